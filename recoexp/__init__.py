@@ -1,0 +1,3 @@
+"""Controlled experiments on recommender methods."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,149 @@
+"""The base of every config model, and the field types that they share."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, NoReturn, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from recoexp.errors import nearest, suggest
+
+Key = tuple[str | int, ...]
+Problem = tuple[Key, str]
+T = TypeVar("T")
+
+_BOUNDS = ("greater_than", "greater_than_equal", "less_than", "less_than_equal")
+_EXPECTED = {
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "finite_number": "a finite number",
+    "bool_type": "true or false",
+    "string_type": "text (put it in quotes)",
+    "list_type": "a list",
+    "dict_type": "keys and values",
+    "model_type": "keys and values",
+}
+
+
+def refuse(problems: Iterable[Problem]) -> NoReturn:
+    """Fail a validator with several problems, each at a key below the value that it checks."""
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError("refused", "{text}", {"text": text}), loc=key, input=None
+        )
+        for key, text in problems
+    ]
+    raise ValidationError.from_exception_data("config", details)
+
+
+def problems_in(error: ValidationError, under: Key = ()) -> list[Problem]:
+    """Pydantic's findings in our words."""
+    return [((*under, *item["loc"]), _explain(item)) for item in error.errors()]
+
+
+def _explain(item: Mapping[str, Any]) -> str:
+    kind, given, context = item["type"], item["input"], item.get("ctx", {})
+    if kind == "missing":
+        return "this key is required."
+    if kind == "value_error":
+        return str(context["error"])
+    if kind == "literal_error":
+        choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        return f"{_shown(given)} is not allowed. {suggest(str(given), choices)}"
+    if kind in _EXPECTED:
+        return f"expected {_EXPECTED[kind]}, not {_shown(given)}."
+    if kind in _BOUNDS:
+        return f"{item['msg'].replace('Input should', 'must')}, not {_shown(given)}."
+    return str(item["msg"])
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "keys and values"
+    if isinstance(value, str):
+        return f'"{value[:60]}"'
+    return "an empty value" if value is None else str(value).lower()
+
+
+class Model(BaseModel):
+    """Frozen and strict: no unknown keys, no `true` for 1, no text for a number."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        """Turn a short form, such as a bare name, into keys and values."""
+        return value
+
+    @classmethod
+    def unknown_key(cls, key: str) -> str:
+        return f'"{key}" is not a key here.'
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_unknown_keys(cls, value: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        value = cls.expand(value)
+        if not isinstance(value, dict) or cls.model_config.get("extra") == "allow":
+            return handler(value)
+        known = list(cls.model_fields)
+        unknown = [key for key in value if key not in known]
+        if not unknown:
+            return handler(value)
+        problems: list[Problem] = [
+            ((key,), f"{cls.unknown_key(key)} {suggest(key, known)}") for key in unknown
+        ]
+        try:
+            handler({key: item for key, item in value.items() if key in known})
+        except ValidationError as error:
+            # A misspelt key is one mistake, so its right spelling is not also called missing.
+            misspelt = {(nearest(key, known),) for key in unknown} - {(key,) for key in value}
+            problems += [problem for problem in problems_in(error) if problem[0] not in misspelt]
+        refuse(problems)
+
+
+def folder_of(info: ValidationInfo) -> Path:
+    """The config's folder, which its relative paths start from."""
+    return Path((info.context or {}).get("folder", "."))
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) or value is None else [value]
+
+
+def _not_empty(value: list[T], info: ValidationInfo) -> list[T]:
+    if not value and not (info.context or {}).get("pruned"):
+        raise ValueError("give at least one.")
+    return value
+
+
+def distinct(values: list[T]) -> list[T]:
+    """A validator for lists whose values must differ."""
+    first: dict[str, int] = {}
+    repeats = [i for i, value in enumerate(values) if first.setdefault(repr(value), i) != i]
+    if repeats:
+        refuse(((i,), f"{_shown(values[i])} is listed twice.") for i in repeats)
+    return values
+
+
+def _printable(text: str) -> str:
+    if not text.strip() or len(text) > 100 or any(ord(letter) < 32 for letter in text):
+        raise ValueError("give 1 to 100 characters on one line.")
+    return text
+
+
+Count = Annotated[int, Field(ge=1, le=10**9)]
+# A name that appears in tables and figures.
+Text = Annotated[str, AfterValidator(_printable)]
+# One or more values; a single one needs no brackets.
+Items = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_not_empty)]

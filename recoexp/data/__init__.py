@@ -1,0 +1,1 @@
+"""Ratings and plain tables: what they are, how they are read, and how they are split."""

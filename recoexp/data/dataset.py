@@ -1,0 +1,51 @@
+"""A data set as it was read: its ratings, and what is needed to speak of them to the user."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recoexp.data.ratings import Ratings
+from recoexp.data.scale import Floats
+from recoexp.data.splits import Split
+from recoexp.seeds import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Codes follow the natural order of the IDs, and ratings are sorted by user, then item.
+
+    The order of a file's rows thus changes no result. A plain table keeps its order of rows.
+    """
+
+    name: str
+    ratings: Ratings
+    user_ids: NDArray[np.object_]
+    item_ids: NDArray[np.object_]
+    notes: tuple[str, ...] = ()  # how the files were read, and what became of every row
+    times: Floats | None = None  # of each rating, in seconds since 1970; NaN where unknown
+    splits: tuple[Split, ...] = ()  # those that come with the data
+    target: str | None = None  # the column to predict, if this is a plain table
+
+    @property
+    def is_table(self) -> bool:
+        return self.target is not None
+
+    @cached_property
+    def checksum(self) -> str:
+        """Covers all that a fit can depend on, and not the name or the form of the file."""
+        ratings, known = self.ratings, self.ratings.covariates
+        arrays = [ratings.users, ratings.items, ratings.values]
+        arrays += [index for split in self.splits for index in split]
+        columns = [
+            [(each.name, each.kind, each.labels, _digest_of(each.values)) for each in side]
+            for side in (known.users, known.items, known.rows)
+        ]
+        return digest(ratings.shape, repr(ratings.scale), columns, [*map(_digest_of, arrays)])
+
+
+def _digest_of(array: NDArray[Any]) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()

@@ -1,0 +1,96 @@
+"""Ratings as methods see them: integer codes, values, a scale and covariates."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from recoexp.data.covariates import Columns, Covariates, take
+from recoexp.data.scale import Floats, Scale
+
+Codes = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Cells of a users × items matrix of the given shape: what a method is asked about."""
+
+    users: Codes
+    items: Codes
+    shape: tuple[int, int]
+    covariates: Covariates
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def columns(self) -> Columns:
+        """Every covariate, with one value for each pair."""
+        known = self.covariates
+        return (*take(known.users, self.users), *take(known.items, self.items), *known.rows)
+
+
+class Rows(NamedTuple):
+    """Ratings grouped by user or by item. Row r is entries starts[r] to starts[r + 1]."""
+
+    starts: NDArray[np.int32]
+    others: Codes  # the item of each entry in a user's row, or the user in an item's
+    order: NDArray[np.int32]  # where each entry is in the ratings
+
+    @property
+    def counts(self) -> NDArray[np.int32]:
+        return np.diff(self.starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings(Pairs):
+    """Distinct pairs with their ratings.
+
+    A plain table is held as the ratings of one user for one item, so its pairs do repeat, and all
+    that is known of a row lies in `covariates.rows`.
+    """
+
+    values: Floats
+    scale: Scale
+
+    @property
+    def pairs(self) -> Pairs:
+        """The cells alone, without their ratings."""
+        return Pairs(self.users, self.items, self.shape, self.covariates)
+
+    @property
+    def density(self) -> float:
+        return len(self) / (self.shape[0] * self.shape[1])
+
+    @cached_property
+    def by_user(self) -> Rows:
+        return group(self.users, self.items, self.shape[0])
+
+    @cached_property
+    def by_item(self) -> Rows:
+        return group(self.items, self.users, self.shape[1])
+
+    def take(self, index: NDArray[Any]) -> "Ratings":
+        """Some of the ratings, in a matrix of the same shape."""
+        covariates = replace(self.covariates, rows=take(self.covariates.rows, index))
+        users, items, values = self.users[index], self.items[index], self.values[index]
+        return Ratings(users, items, self.shape, covariates, values, self.scale)
+
+    def with_values(self, values: Floats) -> "Ratings":
+        return replace(self, values=values)
+
+    def matrix(self) -> sparse.csr_array:
+        """Users × items, in which a rating of 0 is a stored entry."""
+        rows = self.by_user
+        entries = (self.values[rows.order], rows.others.copy(), rows.starts.copy())
+        return sparse.csr_array(entries, self.shape)
+
+
+def group(keys: Codes, others: Codes, size: int) -> Rows:
+    """A stable counting sort by key, which SciPy does when it transposes a matrix."""
+    count = len(keys)
+    starts = np.arange(count + 1, dtype=np.int32)
+    by_key = sparse.csr_array((others, keys, starts), (count, size)).tocsc()
+    return Rows(by_key.indptr, by_key.data, by_key.indices)

@@ -1,0 +1,56 @@
+"""The rating scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Ratings lie in [low, high], at whole multiples of `step` above `low` if it has one."""
+
+    low: float
+    high: float
+    step: float | None = None
+
+    @classmethod
+    def of(cls, values: Floats, stated: tuple[float, float] | None = None) -> "Scale":
+        """The stated range or the range seen, with the largest step that reaches every value."""
+        levels = np.unique(np.append(values, stated or ()))
+        low, high = float(levels[0]), float(levels[-1])
+        if low == high:
+            return cls(low, high, 1.0)
+        # Decimal steps first, then even ones such as thirds, which are saved rounded.
+        units = (levels - low) * 1e4
+        if 1 <= units[-1] < 1e15 and np.allclose(units, np.rint(units), rtol=0, atol=1e-3):
+            decimal = float(np.gcd.reduce(np.rint(units).astype(np.int64))) / 1e4
+        else:
+            decimal = None
+        gaps = np.diff(levels)
+        if np.ptp(gaps) <= 0.04 * gaps.mean():
+            return cls(low, high, float((high - low) / len(gaps)))
+        return cls(low, high, decimal)
+
+    @property
+    def binary(self) -> bool:
+        return (self.low, self.high, self.step) == (0, 1, 1)
+
+    @property
+    def like(self) -> float:
+        """The lowest rating in the top quarter of the scale: 4 of 1 to 5, and 1 of 0/1."""
+        return self.low + 0.75 * (self.high - self.low)
+
+    def clip(self, values: Floats) -> Floats:
+        return np.clip(values, self.low, self.high)
+
+    def steps(self, values: Floats) -> Floats:
+        """The number of the step nearest to each value; halves go up."""
+        if self.step is None:
+            raise ValueError("a continuous scale has no steps")
+        return np.floor((values - self.low) / self.step + 0.5)
+
+
+UNBOUNDED = Scale(-np.inf, np.inf)

@@ -1,0 +1,43 @@
+"""The errors that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RecoexpError(Exception):
+    """A problem that the user can mend. Its message says where, what and how."""
+
+
+class ConfigError(RecoexpError):
+    """A config file or a command line is wrong."""
+
+
+class DataError(RecoexpError):
+    """A data file cannot be read, or does not hold what the config says."""
+
+
+class ResultsError(RecoexpError):
+    """A result folder or an output file cannot be read or written."""
+
+
+class TooLargeError(RecoexpError):
+    """A computation would need more memory than there is."""
+
+
+class FitError(RecoexpError):
+    """A method could not be fitted, or gave something other than finite predictions."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is probably a slip for."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    return by_lower[close[0]] if close else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the near miss, or else lists the choices."""
+    choices = list(choices)
+    if match := nearest(word, choices):
+        return f'Did you mean "{match}"?'
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."

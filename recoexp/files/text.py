@@ -1,0 +1,35 @@
+"""Users' text, kept as text in files, spreadsheet cells and file names."""
+
+import hashlib
+import re
+
+import charset_normalizer
+
+# Leading apostrophes count too, which makes the escape reversible.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def decode(content: bytes) -> str | None:
+    """UTF-8, UTF-16 or Windows-1252 text without its byte order mark; None for anything else."""
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    return None if match is None else str(match)
+
+
+def as_text_cell(text: str) -> str:
+    """A CSV cell that no spreadsheet runs as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_text_cell(cell: str) -> str:
+    """Undo `as_text_cell`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def file_name(text: str) -> str:
+    """Part of a file name that makes no path, and differs for texts that differ even in case."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:40]
+    if plain == text:
+        return plain
+    return f"{plain}-{hashlib.sha256(text.encode()).hexdigest()[:6]}".lstrip("-")

@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "recoexp"]
+
+
+def run_recoexp(*arguments, cwd, status=0, env=None):
+    """Run the real command, and check its exit status and that it shows no traceback."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture
+def recoexp(tmp_path):
+    """The real command, run in the test's own folder."""
+    return lambda *arguments, **options: run_recoexp(*arguments, cwd=tmp_path, **options)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of published data sets, which the project may not ship."""
+    if "RECOEXP_TEST_DATA" not in os.environ:
+        pytest.skip("RECOEXP_TEST_DATA is not set")
+    return Path(os.environ["RECOEXP_TEST_DATA"]).resolve()
