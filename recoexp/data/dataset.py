@@ -38,7 +38,7 @@ class Dataset:
     def checksum(self) -> str:
         """Covers all that a fit can depend on, and not the name or the form of the file."""
         ratings, known = self.ratings, self.ratings.covariates
-        arrays = [ratings.users, ratings.items, ratings.values]
+        arrays: list[NDArray[Any]] = [ratings.users, ratings.items, ratings.values]
         arrays += [index for split in self.splits for index in split]
         columns = [
             [(each.name, each.kind, each.labels, _digest_of(each.values)) for each in side]

@@ -5,16 +5,21 @@ import re
 
 import charset_normalizer
 
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 # Leading apostrophes count too, which makes the escape reversible.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def decode(content: bytes) -> str | None:
     """UTF-8, UTF-16 or Windows-1252 text without its byte order mark; None for anything else."""
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    return None if match is None else str(match)
+    found = decode_with_name(content)
+    return found and found[0]
+
+
+def decode_with_name(content: bytes) -> tuple[str, str] | None:
+    """What `decode` gives, and the name of the encoding."""
+    match = charset_normalizer.from_bytes(content, cp_isolation=list(_ENCODINGS)).best()
+    return None if match is None else (str(match), _ENCODINGS[match.encoding])
 
 
 def as_text_cell(text: str) -> str:

@@ -1,0 +1,82 @@
+"""The files of a published data set: from the user's copy, or downloaded once and checked."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import platformdirs
+
+from recoexp.data.sources import Source, members, read_bytes, read_member
+from recoexp.errors import DataError
+
+_TIMEOUT = 30
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    checksum: str
+
+    @property
+    def file(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("RECOEXP_CACHE") or platformdirs.user_cache_dir("recoexp"))
+
+
+def fetch(name: str, download: Download) -> Path:
+    import pooch
+
+    folder = cache_folder()
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)
+    advice = (
+        f"Download {download.url} yourself and save it as {folder / download.file}, "
+        f"or give your copy in a config: {{builtin: {name}, path: {download.file}}}."
+    )
+    try:
+        url, checksum = download.url, download.checksum
+        return Path(pooch.retrieve(url, checksum, download.file, folder, downloader=downloader))
+    except OSError as error:  # the errors of requests are among these
+        cause = error.strerror if isinstance(error.strerror, str) else type(error).__name__
+        raise DataError(f"{name}: the download failed ({cause}). {advice}") from None
+    except ValueError:
+        raise DataError(
+            f"{name}: the download does not have the published checksum, "
+            f"and was discarded. {advice}"
+        ) from None
+
+
+class Copy:
+    """A folder, a zip archive, or a data set's main file among its others."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self._name, self._path = name, path
+        self._archive = None
+        if not path.is_dir():
+            content = read_bytes(path)
+            self._archive = content if content.startswith(b"PK\x03\x04") else None
+
+    def has(self, file: str) -> bool:
+        return self._find(file) is not None
+
+    def read(self, file: str) -> Source:
+        found = self._find(file)
+        if found is None:
+            raise DataError(
+                f"{self._path}: {file} is not there. For {self._name}, path is the folder or the "
+                "archive as published. For other files, remove builtin."
+            )
+        if self._archive is None:
+            return Source(found, read_bytes(Path(found)))
+        return Source(f"{self._path}/{found}", read_member(str(self._path), self._archive, found))
+
+    def _find(self, file: str) -> str | None:
+        if self._archive is not None:
+            names = members(str(self._path), self._archive)
+            return next((each for each in names if PurePosixPath(each).name == file), None)
+        folder = self._path if self._path.is_dir() else self._path.parent
+        places = (folder / file, folder / self._name / file)
+        return next((str(each) for each in places if each.is_file()), None)

@@ -1,0 +1,117 @@
+"""From an entry of `datasets` to a data set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from recoexp.data.builtin import Files, read_builtin
+from recoexp.data.choice import Candidate, choose, covariates_note, name_of, place
+from recoexp.data.covariates import Covariates
+from recoexp.data.dataset import Dataset
+from recoexp.data.entries import Entries
+from recoexp.data.given import Parts, locate_split, union
+from recoexp.data.long import read_long
+from recoexp.data.numbers import Coding, is_number
+from recoexp.data.ratings import Ratings
+from recoexp.data.scaling import scaled
+from recoexp.data.sheet import counted
+from recoexp.data.side import Side, join, read_side
+from recoexp.data.sources import locate, read_source
+from recoexp.data.spec import DatasetSpec, FileOptions
+from recoexp.data.table import load_table
+from recoexp.data.tidy import account, frequent, settle_repeats
+from recoexp.data.wide import read_wide
+
+
+def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
+    """Paths start from `folder`. Columns named in `also` become covariates too, if they exist."""
+    if spec.layout == "table":
+        assert spec.path is not None
+        return load_table(read_source(locate(folder, spec.path)), spec, also)
+    files = read_builtin(spec, folder) if spec.builtin else _read_files(spec, folder, also)
+    parts = [
+        (settle_repeats(train, spec.duplicates), settle_repeats(test, spec.duplicates))
+        for train, test in files.splits
+    ]
+    if files.main is None:
+        whole = union([part for pair in parts for part in pair])
+    else:
+        whole = settle_repeats(files.main, spec.duplicates)
+        files = replace(files, main=None)  # frees the unsorted copy
+    kept = frequent(whole.entries, spec)
+    splits = tuple(locate_split(whole.entries, pair, kept) for pair in parts)
+    entries = whole.entries if kept.all() else whole.entries.take(np.flatnonzero(kept))
+    users, items = entries.users.compact(), entries.items.compact()
+    entries = replace(entries, users=users, items=items)
+    values, scale, scale_notes = scaled(entries.values, spec, whole.levels)
+    sides = [*files.sides, *_read_sides(spec, folder, whole.entries)]
+    covariates, covariate_notes = _covariates(entries, sides, files, spec, also)
+    notes = (
+        *_split_notes(parts, spec),
+        *entries.notes,
+        account(whole, len(kept) - len(entries)),
+        *scale_notes,
+        *covariate_notes,
+    )
+    shape = (len(users.labels), len(items.labels))
+    ratings = Ratings(users.codes, items.codes, shape, covariates, values, scale)
+    times = entries.times if entries.dated else None
+    return Dataset(spec.name, ratings, users.labels, items.labels, notes, times, splits)
+
+
+def _read_files(spec: DatasetSpec, folder: Path, also: Sequence[str]) -> Files:
+    @cache
+    def read(path: str) -> Entries:
+        if spec.layout == "wide":
+            named = [*(spec.covariates or ()), *(spec.categorical or ()), *also]
+            return read_wide(read_source(locate(folder, path)), spec, named)
+        return read_long(read_source(locate(folder, path)), spec)
+
+    main = read(spec.path) if spec.path else None
+    return Files(main, [(read(each.train), read(each.test)) for each in spec.splits or ()])
+
+
+def _read_sides(spec: DatasetSpec, folder: Path, entries: Entries) -> list[Side]:
+    tables = (("user", spec.users, entries.users), ("item", spec.items, entries.items))
+    return [
+        read_side(read_source(locate(folder, table.path)), table, role, ids)
+        for role, table, ids in tables
+        if table
+    ]
+
+
+def _covariates(
+    entries: Entries, sides: list[Side], files: Files, spec: DatasetSpec, also: Sequence[str]
+) -> tuple[Covariates, list[str]]:
+    # That a rating of 0 is missing says nothing of a 0 in another column.
+    words = [each for each in spec.missing or () if not is_number(str(each))]
+    coding = Coding(FileOptions(missing=words or None))
+    candidates = [
+        Candidate(
+            name_of(each, "row"),
+            each,
+            "row",
+            entries.rows,
+            coding,
+            default=each.name in files.covariates,
+            categorical=each.name in files.categorical,
+        )
+        for each in entries.others
+    ]
+    notes = []
+    for side in sides:
+        joined, note = join(side, (entries.users if side.role == "user" else entries.items).labels)
+        candidates += joined
+        notes.append(note)
+    chosen, skipped = choose(candidates, spec, also)
+    covariates = place(chosen, entries.users.codes, entries.items.codes)
+    return covariates, [*notes, *covariates_note(covariates), *skipped]
+
+
+def _split_notes(parts: list[Parts], spec: DatasetSpec) -> list[str]:
+    if spec.builtin:
+        return [f"Comes with {counted(len(parts), 'given split')}."] if parts else []
+    return [" ".join([*part.entries.notes, account(part)]) for pair in parts for part in pair]

@@ -1,0 +1,153 @@
+"""From a file to a sheet: which line is the header, and which rows hold values."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recoexp.data.delimited import Delimited
+from recoexp.data.grid import Body, Grid, Row
+from recoexp.data.names import role_of
+from recoexp.data.numbers import decimal_mark, is_number
+from recoexp.data.sheet import Column, Sheet, counted, plain
+from recoexp.data.sources import Source
+from recoexp.data.spec import FileOptions
+from recoexp.data.typed import Workbook, read_parquet
+from recoexp.errors import DataError
+
+_MOST_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a layout knows of the file that it is about to read."""
+
+    content: str  # what the rows hold, for the message about an empty file
+    references: Sequence[str | int | None]  # the columns that the config names
+    # Given the first rows, whether the first is a header; None if it could be either.
+    is_header: Callable[[list[Row]], bool | None]
+    # Given the names (blank without a header), the index of a column to take as numbers.
+    numeric: Callable[[list[str]], int | None] = lambda names: None
+
+
+def read_sheet(source: Source, options: FileOptions, expected: Expectation) -> Sheet:
+    if source.content.startswith(b"PAR1"):
+        _refuse_options(source, options, "Parquet", ("separator", "encoding", "sheet", "header"))
+        sheet = read_parquet(source)
+    elif source.packing == "xlsx":
+        _refuse_options(source, options, "xlsx", ("separator", "encoding"))
+        sheet = _read_grid(Workbook(source, options.sheet), options, expected)
+    else:
+        _refuse_options(source, options, "text", ("sheet",))
+        sheet = _read_grid(Delimited(source, options), options, expected)
+    if not len(sheet) or not sheet.columns:
+        raise _empty(source.name, expected)
+    return sheet.without(options.ignore)
+
+
+def _refuse_options(source: Source, options: FileOptions, kind: str, keys: Iterable[str]) -> None:
+    for key in keys:
+        if getattr(options, key) is not None:
+            raise DataError(f"{source.name}: {key} does not apply to {kind} files. Remove it.")
+
+
+def _empty(name: str, expected: Expectation) -> DataError:
+    return DataError(f"{name}: there are no {expected.content} in this file.")
+
+
+def _read_grid(grid: Grid, options: FileOptions, expected: Expectation) -> Sheet:
+    if not grid.head:
+        raise _empty(grid.name, expected)
+    start, has_header = _find_start(grid, options, expected)
+    rows = grid.head[start + has_header :]
+    if not rows:
+        raise _empty(grid.name, expected)
+    names = _names(grid.head[start], rows) if has_header else [""] * _usual_width(rows)
+    body = grid.body(rows[0].line, len(names), expected.numeric(names))
+    form = [grid.form, f"header on line {grid.head[start].line}" if has_header else "no header"]
+    if start:
+        form.append(f"{counted(start, 'title line')} skipped")
+    return _sheet(grid, names, body, has_header, form)
+
+
+def _find_start(grid: Grid, options: FileOptions, expected: Expectation) -> tuple[int, bool]:
+    """The number of title rows, and whether a header follows them."""
+    references = [*expected.references, *(options.ignore or ())]
+    named = {plain(each) for each in references if isinstance(each, str)}
+    head, width = grid.head, _usual_width(grid.head)
+    start = next((i for i, row in enumerate(head) if not _is_title(row, width)), 0)
+    if options.header is False:
+        return start, False
+    for i, row in enumerate(head[:_MOST_TITLE_ROWS]):
+        if _names_columns(row, named) and (i <= start or _only_titles(head[start:i], row)):
+            return i, True
+    has_header = options.header or expected.is_header(head[start:])
+    if has_header is None:
+        raise DataError(
+            f"{grid.name}, line {head[start].line}: this line could be a header, or could hold "
+            f"{expected.content}. Set header: true or header: false."
+        )
+    return start, has_header
+
+
+def _is_title(row: Row, width: int) -> bool:
+    """Words that do not fill the table's width."""
+    filled = [cell for cell in row.cells if cell]
+    if filled[0].startswith("#") and len(row.cells) != width:
+        return True
+    if is_number(filled[0]):
+        return False
+    if len(filled) == 1:
+        return width > 2 or (width == 2 and bool(row.cells[0]))
+    return len(row.cells) < width - 1 and not any(map(is_number, filled))
+
+
+def _only_titles(rows: list[Row], header: Row) -> bool:
+    """A header further down may be that of a second file, pasted below ratings."""
+    return not any(row.width >= header.width and any(map(is_number, row.cells[1:])) for row in rows)
+
+
+def _names_columns(row: Row, named: set[str]) -> bool:
+    cells = {plain(cell) for cell in row.cells if cell}
+    roles = {role_of(cell) for cell in row.cells} - {None}
+    return len(roles) >= 2 or (len(cells) > 1 and bool(named & cells))
+
+
+def _usual_width(rows: list[Row]) -> int:
+    width, count = Counter(len(row.cells) for row in rows).most_common(1)[0]
+    return width if 2 * count > len(rows) else max(len(row.cells) for row in rows)
+
+
+def _names(header: Row, rows: list[Row]) -> list[str]:
+    names = header.cells[: header.width]
+    # R's write.table leaves the column of row numbers out of the header.
+    numbered = all(
+        len(row.cells) == len(names) + 1 and row.cells[0] == str(i) for i, row in enumerate(rows, 1)
+    )
+    return ["", *names] if numbered and len(rows) > 2 and any(r.cells[-1] for r in rows) else names
+
+
+def _sheet(grid: Grid, names: list[str], body: Body, has_header: bool, form: list[str]) -> Sheet:
+    source, lines = grid.name, body.lines
+    decimal = decimal_mark((cells.labels for cells in body.columns), grid.decimal)
+    columns = [
+        Column(name, i, *cells, lambda row: f"{source}, line {lines[row]}", decimal)
+        for i, (name, cells) in enumerate(zip(names, body.columns, strict=True), 1)
+    ]
+    blank = np.ones(len(lines), bool)
+    for column in columns:
+        if blank.any():
+            blank &= column.blank
+    if body.positional:
+        columns[-1].refuse(
+            columns[-1].blank & ~blank,
+            f"fewer than {len(columns)} values, and spaces do not show which one is absent. "
+            "Write NA in its place.",
+        )
+    row_numbers = lines - lines[0] + 1
+    if blank.any():
+        kept = np.flatnonzero(~blank)
+        columns, row_numbers = [each.take(kept).compact() for each in columns], row_numbers[kept]
+        form.append(f"{counted(int(blank.sum()), 'blank row')} skipped")
+    return Sheet(source, tuple(columns), has_header, row_numbers, ", ".join(form))
