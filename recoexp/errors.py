@@ -28,6 +28,12 @@ class FitError(RecoexpError):
     """A method could not be fitted, or gave something other than finite predictions."""
 
 
+def one_line(error: BaseException) -> str:
+    """Our own errors speak for themselves; others need their type."""
+    text = str(error) if isinstance(error, RecoexpError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.split()).removesuffix(":")[:500]
+
+
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a slip for."""
     by_lower = {choice.lower(): choice for choice in choices}

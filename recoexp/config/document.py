@@ -1,5 +1,6 @@
 """A config file that gathers its problems, so that the user sees them all at once."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -88,7 +89,7 @@ class Document:
 
 def _prune(trail: list[Node]) -> None:
     """Drop the outermost list entry on the trail, or else its last node."""
-    steps = list(zip(trail, trail[1:], strict=False))
+    steps = list(pairwise(trail))
     parent, child = next((step for step in steps if isinstance(step[0].value, list)), steps[-1])
     if isinstance(parent.value, list):
         parent.value = [node for node in parent.value if node is not child]

@@ -79,12 +79,17 @@ class Ratings(Pairs):
         return Ratings(users, items, self.shape, covariates, values, self.scale)
 
     def with_values(self, values: Floats) -> "Ratings":
-        return replace(self, values=values)
+        """Other values at the same cells, which keep any grouping that is already done."""
+        result = replace(self, values=values)
+        done = {name: rows for name, rows in vars(self).items() if isinstance(rows, Rows)}
+        vars(result).update(done)
+        return result
 
-    def matrix(self) -> sparse.csr_array:
-        """Users × items, in which a rating of 0 is a stored entry."""
+    def matrix(self, values: NDArray[Any] | None = None) -> sparse.csr_array:
+        """The ratings, or other values at their cells, as users × items. A 0 is a stored entry."""
         rows = self.by_user
-        entries = (self.values[rows.order], rows.others.copy(), rows.starts.copy())
+        values = self.values if values is None else values
+        entries = (values.take(rows.order), rows.others.copy(), rows.starts.copy())
         return sparse.csr_array(entries, self.shape)
 
 

@@ -1,0 +1,24 @@
+"""The one place where a predictor's answers are checked and clipped."""
+
+import numpy as np
+
+from recoexp.data.ratings import Pairs
+from recoexp.data.scale import Floats, Scale
+from recoexp.errors import FitError
+from recoexp.methods.base import Predictor
+
+
+def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:
+    """Unclipped, so that the items above the top of the scale still have an order."""
+    if not callable(predictor):
+        raise FitError("fit must return a function from pairs to predictions.")
+    scores = np.asarray(predictor(pairs), np.float64) if len(pairs) else np.zeros(0)
+    if scores.shape != (len(pairs),):
+        raise FitError(f"it gave predictions of shape {scores.shape} for {len(pairs)} pairs.")
+    if not np.isfinite(scores).all():
+        raise FitError("it predicted NaN or infinity.")
+    return scores
+
+
+def predict_ratings(predictor: Predictor, pairs: Pairs, scale: Scale) -> Floats:
+    return scale.clip(predict_scores(predictor, pairs))

@@ -1,0 +1,1 @@
+"""Running tasks and keeping their results. It knows nothing of ratings."""

@@ -1,0 +1,72 @@
+"""Fits, the tasks that group them, and the records that they leave."""
+
+import heapq
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+from recoexp.errors import one_line
+
+# {"key": ..., "result": {...}} for a finished fit, or {"key": ..., "error": "..."}.
+Record = dict[str, Any]
+Sink = Callable[[Record], None]
+
+
+class Fit(NamedTuple):
+    """`key` covers all that the result depends on, and `where` holds its coordinates."""
+
+    key: str
+    where: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """Fits that share one split. `cost` is a guess at their work, in any one unit."""
+
+    fits: tuple[Fit, ...]
+    cost: float
+
+    def without(self, keys: Container[str]) -> "Task":
+        left = tuple(fit for fit in self.fits if fit.key not in keys)
+        return replace(self, fits=left, cost=self.cost * len(left) / len(self.fits))
+
+
+class Work(Protocol):
+    """What is sent to each worker, once."""
+
+    def start(self, where: dict[str, Any]) -> Callable[[Fit], dict[str, Any]]:
+        """Build the split at these coordinates, and return what computes a fit on it."""
+
+
+def run_task(work: Work, task: Task) -> Iterator[Record]:
+    """A record for each fit, in order. One that fails does not stop the rest."""
+    compute = None
+    for fit in task.fits:
+        try:
+            compute = compute or work.start(fit.where)
+            record = {"key": fit.key, "result": compute(fit)}
+        except Exception as error:
+            record = failure(fit, one_line(error))
+        yield record
+
+
+def failure(fit: Fit, error: str) -> Record:
+    return {"key": fit.key, "error": error}
+
+
+def unfinished(tasks: Iterable[Task], done: Container[str]) -> list[Task]:
+    """What is left of the tasks, costliest first so that workers finish together."""
+    left = [rest for task in tasks if (rest := task.without(done)).fits]
+    return sorted(left, key=lambda task: -task.cost)
+
+
+def shard(tasks: list[Task], number: int, count: int) -> list[Task]:
+    """Part `number` of `count`, from 1. Each task, costliest first, joins the lightest part."""
+    loads = [(0.0, part) for part in range(1, min(count, len(tasks)) + 1)]
+    chosen = []
+    for task in unfinished(tasks, ()):
+        load, part = loads[0]
+        heapq.heapreplace(loads, (load + task.cost, part))
+        if part == number:
+            chosen.append(task)
+    return chosen

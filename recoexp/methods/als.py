@@ -1,0 +1,50 @@
+"""Matrix factorisation by alternating least squares."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from recoexp.config import Count
+from recoexp.data.ratings import Ratings, Rows
+from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank, standardised
+from recoexp.methods.factors import Factors, random_factors, require_room
+from recoexp.methods.ridge_rows import as_factors, solve_side
+
+
+class ALS(Method):
+    """Biased matrix factorisation by alternating least squares.
+
+    Predicts μ + b_u + c_i + p_u · q_i, and minimises the same loss as `mf`. Each iteration solves
+    exactly for all users given the items, then for all items given the users. An unseen user or
+    item has effect and factors 0 (Zhou, Wilkinson, Schreiber and Pan 2008).
+    """
+
+    has_factors: ClassVar[bool] = True
+
+    rank: Rank = 15
+    reg: Positive = 7
+    reg_per_rating: NonNegative = 0.05
+    reg_bias: Positive = 4
+    iterations: Count = 8
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
+        require_room(train, self.rank, "als")
+        values, mean, unit = standardised(train.values)
+        values = values.astype(np.float32)
+        by_user, by_item = train.by_user, train.by_item
+        user_targets, item_targets = values.take(by_user.order), values.take(by_item.order)
+        user_penalties, item_penalties = self._penalties(by_user), self._penalties(by_item)
+        items = random_factors(by_item.counts, self.rank + 1, 0.1, rng)
+        items[:, 0] = np.bincount(train.items, values, len(items)) / (
+            by_item.counts + self.reg_bias
+        )
+        for _ in range(self.iterations):
+            users = solve_side(by_user, user_targets, items, user_penalties)
+            items = solve_side(by_item, item_targets, users, item_penalties)
+        return as_factors(mean, unit, users, items, self.rank)
+
+    def _penalties(self, rows: Rows) -> Array:
+        penalties = np.empty((len(rows.counts), self.rank + 1), np.float32)
+        penalties[:, 0] = self.reg_bias
+        penalties[:, 1:] = (self.reg + self.reg_per_rating * rows.counts)[:, None]
+        return penalties

@@ -1,0 +1,168 @@
+"""Methods that add a user effect and an item effect to a constant."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.scale import Floats
+from recoexp.methods.base import Array, Method, NonNegative
+from recoexp.methods.kernels import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """mean + b_u + c_i"""
+
+    mean: float
+    users: Floats
+    items: Floats
+
+    def __call__(self, pairs: Pairs) -> Floats:
+        return self.mean + self.users.take(pairs.users) + self.items.take(pairs.items)
+
+    def residuals(self, ratings: Ratings) -> Floats:
+        return ratings.values - self(ratings)
+
+
+class Mean(Method):
+    """The mean training rating, for every pair."""
+
+    takes_tables: ClassVar[bool] = True
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
+        return _means(train, users=False, items=False)
+
+
+class UserMean(Method):
+    """The user's mean rating.
+
+    An unseen user gets the overall mean.
+    """
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
+        return _means(train, users=True, items=False)
+
+
+class ItemMean(Method):
+    """The item's mean rating.
+
+    An unseen item gets the overall mean.
+    """
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
+        return _means(train, users=False, items=True)
+
+
+class Moments(Method):
+    """User mean + item mean − overall mean.
+
+    The mean of an unseen user or item is taken to be the overall mean.
+    """
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
+        return _means(train, users=True, items=True)
+
+
+class Bias(Method):
+    """The mean plus regularised user and item effects.
+
+    Predicts μ + b_u + c_i. With μ fixed at the training mean, the effects minimise
+    Σ (r − μ − b_u − c_i)² + reg_user · Σ b_u² + reg_item · Σ c_i². An unseen user or item has
+    effect 0 (Koren 2010).
+    """
+
+    reg_user: NonNegative = 15
+    reg_item: NonNegative = 10
+
+    def fit(self, train: Ratings, rng: np.random.Generator | None = None) -> Effects:
+        mean = float(train.values.mean())
+        return Effects(
+            mean, *ridge_effects(train, train.values - mean, self.reg_user, self.reg_item)
+        )
+
+
+class Popularity(Method):
+    """Items in the order of their number of likes, for every user. It only ranks.
+
+    A like is a training rating in the top quarter of the scale. An unseen item has none.
+    """
+
+    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
+        n, m = train.shape
+        likes = np.bincount(train.items[train.values >= train.scale.like], minlength=m)
+        return Effects(0.0, np.zeros(n), likes.astype(np.float64))
+
+
+def ridge_effects(
+    pairs: Pairs, targets: Floats, reg_user: float, reg_item: float
+) -> tuple[Floats, Floats]:
+    """The b and c that minimise Σ (target − b_u − c_i)² + reg_user · Σ b² + reg_item · Σ c²."""
+    n, m = pairs.shape
+    penalties = np.repeat([float(reg_user), float(reg_item)], [n, m])
+    effects = _conjugate_gradients(pairs.users, pairs.items, targets, n, penalties)
+    return effects[:n], effects[n:]
+
+
+def _means(train: Ratings, *, users: bool, items: bool) -> Effects:
+    mean = float(train.values.mean())
+
+    def side(codes: Array, size: int, wanted: bool) -> Floats:
+        if not wanted:
+            return np.zeros(size)
+        sums = np.bincount(codes, train.values - mean, size)
+        return sums / np.maximum(np.bincount(codes, minlength=size), 1)
+
+    n, m = train.shape
+    return Effects(mean, side(train.users, n, users), side(train.items, m, items))
+
+
+@kernel
+def _conjugate_gradients(
+    users: Array, items: Array, targets: Floats, n: int, penalties: Floats
+) -> Floats:
+    """Solve (ZᵀZ + diag(penalties)) x = Zᵀ targets, where Z holds user and item indicators.
+
+    x has the n user effects, then the item effects. The diagonal is the preconditioner; r is the
+    residual, p the direction and ap its image.
+    """
+    size = len(penalties)
+    x, r, p, ap = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    diagonal = np.zeros(size)
+    for k in range(len(users)):
+        u, i = np.uint32(users[k]), np.uint32(n + items[k])
+        r[u] += targets[k]
+        r[i] += targets[k]
+        diagonal[u] += 1
+        diagonal[i] += 1
+    for j in range(size):
+        diagonal[j] = max(diagonal[j], 1) + penalties[j]
+    goal = previous = 0.0
+    for step in range(2 * size + 100):
+        left = 0.0
+        for j in range(size):
+            left += r[j] * r[j] / diagonal[j]
+        if step == 0:
+            goal, previous = 1e-16 * left, left
+        if left <= goal:
+            break
+        for j in range(size):
+            p[j] = r[j] / diagonal[j] + left / previous * p[j]
+            ap[j] = diagonal[j] * p[j]
+        for k in range(len(users)):
+            u, i = np.uint32(users[k]), np.uint32(n + items[k])
+            ap[u] += p[i]
+            ap[i] += p[u]
+        curvature = 0.0
+        for j in range(size):
+            curvature += p[j] * ap[j]
+        if curvature <= 0:  # only rounding error is left, in a direction with no penalty
+            break
+        for j in range(size):
+            x[j] += left / curvature * p[j]
+            r[j] -= left / curvature * ap[j]
+        previous = left
+    return x

@@ -1,0 +1,108 @@
+"""Bayesian matrix factorisation by Gibbs sampling."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+from pydantic import Field
+
+from recoexp.data.ratings import Pairs, Ratings, Rows
+from recoexp.data.scale import Floats
+from recoexp.methods.base import Array, Method, Rank, standardised
+from recoexp.methods.factors import Factors, require_room
+from recoexp.methods.lanes import padded
+from recoexp.methods.ridge_rows import as_factors, solve_side
+
+_KEPT_DRAWS = 80
+
+
+class BayesMF(Method):
+    """Bayesian matrix factorisation by Gibbs sampling, which needs no tuning.
+
+    A standardised rating is b_u + c_i + p_u · q_i plus normal noise. The effects and each factor
+    have a normal prior whose mean and variance are sampled too, as is the noise's variance. The
+    prediction is the mean of up to 80 draws, spread evenly over the last four fifths of the
+    sweeps. An unseen user or item gets the prior's mean (Salakhutdinov and Mnih 2008, with
+    independent priors for the factors as in Freudenthaler, Schmidt-Thieme and Rendle 2011).
+    """
+
+    has_factors: ClassVar[bool] = True
+
+    rank: Rank = 10
+    sweeps: Annotated[int, Field(ge=1, le=10**6)] = 150
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
+        kept = np.unique(np.linspace(self.sweeps - 1, self.sweeps // 5, _KEPT_DRAWS).astype(int))
+        require_room(train, self.rank * len(kept) // 2, "bayes_mf")
+        values, mean, unit = standardised(train.values)
+        chain = Chain(train, self.rank, np.float32, rng)
+        # The mean of the draws' products is one product of their factors laid side by side.
+        sides = [np.zeros((size, 1 + self.rank * len(kept)), np.float32) for size in train.shape]
+        column = 1
+        for sweep in range(self.sweeps):
+            chain.sweep(values)
+            if sweep in kept:
+                for side, draw in zip(sides, (chain.users, chain.items), strict=True):
+                    expected = draw.expected()
+                    side[:, 0] += expected[:, 0]
+                    side[:, column : column + self.rank] = expected[:, 1:]
+                column += self.rank
+        return as_factors(mean, unit / len(kept), sides[0], sides[1], column - 1)
+
+
+class Chain:
+    """The sampler's state, for targets of variance about 1 at the cells of `train`."""
+
+    def __init__(self, train: Ratings, rank: int, dtype: DTypeLike, rng: np.random.Generator):
+        self.users = _Side(train.by_user, rank, dtype, rng)
+        self.items = _Side(train.by_item, rank, dtype, rng)
+        self.noise = 0.7  # standard deviation
+        self.fitted = np.zeros(len(train))
+        self._pairs: Pairs = train
+        self._rank, self._dtype, self._rng = rank, dtype, rng
+
+    def sweep(self, targets: Floats) -> None:
+        """Draw the users, the items and the noise, each given the rest."""
+        values = targets.astype(self._dtype, copy=False)
+        self.users.draw(values, self.items.values, self.noise)
+        self.items.draw(values, self.users.values, self.noise)
+        self.fitted = self.factors()(self._pairs)
+        squares = np.square(targets - self.fitted).sum()
+        self.noise = float(self._rng.gamma((1 + len(targets)) / 2, 2 / (1 + squares))) ** -0.5
+
+    def factors(self) -> Factors:
+        """The current draw."""
+        return as_factors(0.0, 1.0, self.users.values, self.items.values, self._rank)
+
+
+class _Side:
+    """The users' or the items' effects and factors, with their prior."""
+
+    def __init__(self, rows: Rows, rank: int, dtype: DTypeLike, rng: np.random.Generator) -> None:
+        self.values = padded(0.1 * rng.standard_normal((len(rows.counts), rank + 1)), dtype)
+        self._rows, self._rng = rows, rng
+        self._seen = rows.counts > 0
+        self._centre = np.zeros(rank + 1)
+        self._precision = np.full(rank + 1, 10.0)
+
+    def draw(self, targets: Array, other: Array, noise: float) -> None:
+        shape = (len(self.values), len(self._centre))
+        shocks = self._rng.standard_normal(shape, self.values.dtype) * noise
+        penalties = self._precision[None] * noise**2
+        ordered = targets.take(self._rows.order)
+        self.values = solve_side(self._rows, ordered, other, penalties, self._centre, shocks)
+        self._draw_prior()
+
+    def expected(self) -> Array:
+        """The draw, with the prior's mean for rows that have no rating and so are pure noise."""
+        return np.where(self._seen[:, None], self.values[:, : len(self._centre)], self._centre)
+
+    def _draw_prior(self) -> None:
+        """From a normal-gamma hyperprior with the weight of one row at 0."""
+        seen = self.values[self._seen, : len(self._centre)].astype(np.float64)
+        weight = len(seen) + 1
+        centre = seen.sum(axis=0) / weight
+        squares = np.square(seen - centre).sum(axis=0) + centre**2
+        self._precision = self._rng.gamma(weight / 2, 2 / (0.1 + squares))
+        spread = (weight * self._precision) ** -0.5
+        self._centre = centre + spread * self._rng.standard_normal(len(centre))

@@ -1,0 +1,154 @@
+"""The `implicit` library's models. They repeat exactly only on one thread."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.bpr import BayesianPersonalizedRanking
+from implicit.cpu.lmf import LogisticMatrixFactorization
+from scipy import sparse
+
+from recoexp.config import Count
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.scale import Floats
+from recoexp.data.splits import can_split, holdout
+from recoexp.methods.base import Array, Method, NonNegative, Positive, Predictor, Rank, standardised
+from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.factors import Factors, require_room
+from recoexp.methods.lanes import padded
+from recoexp.seeds import library_seed
+
+_INNER_SHARE = 0.1
+_MAP_PENALTY = 10
+_FURTHER_ITERATIONS = 2
+
+
+class ImplicitALS(Method):
+    """The `implicit` library's ALS as a rating predictor.
+
+    It is fitted to the residuals of `bias` on standardised ratings: a positive one is a like, a
+    negative one a dislike, with confidence alpha · |residual| (Hu, Koren and Volinsky 2008). Its
+    score is no rating, so a ridge regression maps a constant, the baseline and the score to the
+    residual. That map is learned on a tenth of the training ratings, which join the fit only for two
+    last iterations. An unseen user or item has score 0.
+    """
+
+    rank: Rank = 16
+    reg: Positive = 80
+    alpha: Positive = 20
+    iterations: Count = 6
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
+        require_room(train, self.rank, "implicit_als")
+        values, mean, unit = standardised(train.values)
+        train = train.with_values(values)
+        model = AlternatingLeastSquares(
+            factors=self.rank,
+            regularization=self.reg,
+            alpha=self.alpha,
+            iterations=self.iterations,
+            num_threads=1,
+            random_state=library_seed(rng),
+        )
+        weights = np.zeros(3)
+        if can_split(_INNER_SHARE, len(train)):
+            inner, held = map(train.take, holdout(len(train), _INNER_SHARE, rng))
+            first = _scorer(model, inner)
+            x, y = _inputs(*first, held), first[0].residuals(held)
+            weights = np.linalg.solve(x.T @ x + _MAP_PENALTY * np.eye(3), x.T @ y)
+            model.iterations = _FURTHER_ITERATIONS  # the next fit goes on from these factors
+        baseline, scores = _scorer(model, train)
+
+        def predict(pairs: Pairs) -> Floats:
+            correction = (_inputs(baseline, scores, pairs) * weights).sum(axis=1)
+            return mean + unit * (baseline(pairs) + correction)
+
+        return predict
+
+
+def _scorer(model: AlternatingLeastSquares, train: Ratings) -> tuple[Effects, Factors]:
+    baseline = Bias().fit(train)
+    model.fit(_matrix(train, baseline.residuals(train)), show_progress=False)
+    return baseline, _factors(model.user_factors, model.item_factors)
+
+
+def _inputs(baseline: Effects, scores: Factors, pairs: Pairs) -> Floats:
+    return np.column_stack([np.ones(len(pairs)), baseline(pairs) - baseline.mean, scores(pairs)])
+
+
+class _LikesModel(Method):
+    """Trained on likes alone, because the library reads every stored entry as one."""
+
+    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
+    has_factors: ClassVar[bool] = True
+
+    rank: Rank = 16
+
+    @abstractmethod
+    def _model(self, **shared: Any) -> Any: ...
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
+        require_room(train, self.rank, "this method")
+        likes = _matrix(train, train.values >= train.scale.like)
+        n, m = train.shape
+        if likes.nnz == 0:
+            return _factors(np.zeros((n, 1)), np.zeros((m, 1)))
+        model = self._model(factors=self.rank, num_threads=1, random_state=library_seed(rng))
+        model.fit(likes, show_progress=False)
+        # The last column is the item's bias, and the library may zero it for a user with no like.
+        model.user_factors[np.diff(likes.indptr) == 0] = np.eye(model.user_factors.shape[1])[-1]
+        return _factors(model.user_factors, model.item_factors)
+
+
+class ImplicitBPR(_LikesModel):
+    """The `implicit` library's Bayesian personalised ranking. It only ranks.
+
+    It learns factors and an item bias under which a user's likes, the ratings in the top quarter
+    of the scale, score above other items (Rendle and others 2009). A user with no like gets the
+    order of the item biases.
+    """
+
+    reg: NonNegative = 0.01
+    learning_rate: Positive = 0.01
+    iterations: Count = 100
+
+    def _model(self, **shared: Any) -> Any:
+        return BayesianPersonalizedRanking(
+            regularization=self.reg,
+            learning_rate=self.learning_rate,
+            iterations=self.iterations,
+            **shared,
+        )
+
+
+class ImplicitLMF(_LikesModel):
+    """The `implicit` library's logistic matrix factorisation. It only ranks.
+
+    It learns factors and biases whose logistic score tells a user's likes, the ratings in the top
+    quarter of the scale, from sampled other items (Johnson 2014). A user with no like gets the
+    order of the item biases.
+    """
+
+    reg: NonNegative = 0.6
+    learning_rate: Positive = 1.0
+    iterations: Count = 30
+
+    def _model(self, **shared: Any) -> Any:
+        return LogisticMatrixFactorization(
+            regularization=self.reg,
+            learning_rate=self.learning_rate,
+            iterations=self.iterations,
+            **shared,
+        )
+
+
+def _matrix(train: Ratings, values: Array) -> sparse.csr_matrix:
+    matrix = sparse.csr_matrix(train.matrix(values.astype(np.float32)))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _factors(users: Array, items: Array) -> Factors:
+    effects = np.zeros(len(users)), np.zeros(len(items))
+    return Factors(0.0, 1.0, *effects, padded(users), padded(items))

@@ -1,0 +1,157 @@
+"""Vectors of floats for kernels, as LLVM's own vector type.
+
+A compiler vectorises a sum only if it may reorder it, and results then vary with the CPU. With
+explicit vectors the order of every operation is fixed: a CPU with narrower registers does the same
+arithmetic in more instructions.
+
+The operators +, - and * take a vector on the left, and a vector or a number on the right.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike, NDArray
+
+LANES = 16
+
+
+def padded(matrix: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """A copy with zero columns up to a multiple of LANES, whose rows start on cache lines."""
+    rows, columns = matrix.shape
+    width = max(1, -(-columns // LANES)) * LANES
+    buffer = np.zeros(rows * width + LANES, dtype)
+    skip = -buffer.ctypes.data % 64 // buffer.itemsize
+    result = buffer[skip : skip + rows * width].reshape(rows, width)
+    result[:, :columns] = matrix
+    return result
+
+
+class _Vector(types.Type):
+    def __init__(self, dtype: Any, size: int) -> None:
+        self.dtype, self.size = dtype, size
+        super().__init__(name=f"Vector({dtype}x{size})")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.size))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: _Vector) -> Any:
+    """Of array[row, column], for the first three arguments of an intrinsic."""
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    row, column = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
+    offset = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), column)
+    pointer = context.get_value_type(vector).as_pointer()
+    return builder.bitcast(builder.gep(array.data, [offset]), pointer)
+
+
+def _is_matrix(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.ndim == 2 and array.layout == "C"
+
+
+def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
+    if isinstance(kind, _Vector):
+        return value
+    number = context.cast(builder, value, kind, vector.dtype)
+    empty = ir.Constant(context.get_value_type(vector), None)
+    first = builder.insert_element(empty, number, ir.IntType(32)(0))
+    return _pick(builder, first, [0] * vector.size)
+
+
+def _loader(size: int) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+        vector = _Vector(array.dtype, size)
+
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, signature, values, vector), align=4)
+
+        return (vector(array, row, column), build) if _is_matrix(array) else None
+
+    return load
+
+
+# load(array, row, column) is array[row, column : column + LANES]; load4 takes four values.
+load = _loader(LANES)
+load4 = _loader(4)
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
+    """Write a vector from array[row, column] on."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[3], _address(context, builder, signature, values, vector), align=4)
+        return context.get_dummy_value()
+
+    fits = _is_matrix(array) and array.dtype == vector.dtype
+    return (types.none(array, row, column, vector), build) if fits else None
+
+
+@intrinsic
+def zeros(_: Any, array: Any) -> Any:
+    """LANES zeros of the array's type."""
+    vector = _Vector(array.dtype, LANES)
+
+    def build(context: Any, *_: Any) -> Any:
+        return ir.Constant(context.get_value_type(vector), None)
+
+    return vector(array), build
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, by adding halves."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        value, size = values[0], vector.size
+        while size > 1:
+            size //= 2
+            low, high = range(size), range(size, 2 * size)
+            value = builder.fadd(_pick(builder, value, low), _pick(builder, value, high))
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return vector.dtype(vector), build
+
+
+def _lanewise(operation: Any) -> Any:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            return operation(builder, values[0], _spread(context, builder, values[1], right, left))
+
+        return left(left, right), build
+
+    return apply
+
+
+def _overload(operators: tuple[Any, ...], operation: Any) -> None:
+    apply = _lanewise(operation)
+
+    def compute(left: Any, right: Any) -> Any:
+        return apply(left, right)
+
+    def choose(left: Any, right: Any) -> Any:
+        fits = isinstance(left, _Vector) and (right == left or isinstance(right, types.Number))
+        return compute if fits else None
+
+    for each in operators:
+        overload(each)(choose)
+
+
+maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
+_overload((operator.add, operator.iadd), ir.IRBuilder.fadd)
+_overload((operator.sub, operator.isub), ir.IRBuilder.fsub)
+_overload((operator.mul, operator.imul), ir.IRBuilder.fmul)

@@ -1,0 +1,67 @@
+"""scikit-learn's learners, by the names that `regression` gives them."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from sklearn import ensemble, linear_model, neighbors, neural_network, svm, tree
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
+
+Learner = Literal[
+    "ols",
+    "ridge",
+    "lasso",
+    "logistic",
+    "polynomial",
+    "splines",
+    "neighbours",
+    "tree",
+    "forest",
+    "boosting",
+    "svm",
+    "network",
+]
+
+# Where these differ from the library's defaults, those would fit the noise in single ratings.
+_STEPS: dict[str, Callable[[], list[Any]]] = {
+    "ols": lambda: [linear_model.LinearRegression()],
+    "ridge": lambda: [linear_model.Ridge()],
+    "lasso": lambda: [linear_model.Lasso(alpha=0.01)],
+    "logistic": lambda: [linear_model.LogisticRegression(max_iter=1000)],
+    "polynomial": lambda: [PolynomialFeatures(include_bias=False), linear_model.Ridge()],
+    "splines": lambda: [SplineTransformer(), linear_model.Ridge()],
+    "neighbours": lambda: [neighbors.KNeighborsRegressor(n_neighbors=50)],
+    "tree": lambda: [tree.DecisionTreeRegressor(min_samples_leaf=50, max_depth=8)],
+    "forest": lambda: [ensemble.RandomForestRegressor(min_samples_leaf=20, max_features=0.33)],
+    "boosting": lambda: [ensemble.HistGradientBoostingRegressor()],
+    "svm": lambda: [svm.SVR()],
+    "network": lambda: [neural_network.MLPRegressor(hidden_layer_sizes=(32,), alpha=1.0)],
+}
+_OURS = {"random_state", "n_jobs", "verbose"}
+
+
+def parameters(learner: str) -> list[str]:
+    return sorted({name for step in _STEPS[learner]() for name in step.get_params()} - _OURS)
+
+
+def steps(learner: str, params: dict[str, Any], seed: int = 0) -> list[Any]:
+    """The learner's transformer, if it has one, and its estimator."""
+    made = _STEPS[learner]()
+    for step in made:
+        given = params | {"random_state": seed}
+        step.set_params(**{name: given[name] for name in step.get_params() if name in given})
+    return made
+
+
+def pipeline(learner: str, params: dict[str, Any], seed: int, x: np.ndarray) -> Pipeline:
+    """The learner for the training inputs `x`. Curves bend numbers, and leave indicators alone."""
+    *bends, estimator = steps(learner, params, seed)
+    if learner == "neighbours":
+        estimator.n_neighbors = min(estimator.n_neighbors, len(x))
+    numbers = [j for j, column in enumerate(x.T) if len(np.unique(column)) > 2] if bends else []
+    front = [
+        ColumnTransformer([("bent", bend, numbers)], remainder="passthrough") for bend in bends
+    ]
+    return make_pipeline(*front, estimator)

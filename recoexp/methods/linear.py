@@ -1,0 +1,99 @@
+"""Least squares on indicators and covariates, kept sparse."""
+
+import warnings
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, lsmr
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Lasso
+
+from recoexp.config import refuse
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.scale import Floats
+from recoexp.methods.base import Method, Positive, Predictor, standardised
+from recoexp.methods.encoding import fit_encoder
+
+
+class Linear(Method):
+    """Least squares on user and item indicators and the covariates.
+
+    On standardised ratings, `penalty: ridge` adds reg · Σ β² to the sum of squared errors, and
+    `penalty: lasso` adds reg · Σ |β|; the intercept is free. With no penalty it fits as R's `lm`
+    does. The covariates then explain all that they can, so an unseen user or item gets what its
+    covariates predict, plus the mean effect.
+    """
+
+    penalty: Literal["none", "ridge", "lasso"] = "none"
+    reg: Positive = 5
+
+    @model_validator(mode="after")
+    def _reg_needs_a_penalty(self) -> Self:
+        if self.penalty == "none" and self.reg != type(self).model_fields["reg"].default:
+            refuse([(("reg",), "this has no effect unless penalty is ridge or lasso.")])
+        return self
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
+        y, mean, unit = standardised(train.values)
+        encode = fit_encoder(train.columns())
+
+        def design(pairs: Pairs) -> sparse.csr_array:
+            return sparse.hstack([_indicators(pairs), encode(pairs.columns(), len(pairs))], "csr")
+
+        x = design(train)
+        if self.penalty == "none":
+            weights = _unpenalised(x, y, train)
+        else:
+            weights = ridge(x, y, self.reg) if self.penalty == "ridge" else _lasso(x, y, self.reg)
+        intercept = -(x @ weights).mean()
+        return lambda pairs: mean + unit * (intercept + design(pairs) @ weights)
+
+
+def ridge(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
+    """The β that minimises |y − α − xβ|² + reg · |β|² with a free α; the shortest, if several do.
+
+    Columns are centred inside the operator, so that x stays sparse.
+    """
+    if x.shape[1] == 0:
+        return np.zeros(0)
+    means, transposed = x.mean(axis=0), x.T
+    centred = LinearOperator(
+        x.shape,
+        matvec=lambda v: x @ v - means @ v,
+        rmatvec=lambda v: transposed @ v - means * v.sum(),
+        dtype=np.float64,
+    )
+    limits = {"atol": 1e-13, "btol": 1e-13, "conlim": 1e9, "maxiter": 20 * x.shape[1] + 100}
+    return lsmr(centred, y - y.mean(), damp=reg**0.5, **limits)[0]
+
+
+def _unpenalised(x: sparse.csr_array, y: Floats, train: Ratings) -> Floats:
+    """Of all least-squares solutions, one near that of the covariates alone."""
+    n, m = train.shape
+    weights = np.zeros(x.shape[1])
+    weights[n + m :] = ridge(x[:, n + m :], y, 1.0)
+    # Columns of unit length make the iteration converge in far fewer steps.
+    lengths = np.sqrt(np.maximum(x.power(2).sum(axis=0), 1))
+    weights += ridge(x.multiply(1 / lengths).tocsr(), y - x @ weights, 0.0) / lengths
+    for effects, rows in ((weights[:n], train.by_user), (weights[n : n + m], train.by_item)):
+        effects[rows.counts == 0] = np.average(effects, weights=rows.counts)
+    return weights
+
+
+def _lasso(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
+    columns = x.tocsc()
+    columns.indices, columns.indptr = (
+        a.astype(np.int32) for a in (columns.indices, columns.indptr)
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return Lasso(alpha=reg / (2 * len(y)), tol=1e-6, max_iter=5000).fit(columns, y).coef_
+
+
+def _indicators(pairs: Pairs) -> sparse.csr_array:
+    n, m = pairs.shape
+    columns = np.column_stack([pairs.users, n + pairs.items]).ravel()
+    starts = np.arange(0, len(columns) + 1, 2)
+    return sparse.csr_array((np.ones(len(columns)), columns, starts), (len(pairs), n + m))

@@ -1,0 +1,86 @@
+"""Logistic matrix factorisation of 0/1 ratings."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from recoexp.config import Count
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.scale import Floats
+from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank
+from recoexp.methods.factors import Factors, dots, require_room
+from recoexp.methods.lanes import padded
+
+_MOST_HALVINGS = 60
+
+
+class LogisticMF(Method):
+    """Logistic matrix factorisation, for 0/1 ratings.
+
+    Predicts P(like) = σ(u_i · v_j). Gradient ascent maximises the log-likelihood less
+    reg / 2 · (|U|² + |V|²). A step that would lower it is not taken, and `eta` is halved. It stops
+    after `max_iter` steps, or when one gains less than `tol`. An unseen user or item gets the mean
+    of the others' factors.
+    """
+
+    has_factors: ClassVar[bool] = True
+
+    rank: Rank = 1
+    reg: NonNegative = 0
+    eta: Positive = 0.05
+    tol: NonNegative = 1e-3
+    max_iter: Count = 100
+
+    def objection(self, ratings: Ratings) -> str | None:
+        if (ratings.scale.low, ratings.scale.high) in ((0, 1), (0, 0), (1, 1)):
+            return None
+        return "it needs 0/1 ratings. Set `binarize` on the data set."
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> "Probabilities":
+        require_room(train, 2 * self.rank, "logistic_mf")
+        # Ratings that were adjusted for covariates can lie outside [0, 1].
+        train = train.with_values(np.clip(train.values, 0, 1))
+        seen = [rows.counts > 0 for rows in (train.by_user, train.by_item)]
+        u, v = (0.1 * rng.standard_normal((len(side), self.rank)) * side[:, None] for side in seen)
+        eta = self.eta
+        value = objective(train, u, v, self.reg)
+        for _ in range(self.max_iter):
+            du, dv = gradient(train, u, v, self.reg)
+            for _ in range(_MOST_HALVINGS):
+                gain = objective(train, u + eta * du, v + eta * dv, self.reg) - value
+                if gain >= 0:
+                    break
+                eta /= 2
+            u, v, value = u + eta * du, v + eta * dv, value + gain
+            if gain < self.tol:
+                break
+        for factors, side in zip((u, v), seen, strict=True):
+            factors[~side] = factors[side].mean(axis=0)
+        effects = np.zeros(len(u)), np.zeros(len(v))
+        return Probabilities(0.0, 1.0, *effects, padded(u, np.float64), padded(v, np.float64))
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities(Factors):
+    """Factors whose product is a log-odds."""
+
+    def __call__(self, pairs: Pairs) -> Floats:
+        return special.expit(super().__call__(pairs))
+
+
+def objective(train: Ratings, u: Array, v: Array, reg: float) -> float:
+    """Σ [r·z − log(1 + e^z)] − reg / 2 · (|U|² + |V|²), where z = u_i · v_j."""
+    z = _logits(train, u, v)
+    likelihood = (train.values * z - np.logaddexp(0, z)).sum()
+    return float(likelihood - reg / 2 * (np.square(u).sum() + np.square(v).sum()))
+
+
+def gradient(train: Ratings, u: Array, v: Array, reg: float) -> tuple[Array, Array]:
+    errors = train.matrix(train.values - special.expit(_logits(train, u, v)))
+    return errors @ v - reg * u, errors.T @ u - reg * v
+
+
+def _logits(train: Ratings, u: Array, v: Array) -> Floats:
+    return dots(padded(u, np.float64), padded(v, np.float64), train.users, train.items)

@@ -1,0 +1,32 @@
+"""The table of method names. A family is imported only when a config names it."""
+
+import importlib
+
+from recoexp.methods.base import Method
+
+NAMES = {
+    "mean": "baselines:Mean",
+    "user_mean": "baselines:UserMean",
+    "item_mean": "baselines:ItemMean",
+    "moments": "baselines:Moments",
+    "bias": "baselines:Bias",
+    "random_effects": "random_effects:RandomEffects",
+    "linear": "linear:Linear",
+    "slope_one": "slope_one:SlopeOne",
+    "knn": "knn:KNN",
+    "mf": "sgd:SGD",
+    "als": "als:ALS",
+    "bayes_mf": "gibbs:BayesMF",
+    "soft_impute": "soft_impute:SoftImpute",
+    "logistic_mf": "logistic:LogisticMF",
+    "regression": "regression:Regression",
+    "implicit_als": "implicit_library:ImplicitALS",
+    "popularity": "baselines:Popularity",
+    "implicit_bpr": "implicit_library:ImplicitBPR",
+    "implicit_lmf": "implicit_library:ImplicitLMF",
+}
+
+
+def built_in(name: str) -> type[Method]:
+    module, class_name = NAMES[name].split(":")
+    return getattr(importlib.import_module(f"recoexp.methods.{module}"), class_name)

@@ -1,0 +1,129 @@
+"""Ratings or a table's target as an ordinary supervised problem."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import ConfigDict, model_validator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import StandardScaler
+
+from recoexp.config import Count, refuse
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.scale import Floats
+from recoexp.data.splits import folds
+from recoexp.errors import FitError, suggest
+from recoexp.methods import learners
+from recoexp.methods.base import Array, Method, Predictor, standardised
+from recoexp.methods.encoding import fit_encoder
+from recoexp.resources import require_memory
+from recoexp.seeds import library_seed
+
+_FOLDS = 10
+_PRIOR_RATINGS = 5
+_MOST_LEVELS = 100
+
+
+class Regression(Method):
+    """A scikit-learn learner on user and item means and counts, and the covariates.
+
+    A training rating's means and log counts come from the other nine of ten folds, so they do not
+    hold that rating. Means are shrunk by five ratings towards the overall mean, which an unseen
+    user or item gets. A category enters by its 100 commonest levels. Inputs are standardised on
+    the training rows. Any other parameter goes to the learner by name. `chunks` fits the learner
+    on that many random parts, and averages the predictions.
+    """
+
+    model_config = ConfigDict(extra="allow")
+    takes_tables: ClassVar[bool] = True
+
+    learner: learners.Learner = "ridge"
+    chunks: Count = 1
+
+    @model_validator(mode="after")
+    def _learner_takes_the_rest(self) -> Self:
+        known = learners.parameters(self.learner)
+        problems = []
+        for name, value in (self.model_extra or {}).items():
+            if name not in known:
+                hint = suggest(name, [*type(self).model_fields, *known])
+                problems.append(((name,), f'"{name}" is not a parameter of {self.learner}. {hint}'))
+                continue
+            try:
+                for step in learners.steps(self.learner, {name: value}):
+                    step._validate_params()
+            except ValueError as error:
+                problems.append(((name,), str(error)))
+        if problems:
+            refuse(problems)
+        return self
+
+    def objection(self, ratings: Ratings) -> str | None:
+        if self.learner == "logistic" and not ratings.scale.binary:
+            return "the logistic learner needs 0/1 ratings. Set `binarize` on the data set."
+        return None
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
+        if self.chunks > len(train):
+            raise FitError(f"chunks is {self.chunks}, but there are {len(train)} training ratings.")
+        encode = fit_encoder(train.columns(), _MOST_LEVELS)
+
+        def inputs(pairs: Pairs, summaries: Floats) -> Floats:
+            covariates = encode(pairs.columns(), len(pairs))
+            size = 32 * len(pairs) * (covariates.shape[1] + 4)
+            require_memory(size, "regression", "Name fewer `covariates` on the data set.")
+            return np.hstack([summaries, covariates.toarray()])
+
+        x = inputs(train, _out_of_fold(train, rng))
+        scaler = StandardScaler().fit(x)
+        x = scaler.transform(x)
+        parts = np.array_split(rng.permutation(len(train)), self.chunks)
+        models = [self._learn(x[part], train.values[part], rng) for part in map(np.sort, parts)]
+
+        def predict(pairs: Pairs) -> Floats:
+            scaled = scaler.transform(inputs(pairs, _summaries(train, pairs)))
+            return np.mean([model(scaled) for model in models], axis=0)
+
+        return predict
+
+    def _learn(self, x: Floats, y: Floats, rng: np.random.Generator) -> Callable[[Floats], Any]:
+        model = learners.pipeline(self.learner, self.model_extra or {}, library_seed(rng), x)
+        if np.ptp(y) == 0:
+            return lambda rows: np.full(len(rows), y[0])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            if self.learner == "logistic":
+                if (likes := y >= 0.5).all() or not likes.any():
+                    return lambda rows: np.full(len(rows), y.mean())
+                model.fit(x, likes)
+                return lambda rows: model.predict_proba(rows)[:, 1]
+            targets, mean, unit = standardised(y)
+            model.fit(x, targets)
+        return lambda rows: mean + unit * model.predict(rows)
+
+
+def _out_of_fold(train: Ratings, rng: np.random.Generator) -> Floats:
+    assignment = folds(len(train), _FOLDS, rng)
+    parts = [
+        _summaries(train, train.take(assignment == fold), assignment != fold)
+        for fold in range(_FOLDS)
+    ]
+    result = np.empty((len(train), parts[0].shape[1]))
+    result[np.argsort(assignment, kind="stable")] = np.vstack(parts)
+    return result
+
+
+def _summaries(train: Ratings, pairs: Pairs, used: Array | None = None) -> Floats:
+    """Each pair's user mean, user count, item mean and item count over the `used` ratings."""
+    if train.shape == (1, 1):  # a plain table; the constant keeps a table with no covariate legal
+        return np.zeros((len(pairs), 0 if train.covariates.names else 1))
+    weights = np.ones(len(train)) if used is None else used.astype(np.float64)
+    centred = train.values - train.values.mean()
+    columns = []
+    sides = zip((train.users, train.items), (pairs.users, pairs.items), train.shape, strict=True)
+    for codes, asked, size in sides:
+        counts = np.bincount(codes, weights, size)
+        means = np.bincount(codes, weights * centred, size) / (counts + _PRIOR_RATINGS)
+        columns += [means[asked], np.log1p(counts[asked])]
+    return np.column_stack(columns)

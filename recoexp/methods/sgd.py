@@ -1,0 +1,92 @@
+"""Matrix factorisation by stochastic gradient descent."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from recoexp.config import Count
+from recoexp.data.ratings import Ratings
+from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank, standardised
+from recoexp.methods.factors import Factors, dot, random_factors, require_room
+from recoexp.methods.kernels import kernel
+from recoexp.methods.lanes import LANES, load, maximum, store
+
+
+class SGD(Method):
+    """Biased matrix factorisation by stochastic gradient descent.
+
+    Predicts μ + b_u + c_i + p_u · q_i. On standardised ratings it minimises the squared error,
+    plus reg_bias · b_u² + (reg + reg_per_rating · n_u) · |p_u|² for each user with n_u ratings,
+    and the same for items. The step falls evenly from `learning_rate` towards 0 over the epochs.
+    `nonnegative` keeps the factors, though not the effects, at or above 0, which is NMF. It also
+    halves their penalty, which with the constraint would flatten them. An unseen user or item
+    has effect and factors 0 (Koren, Bell and Volinsky 2009).
+    """
+
+    has_factors: ClassVar[bool] = True
+
+    rank: Rank = 16
+    reg: NonNegative = 7
+    reg_per_rating: NonNegative = 0.04
+    reg_bias: NonNegative = 5
+    learning_rate: Positive = 0.12
+    epochs: Count = 12
+    nonnegative: bool = False
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
+        require_room(train, self.rank, "mf")
+        values, mean, unit = standardised(train.values)
+        order = rng.permutation(len(train))
+        stream = (train.users[order], train.items[order], values.astype(np.float32)[order])
+        users = self._start(np.bincount(train.users, minlength=train.shape[0]), rng)
+        items = self._start(np.bincount(train.items, minlength=train.shape[1]), rng)
+        floor = np.float32(0 if self.nonnegative else -np.inf)
+        for epoch in range(self.epochs):
+            step = np.float32(self.learning_rate * (1 - epoch / self.epochs))
+            descend(*stream, *users, *items, step, floor)
+        return Factors(mean, unit, users[1][:, 0], items[1][:, 0], users[0], items[0])
+
+    def _start(self, counts: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Factors, and for each row its effect and one rating's share of its two penalties."""
+        factors = random_factors(counts, self.rank, 0.1, rng)
+        if self.nonnegative:
+            np.abs(factors, out=factors)
+        share = 1 / np.maximum(counts, 1)
+        state = np.zeros((len(counts), 5), np.float32)
+        state[:, 1] = self.reg_bias * share
+        state[:, 2] = (self.reg * share + self.reg_per_rating) / (2 if self.nonnegative else 1)
+        return factors, state
+
+
+@kernel
+def descend(
+    users: Array,
+    items: Array,
+    values: Array,
+    p: Array,
+    user_state: Array,
+    q: Array,
+    item_state: Array,
+    step: float,
+    floor: float,
+) -> None:
+    """One epoch. For a rating with error e: p_u ← max(floor, (p_u + step·e·q_i) / (1 + step·λ)).
+
+    q_i and the two effects follow the same rule. Dividing by the penalty λ, where plain SGD
+    subtracts it, stays stable for a user with a single rating. A state row holds the effect, its
+    λ, the factors' λ, and room for the two divisors' reciprocals.
+    """
+    for state in (user_state, item_state):
+        for row in range(len(state)):
+            state[row, 3] = 1 / (1 + step * state[row, 1])
+            state[row, 4] = 1 / (1 + step * state[row, 2])
+    for k in range(len(values)):
+        u, i = np.uint32(users[k]), np.uint32(items[k])
+        b, c = user_state[u, 0], item_state[i, 0]
+        pull = step * (values[k] - b - c - dot(p, u, q, i))
+        user_state[u, 0] = (b + pull) * user_state[u, 3]
+        item_state[i, 0] = (c + pull) * item_state[i, 3]
+        for block in range(0, p.shape[1], LANES):
+            pu, qi = load(p, u, block), load(q, i, block)
+            store(p, u, block, maximum((pu + qi * pull) * user_state[u, 4], floor))
+            store(q, i, block, maximum((qi + pu * pull) * item_state[i, 4], floor))

@@ -1,0 +1,1 @@
+"""aEst, its corners, and the NAs sprinkled on them."""

@@ -1,0 +1,61 @@
+"""aEst: the completed ratings matrix, as a model whose cells are computed on demand."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from recoexp.data.ratings import Codes, Ratings
+from recoexp.data.scale import Floats
+from recoexp.methods.base import Array
+from recoexp.methods.kernels import kernel
+
+
+class Filling(Protocol):
+    """A value for any cell, which is the same whenever and wherever it is asked for."""
+
+    def __call__(self, users: Codes, items: Codes) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class AEst:
+    """`real` is sorted by user, then item. A matrix with no missing cell has no `filling`."""
+
+    real: Ratings
+    filling: Filling | None
+
+    def values(self, users: Codes, items: Codes) -> Floats:
+        """The real rating where there is one, and the filling elsewhere."""
+        result = self.filling(users, items) if self.filling else np.empty(len(users))
+        _keep_real(self._starts, self.real.items, self.real.values, users, items, result)
+        return result
+
+    @cached_property
+    def counts(self) -> tuple[Floats, Floats]:
+        """The number of real ratings of each user, and of each item."""
+        users, items = (
+            np.diff(self._starts),
+            np.bincount(self.real.items, minlength=self.real.shape[1]),
+        )
+        return users.astype(np.float64), items.astype(np.float64)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.searchsorted(self.real.users, np.arange(self.real.shape[0] + 1))
+
+
+@kernel
+def _keep_real(
+    starts: Array, rated: Codes, ratings: Floats, users: Codes, items: Codes, result: Floats
+) -> None:
+    """Look each cell up among its user's rated items, by a binary search without branches."""
+    for k in range(len(users)):
+        place, end = starts[users[k]], starts[users[k] + 1]
+        span = end - place
+        while span > 1:
+            half = span >> 1
+            place += half * (rated[np.uint32(place + half)] <= items[k])
+            span -= half
+        if place < end and rated[place] == items[k]:
+            result[k] = ratings[place]

@@ -1,0 +1,41 @@
+"""Missing cells as a method's point predictions: the classic aEst, which has no noise."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cloudpickle
+
+from recoexp.data.covariates import Covariates
+from recoexp.data.ratings import Codes, Pairs, Ratings
+from recoexp.data.scale import Floats, Scale
+from recoexp.evaluation.predicting import predict_ratings
+from recoexp.methods.base import Predictor
+from recoexp.methods.source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The predictor travels to workers packed, as a plug-in's code must be loaded before it."""
+
+    source: Source
+    packed: bytes
+    shape: tuple[int, int]
+    covariates: Covariates
+    scale: Scale
+
+    @classmethod
+    def of(cls, predictor: Predictor, source: Source, real: Ratings) -> "Points":
+        covariates = replace(real.covariates, rows=())
+        return cls(source, cloudpickle.dumps(predictor), real.shape, covariates, real.scale)
+
+    def __call__(self, users: Codes, items: Codes) -> Floats:
+        pairs = Pairs(users, items, self.shape, self.covariates)
+        return predict_ratings(self.predictor, pairs, self.scale)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        self.source.load()
+        return cloudpickle.loads(self.packed)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "predictor"}

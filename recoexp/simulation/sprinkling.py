@@ -1,0 +1,96 @@
+"""Which cells of a corner keep their rating, and which of the rest are scored."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from recoexp.data.scale import Floats
+from recoexp.methods.base import Array
+from recoexp.methods.kernels import kernel
+
+MOST_HIDDEN = 10_000
+MOST_RANKED_USERS = 200
+_FIRST_BLOCK, _LARGEST_BLOCK = 1 << 10, 1 << 20
+
+Weights = tuple[Floats, Floats]
+
+
+def ratings_kept(n: int, m: int, density: float) -> int:
+    return round(density * n * m)
+
+
+def sprinkle(
+    shape: tuple[int, int], count: int, rng: np.random.Generator, weights: Weights | None = None
+) -> Array:
+    """The first `count` cells of a random order, sorted. A cell's weight is its row's × column's.
+
+    The order does not depend on `count`, so a smaller count gives a subset.
+    """
+    size = shape[0] * shape[1]
+    if count == size:
+        return np.arange(size)
+    cells, found = np.empty(count, np.int64), 0
+    seen = np.full(1 << (3 * count // 2 + 1).bit_length(), -1, np.int64)
+    for block in _draws(shape, rng, weights):
+        found = _add_distinct(block, seen, cells, found)
+        if found == count:
+            return np.sort(cells)
+    # Drawing on would mostly repeat cells. Exponential waiting times give the same distribution.
+    rest = _others(np.sort(cells[:found]), np.arange(size - found))
+    waits = rng.standard_exponential(len(rest))
+    if weights:
+        waits /= weights[0][rest // shape[1]] * weights[1][rest % shape[1]]
+    cells[found:] = rest[np.argsort(waits, kind="stable")[: count - found]]
+    return np.sort(cells)
+
+
+def hidden_cells(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
+    """Up to MOST_HIDDEN cells, drawn uniformly from those not in the sorted `kept`."""
+    left = shape[0] * shape[1] - len(kept)
+    ranks = rng.choice(left, min(left, MOST_HIDDEN), replace=False, shuffle=False)
+    return _others(kept, np.sort(ranks))
+
+
+def hidden_rows(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
+    """Every cell not in `kept`, in up to MOST_RANKED_USERS rows."""
+    n, m = shape
+    rows = np.sort(rng.choice(n, min(n, MOST_RANKED_USERS), replace=False))
+    cells = (rows[:, None] * m + np.arange(m)).ravel()
+    return cells[kept.take(np.searchsorted(kept, cells), mode="clip") != cells]
+
+
+def _others(kept: Array, ranks: Array) -> Array:
+    """The cells with these ranks among those not in the sorted `kept`."""
+    return ranks + np.searchsorted(kept - np.arange(len(kept)), ranks, side="right")
+
+
+def _draws(
+    shape: tuple[int, int], rng: np.random.Generator, weights: Weights | None
+) -> Iterator[Array]:
+    """n · m independent cells, in blocks of doubling size."""
+    n, m = shape
+    left, block = n * m, _FIRST_BLOCK
+    while left:
+        size = min(block, left)
+        if weights:
+            rows, columns = (rng.choice(len(each), size, p=each / each.sum()) for each in weights)
+            yield rows * m + columns
+        else:
+            yield rng.integers(n * m, size=size)
+        left, block = left - size, min(2 * block, _LARGEST_BLOCK)
+
+
+@kernel
+def _add_distinct(block: Array, seen: Array, cells: Array, found: int) -> int:
+    """Append new cells until `cells` is full. `seen` is a hash set with linear probing."""
+    mask = np.uint64(len(seen) - 1)
+    for cell in block:
+        if found == len(cells):
+            break
+        slot = (np.uint64(cell) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(24)) & mask
+        while seen[slot] >= 0 and seen[slot] != cell:
+            slot = (slot + np.uint64(1)) & mask
+        if seen[slot] < 0:
+            seen[slot] = cells[found] = cell
+            found += 1
+    return found
