@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from recoexp.cli.data import describe, export
 from recoexp.errors import RecoexpError
 
 app = typer.Typer(
@@ -14,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(describe)
+app.command()(export)
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import csv
 import io
 import itertools
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,18 +12,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from recoexp.data.grid import HEAD_ROWS, Body, Cells, Row, too_many_values
-from recoexp.data.sheet import cell_text, encode, quoted, texts
+from recoexp.data.cells import cleaned, may_be_cut, storage_for, to_cells
+from recoexp.data.grid import HEAD_ROWS, Body, Row, too_many_values
+from recoexp.data.sheet import quoted
 from recoexp.data.sources import Source
 from recoexp.data.spec import FileOptions
 from recoexp.errors import DataError
-from recoexp.files.text import decode_with_name, from_text_cell
+from recoexp.files.text import decode_with_name
 from recoexp.resources import require_memory
 
 SEPARATORS = {"::": "::", "\t": "tab", ";": "semicolon", "|": "|", ",": "comma", " ": "space"}
 # Stands in for a separator of several characters, with which pandas is 20 times slower.
 _UNIT = "\x1f"
-_FORCED_TEXT = re.compile(r'="(.*)"')
 
 csv.field_size_limit(2**31 - 1)
 
@@ -50,32 +49,38 @@ class Delimited:
     def body(self, first_line: int, width: int, numeric: int | None) -> Body:
         # pandas misses a row that is too long if it starts a block, so a spare column catches it.
         padded = max(width, *(len(row.cells) for row in self.head)) + 1
-        line_count = self._content.count(b"\n") + 1
-        require_memory(12 * line_count * padded, f"Reading {self.name}", "Use a part of the file.")
-        frame = self._parse(first_line, width, padded, numeric)
-        surplus = np.zeros(len(frame), bool)
-        for extra in range(width, padded):
-            surplus |= ~np.isin(frame.pop(extra).to_numpy(), (b"", b"\t"))
-        if surplus.any():
+        line_count = self._content.count(b"\n") + (not self._content.endswith(b"\n"))
+        require_memory(20 * line_count * padded, f"Reading {self.name}", "Use a part of the file.")
+        sample = [row.cells for row in self.head if row.line >= first_line]
+        types = [storage_for(row[i] for row in sample if i < len(row)) for i in range(width)]
+        types += ["S1"] * (padded - width)
+        arrays = self._parse(first_line, width, types, numeric)
+        if any(map(may_be_cut, arrays[:width])):
+            types[:width] = ["object" if may_be_cut(arrays[i]) else types[i] for i in range(width)]
+            arrays.clear()
+            arrays = self._parse(first_line, width, types, numeric)
+        count = len(arrays[0])
+        if any(np.any(extra.view(np.uint8) > ord(" ")) for extra in arrays[width:]):
             self._refuse_body(first_line, width)
-        columns = [_cells(frame.pop(i).to_numpy(), i == numeric) for i in range(width)]
-        lines = np.arange(first_line, first_line + len(frame), dtype=np.int32)
-        if first_line + len(frame) - 1 != line_count:
-            lines = self._lines_of_long_rows(first_line, len(frame))
+        columns = [to_cells(arrays.pop(0), i == numeric) for i in range(width)]
+        lines = np.arange(first_line, first_line + count, dtype=np.int32)
+        if lines[-1] != line_count:
+            lines = self._lines_of_long_rows(first_line, count)
         return Body(columns, lines, positional=self._delimiter == " ")
 
-    def _parse(self, first_line: int, width: int, padded: int, numeric: int | None) -> pd.DataFrame:
-        types = {i: object if i < width else "S1" for i in range(padded) if i != numeric}
+    def _parse(
+        self, first_line: int, width: int, types: list[str], numeric: int | None
+    ) -> list[NDArray[Any]]:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                return pd.read_csv(
+                frame = pd.read_csv(
                     self._from_line(first_line),
                     sep=self._delimiter,
                     header=None,
-                    names=range(padded),
+                    names=range(len(types)),
                     index_col=False,
-                    dtype=types,
+                    dtype={i: kind for i, kind in enumerate(types) if i != numeric},
                     na_filter=False,
                     escapechar=self._escape,
                     skipinitialspace=True,
@@ -83,6 +88,7 @@ class Delimited:
                 )
         except pd.errors.ParserError:
             self._refuse_body(first_line, width)
+        return [np.ascontiguousarray(values) for _, values in frame.items()]
 
     def _refuse_body(self, first_line: int, width: int) -> NoReturn:
         """Find the line at fault, which pandas does not count as an editor does."""
@@ -98,7 +104,7 @@ class Delimited:
     def _lines_of_long_rows(self, first_line: int, count: int) -> NDArray[np.int32]:
         """A quoted value may span lines, but a stray quote must not swallow the rows below it."""
         lines = np.fromiter((row.line for row in self._rows(first_line)), np.int32)
-        text = self._content.split(b"\n")
+        text = self._content.splitlines()
         ends = np.append(lines[1:], len(text) + 1)
         for row in np.flatnonzero(ends - lines > 1):
             record = [line.decode() for line in text[lines[row] - 1 : ends[row] - 1]]
@@ -129,7 +135,7 @@ class Delimited:
         for cells in reader:
             if self._delimiter == " " and cells and not cells[-1]:
                 cells.pop()
-            yield Row(line, _cleaned(cells))
+            yield Row(line, cleaned(cells))
             line = first_line + reader.line_num
 
     def _reader(self, lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
@@ -152,7 +158,11 @@ class Delimited:
         best, most, widest = None, len(lines) / 2, 2
         for separator in SEPARATORS:
             width, alike = self._usual_width(lines, separator)
-            if alike > most and width >= widest and not (best and separator == " " and width < 3):
+            if best and separator == " ":  # only decimal commas pass for separators between spaces
+                better = best == "," and width > widest == 2 and ", " not in lines[-1]
+            else:
+                better = width >= widest or (alike == len(lines) and width >= 3)
+            if better and alike > most:
                 best, most, widest = separator, alike, width
         # Rows differ in length where empty cells at their ends were left off.
         common = (each for each in SEPARATORS if 2 * sum(each in x for x in lines) >= len(lines))
@@ -166,14 +176,14 @@ class Delimited:
 
 
 def _as_utf8(source: Source, encoding: str | None) -> tuple[bytes, str]:
-    """The text with plain line ends and none at its end, and the name of its encoding."""
+    """The text with plain line ends, and the name of its encoding."""
     try:
         found = (
             (source.content.decode(encoding), encoding)
             if encoding
             else decode_with_name(source.content)
         )
-        content = found[0].encode() if found else b""
+        content = found[0].encode() if found and found[1] != "UTF-8" else source.content
     except UnicodeError as error:
         raise DataError(
             f"{source.name}: this is not {encoding} ({error}). Change encoding."
@@ -185,7 +195,9 @@ def _as_utf8(source: Source, encoding: str | None) -> tuple[bytes, str]:
         )
     if b"\r" in content:
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content.removeprefix("\ufeff".encode()).rstrip(b"\n\x1a"), found[1]
+    if content.endswith((b"\n\n", b"\x1a")):
+        content = content.rstrip(b"\n\x1a")
+    return content.removeprefix("\ufeff".encode()), found[1]
 
 
 def _delimiter(separator: str) -> str:
@@ -194,20 +206,3 @@ def _delimiter(separator: str) -> str:
 
 def _has_values(row: Row) -> bool:
     return any(row.cells)
-
-
-def _cells(values: NDArray[Any], numeric: bool) -> Cells:
-    if numeric and values.dtype.kind in "if":
-        return Cells(np.arange(len(values), dtype=np.int32), values.astype(float))
-    codes, labels = encode(texts(map(cell_text, values)) if numeric else values)
-    merged, cleaned = encode(texts(_cleaned(labels)))
-    return Cells(codes if len(cleaned) == len(labels) else merged[codes], cleaned)
-
-
-def _cleaned(cells: Iterable[str]) -> list[str]:
-    """Without the padding and the marks that keep text as text in a spreadsheet."""
-    return [_unmarked(cell) if cell[:1] in "'=" else cell for cell in map(str.strip, cells)]
-
-
-def _unmarked(cell: str) -> str:
-    return match[1] if (match := _FORCED_TEXT.fullmatch(cell)) else from_text_cell(cell)

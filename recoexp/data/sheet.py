@@ -166,9 +166,13 @@ def plain(name: str) -> str:
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold()) or name
 
 
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a file's text cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def quoted(text: str) -> str:
-    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:60])
-    return f'"{shown}{"..." if len(text) > 60 else ""}"'
+    return f'"{printable(text[:60])}{"..." if len(text) > 60 else ""}"'
 
 
 def counted(count: int, noun: str) -> str:

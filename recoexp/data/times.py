@@ -17,6 +17,7 @@ _DATE = re.compile(
     r"(\d{1,4}[-/. ]+\w{1,9}[-/., ]+\d{1,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})([T ,].*)?"
 )
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)\b(.*)")
+_EARLIEST = -3e10  # in the year 1019
 _LATEST = 1e11  # in the year 5138, so a larger timestamp counts in smaller units
 
 
@@ -37,7 +38,8 @@ def read_times(column: Column) -> Floats:
             "{} is not a time like the others. Write dates as 2024-01-31, or ignore the column.",
         )
     column.refuse(
-        column.rows_with(np.abs(seconds) > _LATEST), "{} is not a time. Correct it or remove it."
+        column.rows_with((seconds < _EARLIEST) | (seconds > _LATEST)),
+        "{} is not a time. Correct it or remove it.",
     )
     return seconds[column.codes]
 
