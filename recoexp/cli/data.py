@@ -43,7 +43,7 @@ def describe(
     ] = None,
     span: Annotated[
         float | None,
-        typer.Option(help="The width of the smoother's window, in (0, 1].  [default: 0.3]"),
+        typer.Option(help="The window's share, in (0, 1].  [default: 0.3 for loess, else 0.1]"),
     ] = None,
 ) -> None:
     """Summarise a built-in data set, a ratings file, or a config's data sets."""

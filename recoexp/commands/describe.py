@@ -104,7 +104,9 @@ def _notice_undrawn(dataset: Dataset, groups: Groups) -> None:
 def _all_trends(datasets: list[Dataset], questions: Questions) -> dict[Dataset, Trend]:
     if not questions.trend:
         return {}
-    smoother, span = questions.smoother or "loess", questions.span or 0.3
+    smoother = questions.smoother or "loess"
+    # A local mean is pulled towards where ratings are dense, so it needs a narrower window.
+    span = questions.span or (0.3 if smoother == "loess" else 0.1)
     found = {}
     for each in datasets:
         covariate = _named(_covariates(each), questions.trend)
@@ -144,7 +146,9 @@ def _named(columns: Columns, name: str) -> Covariate | None:
 def _check_found(datasets: list[Dataset], found: set[Dataset], option: str, name: str) -> None:
     """One data set with the column is enough, as those of a config seldom share all of theirs."""
     if not found:
-        choices = {name: None for each in datasets for name in each.ratings.covariates.names}
+        choices = {
+            name: None for x in datasets for name in (*x.ratings.covariates.names, *x.unused)
+        }
         if option == "--trend" and any(each.times is not None for each in datasets):
             choices["time"] = None
         hint = suggest(name, choices) if choices else "The data have no covariates."

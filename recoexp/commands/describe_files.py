@@ -21,13 +21,13 @@ def files_for(
         tables = {f"{owner}s": per_owner(dataset, owner) for owner in ("user", "item")}
         pictures += _activity(name, tables, facts)
     if groups:
-        levels = tables[f"by-{file_name(groups.column)}"] = groups.table()
+        levels = tables[f"by-{file_name(groups.column.lower())}"] = groups.table()
         if groups.drawn:
             curves = densities(groups, dataset.ratings.scale)
             value = dataset.target or f"Mean rating of each {groups.of[:-1]}"
             pictures.append(figures.densities(name, curves, levels, groups.column, value))
     if trend:
-        tables[f"trend-{file_name(trend.column)}"] = pd.DataFrame(facts["trend"]["curve"])
+        tables[f"trend-{file_name(trend.column.lower())}"] = pd.DataFrame(facts["trend"]["curve"])
         how = f"{trend.smoother}, span {trend.span:g}"
         curve, dots = (
             _dated(each) if trend.is_time else each for each in (trend.curve, trend.dots)

@@ -19,7 +19,7 @@ def as_text(facts: Facts) -> str:
 def _number(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if abs(value) >= 9999.5 else f"{value:.4g}"
 
 
 def _spread(facts: Facts, keys: Sequence[str] = ("mean", "sd", "min", "median", "max")) -> str:

@@ -4,8 +4,10 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from recoexp.commands.export_formats import Block, Contents, check_target, write
 from recoexp.commands.source import DataConfig, open_source
@@ -43,7 +45,7 @@ def _aest(source: str, name: str | None, wide: bool) -> Contents:
     from recoexp.simulation.completion import Completion, complete
 
     class AEstConfig(DataConfig):
-        seed: int = 1
+        seed: Annotated[int, Field(ge=0)] = 1
         completion: Completion = Completion()
 
     config, folder = open_source(source, AEstConfig)

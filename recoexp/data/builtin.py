@@ -89,7 +89,7 @@ def _movielens_small(spec: DatasetSpec) -> Files:
 
 
 def _ml_100k(spec: DatasetSpec, copy: Copy) -> Files:
-    main = _ratings(copy.read("u.data"), spec)
+    main = _ratings(copy.read("u.data", main=True), spec)
     users = _named(copy.read("u.user"), "|", ["user", "age", "gender", "occupation", "zip"])
     names = ["item", "title", "released", "video", "url", "unknown", *_GENRES]
     films = _named(copy.read("u.item"), "|", names)
@@ -108,7 +108,7 @@ def _ml_100k(spec: DatasetSpec, copy: Copy) -> Files:
 
 
 def _ml_1m(spec: DatasetSpec, copy: Copy) -> Files:
-    main = _ratings(copy.read("ratings.dat"), spec)
+    main = _ratings(copy.read("ratings.dat", main=True), spec)
     users = _named(copy.read("users.dat"), "::", ["user", "gender", "age", "occupation", "zip"])
     films = _named(copy.read("movies.dat"), "::", ["item", "title", "genres"])
     key, title, genres = films.columns
@@ -125,7 +125,9 @@ def _movielens_sides(users: Sheet, films: Sheet) -> list[Side]:
 
 
 def _house_votes(spec: DatasetSpec, copy: Copy) -> Files:
-    sheet = _named(copy.read("house-votes-84.data"), ",", ["party", *map(str, range(1, 17))])
+    sheet = _named(
+        copy.read("house-votes-84.data", main=True), ",", ["party", *map(str, range(1, 17))]
+    )
     reading = {"values": {"y": 1.0, "n": 0.0}, "columns": ColumnRoles(user=False)}
     main = wide_entries(
         replace(sheet, has_header=False), spec.model_copy(update=reading), ["party"]

@@ -57,7 +57,7 @@ def _encode_bytes(values: NDArray[np.bytes_]) -> Cells:
 
 def cleaned(cells: Iterable[str]) -> list[str]:
     """Without the padding and the marks that keep text as text in a spreadsheet."""
-    return [_unmarked(cell) if cell[:1] in "'=" else cell for cell in map(str.strip, cells)]
+    return [_unmarked(cell) if cell[:1] in "'=" else cell for cell in map(cell_text, cells)]
 
 
 def _unmarked(cell: str) -> str:

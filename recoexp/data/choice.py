@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recoexp.data.covariates import Covariate, Covariates
+from recoexp.data.ids import look_alikes
 from recoexp.data.kinds import to_covariate, why_unusable, without_unused_labels
+from recoexp.data.names import role_of
 from recoexp.data.numbers import Coding
 from recoexp.data.ratings import Codes
 from recoexp.data.sheet import Column, listed, plain, quoted
@@ -42,16 +44,19 @@ class Candidate:
 Chosen = list[tuple[str, Covariate]]  # each with its side
 
 
+class Choice(NamedTuple):
+    chosen: Chosen  # in the order of the files' columns
+    unused: tuple[str, ...]
+    notes: list[str]
+
+
 def name_of(column: Column, side: str) -> str:
     return (
         " ".join(column.name.split()) or f"{'column' if side == 'row' else side}_{column.position}"
     )
 
 
-def choose(
-    candidates: Sequence[Candidate], spec: DatasetSpec, also: Sequence[str]
-) -> tuple[Chosen, list[str]]:
-    """The covariates in the order of the files' columns, and why others were left out."""
+def choose(candidates: Sequence[Candidate], spec: DatasetSpec, also: Sequence[str]) -> Choice:
     candidates = _named_apart(candidates)
     categorical = {_find(candidates, each, spec, "categorical") for each in spec.categorical or ()}
     asked = {_find(candidates, each, spec, "covariates") for each in spec.covariates or ()}
@@ -69,7 +74,13 @@ def choose(
                 skipped.append(f"{quoted(each.name)} ({reason})")
             else:
                 chosen.append((each.side, covariate))
-    return chosen, [f"Not used unless listed under covariates: {listed(skipped)}."] * bool(skipped)
+        elif spec.covariates is None and not spec.builtin and each.column.name:
+            skipped += [quoted(each.name)] if role_of(each.name) != "timestamp" else []
+    notes = [f"Not used unless listed under covariates: {listed(skipped)}."] if skipped else []
+    for _, covariate in chosen:
+        notes += look_alikes(covariate.labels, f"levels of {quoted(covariate.name)}")
+    used = {covariate.name for _, covariate in chosen}
+    return Choice(chosen, tuple(x.name for x in candidates if x.name not in used), notes)
 
 
 def _named_apart(candidates: Sequence[Candidate]) -> list[Candidate]:

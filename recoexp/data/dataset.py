@@ -29,6 +29,7 @@ class Dataset:
     times: Floats | None = None  # of each rating, in seconds since 1970; NaN where unknown
     splits: tuple[Split, ...] = ()  # those that come with the data
     target: str | None = None  # the column to predict, if this is a plain table
+    unused: tuple[str, ...] = ()  # the files' columns that could be covariates, and are not
 
     @property
     def is_table(self) -> bool:

@@ -6,6 +6,7 @@ import itertools
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
@@ -81,7 +82,8 @@ class Delimited:
                     names=range(len(types)),
                     index_col=False,
                     dtype={i: kind for i, kind in enumerate(types) if i != numeric},
-                    na_filter=False,
+                    keep_default_na=False,
+                    na_values={} if numeric is None else {numeric: [""]},
                     escapechar=self._escape,
                     skipinitialspace=True,
                     skip_blank_lines=False,
@@ -159,7 +161,7 @@ class Delimited:
         for separator in SEPARATORS:
             width, alike = self._usual_width(lines, separator)
             if best and separator == " ":  # only decimal commas pass for separators between spaces
-                better = best == "," and width > widest == 2 and ", " not in lines[-1]
+                better = best == "," and width >= widest and ", " not in lines[-1]
             else:
                 better = width >= widest or (alike == len(lines) and width >= 3)
             if better and alike > most:
@@ -169,9 +171,16 @@ class Delimited:
         return best or next(common, ",")
 
     def _usual_width(self, lines: list[str], separator: str) -> tuple[int, int]:
+        """The commonest number of values in a row, and how many lines such rows take up."""
         delimiter = _delimiter(separator)
         marked = (line.replace(separator, delimiter) for line in lines)
-        widths = Counter(len(next(self._reader([line], delimiter))) for line in marked)
+        reader = self._reader(marked, delimiter, strict=True)
+        widths: Counter[int] = Counter()
+        while reader.line_num < len(lines):
+            start = reader.line_num
+            with suppress(csv.Error):  # quotes make no sense with the wrong separator
+                width = len(next(reader))
+                widths[width] += reader.line_num - start
         return widths.most_common(1)[0] if widths else (0, 0)
 
 

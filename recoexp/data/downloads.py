@@ -1,5 +1,6 @@
 """The files of a published data set: from the user's copy, or downloaded once and checked."""
 
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -8,6 +9,8 @@ import platformdirs
 
 from recoexp.data.sources import Source, members, read_bytes, read_member
 from recoexp.errors import DataError
+
+log = logging.getLogger(__name__)
 
 _TIMEOUT = 30
 
@@ -37,6 +40,8 @@ def fetch(name: str, download: Download) -> Path:
         f"or give your copy in a config: {{builtin: {name}, path: {download.file}}}."
     )
     try:
+        if not (folder / download.file).exists():
+            log.info("Downloading %s to %s.", download.url, folder)
         url, checksum = download.url, download.checksum
         return Path(pooch.retrieve(url, checksum, download.file, folder, downloader=downloader))
     except OSError as error:  # the errors of requests are among these
@@ -62,8 +67,9 @@ class Copy:
     def has(self, file: str) -> bool:
         return self._find(file) is not None
 
-    def read(self, file: str) -> Source:
-        found = self._find(file)
+    def read(self, file: str, main: bool = False) -> Source:
+        given = main and self._archive is None and self._path.is_file()
+        found = str(self._path) if given else self._find(file)
         if found is None:
             raise DataError(
                 f"{self._path}: {file} is not there. For {self._name}, path is the folder or the "

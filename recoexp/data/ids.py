@@ -1,11 +1,13 @@
 """The one place where IDs, which are text, become codes."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from recoexp.data.sheet import Column
+from recoexp.data.sheet import Column, quoted
 
 _DIGITS = re.compile(r"([0-9]+)")
 
@@ -17,6 +19,17 @@ def natural_key(text: str) -> tuple[list[str | int], str]:
         digits = part.lstrip("0")
         key += (len(digits), digits) if i % 2 else (part,)
     return key, text
+
+
+def look_alikes(labels: Iterable[str], what: str) -> list[str]:
+    """A note on labels that may be one name typed in two ways, such as "Ann" and "ann"."""
+    first: dict[str, str] = {}
+    for label in labels:
+        key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
+        if first.setdefault(key, label) != label:
+            pair = f"{quoted(first[key])} and {quoted(label)}"
+            return [f"Some {what} are spelt almost alike, such as {pair}. They count as different."]
+    return []
 
 
 def in_natural_order(column: Column) -> Column:

@@ -70,6 +70,8 @@ def why_unusable(covariate: Covariate) -> str | None:
     known = int((~covariate.missing).sum())
     if not known:
         return "no values"
+    if np.all(covariate.values == covariate.values[0]):
+        return "one value"
     if covariate.kind == "number":
         distinct = len(np.unique(covariate.values)) == len(covariate.values)
         return "IDs" if names_rows(covariate.name) and distinct else None

@@ -9,20 +9,20 @@ import numpy as np
 
 from recoexp.data.builtin import Files, read_builtin
 from recoexp.data.choice import Candidate, choose, covariates_note, name_of, place
-from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.entries import Entries
 from recoexp.data.given import Parts, locate_split, union
+from recoexp.data.ids import look_alikes
 from recoexp.data.long import read_long
 from recoexp.data.numbers import Coding, is_number
 from recoexp.data.ratings import Ratings
 from recoexp.data.scaling import scaled
-from recoexp.data.sheet import counted
+from recoexp.data.sheet import Mask, counted
 from recoexp.data.side import Side, join, read_side
 from recoexp.data.sources import locate, read_source
 from recoexp.data.spec import DatasetSpec, FileOptions
 from recoexp.data.table import load_table
-from recoexp.data.tidy import account, frequent, settle_repeats
+from recoexp.data.tidy import Distinct, account, frequent, settle_repeats
 from recoexp.data.wide import read_wide
 
 
@@ -31,7 +31,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
     if spec.layout == "table":
         assert spec.path is not None
         return load_table(read_source(locate(folder, spec.path)), spec, also)
-    files = read_builtin(spec, folder) if spec.builtin else _read_files(spec, folder, also)
+    files = read_builtin(spec, folder) if spec.builtin else _read_files(spec, folder)
     parts = [
         (settle_repeats(train, spec.duplicates), settle_repeats(test, spec.duplicates))
         for train, test in files.splits
@@ -43,30 +43,48 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         files = replace(files, main=None)  # frees the unsorted copy
     kept = frequent(whole.entries, spec)
     splits = tuple(locate_split(whole.entries, pair, kept) for pair in parts)
+    dataset = _assemble(whole, kept, files, _read_sides(spec, folder, whole.entries), spec, also)
+    return replace(dataset, splits=splits, notes=(*_split_notes(parts, spec), *dataset.notes))
+
+
+def _assemble(
+    whole: Distinct,
+    kept: Mask,
+    files: Files,
+    sides: list[Side],
+    spec: DatasetSpec,
+    also: Sequence[str],
+) -> Dataset:
     entries = whole.entries if kept.all() else whole.entries.take(np.flatnonzero(kept))
     users, items = entries.users.compact(), entries.items.compact()
     entries = replace(entries, users=users, items=items)
     values, scale, scale_notes = scaled(entries.values, spec, whole.levels)
-    sides = [*files.sides, *_read_sides(spec, folder, whole.entries)]
-    covariates, covariate_notes = _covariates(entries, sides, files, spec, also)
+    candidates, side_notes = _candidates(entries, sides, files, spec)
+    choice = choose(candidates, spec, also)
+    covariates = place(choice.chosen, users.codes, items.codes)
     notes = (
-        *_split_notes(parts, spec),
         *entries.notes,
         account(whole, len(kept) - len(entries)),
+        *look_alikes(users.labels, "users"),
+        *look_alikes(items.labels, "items"),
         *scale_notes,
-        *covariate_notes,
+        *side_notes,
+        *covariates_note(covariates),
+        *choice.notes,
     )
     shape = (len(users.labels), len(items.labels))
     ratings = Ratings(users.codes, items.codes, shape, covariates, values, scale)
     times = entries.times if entries.dated else None
-    return Dataset(spec.name, ratings, users.labels, items.labels, notes, times, splits)
+    return Dataset(
+        spec.name, ratings, users.labels, items.labels, notes, times, unused=choice.unused
+    )
 
 
-def _read_files(spec: DatasetSpec, folder: Path, also: Sequence[str]) -> Files:
+def _read_files(spec: DatasetSpec, folder: Path) -> Files:
     @cache
     def read(path: str) -> Entries:
         if spec.layout == "wide":
-            named = [*(spec.covariates or ()), *(spec.categorical or ()), *also]
+            named = [*(spec.covariates or ()), *(spec.categorical or ())]
             return read_wide(read_source(locate(folder, path)), spec, named)
         return read_long(read_source(locate(folder, path)), spec)
 
@@ -83,9 +101,9 @@ def _read_sides(spec: DatasetSpec, folder: Path, entries: Entries) -> list[Side]
     ]
 
 
-def _covariates(
-    entries: Entries, sides: list[Side], files: Files, spec: DatasetSpec, also: Sequence[str]
-) -> tuple[Covariates, list[str]]:
+def _candidates(
+    entries: Entries, sides: list[Side], files: Files, spec: DatasetSpec
+) -> tuple[list[Candidate], list[str]]:
     # That a rating of 0 is missing says nothing of a 0 in another column.
     words = [each for each in spec.missing or () if not is_number(str(each))]
     coding = Coding(FileOptions(missing=words or None))
@@ -102,13 +120,11 @@ def _covariates(
         for each in entries.others
     ]
     notes = []
-    for side in sides:
+    for side in (*files.sides, *sides):
         joined, note = join(side, (entries.users if side.role == "user" else entries.items).labels)
         candidates += joined
         notes.append(note)
-    chosen, skipped = choose(candidates, spec, also)
-    covariates = place(chosen, entries.users.codes, entries.items.codes)
-    return covariates, [*notes, *covariates_note(covariates), *skipped]
+    return candidates, notes
 
 
 def _split_notes(parts: list[Parts], spec: DatasetSpec) -> list[str]:

@@ -20,6 +20,7 @@ from recoexp.errors import DataError
 _REQUIRED = ("user", "item", "rating")
 _ROLES = (*_REQUIRED, "timestamp")
 _EARLIEST_TIMESTAMP = 1e8  # 1973
+_DAYS_TO_1970 = 25_569
 
 
 def read_long(source: Source, spec: DatasetSpec) -> Entries:
@@ -64,12 +65,19 @@ def _with_times(entries: Entries, column: Column, stated: bool) -> Entries:
         entries = replace(entries, notes=(*entries.notes, f"No time in {counted(unknown, 'row')}."))
     if unknown == len(times):
         return entries
-    return replace(entries, times=times, dated=stated or _are_moments(column, times))
+    if "date" in plain(column.name) and _are_day_numbers(times):
+        times = (times - _DAYS_TO_1970) * 86_400
+    return replace(entries, times=times, dated=_are_moments(column, times))
+
+
+def _are_day_numbers(times: Floats) -> bool:
+    """A spreadsheet saves a date without its format as the days since 1900."""
+    return bool(np.nanmin(times) >= _DAYS_TO_1970 and np.nanmax(times) < 3 * _DAYS_TO_1970)
 
 
 def _are_moments(column: Column, times: Floats) -> bool:
-    """Small numbers under "date" are days or years: they give an order, and no seconds."""
-    return "date" not in plain(column.name) or bool(np.nanmax(np.abs(times)) > 1e6)
+    """Small numbers may be days, years or ranks: they give an order, and no seconds."""
+    return plain(column.name) in ("timestamp", "time") or bool(np.nanmax(np.abs(times)) > 1e6)
 
 
 def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:
@@ -149,7 +157,7 @@ def _counts_up(column: Column) -> bool:
 
 def _refuse_unclear(sheet: Sheet, problem: str) -> NoReturn:
     sheet.refuse(
-        f"{problem}. The file has {sheet.listing()} ({sheet.form}). In a config, give names or "
+        f"{problem}. The file has {sheet.listing()}. In a config, give names or "
         "positions, as in columns: {user: 1, item: 2, rating: 3}. "
         "For a users × items matrix, set layout: wide."
     )

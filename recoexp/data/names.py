@@ -34,6 +34,9 @@ _ROLES = {name: role for role, ranks in _NAMES.items() for names in ranks for na
 _ROW_NAMES = ("", "id", "name", "index", "rownames", "unnamed0", "row", "#")
 
 
+_SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "count")
+
+
 def role_of(name: str) -> str | None:
     return _ROLES.get(plain(name))
 
@@ -42,6 +45,11 @@ def named_as(role: str, columns: Sequence[Column]) -> list[Column]:
     """The columns with the surest of the names for this role."""
     found = ([each for each in columns if plain(each.name) in names] for names in _NAMES[role])
     return next(filter(None, found), [])
+
+
+def names_summary(name: str) -> bool:
+    """Whether a row or a column of this name sums up the others."""
+    return plain(name) in _SUMMARIES
 
 
 def names_rows(name: str) -> bool:

@@ -50,7 +50,11 @@ def is_number(text: str) -> bool:
 
 
 def decimal_mark(columns: Iterable[NDArray[Any]], usual: str | None) -> str | None:
-    """The mark that a file's numbers show; `usual` if none does, and None if they disagree."""
+    """The decimal mark that a file's numbers show, or None if it is in doubt.
+
+    If none shows it, a file that `usual`ly has points gets ".?": its "1.234" is then taken as
+    written, and its "1,234" is not guessed at.
+    """
     marks: set[str] = set()
     for labels in columns:
         sample = [each for each in labels[:_SAMPLE] if isinstance(each, str)]
@@ -58,7 +62,8 @@ def decimal_mark(columns: Iterable[NDArray[Any]], usual: str | None) -> str | No
             marks |= _marks(sample)
     if not marks:
         return usual and f"{usual}?"
-    return marks.pop() if len(marks) == 1 else None
+    # In such a file, "1,2" in one column may be a list, and says nothing of the others.
+    return marks.pop() if len(marks) == 1 and usual in (None, *marks) else None
 
 
 def _marks(labels: Iterable[str]) -> set[str]:

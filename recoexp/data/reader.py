@@ -79,8 +79,8 @@ def _find_start(grid: Grid, options: FileOptions, expected: Expectation) -> tupl
     start = next((i for i, row in enumerate(head) if not _is_title(row, width)), 0)
     if options.header is False:
         return start, False
-    for i, row in enumerate(head[:_MOST_TITLE_ROWS]):
-        if _names_columns(row, named) and (i <= start or _only_titles(head[start:i], row)):
+    for i, row in enumerate(head[start : start + _MOST_TITLE_ROWS], start):
+        if _names_columns(row, named) and _only_titles(head[start:i], row):
             return i, True
     has_header = options.header or expected.is_header(head[start:])
     if has_header is None:
@@ -111,7 +111,9 @@ def _only_titles(rows: list[Row], header: Row) -> bool:
 def _names_columns(row: Row, named: set[str]) -> bool:
     cells = {plain(cell) for cell in row.cells if cell}
     roles = {role_of(cell) for cell in row.cells} - {None}
-    return len(roles) >= 2 or (len(cells) > 1 and bool(named & cells))
+    words = not any(map(is_number, row.cells))
+    usual = len(roles) > 2 or (words and (len(roles) == 2 or role_of(row.cells[0]) == "user"))
+    return len(cells) > 1 and (usual or bool(named & cells))
 
 
 def _usual_width(rows: list[Row]) -> int:

@@ -1,6 +1,7 @@
 """A file's cells as columns of text, which can say where each cell came from."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -122,8 +123,8 @@ class Sheet:
 
     def listing(self) -> str:
         if not self.has_header:
-            return f"{counted(len(self.columns), 'column')} and no header"
-        return f"the columns {listed([each.title for each in self.columns])}"
+            return f"{counted(len(self.columns), 'column')} ({self.form})"
+        return f"the columns {listed([each.title for each in self.columns])} ({self.form})"
 
     def refuse(self, problem: str) -> NoReturn:
         raise DataError(f"{self.source}: {problem}")
@@ -156,9 +157,11 @@ def texts(values: Iterable[str]) -> Texts:
 
 def cell_text(value: object) -> str:
     """A typed cell as a person would write it: 7.0 is "7", and nothing is ""."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip())  # macOS saves "é" as two characters
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value)
 
 
 def plain(name: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from recoexp.data.choice import Candidate, name_of
 from recoexp.data.entries import check_ids
 from recoexp.data.grid import Row
-from recoexp.data.names import named_as
+from recoexp.data.names import named_as, names_rows, role_of
 from recoexp.data.numbers import Coding, is_number
 from recoexp.data.reader import Expectation, read_sheet
 from recoexp.data.sheet import Column, Sheet, Texts, counted, plain, quoted
@@ -50,7 +50,17 @@ def _usual_key(sheet: Sheet, role: str, ids: Column) -> Column:
     usual = [
         each for each in named_as(role, columns) if each.name and set(each.labels) & {*ids.labels}
     ]
-    return (same or usual or called_id or columns)[0]
+    if found := same or usual or called_id:
+        return found[0]
+    first = columns[0]
+    numbers_rows = sheet.has_header and names_rows(first.name) and len(columns) > 1
+    if role_of(first.name) not in (None, role) or (
+        numbers_rows
+        and len(columns[1].labels) == len(sheet)
+        and {*columns[1].labels} & {*ids.labels}
+    ):
+        sheet.refuse(f"cannot tell which of {sheet.listing()} holds the {role}s' IDs. Set key.")
+    return first
 
 
 def join(side: Side, ids: Texts) -> tuple[list[Candidate], str]:

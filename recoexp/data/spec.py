@@ -122,7 +122,7 @@ class SideTable(FileOptions):
 class ColumnRoles(Model):
     """`user: false` says that a matrix has no column of IDs."""
 
-    user: Annotated[str | int, PlainValidator(_user_reference)] | None = None
+    user: Annotated[bool | str | int, PlainValidator(_user_reference)] | None = None
     item: Reference | None = None
     rating: Reference | None = None
     timestamp: Reference | None = None

@@ -8,6 +8,7 @@ from recoexp.data.choice import Candidate, choose, covariates_note, name_of
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.grid import Row
+from recoexp.data.names import names_summary
 from recoexp.data.numbers import Coding, is_number, read_ratings
 from recoexp.data.ratings import Ratings
 from recoexp.data.reader import Expectation, read_sheet
@@ -24,6 +25,7 @@ def load_table(source: Source, spec: DatasetSpec, also: Sequence[str]) -> Datase
     sheet = read_sheet(source, spec, Expectation("rows", named, lambda r: _is_header(r, spec)))
     target = sheet.find(spec.target, "target")
     values = read_ratings(target, spec, spec.stated_scale)
+    _refuse_summary(sheet)
     known, first = ~np.isnan(values), _first_of_each(sheet, spec)
     rows = np.flatnonzero(known & first)
     if not len(rows):
@@ -35,7 +37,7 @@ def load_table(source: Source, spec: DatasetSpec, also: Sequence[str]) -> Datase
         for each in sheet.columns
         if each is not target and (each.name or not (sheet.has_header or each.blank.all()))
     ]
-    chosen, skipped = choose(candidates, spec, also)
+    chosen, unused, choice_notes = choose(candidates, spec, also)
     covariates = Covariates(rows=tuple(covariate for _, covariate in chosen))
     values, scale, scale_notes = scaled(values[rows], spec)
     if not (spec.scale or scale.binary):
@@ -46,11 +48,13 @@ def load_table(source: Source, spec: DatasetSpec, also: Sequence[str]) -> Datase
         f"without a target, {int((~first).sum()):,} repeated.",
         *scale_notes,
         *covariates_note(covariates, "rows"),
-        *skipped,
+        *choice_notes,
     )
     zeros, no_id = np.zeros(len(rows), np.int32), texts([""])
     ratings = Ratings(zeros, zeros, (1, 1), covariates, values, scale)
-    return Dataset(spec.name, ratings, no_id, no_id, notes, target=name_of(target, "row"))
+    return Dataset(
+        spec.name, ratings, no_id, no_id, notes, target=name_of(target, "row"), unused=unused
+    )
 
 
 def _is_header(rows: list[Row], spec: DatasetSpec) -> bool:
@@ -58,6 +62,14 @@ def _is_header(rows: list[Row], spec: DatasetSpec) -> bool:
         cell = rows[0].cells[spec.target - 1]
         return Coding(spec).value(cell) is None and not is_number(rows[0].cells[0])
     return True
+
+
+def _refuse_summary(sheet: Sheet) -> None:
+    """A last row that begins with a word such as "Total", which no other row has there."""
+    column = next((each for each in sheet.columns if not each.blank[-1]), sheet.columns[0])
+    alike = column.codes == column.codes[-1]
+    if names_summary(column.labels[column.codes[-1]]) and alike.sum() == 1:
+        column.refuse(alike, "the row {} seems to sum up the others. Remove it, or rename it.")
 
 
 def _first_of_each(sheet: Sheet, spec: DatasetSpec) -> Mask:

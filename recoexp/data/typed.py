@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from recoexp.data.grid import HEAD_ROWS, Body, Cells, Row, too_many_values
-from recoexp.data.sheet import Column, Sheet, cell_text, counted, encode, quoted, texts
+from recoexp.data.sheet import Column, Sheet, cell_text, encode, quoted, texts
 from recoexp.data.sources import Source
 from recoexp.errors import DataError, RecoexpError, suggest
 from recoexp.resources import require_memory
 
 
 class Workbook:
-    """One sheet of an xlsx file: the one named, or else the first that shows any values."""
+    """One sheet of an xlsx file: the one named, or else the first that holds a table."""
 
     decimal: str | None = "."
 
@@ -60,8 +60,9 @@ def _read_workbook(source: Source, wanted: str | None) -> tuple[list[Row], str]:
         sheet.reset_dimensions()  # some programs state them wrongly
         numbered = zip(itertools.count(1), sheet.iter_rows())
         found = (Row(line, [*map(_shown, cells)]) for line, cells in numbered)
-        if rows := [row for row in found if any(row.cells)]:
-            among = f" of {counted(len(visible), 'sheet')}" if len(visible) > 1 else ""
+        rows = [row for row in found if any(row.cells)]
+        if any(sum(map(bool, row.cells)) > 1 for row in rows):
+            among = f" of {len(visible)}; the key sheet picks another" if len(visible) > 1 else ""
             return rows, f"xlsx, sheet {quoted(sheet.title)}{among}"
     return [], "xlsx"
 

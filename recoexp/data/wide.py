@@ -6,15 +6,13 @@ import numpy as np
 
 from recoexp.data.entries import Entries, check_ids, require_ratings
 from recoexp.data.grid import Row
-from recoexp.data.names import names_rows, role_of
+from recoexp.data.names import names_rows, names_summary, role_of
 from recoexp.data.numbers import Coding, read_ratings
 from recoexp.data.reader import Expectation, read_sheet
 from recoexp.data.scale import Floats
 from recoexp.data.sheet import Column, Sheet, counted, encode, plain, stack, texts
 from recoexp.data.sources import Source
 from recoexp.data.spec import DatasetSpec
-
-_SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "count")
 
 
 def read_wide(source: Source, spec: DatasetSpec, covariates: list[str | int]) -> Entries:
@@ -62,16 +60,19 @@ def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:
     first = rows[0].cells[: rows[0].width]
     if isinstance(spec.columns.user, str) or role_of(first[0]) in ("user", "item"):
         return True
-    for i, cell in enumerate(first):
-        below = [row.cells[i] for row in rows[1:] if i < len(row.cells)]
-        if coding.value(cell) is None and all(coding.value(each) is not None for each in below):
-            return True
-    body = np.array([coding.value(cell) for row in rows[1:] for cell in row.cells[1:]], float)
-    top = np.array([coding.value(cell) for cell in first[1:]], float)
     if first[0] and names_rows(first[0]):
         return True
+    words = sum(
+        coding.value(cell) is None
+        and all(coding.value(row.cells[i]) is not None for row in rows[1:] if i < len(row.cells))
+        for i, cell in enumerate(first)
+    )
+    body = np.array([coding.value(cell) for row in rows[1:] for cell in row.cells[1:]], float)
+    top = np.array([coding.value(cell) for cell in first[1:]], float)
+    if words and (words >= np.count_nonzero(~np.isnan(top)) or _could_be_ids(top, body)):
+        return True
     if not _could_be_ids(top, body):
-        return False
+        return None if words else False  # a word among ratings, or numbers among names
     lead = [row.cells[0] for row in rows[1:]]
     if not first[0] and all(lead) and len(set(lead)) == len(lead):
         return True  # the empty corner above a column of IDs
@@ -84,6 +85,8 @@ def _could_be_ids(values: Floats, ratings: Floats) -> bool:
         return False
     ratings = ratings[~np.isnan(ratings)]
     if len(values) > 2 and values[0] in (0, 1, 2) and np.all(np.diff(values) == 1):
+        return True
+    if len(values) >= 8 and np.all(np.diff(values) > 0):
         return True
     return bool(len(ratings) and np.mean((values < ratings.min()) | (values > ratings.max())) > 0.5)
 
@@ -147,7 +150,7 @@ def _refuse_other_numbers(
 
 def _refuse_summaries(users: Column, items: Column) -> None:
     for ids, kind, mend in ((users, "row", "Remove it"), (items, "column", "Ignore it")):
-        summary = np.array([plain(label) in _SUMMARIES for label in ids.labels], bool)
+        summary = np.array([*map(names_summary, ids.labels)], bool)
         ids.refuse(
             ids.rows_with(summary) & (np.cumsum(ids.rows_with(summary)) == 1),
             f"the {kind} {{}} seems to sum up the others. {mend}, "
@@ -163,7 +166,6 @@ def _notes(
     notes = [f"Read {sheet.source} ({sheet.form}): {len(sheet):,} × {width:,}, {users}, {items}."]
     idle = len(sheet) - np.count_nonzero(np.bincount(rows))
     unrated = width - np.count_nonzero(np.bincount(places))
-    if idle or unrated:
-        empty = f"{counted(int(idle), 'user')} and {counted(int(unrated), 'item')}"
-        notes.append(f"Left out {empty} without a rating.")
+    if empty := [counted(int(n), noun) for n, noun in ((idle, "user"), (unrated, "item")) if n]:
+        notes.append(f"Left out {' and '.join(empty)} without a rating.")
     return tuple(notes)

@@ -1,6 +1,7 @@
 """Users' text, kept as text in files, spreadsheet cells and file names."""
 
 import hashlib
+import math
 import re
 
 import charset_normalizer
@@ -18,8 +19,13 @@ def decode(content: bytes) -> str | None:
 
 def decode_with_name(content: bytes) -> tuple[str, str] | None:
     """What `decode` gives, and the name of the encoding."""
-    match = charset_normalizer.from_bytes(content, cp_isolation=list(_ENCODINGS)).best()
-    return None if match is None else (str(match), _ENCODINGS[match.encoding])
+    # No threshold, and the first that fits: IDs and numbers are not prose, and the library's
+    # judgement of them takes valid UTF-8 such as "€" for Windows-1252.
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=[*_ENCODINGS], threshold=math.inf, preemptive_behaviour=False
+    )
+    fitting = {name: match for match in matches for name in match.could_be_from_charset}
+    return next(((str(fitting[x]), _ENCODINGS[x]) for x in _ENCODINGS if x in fitting), None)
 
 
 def as_text_cell(text: str) -> str:

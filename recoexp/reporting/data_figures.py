@@ -117,7 +117,7 @@ def densities(
         return figure
 
     draw = overlaid if len(lines) <= _MOST_OVERLAID else stacked
-    return Picture(f"by-{file_name(column)}", title, draw)
+    return Picture(f"by-{file_name(column.lower())}", title, draw)
 
 
 def trend(
@@ -137,7 +137,7 @@ def trend(
         figure.legend(loc="outside lower center", ncols=2)
         return figure
 
-    return Picture(f"trend-{file_name(labels[0])}", title, draw)
+    return Picture(f"trend-{file_name(labels[0].lower())}", title, draw)
 
 
 def _panel(title: str, x: str, y: str, height: float = 4) -> tuple[Figure, Axes]:
