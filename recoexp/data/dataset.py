@@ -35,6 +35,16 @@ class Dataset:
     def is_table(self) -> bool:
         return self.target is not None
 
+    @property
+    def size(self) -> dict[str, Any]:
+        """n, m and density. A table has n rows and m covariates, some of them missing."""
+        if not self.is_table:
+            n, m = self.ratings.shape
+            return {"n": n, "m": m, "density": self.ratings.density}
+        columns = self.ratings.covariates.rows
+        missing = float(np.mean([column.missing.mean() for column in columns] or 0))
+        return {"n": len(self.ratings), "m": len(columns), "density": 1 - missing}
+
     @cached_property
     def checksum(self) -> str:
         """Covers all that a fit can depend on, and not the name or the form of the file."""

@@ -85,6 +85,10 @@ class Ratings(Pairs):
         vars(result).update(done)
         return result
 
+    def without_row_covariates(self) -> "Ratings":
+        """As a sweep has them: a filled cell has the covariates of its user and item only."""
+        return replace(self, covariates=replace(self.covariates, rows=()))
+
     def matrix(self, values: NDArray[Any] | None = None) -> sparse.csr_array:
         """The ratings, or other values at their cells, as users × items. A 0 is a stored entry."""
         rows = self.by_user

@@ -24,7 +24,7 @@ MOST_DEATHS = 3
 _READY = "ready"
 
 
-def run_locally(work: Work, tasks: list[Task], jobs: int, sink: Sink) -> None:
+def run_locally(work: Work, tasks: list[Task], sink: Sink, *, jobs: int) -> None:
     """Give every fit's record to `sink`. No worker outlives this call, however it ends."""
     _Pool(pickle.dumps(work), tasks, sink).run(min(jobs, len(tasks)))
 

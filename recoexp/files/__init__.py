@@ -1,12 +1,14 @@
 """Files at the edge: safe text, atomic writes, and folders that keep other people's files."""
 
 from recoexp.files.atomic import publish_once, replace
-from recoexp.files.folder import OutputFolder
+from recoexp.files.folder import STORE, OutputFolder, checksum
 from recoexp.files.text import as_text_cell, decode, file_name, from_text_cell
 
 __all__ = [
+    "STORE",
     "OutputFolder",
     "as_text_cell",
+    "checksum",
     "decode",
     "file_name",
     "from_text_cell",

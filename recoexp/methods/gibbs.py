@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from pydantic import Field
 
-from recoexp.data.ratings import Pairs, Ratings, Rows
+from recoexp.data.ratings import Ratings, Rows
 from recoexp.data.scale import Floats
 from recoexp.methods.base import Array, Method, Rank, standardised
 from recoexp.methods.factors import Factors, require_room
@@ -20,8 +20,8 @@ class BayesMF(Method):
     """Bayesian matrix factorisation by Gibbs sampling, which needs no tuning.
 
     A standardised rating is b_u + c_i + p_u · q_i plus normal noise. The effects and each factor
-    have a normal prior whose mean and variance are sampled too, as is the noise's variance. The
-    prediction is the mean of up to 80 draws, spread evenly over the last four fifths of the
+    have a normal prior whose mean and variance are sampled too, as is each user's noise variance.
+    The prediction is the mean of up to 80 draws, spread evenly over the last four fifths of the
     sweeps. An unseen user or item gets the prior's mean (Salakhutdinov and Mnih 2008, with
     independent priors for the factors as in Freudenthaler, Schmidt-Thieme and Rendle 2011).
     """
@@ -56,19 +56,32 @@ class Chain:
     def __init__(self, train: Ratings, rank: int, dtype: DTypeLike, rng: np.random.Generator):
         self.users = _Side(train.by_user, rank, dtype, rng)
         self.items = _Side(train.by_item, rank, dtype, rng)
-        self.noise = 0.7  # standard deviation
+        self.noise = np.full(train.shape[0], 0.7)  # each user's standard deviation
         self.fitted = np.zeros(len(train))
-        self._pairs: Pairs = train
-        self._rank, self._dtype, self._rng = rank, dtype, rng
+        self._train, self._rank, self._dtype, self._rng = train, rank, dtype, rng
+        self._shape, self._rate = 10.0, 5.0  # of the gamma prior of a user's 1 / noise²
 
     def sweep(self, targets: Floats) -> None:
         """Draw the users, the items and the noise, each given the rest."""
         values = targets.astype(self._dtype, copy=False)
-        self.users.draw(values, self.items.values, self.noise)
-        self.items.draw(values, self.users.values, self.noise)
-        self.fitted = self.factors()(self._pairs)
-        squares = np.square(targets - self.fitted).sum()
-        self.noise = float(self._rng.gamma((1 + len(targets)) / 2, 2 / (1 + squares))) ** -0.5
+        self.users.draw(values, self.items.values, self.noise[:, None], None)
+        self.items.draw(values, self.users.values, np.ones((1, 1)), 1 / self.noise)
+        self.fitted = self.factors()(self._train)
+        self._draw_noise(np.square(targets - self.fitted))
+
+    def _draw_noise(self, squares: Floats) -> None:
+        """Then fit the prior to the draws, by the usual approximation to a gamma's likeliest shape.
+
+        Two imagined users of precision 1 and 3 keep the prior sound when the real ones are few.
+        """
+        counts = self._train.by_user.counts
+        sums = np.bincount(self._train.users, squares, len(counts))
+        precision = self._rng.gamma(self._shape + counts / 2, 1 / (self._rate + sums / 2))
+        self.noise = 1 / np.sqrt(precision)
+        drawn = np.append(precision[counts > 0], [1, 3]).clip(max=1e4)
+        s = np.log(drawn.mean()) - np.log(drawn).mean()
+        self._shape = float(np.clip((3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s), 2, 100))
+        self._rate = self._shape / float(drawn.mean())
 
     def factors(self) -> Factors:
         """The current draw."""
@@ -85,12 +98,14 @@ class _Side:
         self._centre = np.zeros(rank + 1)
         self._precision = np.full(rank + 1, 10.0)
 
-    def draw(self, targets: Array, other: Array, noise: float) -> None:
+    def draw(self, targets: Array, other: Array, noise: Floats, weights: Floats | None) -> None:
         shape = (len(self.values), len(self._centre))
         shocks = self._rng.standard_normal(shape, self.values.dtype) * noise
         penalties = self._precision[None] * noise**2
         ordered = targets.take(self._rows.order)
-        self.values = solve_side(self._rows, ordered, other, penalties, self._centre, shocks)
+        self.values = solve_side(
+            self._rows, ordered, other, penalties, self._centre, shocks, weights
+        )
         self._draw_prior()
 
     def expected(self) -> Array:

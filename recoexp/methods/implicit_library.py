@@ -30,8 +30,8 @@ class ImplicitALS(Method):
     It is fitted to the residuals of `bias` on standardised ratings: a positive one is a like, a
     negative one a dislike, with confidence alpha · |residual| (Hu, Koren and Volinsky 2008). Its
     score is no rating, so a ridge regression maps a constant, the baseline and the score to the
-    residual. That map is learned on a tenth of the training ratings, which join the fit only for two
-    last iterations. An unseen user or item has score 0.
+    residual. That map is learned on a tenth of the training ratings, which join the fit only for
+    two last iterations. An unseen user or item has score 0.
     """
 
     rank: Rank = 16

@@ -46,7 +46,7 @@ def _solve(train: Ratings, penalties: Floats) -> tuple[float, Floats, Floats]:
 
 
 def mean_field_penalties(train: Ratings) -> Floats:
-    """Noise variance over user and item variance, by MacKay's fixed point with a diagonal posterior.
+    """Noise over user and item variance, by MacKay's fixed point with a diagonal posterior.
 
     An effect with n ratings and penalty λ uses up n / (n + λ) degrees of freedom.
     """

@@ -19,24 +19,31 @@ def solve_side(
     penalties: Array,
     centre: Array | None = None,
     noise: Array | None = None,
+    weights: Array | None = None,
 ) -> Array:
     """For each row, the x that minimises Σ (t − c − x · z)² + Σ_k penalty_k · (x_k − centre_k)².
 
     The sum runs over the row's ratings, with `targets` t in the order of `rows`. c is the other
     side's effect, and z is its row with 1 in the effect's place. `penalties` has a row for each x,
     or one for all. With `noise` of variance σ², x is instead drawn from its normal posterior for
-    ratings of that variance.
+    ratings of that variance. `weights` multiply the errors at each row of the other side.
     """
     size, dtype = penalties.shape[1], other.dtype
     design = padded(other, dtype)
+    offsets = other[:, 0].copy()
     design[:, 0] = 1
+    if weights is not None:
+        weights = weights.astype(dtype)
+        design *= weights[:, None]
+        offsets *= weights
+        targets = targets * weights.take(rows.others)
     result = padded(
         np.zeros((len(rows.starts) - 1, size), dtype) if noise is None else noise, dtype
     )
     centre = np.zeros(size) if centre is None else centre
     prior = (penalties.astype(dtype), centre.astype(dtype))
     work = padded(np.zeros((design.shape[1] + 1, size), dtype), dtype)
-    _solve_rows(rows.starts, rows.others, targets, other[:, 0].copy(), design, *prior, work, result)
+    _solve_rows(rows.starts, rows.others, targets, offsets, design, *prior, work, result)
     return result
 
 

@@ -54,7 +54,7 @@ class SoftImpute(Method):
     def _solve(
         self, train: Ratings, reg: float, rank: int, rng: np.random.Generator
     ) -> tuple[Array, Array, Array]:
-        """Z = U diag(d) Vᵀ. The filled matrix is Z plus the sparse residuals, and is never formed."""
+        """Z = U diag(d) Vᵀ. The filled matrix is Z plus sparse residuals, and is not formed."""
         dtype = np.float32 if self.tol >= _SINGLE_PRECISION_TOL else np.float64
         by_user, by_item = (
             (rows.starts, rows.others, train.values.astype(dtype).take(rows.order))

@@ -1,6 +1,6 @@
 """Missing cells as draws that look like the real ratings: an ordered-probit factor model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,53 +8,62 @@ from scipy import special
 
 from recoexp.data.ratings import Codes, Ratings
 from recoexp.data.scale import Floats
+from recoexp.methods.base import Array
 from recoexp.methods.factors import Factors, require_room
 from recoexp.methods.gibbs import BayesMF, Chain
 
 _BLOCK = 1 << 16
-_MOST_MATCHED = 1_000_000
-_MOST_LEVELS_IN_MEAN = 500
+_MATCHED_CELLS = 500_000
+_MATCHING_ROUNDS = 4
+_MOST_LEVELS_IN_MEAN = 50
+_SIGNALS = np.linspace(-6, 6, 801)
+_LOG_NOISES = np.linspace(-4, 1.5, 56)
 
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """A cell is the level whose interval between `cuts` holds signal + noise · ε.
+    """A cell is the level whose interval between `cuts` holds signal + its user's noise · ε.
 
     ε is standard normal, and a function of (key, user, item).
     """
 
     signal: Factors
-    noise: float
+    noise: Floats
     cuts: Floats
     levels: Floats
     key: int
 
     def __call__(self, users: Codes, items: Codes) -> Floats:
         shocks = keyed_normal(self.key, users, items)
-        return self._level(self.signal.at(users, items) + self.noise * shocks)
+        return self._level(self.signal.at(users, items) + self.noise[users] * shocks)
 
     def median_and_mean(self, users: Codes, items: Codes) -> tuple[Floats, Floats]:
         """Of each cell's rating given its signal: the best predictions for MAE and for RMSE."""
         signal = self.signal.at(users, items)
-        grid, means = self._mean_curve
-        place = np.clip((signal - grid[0]) / (grid[1] - grid[0]), 0, len(grid) - 1.001)
-        below = place.astype(np.intp)
-        mean = means[below] + (place - below) * (means[below + 1] - means[below])
-        return self._level(signal), mean
+        rows, table = self._mean_table
+        return self._level(signal), table[rows.take(users), _nearest(_SIGNALS, signal)]
 
     def _level(self, latent: Floats) -> Floats:
-        return self.levels[np.searchsorted(self.cuts, latent)]
+        return self.levels.take(np.searchsorted(self.cuts, latent))
 
     @cached_property
-    def _mean_curve(self) -> tuple[Floats, Floats]:
-        """E[rating | signal] = lowest level + Σ (rise at a cut) · P(latent > cut), on a grid."""
-        grid = np.linspace(-8, 8, 2001)
+    def _mean_table(self) -> tuple[Array, Floats]:
+        """Each user's row, and a table of noise × signal with the rating's mean.
+
+        The mean is the lowest level + Σ (rise at a cut) · P(latent > cut). It minimises the squared
+        error, so the table's coarseness changes that error only in the second order.
+        """
         rises = np.diff(self.levels)
         firsts = np.arange(0, len(rises), max(1, len(rises) // _MOST_LEVELS_IN_MEAN))
         joint = np.add.reduceat(rises, firsts)
         cuts = np.add.reduceat(rises * self.cuts, firsts) / joint
-        above = special.ndtr((grid[:, None] - cuts) / self.noise)
-        return grid, self.levels[0] + (above * joint).sum(axis=1)
+        above = special.ndtr((_SIGNALS[:, None] - cuts) / np.exp(_LOG_NOISES)[:, None, None])
+        return _nearest(_LOG_NOISES, np.log(self.noise)), self.levels[0] + (above * joint).sum(-1)
+
+
+def _nearest(grid: Floats, values: Floats) -> Array:
+    places = np.rint((values - grid[0]) / (grid[1] - grid[0]))
+    return places.clip(0, len(grid) - 1).astype(np.intp)
 
 
 def fit_draws(real: Ratings, method: BayesMF, rng: np.random.Generator) -> Draws:
@@ -70,33 +79,53 @@ def fit_draws(real: Ratings, method: BayesMF, rng: np.random.Generator) -> Draws
     cuts = special.ndtri(shares)
     chain = Chain(real, method.rank, np.float64, rng)
     for _ in range(method.sweeps):
-        chain.sweep(_latent(chain, np.concatenate([[-np.inf], cuts, [np.inf]]), level, rng))
-    return Draws(chain.factors(), chain.noise, _matched_cuts(chain, shares, rng), levels, _key(rng))
+        chain.sweep(
+            _latent(chain, real.users, np.concatenate([[-np.inf], cuts, [np.inf]]), level, rng)
+        )
+    signal, key = chain.factors(), int(rng.integers(2**63))
+    return _calibrate(Draws(signal, chain.noise, cuts, levels, key), real, shares, rng)
 
 
-def _key(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**63))
+def _calibrate(draws: Draws, real: Ratings, shares: Floats, rng: np.random.Generator) -> Draws:
+    """Match two things at the real cells: each level's share, and the size of the noise.
+
+    Real noise is not normal, so a normal with its variance gives too large an absolute error. All
+    users' noise is scaled until draws lie as far from their mean as real ratings do, on average.
+    """
+    if len(shares) == 0:
+        return draws
+    cells = np.resize(rng.permutation(len(real)), _MATCHED_CELLS)
+    users, items, values = real.users[cells], real.items[cells], real.values[cells]
+    signal, shocks = draws.signal.at(users, items), rng.standard_normal(len(cells))
+    ratio = 1.0
+    for _ in range(_MATCHING_ROUNDS):
+        noise = draws.noise * ratio
+        latent = signal + noise[users] * shocks
+        cuts = np.interp(shares * (len(cells) - 1), np.arange(len(cells)), np.sort(latent))
+        draws = replace(draws, noise=noise, cuts=cuts)
+        mean = draws.median_and_mean(users, items)[1]
+        real_noise, own_noise = (
+            np.abs(each - mean).mean() for each in (values, draws._level(latent))
+        )
+        # Squared, because the cuts move with the noise and take back about half of its effect.
+        ratio = float(np.clip(real_noise / max(own_noise, 1e-12), 0.9, 1.1)) ** 2
+    return draws
 
 
-def _latent(chain: Chain, edges: Floats, level: Codes, rng: np.random.Generator) -> Floats:
+def _latent(
+    chain: Chain, users: Codes, edges: Floats, level: Codes, rng: np.random.Generator
+) -> Floats:
     """Normal draws around the fit, truncated to each rating's interval, by inverting Φ."""
     result = np.empty(len(level))
     for start in range(0, len(level), _BLOCK):
         part = slice(start, start + _BLOCK)
         fitted, low, high = chain.fitted[part], edges[level[part]], edges[level[part] + 1]
         # Φ is precise only in its lower tail, so an interval above the fit is mirrored.
-        unit = np.where(low > fitted, -chain.noise, chain.noise)
+        unit = np.where(low > fitted, -1, 1) * chain.noise[users[part]]
         a, b = special.ndtr((low - fitted) / unit), special.ndtr((high - fitted) / unit)
         share = np.clip(a + rng.random(len(fitted)) * (b - a), 1e-300, 1 - 1e-16)
         result[part] = np.clip(fitted + unit * special.ndtri(share), low, high)
     return result
-
-
-def _matched_cuts(chain: Chain, shares: Floats, rng: np.random.Generator) -> Floats:
-    """Quantiles of the model's latent values at the real cells."""
-    signal = chain.fitted[rng.integers(len(chain.fitted), size=_MOST_MATCHED)]
-    latent = np.sort(signal + chain.noise * rng.standard_normal(_MOST_MATCHED))
-    return np.interp(shares * (len(latent) - 1), np.arange(len(latent)), latent)
 
 
 def keyed_normal(key: int, users: Codes, items: Codes) -> Floats:

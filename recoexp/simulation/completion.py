@@ -73,7 +73,7 @@ def complete(
     dataset: Dataset, completion: Completion, seed: int, store: Path | None = None
 ) -> AEst:
     """Fit aEst. A factor model is kept in `store`, and all who share it use the first one kept."""
-    real = replace(dataset.ratings, covariates=replace(dataset.ratings.covariates, rows=()))
+    real = dataset.ratings.without_row_covariates()
     if real.density == 1:
         return AEst(real, None)
     key = digest(dataset.checksum, completion.identity(), seed, code_digest(), library_versions())
@@ -113,7 +113,8 @@ def _in_double_precision(model: Factors) -> Factors:
 
 
 def _pack(model: Any) -> bytes:
-    arrays = vars(model.signal) | vars(model) if isinstance(model, Draws) else vars(model)
+    parts = (model.signal, model) if isinstance(model, Draws) else (model,)
+    arrays = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
     content = io.BytesIO()
     np.savez(content, **{name: array for name, array in arrays.items() if name != "signal"})
     return content.getvalue()

@@ -1,6 +1,6 @@
 """Missing cells as a method's point predictions: the classic aEst, which has no noise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cloudpickle
@@ -25,8 +25,7 @@ class Points:
 
     @classmethod
     def of(cls, predictor: Predictor, source: Source, real: Ratings) -> "Points":
-        covariates = replace(real.covariates, rows=())
-        return cls(source, cloudpickle.dumps(predictor), real.shape, covariates, real.scale)
+        return cls(source, cloudpickle.dumps(predictor), real.shape, real.covariates, real.scale)
 
     def __call__(self, users: Codes, items: Codes) -> Floats:
         pairs = Pairs(users, items, self.shape, self.covariates)

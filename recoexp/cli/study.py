@@ -1,0 +1,95 @@
+"""The commands that run a study and report on it."""
+
+import logging
+import re
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recoexp.errors import ConfigError
+
+if TYPE_CHECKING:
+    from recoexp.studies.publishing import Published
+    from recoexp.studies.running import Executor
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    config: Annotated[Path, typer.Argument(help="The study, as YAML.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The result folder.  [default: results/<config's stem>]"),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Worker processes.  [default: all usable cores]"),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the fits that are done and to do, and stop.")
+    ] = False,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="I/N", help="Compute part I of N, from 1, and write no tables."),
+    ] = None,
+    cluster: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Run on the cluster that this file names.")
+    ] = None,
+) -> None:
+    """Compute what is missing, then write the tables and figures."""
+    from recoexp.cli import terminal
+    from recoexp.studies.kinds import open_study
+    from recoexp.studies.publishing import publish
+    from recoexp.studies.running import Run
+
+    part = _part(shard) if shard is not None else None
+    execute = _executor(jobs, cluster)
+    folder = out or Path("results", config.stem)
+    this = Run.of(open_study(config), config, folder, part)
+    if dry_run:
+        terminal.show_plan(this)
+        return
+    failures = this.compute(execute, terminal.show_progress)
+    if failures:
+        log.error("%s fit(s) failed. The first: %s", f"{len(failures):,}", failures[0]["error"])
+    if part:
+        log.info(
+            "Shard %d/%d has ended. Merge with: recoexp report %s", *part, shlex.quote(str(folder))
+        )
+        raise typer.Exit(1 if failures else 0)
+    _conclude(publish(folder, this.plan), folder)
+
+
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
+    """Rewrite the tables and figures from what is stored. It fits nothing."""
+    from recoexp.studies.publishing import republish
+
+    _conclude(republish(folder), folder)
+
+
+def _conclude(published: "Published", folder: Path) -> None:
+    from recoexp.cli import terminal
+
+    terminal.show_digest(published.digest)
+    log.info("The tables, figures and report.html are in %s.", folder)
+    if published.shortfall:
+        log.error("%s `recoexp run` computes what is left.", published.shortfall)
+        raise typer.Exit(1)
+
+
+def _part(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ConfigError(f'--shard takes I/N with I from 1 to N, such as 2/8, not "{text}".')
+    return int(match[1]), int(match[2])
+
+
+def _executor(jobs: int | None, cluster: Path | None) -> "Executor":
+    from loky import cpu_count
+
+    from recoexp.execution.local import run_locally
+
+    return partial(run_locally, jobs=jobs or cpu_count())

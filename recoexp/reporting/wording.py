@@ -1,0 +1,41 @@
+"""Numbers and lists as they stand in sentences and labels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+NOUNS = {"n": "users (n)", "m": "items (m)", "density": "density"}
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Significant digits, with no exponent for the sizes that ratings and wages have."""
+    if not np.isfinite(value):
+        return ""
+    if value == 0 or abs(value) < 1e-5:
+        return f"{value:.2g}"
+    decimals = max(0, digits - 1 - int(np.floor(np.log10(abs(value)))))
+    return f"{value:,.{decimals}f}"
+
+
+def level(value: float) -> str:
+    """A value of n, m or density."""
+    return f"{value:,.10g}"
+
+
+def point(**values: float) -> str:
+    return ", ".join(f"{name} = {level(value)}" for name, value in values.items())
+
+
+def estimate(value: float, low: float, high: float, digits: int = 4) -> str:
+    if not np.isfinite(low):
+        return number(value, digits)
+    return f"{number(value, digits)} (95% interval {number(low, digits)} to {number(high, digits)})"
+
+
+def percent(value: float, low: float, high: float) -> str:
+    return f"{value:.1%} (95% interval {low:.1%} to {high:.1%})"
+
+
+def listed(names: Iterable[str], last: str = "and") -> str:
+    *most, final = names
+    return f"{', '.join(most)} {last} {final}" if most else final

@@ -1,0 +1,1 @@
+"""The kinds of study, and the steps that lead from a config to a result folder."""

@@ -1,0 +1,57 @@
+"""The table of studies, and a config file turned into one that is ready to run."""
+
+import importlib
+import logging
+from pathlib import Path
+from typing import Any
+
+from recoexp.config import Document
+from recoexp.data.dataset import Dataset
+from recoexp.data.load import load
+from recoexp.errors import ConfigError, DataError, suggest
+from recoexp.studies.base import Study, StudyConfig
+
+log = logging.getLogger(__name__)
+
+KINDS = {
+    "sweep": "sweep:Sweep",
+    "compare": "compare:Compare",
+    "select": "select:Select",
+    "segment": "segment:Segment",
+}
+
+
+def kind_named(name: str) -> type[Study[Any]]:
+    module, class_name = KINDS[name].split(":")
+    return getattr(importlib.import_module(f"recoexp.studies.{module}"), class_name)
+
+
+def open_study(path: Path) -> Study[Any]:
+    """Raises one error that holds every problem with the config and its data."""
+    document = Document(path)
+    name = str(document.get("study", "sweep"))
+    if name not in KINDS:
+        document.complain(("study",), f'"{name}" is not a study. {suggest(name, KINDS)}')
+        document.raise_problems()
+    kind = kind_named(name)
+    config = document.parse(kind.Config)
+    for problem in config.problems():
+        document.complain(*problem)
+    study = kind(config, _read_data(config, document))
+    for problem in study.problems():
+        document.complain(*problem)
+    document.raise_problems()
+    for dataset in study.datasets.values():
+        for note in dataset.notes:
+            log.info("%s: %s", dataset.name, note)
+    return study
+
+
+def _read_data(config: StudyConfig, document: Document) -> dict[str, Dataset]:
+    datasets = {}
+    for i, spec in enumerate(config.datasets):
+        try:
+            datasets[spec.name] = load(spec, document.folder)
+        except (DataError, ConfigError) as error:
+            document.complain(("datasets", i), str(error))
+    return datasets
