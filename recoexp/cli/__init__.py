@@ -10,6 +10,7 @@ from typing import NoReturn
 import typer
 
 from recoexp.cli.data import describe, export
+from recoexp.cli.forecast import forecast
 from recoexp.cli.guide import init, methods
 from recoexp.cli.study import report, run
 from recoexp.errors import RecoexpError
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init, run, report, methods, describe, export):
+for command in (init, run, report, forecast, methods, describe, export):
     app.command()(command)
 
 

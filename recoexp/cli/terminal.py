@@ -90,7 +90,8 @@ class _Lines:
         self._fits, self._cost = fits, cost
         self._done, self._spent = 0, 0.0
         self._started = time.monotonic()
-        self._due = 10.0
+        self._due = 15.0
+        self._last = (0.0, 0.0)  # the time and the cost spent at the last line
 
     def advance(self, cost: float) -> None:
         self._done += 1
@@ -98,5 +99,9 @@ class _Lines:
         elapsed = time.monotonic() - self._started
         if elapsed >= self._due:
             self._due = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 10)
-            left = timedelta(seconds=round(elapsed * max(0, self._cost / self._spent - 1)))
-            print(f"{self._done:,} of {self._fits:,} fits, about {left} left.", file=sys.stderr)
+            # The first stretch has start-up and compilation in it, so it gives no estimate.
+            pace = (elapsed - self._last[0]) / (self._spent - self._last[1])
+            left = timedelta(seconds=round(pace * max(0, self._cost - self._spent)))
+            estimate = f", about {left} left" if self._last[0] else ""
+            print(f"{self._done:,} of {self._fits:,} fits{estimate}.", file=sys.stderr)
+            self._last = (elapsed, self._spent)

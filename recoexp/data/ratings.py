@@ -100,6 +100,9 @@ class Ratings(Pairs):
 def group(keys: Codes, others: Codes, size: int) -> Rows:
     """A stable counting sort by key, which SciPy does when it transposes a matrix."""
     count = len(keys)
+    if (keys[:-1] <= keys[1:]).all():
+        starts = np.searchsorted(keys, np.arange(size + 1, dtype=keys.dtype)).astype(np.int32)
+        return Rows(starts, others, np.arange(count, dtype=np.int32))
     starts = np.arange(count + 1, dtype=np.int32)
     by_key = sparse.csr_array((others, keys, starts), (count, size)).tocsc()
     return Rows(by_key.indptr, by_key.data, by_key.indices)

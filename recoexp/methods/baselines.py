@@ -8,7 +8,7 @@ import numpy as np
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Floats
 from recoexp.methods.base import Array, Method, NonNegative
-from recoexp.methods.kernels import kernel
+from recoexp.methods.ridge_effects import ridge_effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,16 +97,6 @@ class Popularity(Method):
         return Effects(0.0, np.zeros(n), likes.astype(np.float64))
 
 
-def ridge_effects(
-    pairs: Pairs, targets: Floats, reg_user: float, reg_item: float
-) -> tuple[Floats, Floats]:
-    """The b and c that minimise Σ (target − b_u − c_i)² + reg_user · Σ b² + reg_item · Σ c²."""
-    n, m = pairs.shape
-    penalties = np.repeat([float(reg_user), float(reg_item)], [n, m])
-    effects = _conjugate_gradients(pairs.users, pairs.items, targets, n, penalties)
-    return effects[:n], effects[n:]
-
-
 def _means(train: Ratings, *, users: bool, items: bool) -> Effects:
     mean = float(train.values.mean())
 
@@ -118,51 +108,3 @@ def _means(train: Ratings, *, users: bool, items: bool) -> Effects:
 
     n, m = train.shape
     return Effects(mean, side(train.users, n, users), side(train.items, m, items))
-
-
-@kernel
-def _conjugate_gradients(
-    users: Array, items: Array, targets: Floats, n: int, penalties: Floats
-) -> Floats:
-    """Solve (ZᵀZ + diag(penalties)) x = Zᵀ targets, where Z holds user and item indicators.
-
-    x has the n user effects, then the item effects. The diagonal is the preconditioner; r is the
-    residual, p the direction and ap its image.
-    """
-    size = len(penalties)
-    x, r, p, ap = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
-    diagonal = np.zeros(size)
-    for k in range(len(users)):
-        u, i = np.uint32(users[k]), np.uint32(n + items[k])
-        r[u] += targets[k]
-        r[i] += targets[k]
-        diagonal[u] += 1
-        diagonal[i] += 1
-    for j in range(size):
-        diagonal[j] = max(diagonal[j], 1) + penalties[j]
-    goal = previous = 0.0
-    for step in range(2 * size + 100):
-        left = 0.0
-        for j in range(size):
-            left += r[j] * r[j] / diagonal[j]
-        if step == 0:
-            goal, previous = 1e-16 * left, left
-        if left <= goal:
-            break
-        for j in range(size):
-            p[j] = r[j] / diagonal[j] + left / previous * p[j]
-            ap[j] = diagonal[j] * p[j]
-        for k in range(len(users)):
-            u, i = np.uint32(users[k]), np.uint32(n + items[k])
-            ap[u] += p[i]
-            ap[i] += p[u]
-        curvature = 0.0
-        for j in range(size):
-            curvature += p[j] * ap[j]
-        if curvature <= 0:  # only rounding error is left, in a direction with no penalty
-            break
-        for j in range(size):
-            x[j] += left / curvature * p[j]
-            r[j] -= left / curvature * ap[j]
-        previous = left
-    return x

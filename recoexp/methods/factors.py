@@ -50,8 +50,10 @@ def require_room(train: Ratings, columns: int, name: str) -> None:
 def dot(left: Array, a: int, right: Array, b: int) -> float:
     """left[a] · right[b]"""
     sums = load(left, a, 0) * load(right, b, 0)
-    for block in range(LANES, left.shape[1], LANES):
+    block = LANES
+    while block < left.shape[1]:  # a range with a step would divide to find its length
         sums += load(left, a, block) * load(right, b, block)
+        block += LANES
     return total(sums)
 
 

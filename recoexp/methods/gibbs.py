@@ -29,7 +29,7 @@ class BayesMF(Method):
     has_factors: ClassVar[bool] = True
 
     rank: Rank = 10
-    sweeps: Annotated[int, Field(ge=1, le=10**6)] = 150
+    sweeps: Annotated[int, Field(ge=1, le=10**6)] = 100
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         kept = np.unique(np.linspace(self.sweeps - 1, self.sweeps // 5, _KEPT_DRAWS).astype(int))

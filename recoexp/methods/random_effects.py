@@ -6,7 +6,8 @@ from scipy import linalg, optimize, sparse
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Floats
 from recoexp.methods.base import Method, standardised
-from recoexp.methods.baselines import Effects, ridge_effects
+from recoexp.methods.baselines import Effects
+from recoexp.methods.ridge_effects import ridge_effects
 
 EXACT_UP_TO = 2000
 _LOG_RATIO_LIMIT = 12.0

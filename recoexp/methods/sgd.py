@@ -11,6 +11,8 @@ from recoexp.methods.factors import Factors, dot, random_factors, require_room
 from recoexp.methods.kernels import kernel
 from recoexp.methods.lanes import LANES, load, maximum, store
 
+BATCH = 16
+
 
 class SGD(Method):
     """Biased matrix factorisation by stochastic gradient descent.
@@ -36,8 +38,7 @@ class SGD(Method):
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "mf")
         values, mean, unit = standardised(train.values)
-        order = rng.permutation(len(train))
-        stream = (train.users[order], train.items[order], values.astype(np.float32)[order])
+        stream = shuffled(train.users, train.items, values, rng.random(len(train)))
         users = self._start(np.bincount(train.users, minlength=train.shape[0]), rng)
         items = self._start(np.bincount(train.items, minlength=train.shape[1]), rng)
         floor = np.float32(0 if self.nonnegative else -np.inf)
@@ -59,6 +60,18 @@ class SGD(Method):
 
 
 @kernel
+def shuffled(users: Array, items: Array, values: Array, draws: Array) -> tuple[Array, Array, Array]:
+    """Copies in one random order, by Fisher and Yates's shuffle with uniform `draws`."""
+    u, i = np.zeros(len(users), np.int32), np.zeros(len(users), np.int32)
+    r = np.zeros(len(users), np.float32)
+    for k in range(len(users)):
+        j = np.uint32(draws[k] * (k + 1))
+        u[k], i[k], r[k] = u[j], i[j], r[j]
+        u[j], i[j], r[j] = users[k], items[k], values[k]
+    return u, i, r
+
+
+@kernel
 def descend(
     users: Array,
     items: Array,
@@ -75,18 +88,27 @@ def descend(
     q_i and the two effects follow the same rule. Dividing by the penalty λ, where plain SGD
     subtracts it, stays stable for a user with a single rating. A state row holds the effect, its
     λ, the factors' λ, and room for the two divisors' reciprocals.
+
+    The errors of BATCH ratings are found before their updates, so the CPU can overlap them.
     """
     for state in (user_state, item_state):
         for row in range(len(state)):
             state[row, 3] = 1 / (1 + step * state[row, 1])
             state[row, 4] = 1 / (1 + step * state[row, 2])
-    for k in range(len(values)):
-        u, i = np.uint32(users[k]), np.uint32(items[k])
-        b, c = user_state[u, 0], item_state[i, 0]
-        pull = step * (values[k] - b - c - dot(p, u, q, i))
-        user_state[u, 0] = (b + pull) * user_state[u, 3]
-        item_state[i, 0] = (c + pull) * item_state[i, 3]
+    pulls = np.empty(BATCH, np.float32)
+    for first in range(0, len(values), BATCH):
+        batch = range(np.uint32(first), np.uint32(min(first + BATCH, len(values))))
+        for k in batch:
+            u, i = np.uint32(users[k]), np.uint32(items[k])
+            error = values[k] - user_state[u, 0] - item_state[i, 0] - dot(p, u, q, i)
+            pulls[k % BATCH] = step * error
+        for k in batch:
+            u, i, pull = np.uint32(users[k]), np.uint32(items[k]), pulls[k % BATCH]
+            user_state[u, 0] = (user_state[u, 0] + pull) * user_state[u, 3]
+            item_state[i, 0] = (item_state[i, 0] + pull) * item_state[i, 3]
         for block in range(0, p.shape[1], LANES):
-            pu, qi = load(p, u, block), load(q, i, block)
-            store(p, u, block, maximum((pu + qi * pull) * user_state[u, 4], floor))
-            store(q, i, block, maximum((qi + pu * pull) * item_state[i, 4], floor))
+            for k in batch:
+                u, i, pull = np.uint32(users[k]), np.uint32(items[k]), pulls[k % BATCH]
+                pu, qi = load(p, u, block), load(q, i, block)
+                store(p, u, block, maximum((pu + qi * pull) * user_state[u, 4], floor))
+                store(q, i, block, maximum((qi + pu * pull) * item_state[i, 4], floor))

@@ -105,12 +105,16 @@ def _add_residual_products(
     starts: Array, others: Array, targets: Array, own: Array, basis: Array, result: Array
 ) -> None:
     """result[r] += Σ (t − own[r] · basis[j]) · basis[j], over the row's entries (j, t)."""
+    errors = np.empty(len(basis), own.dtype)
     for row in range(len(starts) - 1):
-        for k in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
-            j = np.uint32(others[k])
-            error = targets[k] - dot(own, row, basis, j)
-            for block in range(0, own.shape[1], LANES):
-                store(result, row, block, load(result, row, block) + load(basis, j, block) * error)
+        first, last = np.uint32(starts[row]), np.uint32(starts[row + 1])
+        for k in range(first, last):
+            errors[k - first] = targets[k] - dot(own, row, basis, np.uint32(others[k]))
+        for block in range(0, own.shape[1], LANES):
+            sums = load(result, row, block)
+            for k in range(first, last):
+                sums += load(basis, np.uint32(others[k]), block) * errors[k - first]
+            store(result, row, block, sums)
 
 
 def _with_cold_baseline(p: Array, q: Array, baseline: Effects, train: Ratings) -> Factors:

@@ -1,13 +1,14 @@
 """Error or run time against one factor: the overview, and the grids of small plots."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from recoexp.reporting import marks, wording
 from recoexp.reporting.canvas import line_style, wrapped
@@ -39,6 +40,7 @@ class Curves:
             axes.set_title(f"at {wording.point(**held)}")
             axes.set_xlabel(wording.NOUNS[factor].capitalize())
         panels[0, 0].set_ylabel(self.y_title)
+        _fold_gap(panels)
         return figure
 
     def grid(self, factor: str) -> Figure:
@@ -56,6 +58,7 @@ class Curves:
             panels[0, j].set_title(wording.point(**{across: column}), y=1)
             panels[-1, j].set_xlabel(wording.NOUNS[factor].capitalize())
         figure.supylabel(self.y_title, x=0.15 / figure.get_figwidth(), fontsize=10)
+        _fold_gap(panels)
         return figure
 
     def _frame(
@@ -107,11 +110,57 @@ class Curves:
         if self.floor is not None:
             floor = select(self.floor, **held)
             lone = {"marker": "_", "markersize": 20} if len(floor) == 1 else {}
-            axes.plot(place(floor[factor].to_numpy()), floor["mean"].to_numpy(), **_FLOOR, **lone)
+            axes.plot(
+                place(floor[factor].to_numpy()),
+                floor["mean"].to_numpy(),
+                gid="floor",
+                **_FLOOR,
+                **lone,
+            )
         ticks = _spread(values, _MOST_TICKS)
         axes.set_xticks(place(ticks), [wording.level(value) for value in ticks])
         axes.set_xlim(place(values)[0] - 0.1 * span, place(values)[-1] + 0.1 * span)
         axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _fold_gap(panels: np.ndarray) -> None:
+    """Cut out the empty band above the noise floor, if it would squeeze the methods' lines."""
+    lines = [line for axes in panels.flat for line in axes.lines]
+    floor, errors = (
+        pd.Series(
+            np.concatenate(
+                [[], *(each.get_ydata() for each in lines if bool(each.get_gid()) == flag)]
+            )
+        )
+        for flag in (True, False)
+    )
+    span = errors.max() - errors.min()
+    start, end = floor.max() + 0.06 * span, errors.min() - 0.03 * span
+    if not end - start > 0.25 * span > 0:
+        return
+    low, high = floor.min() - 0.06 * span, errors.max() + 0.04 * span
+    values = np.array([low - 1, start, end, high + 1])
+    places = values - np.array([0, 0, 1, 1]) * (end - start - 0.05 * span)
+    first = panels[0, 0]
+    maps = partial(np.interp, xp=values, fp=places), partial(np.interp, xp=places, fp=values)
+    first.set_yscale("function", functions=maps)
+    first.set_ylim(low, high)
+    locator = MaxNLocator(7 if len(panels) == 1 else 4, steps=[1, 2, 5, 10])
+    ticks = locator.tick_values(end, high)
+    decimals = max(0, 1 - int(np.floor(np.log10(ticks[1] - ticks[0]) + 1e-9)))
+    marked = round(floor.mean(), decimals)
+    first.set_yticks(
+        [marked] * int(low <= marked <= start) + [t for t in ticks if end <= t <= high]
+    )
+    cut = {
+        "marker": [(-1, -0.4), (1, 0.4)],
+        "markersize": 11,
+        "color": "black",
+        "linestyle": "none",
+    }
+    for axes in panels.flat:
+        axes.axhspan(start, end, color="0.93", linewidth=0)
+        axes.plot([0, 0], [start, end], **cut, transform=axes.get_yaxis_transform(), clip_on=False)
 
 
 def log_axis(axes: Axes, name: str) -> None:

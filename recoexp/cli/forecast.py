@@ -1,0 +1,28 @@
+"""The command that looks beyond a sweep's grid."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def forecast(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's result folder.")],
+    n: Annotated[int, typer.Option("--n", min=1, max=10**12, metavar="N", help="Users.")],
+    m: Annotated[int, typer.Option("--m", min=1, max=10**12, metavar="M", help="Items.")],
+    density: Annotated[float, typer.Option(metavar="D", help="The share of cells that are rated.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Estimate each method's error at another size."""
+    from recoexp.cli import terminal
+    from recoexp.commands import forecast as command
+    from recoexp.reporting import wording
+    from recoexp.reporting.page import cells
+
+    table = command.forecast(folder, n, m, density)
+    if as_json:
+        typer.echo(json.dumps(table.to_dict("records"), indent=2))
+    else:
+        title = f"Forecast at {wording.point(n=n, m=m, density=density)}"
+        terminal.show_table(title, list(table.columns), cells(table))

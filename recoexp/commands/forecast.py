@@ -1,0 +1,81 @@
+"""Each method's error at another size, from a sweep's scaling laws."""
+
+import logging
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from recoexp.errors import ConfigError, ResultsError
+from recoexp.reporting.frames import from_csv, select
+from recoexp.reporting.sweep.laws import FEWEST_CELLS, ErrorLaw
+from recoexp.studies.manifests import read_manifest
+
+log = logging.getLogger(__name__)
+
+FURTHEST = 4  # times beyond the grid
+
+
+def forecast(folder: Path, n: int, m: int, density: float) -> pd.DataFrame:
+    if not 0 < density <= 1:
+        raise ConfigError(f"--density lies in (0, 1], and {density:g} does not. 5% is 0.05.")
+    laws, summary = _read(folder)
+    rows = []
+    for law in laws.to_dict("records"):
+        key = {name: law[name] for name in ("dataset", "method", "metric")}
+        beyond = _doublings_beyond(select(summary, **key).dropna(subset="mean"), n, m, density)
+        mean = ErrorLaw(**{f.name: law[f.name] for f in fields(ErrorLaw)})(n, m, density)
+        # The back-test reached about one doubling beyond the cells that it was fitted to.
+        half = mean * (law["backtest_max"] * max(1, beyond) + law["fit_error"])
+        rows.append(key | {"mean": mean, "low": max(0.0, mean - half), "high": mean + half})
+    return pd.DataFrame(rows)
+
+
+def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if not (manifest := read_manifest(folder)):
+        raise ResultsError(f"{folder}: there are no results of recoexp here, and no manifest.json.")
+    if (study := manifest["config"]["study"]) != "sweep":
+        raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
+    if manifest["partial"]:
+        log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
+    if "laws.csv" not in manifest["files"]:
+        raise ResultsError(
+            f"{folder}: this grid is too small to fit and test a law. Without its largest n and m, "
+            f"it needs {FEWEST_CELLS} cells, with two values of n and two of m, as 3 × 3 × 2 has. "
+            "It also needs an error metric on holdout or hidden ratings."
+        )
+    try:
+        laws, summary = (
+            from_csv((folder / name).read_bytes()) for name in ("laws.csv", "summary.csv")
+        )
+        numbers = [*(field.name for field in fields(ErrorLaw)), "fit_error", "backtest_max"]
+        return (
+            laws.astype(dict.fromkeys(numbers, float)),
+            summary.astype(dict.fromkeys(("n", "m", "density", "mean"), float)),
+        )
+    except (FileNotFoundError, ValueError, KeyError) as error:
+        raise ResultsError(
+            f"{folder}: cannot read laws.csv and summary.csv ({error}). Try `recoexp report`."
+        ) from None
+
+
+def _doublings_beyond(cells: pd.DataFrame, n: int, m: int, density: float) -> float:
+    """How far the point lies outside the cells, in the direction in which it lies furthest."""
+    directions = {
+        "n": (n, cells["n"]),
+        "m": (m, cells["m"]),
+        "density": (density, cells["density"]),
+        "ratings per user (m · density)": (m * density, cells["m"] * cells["density"]),
+        "ratings per item (n · density)": (n * density, cells["n"] * cells["density"]),
+    }
+    furthest = 1.0
+    for name, (value, known) in directions.items():
+        furthest = max(furthest, value / known.max(), known.min() / value)
+        if furthest > FURTHEST * (1 + 1e-9):
+            raise ConfigError(
+                f"{name} = {value:g} is too far outside the grid, which has {known.min():g} to "
+                f"{known.max():g}. A forecast reaches from {known.min() / FURTHEST:g} to "
+                f"{known.max() * FURTHEST:g}. Run a sweep nearer to this point."
+            )
+    return float(np.log2(furthest))
