@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from recoexp.data.cells import cleaned, may_be_cut, storage_for, to_cells
 from recoexp.data.grid import HEAD_ROWS, Body, Row, too_many_values
+from recoexp.data.names import role_of
 from recoexp.data.sheet import quoted
 from recoexp.data.sources import Source
 from recoexp.data.spec import FileOptions
@@ -72,6 +74,7 @@ class Delimited:
     def _parse(
         self, first_line: int, width: int, types: list[str], numeric: int | None
     ) -> list[NDArray[Any]]:
+        stated = {i: kind for i, kind in enumerate(types) if i != numeric}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -81,7 +84,7 @@ class Delimited:
                     header=None,
                     names=range(len(types)),
                     index_col=False,
-                    dtype={i: kind for i, kind in enumerate(types) if i != numeric},
+                    dtype=stated,
                     keep_default_na=False,
                     na_values={} if numeric is None else {numeric: [""]},
                     escapechar=self._escape,
@@ -90,7 +93,7 @@ class Delimited:
                 )
         except pd.errors.ParserError:
             self._refuse_body(first_line, width)
-        return [np.ascontiguousarray(values) for _, values in frame.items()]
+        return [np.ascontiguousarray(values, stated.get(i)) for i, values in frame.items()]
 
     def _refuse_body(self, first_line: int, width: int) -> NoReturn:
         """Find the line at fault, which pandas does not count as an editor does."""
@@ -137,6 +140,9 @@ class Delimited:
         for cells in reader:
             if self._delimiter == " " and cells and not cells[-1]:
                 cells.pop()
+            # Between spaces, the mark in "# item user rating" would pass for a column.
+            if self._delimiter == " " and cells[:1] == ["#"] and all(map(role_of, cells[1:4])):
+                del cells[0]
             yield Row(line, cleaned(cells))
             line = first_line + reader.line_num
 
@@ -160,10 +166,9 @@ class Delimited:
         best, most, widest = None, len(lines) / 2, 2
         for separator in SEPARATORS:
             width, alike = self._usual_width(lines, separator)
-            if best and separator == " ":  # only decimal commas pass for separators between spaces
-                better = best == "," and width >= widest and ", " not in lines[-1]
-            else:
-                better = width >= widest or (alike == len(lines) and width >= 3)
+            better = width >= widest or (alike == len(lines) and width >= 3)
+            if best and separator == " ":  # unless the spaces only follow the separators
+                better = width >= widest and f"{best} " not in lines[-1]
             if better and alike > most:
                 best, most, widest = separator, alike, width
         # Rows differ in length where empty cells at their ends were left off.
@@ -174,6 +179,8 @@ class Delimited:
         """The commonest number of values in a row, and how many lines such rows take up."""
         delimiter = _delimiter(separator)
         marked = (line.replace(separator, delimiter) for line in lines)
+        if delimiter != " ":  # padding may follow a closing quote
+            marked = (re.sub('" +', '"', line) for line in marked)
         reader = self._reader(marked, delimiter, strict=True)
         widths: Counter[int] = Counter()
         while reader.line_num < len(lines):

@@ -49,6 +49,10 @@ def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
     notes = (f"Read {sheet.source} ({sheet.form}): {found}.",)
     entries = Entries(sheet, users, items, values, rows, others, "row", int((~rated).sum()), notes)
     if "timestamp" in roles:
+        rating.refuse(
+            (values > _EARLIEST_TIMESTAMP) & roles["timestamp"].blank,
+            "the rating {} looks like the row's timestamp. A value before it is absent: add it.",
+        )
         entries = _with_times(entries, roles["timestamp"], stated=bool(spec.columns.timestamp))
     return entries if rated.all() else entries.take(np.flatnonzero(rated))
 

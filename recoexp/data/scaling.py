@@ -32,7 +32,7 @@ def _strays(values: Floats, levels: Floats) -> list[str]:
         return []
     return [
         f"The rating {end:g} ({np.mean(values == end):.1%} of all) is far from the others, which "
-        f"run from {rest[0]:g} to {rest[-1]:g}. If it means no rating, set missing: [{end:g}]."
+        f"run from {rest[0]:g} to {rest[-1]:g}. If it means no rating, set missing: [{end:.15g}]."
         for end, rest in ((levels[0], levels[1:]), (levels[-1], levels[:-1]))
         if np.abs(rest - end).min() > 2 * (rest[-1] - rest[0])
     ]

@@ -32,6 +32,8 @@ RATINGS = {("a", "x"): 1, ("a", "y"): 2, ("b", "x"): 3, ("b", "z"): 4, ("c", "y"
         "user,item,rating,genres\n" + BODY.replace("\n", ",Comedy|Drama|War|Crime|Noir\n"),
         "title,movieId,score,userId\nT,x,1,a\nU,y,2,a\nT,x,3,b\nV,z,4,b\nU,y,5,c\n",
         HEADER + BODY.replace("a,", '="a",'),
+        HEADER + "".join(f'"{u}" ,"{i}" ,{v}\n' for (u, i), v in RATINGS.items()),
+        "# item user rating\n" + "".join(f"{i} {u} {v}\n" for (u, i), v in RATINGS.items()),
         "user,item,rating,review\n" + BODY.replace("\n", ',"so so;\nnot bad;\nat all;"\n'),
     ],
 )
@@ -60,6 +62,7 @@ def test_columns_are_picked_by_name_or_position(read):
         ('user,item,rating,text\na,x,1,"two\nlines"\n\nb,x,?!,ok\n', {}, ["line 5"]),
         ("a x 1 900000000\nb 2 900000000\nc x 2 900000000\n", {}, ["line 2", "fewer than 4"]),
         ('user,item,rating\na,x,"1,250"\nb,x,3\n', {}, ["line 2", "thousands"]),
+        ("a,x,1,900000000\nb,2,900000000\nc,x,2,900000000\n", {}, ["line 2", "is absent"]),
         (HEADER + "a,x,NA\n", {}, ["no ratings"]),
         (b"\xd0\xcf\x11\xe0\0\0\x01", {}, ["not text"]),
         ("é,x,1\n".encode("cp1252"), {"encoding": "utf-8"}, ["not utf-8"]),

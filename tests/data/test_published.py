@@ -4,6 +4,7 @@ import csv
 import hashlib
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
@@ -103,3 +104,23 @@ def test_the_example_configs_read_files_of_the_published_form(real_data, tmp_pat
     assert triples(load_entry(books, real_data)) == triples(load_entry(SETS["books"], real_data))
     complete = load_entry(jokes | {"path": SETS["jester-complete"]["path"]}, real_data)
     assert complete.ratings.shape == (7_200, 100)
+
+
+def test_a_small_sweep_finishes_on_each_set(real_data, recoexp, tmp_path):
+    entries = [
+        entry | {"name": name, "path": str(real_data / entry["path"])}
+        for name, entry in SETS.items()
+    ]
+    config = {
+        "datasets": entries,
+        "completion": {"params": {"rank": 2, "sweeps": 4}},
+        "grid": {"n": 80, "m": 15, "density": 0.5},
+        "holdout": {"repeats": 2},
+        "methods": ["mean"],
+    }
+    (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
+    recoexp("run", "c.yaml", "--out", "out", "--jobs", 1)
+    fits = pd.read_csv(tmp_path / "out" / "fits.csv")
+    assert fits["dataset"].value_counts().to_dict() == dict.fromkeys(SETS, 2)
+    assert (fits["n_train"] + fits["n_test"] == 600).all()
+    assert (fits["mae_hidden"] > 0).all()
