@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 _STYLE: dict[str, Any] = {
     "font.size": 10,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,
     "figure.titlesize": 12,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -18,7 +18,9 @@ def leaderboard_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -
     axes = figure.subplots()
     for place, label in enumerate(rows["method"]):
         row, style = rows.iloc[[place]], line_style(methods.index(label))
-        marks.draw_intervals(axes, [place], row, style["color"], across=True)
+        marks.draw_intervals(
+            axes, [place], row["ci_low"], row["ci_high"], style["color"], across=True
+        )
         axes.plot(row["mean"], [place], **style | {"linestyle": "none", "markersize": 7})
     axes.set_yticks(range(len(rows)), [marks.short(label) for label in rows["method"]])
     axes.set_ylim(len(rows) - 0.5, -0.5)
@@ -50,7 +52,9 @@ def strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Fig
         own, style = rows[rows["method"] == label], line_style(methods.index(label))
         places = pd.Index(levels["level"]).get_indexer(own["level"])
         places = places + 0.8 * ((slot + 0.5) / len(shown) - 0.5)
-        marks.draw_intervals(axes, places, own, style["color"], across=True)
+        marks.draw_intervals(
+            axes, places, own["ci_low"], own["ci_high"], style["color"], across=True
+        )
         for small, face in ((False, style["color"]), (True, "white")):
             chosen = (own["too_small"] == small).to_numpy()
             look = style | {"linestyle": "none", "markerfacecolor": face}

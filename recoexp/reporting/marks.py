@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -50,9 +49,10 @@ def add_legend(figure: Figure, keys: list[Any], place: str = "lower center") -> 
 
 
 def draw_intervals(
-    axes: Axes, places: Any, rows: pd.DataFrame, colour: str, *, across: bool
+    axes: Axes, places: Any, low: Any, high: Any, colour: str, *, across: bool = False
 ) -> None:
     """One artist for all of a series' intervals, which is far quicker than error bars."""
-    ends = np.column_stack([rows["ci_low"], rows["ci_high"], np.full(len(rows), np.nan)]).ravel()
+    ends = np.column_stack([low, high, np.full(len(low), np.nan)]).ravel()
     points = (ends, np.repeat(places, 3)) if across else (np.repeat(places, 3), ends)
-    axes.plot(*points, color=colour, linewidth=1, solid_capstyle="butt")
+    cap = "|" if across else "_"
+    axes.add_line(Line2D(*points, color=colour, linewidth=0.8, marker=cap, zorder=1.9))

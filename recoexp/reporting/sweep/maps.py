@@ -13,7 +13,7 @@ from recoexp.reporting import marks, wording
 from recoexp.reporting.canvas import line_style, wrapped
 from recoexp.reporting.frames import select
 from recoexp.reporting.sweep.design import FACTORS, Design
-from recoexp.reporting.sweep.lines import log_axis
+from recoexp.reporting.sweep.rulers import for_times
 
 _TILE = 0.72  # inches
 _WIDEST = 16
@@ -99,16 +99,17 @@ def tradeoff_figure(
     panels = figure.subplots(1, len(design.showcase), squeeze=False, sharey=True)[0]
     for axes, cell in zip(panels, design.showcase, strict=True):
         own = select(rows, **cell).sort_values("seconds")
-        own = own.assign(ms=1000 * own["seconds"].clip(lower=1e-6))
+        times = 1000 * own["seconds"].clip(lower=1e-6).to_numpy()
+        ruler = for_times(times)
+        own = own.assign(x=ruler.place(times))
         for place, label in enumerate(own["method"]):
             row, style = own.iloc[[place]], line_style(methods.index(label))
-            marks.draw_intervals(axes, row["ms"].to_numpy(), row, style["color"], across=False)
-            axes.plot(row["ms"], row["mean"], **style | {"linestyle": "none", "markersize": 7})
+            marks.draw_intervals(axes, row["x"], row["ci_low"], row["ci_high"], style["color"])
+            axes.plot(row["x"], row["mean"], **style | {"linestyle": "none", "markersize": 7})
         worth = select(own, worth_cost=True)
-        axes.plot(worth["ms"], worth["mean"], **ring, zorder=1)
-        if len(own):
-            log_axis(axes, "x")
-        axes.margins(0.1)
+        axes.plot(worth["x"], worth["mean"], **ring, zorder=1)
+        ruler.apply(axes.xaxis)
+        axes.margins(y=0.1)
         axes.set(title=wording.point(**cell), xlabel="CPU milliseconds to fit and predict")
     panels[0].set_ylabel(marks.axis_title(metric))
     figure.suptitle(wrapped(title, 80))
