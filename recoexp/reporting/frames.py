@@ -15,6 +15,7 @@ CELL = ["dataset", "n", "m", "density"]
 TEXT_COLUMNS = (
     *("dataset", "method", "other", "metric", "params", "stratum", "level", "error"),
     *("factor", "standing", "fidelity"),
+    *("feature", "features", "representation", "id", "covariate"),
 )
 
 
