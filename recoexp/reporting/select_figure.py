@@ -18,7 +18,7 @@ def selection_figure(rows: pd.DataFrame, metric: Metric, rank_on: str) -> Figure
     axes = figure.subplots()
     best, smallest = (rows[rows[column]].iloc[0] for column in ("best", "within_one_se"))
     limit = best["mean"] + best["se"] * (-1 if metric.higher_is_better else 1)
-    marks.draw_intervals(axes, rows["size"], rows, "0.6", across=False)
+    marks.draw_intervals(axes, rows["size"], rows["ci_low"], rows["ci_high"], "0.55")
     keys = axes.plot(
         rows["size"], rows["mean"], "o-", color="#0072B2", label="mean, with its 95% interval"
     )
