@@ -82,7 +82,7 @@ def _trait(profiles: pd.DataFrame | None, of: str) -> str:
 def _agreement(rows: pd.DataFrame) -> Iterator[str]:
     rows = rows.assign(pair=rows["representation"] + " and " + rows["other"])
     most, least = rows.loc[rows["ari"].idxmax()], rows.loc[rows["ari"].idxmin()]
-    index = f"an adjusted Rand index of {most['ari']:.2f} (1 is equal segments, and 0 is chance)"
+    index = f"an adjusted Rand index of {most['ari']:z.2f} (1 is equal segments, and 0 is chance)"
     if len(rows) == 1:
         yield f"{most['pair']} have {index}."
     elif most["ari"] == least["ari"]:
@@ -90,7 +90,7 @@ def _agreement(rows: pd.DataFrame) -> Iterator[str]:
     else:
         yield (
             f"{most['pair']} agree most, with {index}; {least['pair']} agree least, with "
-            f"{least['ari']:.2f}."
+            f"{least['ari']:z.2f}."
         )
     for row in rows.dropna(subset="correlation").itertuples():
         size = wording.estimate(row.correlation, row.ci_low, row.ci_high, 3)
