@@ -37,7 +37,7 @@ def one_line(error: BaseException) -> str:
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a slip for."""
     by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.65)
     return by_lower[close[0]] if close else None
 
 

@@ -8,7 +8,16 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 _COMPUTING = ("data", "methods", "evaluation", "simulation", "studies")
-NUMERIC_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "llvmlite", "implicit", "scikit-learn")
+NUMERIC_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "numba",
+    "llvmlite",
+    "implicit",
+    "scikit-learn",
+    "statsmodels",
+)
 
 
 def digest_of_files(paths: Iterable[Path]) -> str:

@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from recoexp.threads import ONE_THREAD
+
+os.environ.update(ONE_THREAD)  # as the command does, before NumPy loads
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -6,11 +6,14 @@ import logging
 import shlex
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Literal, get_args, get_origin
 
 import typer
 
 from recoexp.errors import ConfigError
+
+if TYPE_CHECKING:
+    from recoexp.methods import Method
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +55,7 @@ def methods(
         terminal.show_table("Parameters", ("name", "default", "choices"), parameters)
 
 
-def _described(method: type) -> tuple[str, list[tuple[str, str, str]]]:
+def _described(method: "type[Method]") -> tuple[str, list[tuple[str, str, str]]]:
     """The docstring, and each parameter's name, default and choices."""
     parameters = [
         (

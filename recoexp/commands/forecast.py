@@ -9,7 +9,7 @@ import pandas as pd
 
 from recoexp.errors import ConfigError, ResultsError
 from recoexp.reporting.frames import from_csv, select
-from recoexp.reporting.sweep.laws import FEWEST_CELLS, ErrorLaw
+from recoexp.reporting.sweep.laws import FEWEST_CELLS, ErrorLaw, nearest_cell
 from recoexp.studies.manifests import read_manifest
 
 log = logging.getLogger(__name__)
@@ -24,10 +24,14 @@ def forecast(folder: Path, n: int, m: int, density: float) -> pd.DataFrame:
     rows = []
     for law in laws.to_dict("records"):
         key = {name: law[name] for name in ("dataset", "method", "metric")}
-        beyond = _doublings_beyond(select(summary, **key).dropna(subset="mean"), n, m, density)
+        cells = select(summary, **key).dropna(subset="mean")
+        beyond = _doublings_beyond(cells, n, m, density)
         mean = ErrorLaw(**{f.name: law[f.name] for f in fields(ErrorLaw)})(n, m, density)
         # The back-test reached about one doubling beyond the cells that it was fitted to.
         half = mean * (law["backtest_max"] * max(1, beyond) + law["fit_error"])
+        # All cells share their repeats' shuffles, so that luck does not average out in the fit.
+        nearest = cells.iloc[nearest_cell(cells, n, m, density)]
+        half += np.nan_to_num(nearest["ci_high"] - nearest["mean"])
         rows.append(key | {"mean": mean, "low": max(0.0, mean - half), "high": mean + half})
     return pd.DataFrame(rows)
 
@@ -52,7 +56,7 @@ def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
         numbers = [*(field.name for field in fields(ErrorLaw)), "fit_error", "backtest_max"]
         return (
             laws.astype(dict.fromkeys(numbers, float)),
-            summary.astype(dict.fromkeys(("n", "m", "density", "mean"), float)),
+            summary.astype(dict.fromkeys(("n", "m", "density", "mean", "ci_high"), float)),
         )
     except (FileNotFoundError, ValueError, KeyError) as error:
         raise ResultsError(

@@ -76,7 +76,7 @@ def _check_nesting(text: str) -> None:
     for count, event in enumerate(yaml.parse(text, Loader=yaml.BaseLoader)):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(depth, count, event.start_mark.line + 1)
+        _check_limits(depth, count, event.start_mark.line + 1 if event.start_mark else 1)
 
 
 def _check_limits(depth: int, count: int, line: int) -> None:

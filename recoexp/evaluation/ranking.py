@@ -34,7 +34,7 @@ class Lists:
         whole = self._sums(top if metric.formula == "precision" else likes)
         return _ratio(self._sums(likes & top), whole)
 
-    def _sums(self, values: Array) -> Floats:
+    def _sums(self, values: Array) -> Array:
         return np.bincount(self._users, values, len(self._lengths))
 
 

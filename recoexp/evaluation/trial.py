@@ -9,7 +9,7 @@ from recoexp.data.ratings import Ratings
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
 from recoexp.evaluation.predicting import predict_ratings, predict_scores
 from recoexp.evaluation.ranking import Lists
-from recoexp.methods.base import Predictor
+from recoexp.methods.base import Array, Predictor
 from recoexp.methods.kernels import cpu_seconds
 from recoexp.seeds import generator
 
@@ -27,11 +27,11 @@ class Trial:
     def __post_init__(self) -> None:
         # Grouping is done once for all methods, so that none is charged for it. They then share
         # these arrays, and one that wrote to them would change the others' results.
-        for array in (*self.train.by_user, *self.train.by_item):
-            array.flags.writeable = False
+        shared: list[Array] = [*self.train.by_user, *self.train.by_item]
         for ratings in filter(None, (self.train, self.test, self.hidden, self.lists)):
-            for array in (ratings.users, ratings.items, ratings.values):
-                array.flags.writeable = False
+            shared += [ratings.users, ratings.items, ratings.values]
+        for array in shared:
+            array.flags.writeable = False
 
     def rng(self, *purpose: object) -> np.random.Generator:
         return generator(*self.seed, *purpose)

@@ -51,7 +51,7 @@ class ImplicitALS(Method):
             num_threads=1,
             random_state=library_seed(rng),
         )
-        weights = np.zeros(3)
+        weights: Array = np.zeros(3)
         if can_split(_INNER_SHARE, len(train)):
             inner, held = map(train.take, holdout(len(train), _INNER_SHARE, rng))
             first = _scorer(model, inner)
@@ -96,9 +96,11 @@ class _LikesModel(Method):
             return _factors(np.zeros((n, 1)), np.zeros((m, 1)))
         model = self._model(factors=self.rank, num_threads=1, random_state=library_seed(rng))
         model.fit(likes, show_progress=False)
-        # The last column is the item's bias, and the library may zero it for a user with no like.
-        model.user_factors[np.diff(likes.indptr) == 0] = np.eye(model.user_factors.shape[1])[-1]
-        return _factors(model.user_factors, model.item_factors)
+        scores = _factors(model.user_factors, model.item_factors)
+        # The library scores an item with no like 0, which can be above all the liked ones.
+        bound = np.abs(scores.users).sum(axis=1).max() * np.abs(scores.items).max()
+        scores.item_effects[np.bincount(likes.indices, minlength=m) == 0] = -1 - bound
+        return scores
 
 
 class ImplicitBPR(_LikesModel):
@@ -106,7 +108,7 @@ class ImplicitBPR(_LikesModel):
 
     It learns factors and an item bias under which a user's likes, the ratings in the top quarter
     of the scale, score above other items (Rendle and others 2009). A user with no like gets the
-    order of the item biases.
+    order of the item biases, and an item with no like comes last.
     """
 
     reg: NonNegative = 0.01
@@ -127,7 +129,7 @@ class ImplicitLMF(_LikesModel):
 
     It learns factors and biases whose logistic score tells a user's likes, the ratings in the top
     quarter of the scale, from sampled other items (Johnson 2014). A user with no like gets the
-    order of the item biases.
+    order of the item biases, and an item with no like comes last.
     """
 
     reg: NonNegative = 0.6

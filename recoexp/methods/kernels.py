@@ -49,7 +49,7 @@ def cpu_seconds() -> float:
 
 
 # A function that only kernels call. It allocates nothing, and so need not count references.
-helper: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
+helper: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(  # type: ignore[call-overload]
     error_model="numpy", forceinline=True, _nrt=False
 )
 
@@ -88,7 +88,7 @@ def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     cpu = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
     copy = types.FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ = f"{function.__name__}_{digest(str(signature), cpu)[:16]}"
-    numba.config.CACHE_DIR = _cache_folder()
+    numba.config.CACHE_DIR = _cache_folder()  # type: ignore[attr-defined]
     dispatcher = numba.njit(cache=True, error_model="numpy", nogil=True)(copy)
     try:
         dispatcher.compile(signature)

@@ -1,7 +1,7 @@
 """Nearest neighbours, with similarities computed one row at a time."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -104,8 +104,8 @@ def _adjustments(
             link, x = rows[1][entry], load4(own, entry, 0)
             steps += links[0][link + 1] - links[0][link]
             for e in range(np.uint32(links[0][link]), np.uint32(links[0][link + 1])):
-                j = np.uint32(links[1][e])
-                store(sums, j, 0, load4(sums, j, 0) + x * load4(linked, e, 0))
+                met = np.uint32(links[1][e])
+                store(sums, met, 0, load4(sums, met, 0) + x * load4(linked, e, 0))
         sums[row, 0] = 0  # a row is not its own neighbour
         # In a large sparse matrix, a pass over all the others would cost more than the sums did.
         dense = 8 * steps > size
@@ -115,21 +115,21 @@ def _adjustments(
         for query in range(asked[0][row], asked[0][row + 1]):
             first, last = links[0][asked[1][query]], links[0][asked[1][query] + 1]
             for e in range(np.uint32(last - first)):
-                j = np.uint32(links[1][np.uint32(first) + e])
-                weights[e] = similar[j] if dense else _similarity(sums, j, shrinkage)
+                met = np.uint32(links[1][np.uint32(first) + e])
+                weights[e] = similar[met] if dense else _similarity(sums, met, shrinkage)
             result[query] = _weighted_mean(weights, residuals, first, last - first, k, damping)
         if dense:
             sums[:] = 0
         else:
             for entry in range(rows[0][row], rows[0][row + 1]):
                 link = rows[1][entry]
-                for e in range(links[0][link], links[0][link + 1]):
-                    sums[links[1][e]] = 0
+                for other in links[1][links[0][link] : links[0][link + 1]]:
+                    sums[other] = 0
     return result
 
 
 @helper
-def _similarity(sums: Array, j: int, shrinkage: float) -> float:
+def _similarity(sums: Array, j: int, shrinkage: float) -> np.float32:
     """0 unless it is positive and rests on two ratings or more."""
     extra = sums[j, 3] - np.float32(1)
     value = sums[j, 0] * extra / (np.sqrt(sums[j, 1] * sums[j, 2]) * (extra + shrinkage))
@@ -160,7 +160,7 @@ def _weighted_mean(
 
 
 @helper
-def _count_from(bits: Array, count: int, cut: int) -> int:
+def _count_from(bits: Array, count: int, cut: int) -> Any:
     found = np.int32(0)
     for e in range(np.uint32(count)):
         found = np.int32(found + (bits[e] >= np.int32(cut)))

@@ -12,11 +12,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
+
+# Its first argument is hidden from callers, which type checkers cannot follow.
+intrinsic: Any = extending.intrinsic
 
 
 def padded(matrix: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:

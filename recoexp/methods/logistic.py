@@ -10,6 +10,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Floats
 from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank
+from recoexp.methods.baselines import Bias, Effects
 from recoexp.methods.factors import Factors, dots, require_room
 from recoexp.methods.lanes import padded
 
@@ -21,8 +22,8 @@ class LogisticMF(Method):
 
     Predicts P(like) = σ(u_i · v_j). Gradient ascent maximises the log-likelihood less
     reg / 2 · (|U|² + |V|²). A step that would lower it is not taken, and `eta` is halved. It stops
-    after `max_iter` steps, or when one gains less than `tol`. An unseen user or item gets the mean
-    of the others' factors.
+    after `max_iter` steps, or when one gains less than `tol`. An unseen user or item has no
+    factors, and gets what `bias` predicts.
     """
 
     has_factors: ClassVar[bool] = True
@@ -56,18 +57,22 @@ class LogisticMF(Method):
             u, v, value = u + eta * du, v + eta * dv, value + gain
             if gain < self.tol:
                 break
-        for factors, side in zip((u, v), seen, strict=True):
-            factors[~side] = factors[side].mean(axis=0)
         effects = np.zeros(len(u)), np.zeros(len(v))
-        return Probabilities(0.0, 1.0, *effects, padded(u, np.float64), padded(v, np.float64))
+        factors = padded(u, np.float64), padded(v, np.float64)
+        return Probabilities(0.0, 1.0, *effects, *factors, seen[0], seen[1], Bias().fit(train))
 
 
 @dataclass(frozen=True, eq=False)
 class Probabilities(Factors):
     """Factors whose product is a log-odds."""
 
+    seen_users: Array
+    seen_items: Array
+    baseline: Effects
+
     def __call__(self, pairs: Pairs) -> Floats:
-        return special.expit(super().__call__(pairs))
+        seen = self.seen_users[pairs.users] & self.seen_items[pairs.items]
+        return np.where(seen, special.expit(super().__call__(pairs)), self.baseline(pairs))
 
 
 def objective(train: Ratings, u: Array, v: Array, reg: float) -> float:

@@ -68,8 +68,9 @@ def reml_penalties(train: Ratings, start: Floats) -> Floats:
     """Minimise the profiled REML criterion over the logarithms of the two penalties."""
     swap = np.count_nonzero(train.by_user.counts) < np.count_nonzero(train.by_item.counts)
     order = slice(None, None, -1 if swap else 1)
+    larger, smaller = (train.users, train.items)[order]
     best = optimize.minimize(
-        _Criterion(*(train.users, train.items)[order], train.values),
+        _Criterion(larger, smaller, train.values),
         np.log(start[order]),
         jac=True,
         method="L-BFGS-B",

@@ -75,14 +75,17 @@ class Regression(Method):
             require_memory(size, "regression", "Name fewer `covariates` on the data set.")
             return np.hstack([summaries, covariates.toarray()])
 
-        x = inputs(train, _out_of_fold(train, rng))
+        summaries = _out_of_fold(train, rng)
+        # A count of 0 can lie far below all that the learner saw, where a line says nothing.
+        seen = summaries.min(axis=0), summaries.max(axis=0)
+        x = inputs(train, summaries)
         scaler = StandardScaler().fit(x)
         x = scaler.transform(x)
         parts = np.array_split(rng.permutation(len(train)), self.chunks)
         models = [self._learn(x[part], train.values[part], rng) for part in map(np.sort, parts)]
 
         def predict(pairs: Pairs) -> Floats:
-            scaled = scaler.transform(inputs(pairs, _summaries(train, pairs)))
+            scaled = scaler.transform(inputs(pairs, _summaries(train, pairs).clip(*seen)))
             return np.mean([model(scaled) for model in models], axis=0)
 
         return predict

@@ -1,6 +1,6 @@
 """Nuclear-norm completion."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -36,8 +36,8 @@ class SoftImpute(Method):
     max_iter: Count = 100
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
-        n, m = (np.count_nonzero(rows.counts) for rows in (train.by_user, train.by_item))
-        rank = int(min(self.rank, n, m))
+        n, m = (int(np.count_nonzero(rows.counts)) for rows in (train.by_user, train.by_item))
+        rank = min(self.rank, n, m)
         require_room(train, 3 * rank, "soft_impute")
         baseline = Bias().fit(train)
         residuals = baseline.residuals(train)
@@ -55,7 +55,7 @@ class SoftImpute(Method):
         self, train: Ratings, reg: float, rank: int, rng: np.random.Generator
     ) -> tuple[Array, Array, Array]:
         """Z = U diag(d) Vᵀ. The filled matrix is Z plus sparse residuals, and is not formed."""
-        dtype = np.float32 if self.tol >= _SINGLE_PRECISION_TOL else np.float64
+        dtype: Any = np.float32 if self.tol >= _SINGLE_PRECISION_TOL else np.float64
         by_user, by_item = (
             (rows.starts, rows.others, train.values.astype(dtype).take(rows.order))
             for rows in (train.by_user, train.by_item)

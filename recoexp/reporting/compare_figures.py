@@ -21,7 +21,7 @@ def leaderboard_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -
         marks.draw_intervals(
             axes, [place], row["ci_low"], row["ci_high"], style["color"], across=True
         )
-        axes.plot(row["mean"], [place], **style | {"linestyle": "none", "markersize": 7})
+        axes.plot(row["mean"], [place], **marks.dot(style))
     axes.set_yticks(range(len(rows)), [marks.short(label) for label in rows["method"]])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.set_xlabel(f"{marks.axis_title(metric)}, with 95% intervals")
@@ -43,7 +43,7 @@ def strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Fig
     shown = [label for label in methods if label in set(rows["method"])]
     keys = marks.method_keys(methods, shown, linestyle="none")
     if rows["too_small"].any():
-        hollow = {"marker": "o", "linestyle": "none", "color": "black", "markerfacecolor": "white"}
+        hollow = marks.dot({"marker": "o", "color": "black"}, markerfacecolor="white")
         keys.append(Line2D([], [], label=f"under {FEWEST_TRUSTED} ratings", **hollow))
     height = 1.2 + marks.legend_shape(keys, 8)[1] + len(levels) * max(0.4, 0.08 * len(shown) + 0.1)
     figure = Figure(figsize=(8, height), layout="constrained")
@@ -57,7 +57,7 @@ def strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Fig
         )
         for small, face in ((False, style["color"]), (True, "white")):
             chosen = (own["too_small"] == small).to_numpy()
-            look = style | {"linestyle": "none", "markerfacecolor": face}
+            look = marks.dot(style, markersize=5, markerfacecolor=face)
             axes.plot(own["mean"][chosen], places[chosen], **look)
     trusted = rows[~rows["too_small"]]
     ends = pd.concat([rows["mean"], trusted["ci_low"], trusted["ci_high"]])

@@ -38,10 +38,11 @@ def from_csv(content: bytes) -> pd.DataFrame:
         dtype=dict.fromkeys(TEXT_COLUMNS, object),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     for name in table.columns.intersection(TEXT_COLUMNS):
         table[name] = table[name].map(from_text_cell, na_action="ignore")
+    if table.empty:  # no row shows that the other columns are numbers
+        return table.astype(dict.fromkeys(table.columns.difference(TEXT_COLUMNS), float))
     return table
 
 

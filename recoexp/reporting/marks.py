@@ -22,6 +22,11 @@ def short(label: str) -> str:
     return wrapped(label, _LABEL_WIDTH)
 
 
+def dot(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    """A series' marker without its line."""
+    return style | {"linestyle": "none", "markersize": 7} | changes
+
+
 def method_keys(methods: list[str], shown: Any, **changes: Any) -> list[Line2D]:
     """A method's style comes from its place in the config, and so is the same in every figure."""
     present = set(shown)
@@ -41,7 +46,7 @@ def legend_shape(keys: list[Any], width: float) -> tuple[int, float]:
     return -(-len(lines) // rows), rows * LEGEND_ROW * max(map(len, lines)) + 0.1
 
 
-def add_legend(figure: Figure, keys: list[Any], place: str = "lower center") -> None:
+def add_legend(figure: Figure, keys: list[Any], place: Any = "lower center") -> None:
     """Labels are given apart, as matplotlib would drop one that begins with an underscore."""
     columns, _ = legend_shape(keys, figure.get_figwidth())
     labels = [key.get_label() for key in keys]

@@ -24,7 +24,8 @@ def draw_and_describe(
 ) -> tuple[Digest, dict[str, bytes]]:
     """The digest, and the files by their names in the result folder."""
     formats = report.config["figures"]["formats"]
-    files, figures = {}, []
+    files: dict[str, bytes] = {}
+    figures = []
     for picture in report.pictures(tables):
         shown = replace(picture, draw=partial(_stamped, picture)) if shortfall else picture
         drawn = render(shown, {"png", *formats})

@@ -33,7 +33,7 @@ def estimate(value: float, low: float, high: float, digits: int = 4) -> str:
 
 
 def percent(value: float, low: float, high: float) -> str:
-    return f"{value:.1%} (95% interval {low:.1%} to {high:.1%})"
+    return f"{value:z.1%} (95% interval {low:z.1%} to {high:z.1%})"
 
 
 def listed(names: Iterable[str], last: str = "and") -> str:

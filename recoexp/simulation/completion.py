@@ -78,6 +78,7 @@ def complete(
         return AEst(real, None)
     key = digest(dataset.checksum, completion.identity(), seed, code_digest(), library_versions())
     path = store / f"aest-{key}.npz" if store else None
+    model: Draws | Predictor
     if path and path.exists():
         model = _load(path)
     else:

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator
 
 from recoexp.config import Count, Items, Model, distinct
-from recoexp.config.models import Problem
+from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
 
 
@@ -53,9 +53,12 @@ class Grid(Model):
 
     def problems(self, dataset: Dataset) -> Iterator[Problem]:
         for factor, noun, most in zip("nm", ("users", "items"), dataset.ratings.shape, strict=True):
-            sizes = [((factor, i), size) for i, size in enumerate(getattr(self, factor))]
-            around = [(("around", factor), getattr(self.around, factor))] if self.around else []
-            for key, size in (*sizes, *around):
+            sizes: list[tuple[Key, int]] = [
+                ((factor, i), size) for i, size in enumerate(getattr(self, factor))
+            ]
+            if self.around:
+                sizes.append((("around", factor), getattr(self.around, factor)))
+            for key, size in sizes:
                 if size > most:
                     text = f"{dataset.name} has {most:,} {noun}, so give 1 to {most}, not {size}."
                     yield ("grid", *key), text

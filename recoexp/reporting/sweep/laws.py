@@ -120,12 +120,11 @@ def _misses(law: Law, cells: pd.DataFrame) -> Floats:
 
 
 def _nearest_smaller(cells: pd.DataFrame) -> Law:
-    """What a law must beat: copying the nearest of these cells, in doublings of each factor."""
-    *sizes, means = _arrays(cells, "mean")
-    known = np.log(np.column_stack(sizes))
+    """What a law must beat: copying the nearest of these cells."""
+    return lambda *point: cells["mean"].to_numpy()[nearest_cell(cells, *point)]
 
-    def copy(n: Any, m: Any, density: Any) -> Any:
-        asked = np.log(np.column_stack([n, m, density]))
-        return means[[np.abs(known - point).sum(axis=1).argmin() for point in asked]]
 
-    return copy
+def nearest_cell(cells: pd.DataFrame, n: Any, m: Any, density: Any) -> Any:
+    """The position of the cell that is the fewest doublings away, for a point or for each."""
+    known, asked = np.log(np.column_stack(_arrays(cells))), np.log(np.stack([n, m, density], -1))
+    return np.abs(asked[..., None, :] - known).sum(axis=-1).argmin(axis=-1)

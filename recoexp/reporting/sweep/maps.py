@@ -1,5 +1,7 @@
 """Who wins where, and at what cost, as figures."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -24,6 +26,7 @@ def winners_map(rows: pd.DataFrame, methods: list[str], design: Design, title: s
     keys: list[Line2D | Patch] = [*marks.method_keys(methods, rows["method"], linestyle="none")]
     keys.append(Patch(facecolor="0.75", edgecolor="black", label="beats all others"))
     keys.append(Patch(facecolor="white", edgecolor="0.7", label="tie, best mean first"))
+    panels: list[tuple[pd.DataFrame, dict[str, float], str, str | None]]
     if design.lines:
         panels = [(select(rows, **design.held(f)), design.held(f), f, None) for f in FACTORS]
         columns, across, down = 1, max(map(len, design.values.values())), 1
@@ -91,7 +94,12 @@ def _draw_tiles(
 def tradeoff_figure(
     rows: pd.DataFrame, methods: list[str], design: Design, metric: Metric, title: str
 ) -> Figure:
-    ring = {"marker": "o", "markersize": 15, "markerfacecolor": "none", "color": "black"}
+    ring: dict[str, Any] = {
+        "marker": "o",
+        "markersize": 15,
+        "markerfacecolor": "none",
+        "color": "black",
+    }
     ring |= {"linewidth": 0.8}
     keys = marks.method_keys(methods, rows["method"], linestyle="none")
     keys.append(Line2D([], [], label="beats all cheaper", **ring))
@@ -105,7 +113,7 @@ def tradeoff_figure(
         for place, label in enumerate(own["method"]):
             row, style = own.iloc[[place]], line_style(methods.index(label))
             marks.draw_intervals(axes, row["x"], row["ci_low"], row["ci_high"], style["color"])
-            axes.plot(row["x"], row["mean"], **style | {"linestyle": "none", "markersize": 7})
+            axes.plot(row["x"], row["mean"], **marks.dot(style))
         worth = select(own, worth_cost=True)
         axes.plot(worth["x"], worth["mean"], **ring, zorder=1)
         ruler.apply(axes.xaxis)

@@ -1,0 +1,92 @@
+"""Time and memory as the ratings grow."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import RECOEXP, heading, local_copy, measure, row
+
+# isort: split
+import numpy as np
+import pandas as pd
+import yaml
+
+from recoexp.data.covariates import Covariates
+from recoexp.data.ratings import Ratings
+from recoexp.data.scale import Scale
+from recoexp.methods.kernels import cpu_seconds
+from recoexp.methods.registry import built_in
+from recoexp.simulation.sprinkling import sprinkle
+
+METHODS = ["bias", "mf", "als"]
+
+
+def generated(count: int) -> Ratings:
+    """Stars from effects, three factors and noise, with 100 for each user and 500 for each item."""
+    rng, shape = np.random.default_rng(0), (count // 100, max(count // 500, 200))
+    users, items = (
+        part.astype(np.int32) for part in np.divmod(sprinkle(shape, count, rng), shape[1])
+    )
+    p, q = (rng.normal(0, 0.5, (4, size)) for size in shape)
+    signal = 3.4 + p[0][users] + q[0][items] + sum(p[k][users] * q[k][items] for k in (1, 2, 3))
+    values = np.clip(np.rint(signal + rng.normal(0, 0.7, count)), 1, 5)
+    return Ratings(users, items, shape, Covariates(), values, Scale(1, 5, 1))
+
+
+def fit_seconds(name: str, ratings: Ratings) -> float:
+    train = ratings.take(slice(None))
+    started = cpu_seconds()
+    built_in(name)().fit(train, np.random.default_rng(1))
+    return cpu_seconds() - started
+
+
+def growth(folder: Path) -> None:
+    heading(
+        "CPU seconds of one fit", "Method", "100,000 ratings", "1 million", "10 million", "Steps"
+    )
+    sizes = [generated(10**power) for power in (5, 6, 7)]
+    for name in METHODS:
+        seconds = [np.median([fit_seconds(name, each) for _ in range(5)]) for each in sizes]
+        steps = f"{seconds[1] / seconds[0]:.1f}×, {seconds[2] / seconds[1]:.1f}×"
+        row(f"`{name}`", *(f"{each:.3g}" for each in seconds), steps)
+
+
+def run(folder: Path, title: str, config: dict[str, object]) -> None:
+    (folder / "study.yaml").write_text(yaml.safe_dump(config))
+    done = measure(*RECOEXP, "run", folder / "study.yaml", "--out", folder / "out", "--jobs", 2)
+    row(title, f"{done.seconds:.0f}", f"{done.largest_gb:.2f}", f"{done.total_gb:.2f}")
+
+
+def write_ten_million(path: Path) -> None:
+    ratings = generated(10**7)
+    columns = {"user": ratings.users, "item": ratings.items, "rating": ratings.values.astype(int)}
+    pd.DataFrame(columns).to_csv(path, index=False)
+
+
+def large_runs(folder: Path) -> None:
+    heading(
+        "Large runs, on two workers", "Run", "Seconds", "Largest process, GB", "All together, GB"
+    )
+    write_ten_million(folder / "large.csv")
+    grid = {"n": 50_000, "m": 10_000, "density": 0.01}
+    config = {"datasets": [{"path": "large.csv"}], "grid": grid, "methods": METHODS}
+    run(folder, "10 million ratings: aEst, fidelity, and 10 repeats of a 5-million cell", config)
+    if not (jester := local_copy("jester/jester-data-1.csv.zip")):
+        row("Jester", "skipped: RECOEXP_TEST_DATA is not set")
+        return
+    dataset = {"path": str(jester), "layout": "wide", "ignore": [1], "missing": [99]}
+    methods = [{"name": "knn", "params": {"by": "user"}}]
+    config = {
+        "study": "compare",
+        "datasets": [dataset],
+        "methods": methods,
+        "holdout": {"repeats": 1},
+    }
+    run(folder, "User-based `knn` on all 24,983 Jester users", config)
+
+
+if __name__ == "__main__":
+    for part in (large_runs, growth):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as scratch:
+                part(Path(scratch))

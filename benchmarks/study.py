@@ -1,0 +1,107 @@
+"""Whole studies: the shipped sweep, where its time goes, and the same sweep with Surprise."""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import PEERS, PEERS_PYTHON, RECOEXP, ROOT, heading, measure, row
+
+# isort: split
+import numpy as np
+import pandas as pd
+import yaml
+
+from recoexp.evaluation import trial
+from recoexp.execution.journal import Journal
+from recoexp.execution.local import run_locally
+from recoexp.execution.tasks import run_task, unfinished
+from recoexp.methods.kernels import cpu_seconds
+from recoexp.simulation.completion import complete
+from recoexp.studies.kinds import open_study
+
+SHIPPED = ROOT / "configs" / "sweep.yaml"
+
+
+def shipped(folder: Path) -> None:
+    heading("configs/sweep.yaml", "What", "Measured")
+    row(
+        "`recoexp --help`",
+        f"{np.median([measure(*RECOEXP, '--help').seconds for _ in range(9)]):.2f} s",
+    )
+    command = *RECOEXP, "run", SHIPPED, "--out", folder / "sweep", "--jobs", 2
+    cold = {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    for title in ("From nothing, compilation included", "Again, with no fit to do"):
+        run = measure(*command, env=cold)
+        row(title, f"{run.seconds:.0f} s, {run.largest_gb:.2f} GB in the largest process")
+
+
+def workers(folder: Path) -> None:
+    heading("Its fitting phase", "What", "Measured")
+    study = open_study(SHIPPED)
+    tasks = unfinished(study.tasks(), ())
+    study.prepare(folder, tasks)
+    predicting, predict = [0.0], trial.predict_ratings
+
+    def timed_predict(*arguments: object) -> object:
+        started = cpu_seconds()
+        result = predict(*arguments)
+        predicting[0] += cpu_seconds() - started
+        return result
+
+    trial.predict_ratings = timed_predict
+    started, fitting = cpu_seconds(), 0.0
+    with Journal(folder) as journal:
+        for record in (record for task in tasks for record in run_task(study, task)):
+            journal.append(record)
+            fitting += record["result"]["fit_seconds"]
+    share = 1 - (fitting + predicting[0]) / (cpu_seconds() - started)
+    row("Corners, sprinkling, splitting, scoring and storing", f"{share:.0%} of the CPU time")
+    seconds = []
+    for jobs in (1, 2):
+        started = time.perf_counter()
+        with Journal(folder) as journal:
+            run_locally(study, tasks, journal.append, jobs=jobs)
+        seconds.append(time.perf_counter() - started)
+    row(
+        "One worker, and two",
+        f"{seconds[0]:.1f} s and {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}×",
+    )
+
+
+def against_surprise(folder: Path) -> None:
+    config = {
+        "datasets": ["insteval"],
+        "grid": {"n": [250, 500, 1000], "m": [250, 500, 1000], "density": [0.025, 0.05, 0.1, 0.2]},
+        "holdout": {"repeats": 7},
+        "methods": ["bias", "mf", "knn"],
+        "metrics": ["mae", "rmse"],
+    }
+    (folder / "same.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    (folder / "same.json").write_text(json.dumps(config))
+    study = open_study(folder / "same.yaml")
+    aest = complete(study.datasets["insteval"], study.config.completion, study.config.seed)
+    cells = np.indices(aest.real.shape, np.int32).reshape(2, -1)
+    np.save(folder / "aest.npy", aest.values(*cells).reshape(aest.real.shape))
+
+    command = *RECOEXP, "run", folder / "same.yaml", "--jobs", 1, "--out"
+    cache = {"NUMBA_CACHE_DIR": str(folder / "same-kernels")}
+    cold, warm = (measure(*command, folder / name, env=cache) for name in ("cold", "warm"))
+    peer = measure(PEERS_PYTHON, PEERS / "sweep.py", folder / "aest.npy", folder / "same.json")
+    errors = pd.read_csv(folder / "warm" / "fits.csv").groupby("method")["mae"].mean().to_dict()
+    heading("The same sweep with Surprise", "Run", "Seconds", "Ratio", "Mean MAE of bias, mf, knn")
+    for title, run, maes in (
+        ("Surprise", peer, json.loads(peer.output)),
+        ("`recoexp run --jobs 1`", warm, errors),
+        ("The same, compiling its kernels first", cold, errors),
+    ):
+        shown = ", ".join(f"{maes[name]:.3f}" for name in config["methods"])
+        row(title, f"{run.seconds:.1f}", f"{peer.seconds / run.seconds:.1f}×", shown)
+
+
+if __name__ == "__main__":
+    for part in (shipped, workers, against_surprise):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as scratch:
+                part(Path(scratch))

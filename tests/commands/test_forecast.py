@@ -1,0 +1,46 @@
+import json
+
+import pytest
+
+from recoexp.reporting.frames import to_csv
+from tests.reporting.planted import GRID, reported
+
+
+def law(n, m, density):
+    """Not quite of the fitted form."""
+    return 0.7 + 0.5 / (m * density + 3) ** 0.7 + 0.4 / (n * density + 6) ** 0.6
+
+
+def write_results(folder, grid=GRID):
+    _, tables = reported({"als": law}, grid=grid, noise=0.003)
+    for name, table in tables.items():
+        (folder / f"{name}.csv").write_bytes(to_csv(table))
+    manifest = {"tool": "recoexp", "format": 1, "config": {"study": "sweep"}, "partial": False}
+    manifest |= {"data": {}, "versions": {}, "files": {f"{name}.csv": "" for name in tables}}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return tables
+
+
+@pytest.mark.parametrize("point", [(300, 150, 0.07), (1600, 800, 0.2), (3200, 100, 0.1)])
+def test_a_forecast_covers_the_planted_law(tmp_path, recoexp, point):
+    [fitted] = write_results(tmp_path)["laws"].itertuples()
+    assert fitted.backtest_error < 0.005 < fitted.backtest_copy_error
+    n, m, density = point
+    [row] = json.loads(
+        recoexp("forecast", ".", "--n", n, "--m", m, "--density", density, "--json").stdout
+    )
+    assert list(row) == ["dataset", "method", "metric", "mean", "low", "high"]
+    assert row["low"] < law(*point) < row["high"]
+    assert fitted.backtest_error < row["high"] / row["mean"] - 1 < 0.03
+
+
+def test_a_point_far_outside_the_grid_is_refused_with_the_reach(tmp_path, recoexp):
+    write_results(tmp_path)
+    message = recoexp("forecast", ".", "--n", 3201, "--m", 100, "--density", 0.1, status=2).stderr
+    assert "reaches from 25 to 3200" in message
+
+
+def test_a_grid_too_small_for_a_law_is_refused(tmp_path, recoexp):
+    write_results(tmp_path, GRID | {"n": [100, 200]})
+    message = recoexp("forecast", ".", "--n", 200, "--m", 100, "--density", 0.1, status=2).stderr
+    assert "too small" in message

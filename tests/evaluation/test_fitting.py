@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from recoexp.data.splits import holdout
+from recoexp.errors import FitError
+from recoexp.evaluation.entry import MethodEntry
+from recoexp.evaluation.fitting import Evaluation
+from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.trial import Scorer, Trial
+from recoexp.methods.registry import NAMES, built_in
+from tests.planted import planted_matrix, ratings_of, thinned
+
+RATINGS = ratings_of(thinned(planted_matrix(), 0.6))
+TRAIN, TEST = map(RATINGS.take, holdout(len(RATINGS), 0.2, np.random.default_rng(0)))
+TRIAL = Trial((1,), TRAIN, TEST)
+TUNED = {"name": "als", "tune": {"rank": [1, 2], "reg": [0.5, 500]}}
+
+
+def run(entry, trial=TRIAL, metrics=("mae",), selection=None):
+    return Evaluation([*map(Metric.named, metrics)], selection).run(MethodEntry(**entry), trial)
+
+
+@pytest.mark.parametrize(
+    "entry", [TUNED, *({"name": name} for name in NAMES if built_in(name).gives == "ratings")]
+)
+def test_changing_only_test_ratings_changes_no_prediction(entry):
+    first, second = (
+        run(entry),
+        run(entry, Trial((1,), TRAIN, TEST.with_values(TEST.values * 0 + 1))),
+    )
+    assert np.array_equal(first.predictions, second.predictions)
+    assert first.record.get("tuning") == second.record.get("tuning")
+    assert first.record["scores"] != second.record["scores"]
+
+
+def test_the_best_combination_is_refitted_on_all_training_ratings():
+    tuned = run(TUNED)
+    rows = tuned.record["tuning"]
+    [chosen] = [row for row in rows if row["chosen"]]
+    assert chosen["params"] == {"rank": 2, "reg": 0.5}
+    assert chosen["score"] == min(row["score"] for row in rows)
+    assert np.array_equal(
+        tuned.predictions, run({"name": "als", "params": chosen["params"]}).predictions
+    )
+
+
+@pytest.mark.parametrize("lead", ["accuracy", "ndcg@5"])
+def test_tuning_maximises_a_metric_for_which_higher_is_better(lead):
+    rows = run(TUNED, metrics=[lead]).record["tuning"]
+    assert max(rows, key=lambda row: row["score"])["chosen"]
+    assert len({row["score"] for row in rows}) > 1
+
+
+@pytest.mark.parametrize("lead", ["mae_hidden", "mae_train"])
+def test_tuning_uses_the_leading_metrics_holdout_form(lead):
+    assert run(TUNED, metrics=[lead]).record["tuning"] == run(TUNED).record["tuning"]
+
+
+def test_a_step_size_that_diverges_loses_the_tuning_but_fails_alone():
+    rows = run({"name": "mf", "tune": {"learning_rate": [1e6, 0.1]}, "params": {"reg": 0}}).record
+    assert [row["chosen"] for row in rows["tuning"]] == [False, True]
+    with pytest.raises(FitError, match="NaN"):
+        run({"name": "mf", "params": {"learning_rate": 1e6, "reg": 0}})
+
+
+def test_an_untuned_method_gets_a_selection_score_only_on_request():
+    plain, asked = run({"name": "bias"}), run({"name": "bias"}, selection=50)
+    assert "tuning" not in plain.record
+    assert [(row["params"], row["chosen"]) for row in asked.record["tuning"]] == [({}, True)]
+    assert np.array_equal(plain.predictions, asked.predictions)
+
+
+def test_ratings_are_clipped_but_lists_are_ranked_by_unclipped_scores():
+    trial = Trial((1,), TRAIN, TEST, lists=RATINGS)
+    truth = RATINGS.matrix().toarray()
+    scorer = Scorer(lambda pairs: 100 + truth[pairs.users, pairs.items], trial, only_ranks=False)
+    assert scorer.score(Metric.named("mae")).value == pytest.approx(5 - TEST.values.mean())
+    assert scorer.score(Metric.named("ndcg@3")).value == pytest.approx(1)
+
+
+def test_test_ratings_of_unseen_users_or_items_are_counted_as_cold():
+    ratings = ratings_of(np.array([[1, 2, 3], [4, 5, np.nan], [1, np.nan, np.nan], [2, 3, np.nan]]))
+    trial = Trial((1,), ratings.take([0, 1, 3, 6, 7]), ratings.take([2, 4, 5]))
+    assert trial.counts == {"n_train": 5, "n_test": 3, "n_cold": 2}
+
+
+def test_training_error_shows_its_optimism():
+    scores = run({"name": "als", "params": {"reg": 1}}, metrics=["rmse", "rmse_train"]).scores
+    assert scores["rmse_train"].value < 0.7 * scores["rmse"].value

@@ -1,0 +1,68 @@
+"""Ratings with a known structure, and small studies on them."""
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from recoexp.data.covariates import Covariates
+from recoexp.data.dataset import Dataset
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.scale import Scale
+from recoexp.methods.registry import built_in
+
+
+def planted_matrix(n=60, m=40, seed=0, noise=0.4):
+    """Effects, two factors and noise, in stars from 1 to 5."""
+    rng = np.random.default_rng(seed)
+    signal = 3.2 + rng.normal(0, 0.5, (n, 1)) + rng.normal(0, 0.5, m)
+    signal += rng.normal(0, 0.75, (n, 2)) @ rng.normal(0, 0.75, (2, m))
+    return np.clip(np.rint(signal + rng.normal(0, noise, (n, m))), 1, 5)
+
+
+def thinned(matrix, density, seed=0):
+    return np.where(np.random.default_rng([seed, 1]).random(matrix.shape) < density, matrix, np.nan)
+
+
+def ratings_of(matrix, covariates=None, scale=None):
+    users, items = (index.astype(np.int32) for index in np.nonzero(~np.isnan(matrix)))
+    values = matrix[users, items].astype(float)
+    covariates = covariates or Covariates()
+    return Ratings(users, items, matrix.shape, covariates, values, scale or Scale.of(values))
+
+
+def dataset_of(matrix):
+    ids = (np.arange(size).astype(str).astype(object) for size in matrix.shape)
+    return Dataset("planted", ratings_of(matrix), *ids)
+
+
+def all_pairs(ratings):
+    users, items = np.indices(ratings.shape, np.int32).reshape(2, -1)
+    return Pairs(users, items, ratings.shape, ratings.covariates)
+
+
+def fitted(name, train, seed=0, **params):
+    return built_in(name)(**params).fit(train, np.random.default_rng(seed))
+
+
+def predicted(name, train, seed=0, **params):
+    """Every cell, unclipped."""
+    return fitted(name, train, seed, **params)(all_pairs(train)).reshape(train.shape)
+
+
+def write_ratings(path, matrix):
+    users, items = np.nonzero(~np.isnan(matrix))
+    table = pd.DataFrame({"user": users + 1, "item": items + 1, "rating": matrix[users, items]})
+    table.to_csv(path, index=False)
+
+
+def write_config(folder, name="study.yaml", **keys):
+    """By default a tiny sweep of ratings.csv, which is written too if it is absent."""
+    if not (folder / "ratings.csv").exists():
+        write_ratings(folder / "ratings.csv", thinned(planted_matrix(), 0.5))
+    config = {"datasets": [{"path": "ratings.csv"}], "methods": ["mean", "bias"]}
+    if keys.get("study", "sweep") == "sweep":
+        config["completion"] = {"params": {"sweeps": 10}}
+        config["grid"] = {"n": [30], "m": [20], "density": [0.4]}
+        config["holdout"] = {"repeats": 3}
+    (folder / name).write_text(yaml.safe_dump(config | keys, sort_keys=False))
+    return folder / name

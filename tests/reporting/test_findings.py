@@ -1,0 +1,102 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.reporting.planted import planted_fits, reported
+
+
+def bias(n, m, density):
+    """Density matters most, n less, and m no more from 200 on."""
+    return (density / 0.1) ** -0.1 * (n / 100) ** -0.05 * (min(m, 200) / 200) ** -0.04
+
+
+PLANTED = {
+    "mean": lambda *_: 1.3,
+    "bias": bias,
+    "knn": lambda n, m, d: bias(n, m, d) + (-0.02 if d > 0.1 else 0.02),
+    "twin": lambda n, m, d: bias(n, m, d) + (0.02 if d > 0.1 else 0),
+    "awful": lambda n, m, d: 1.5 if n == 100 else 1.29,
+}
+
+
+@pytest.fixture(scope="module")
+def planted():
+    timings = planted_fits(PLANTED, "fit_seconds", noise=0)
+    costs = timings["method"].map({"mean": 1, "bias": 2, "twin": 3, "knn": 4, "awful": 5})
+    seconds = 1e-6 * costs * timings["n"] * timings["m"] ** 2 * timings["density"] ** 0.5
+    fidelity = {"method": ["bias", "knn"], "real_mae": 1.0, "simulated_mae": [1.01, 0.9]}
+    fidelity = pd.DataFrame({"dataset": "planted", **fidelity, "gap": [0.01, -0.1]})
+    timings = timings.assign(fit_seconds=seconds, predict_seconds=0.0)
+    return reported(PLANTED, tables={"timings": timings, "fidelity": fidelity})
+
+
+def test_effects_recover_each_step_and_where_returns_diminish(planted):
+    effects = planted[1]["effects"].query("method == 'bias'").set_index(["factor", "from"])
+    assert list(effects.loc["n", "per_doubling"]) == pytest.approx([2**-0.05 - 1] * 3, abs=5e-4)
+    assert list(effects.loc["m", "to"]) == [100, 200, 400]
+    last = effects.loc[("m", 200)]
+    assert last["ci_low"] < 0 < last["ci_high"]
+    starts = effects.groupby("factor")["diminishing_from"].first()
+    assert starts.dropna().to_dict() == {"m": 200}
+
+
+def test_returns_are_not_said_to_diminish_where_noise_could_hide_a_gain():
+    _, tables = reported({"bias": bias}, noise=0.3)
+    assert tables["effects"]["diminishing_from"].isna().all()
+
+
+def test_the_winners_are_the_planted_ones_and_twins_tie(planted):
+    winners = planted[1]["winners"]
+    dense, sparse = winners.query("density > 0.1"), winners.query("density <= 0.1")
+    assert set(zip(dense["method"], dense["standing"], strict=True)) == {("knn", "winner")}
+    assert sparse["method"].value_counts().to_dict() == {"bias": 32, "twin": 32}
+    assert "winner" not in set(sparse["standing"])
+
+
+def test_higher_is_better_turns_the_winner_round():
+    report, tables = reported({"a": lambda *_: 0.5, "b": lambda n, *_: 0.3 * n**0.15}, "accuracy")
+    assert set(tables["winners"]["method"]) == {"b"}
+    gain = re.search(
+        r"improves b's Accuracy by ([\d.]+)%", " ".join(report.digest(tables).findings)
+    )
+    assert float(gain[1]) == pytest.approx(100 * (2**0.15 - 1), abs=0.1)
+
+
+def test_only_methods_that_beat_all_cheaper_ones_are_worth_their_cost(planted):
+    worth = planted[1]["timings_tradeoff"].query("worth_cost and n == 400 and m == 200")
+    by_density = worth.groupby("density")["method"].agg(list)
+    assert (by_density[0.05], by_density[0.2]) == (["mean", "bias"], ["mean", "bias", "knn"])
+
+
+def test_run_time_gets_its_effects_and_its_power_law(planted):
+    law = planted[1]["timings_laws"].query("method == 'knn'").iloc[0]
+    found = law[["constant", "n_power", "m_power", "density_power", "backtest_error"]]
+    assert list(found) == pytest.approx([4e-6, 1, 2, 0.5, 0], abs=1e-9)
+    np.testing.assert_allclose(
+        planted[1]["timings_effects"].query("factor == 'm'")["per_doubling"], 3
+    )
+
+
+def test_the_findings_say_what_was_planted(planted):
+    digest = planted[0].digest(planted[1])
+    findings, cautions = " ".join(digest.findings), " ".join(digest.cautions)
+    for part in (
+        "at n = 800, m = 400, density = 0.2, knn has the best mean MAE, 0.82",
+        "beats all the others in 16 of 48 cells: knn in 16. The other 32 are ties.",
+        "improves bias's MAE by 6.7% (95% interval",
+        "gains most from density",
+        "under 1% from m = 200",
+        "bias beaten by knn only from density 0.2, by 0.02",
+    ):
+        assert part in findings
+    assert "awful does worse than always predicting the mean in 12 of 48 cells" in cautions
+    assert "fidelity is poor: knn's" in cautions
+    assert len(digest.cautions) == 2
+
+
+def test_no_factor_is_said_to_matter_most_where_two_are_equal():
+    report, tables = reported({"bias": lambda n, m, d: (n * m) ** -0.05})
+    findings = " ".join(report.digest(tables).findings)
+    assert "a doubling improves" in findings and "gains most" not in findings

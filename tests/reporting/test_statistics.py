@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+from recoexp.reporting import statistics
+from recoexp.reporting.frames import from_csv, to_csv
+from recoexp.reporting.winners import winners_table
+from tests.reporting.planted import planted_fits, reported
+
+SMALL = {"n": [10, 20], "m": [5], "density": [0.1, 0.2, 0.4]}
+CLOSE = {"a": lambda *_: 1, "b": lambda *_: 1.001, "c": lambda *_: 1.003}
+
+
+def samples(fits, row, method):
+    return fits.query("n == @row.n and density == @row.density and method == @method")["mae"]
+
+
+def test_intervals_are_t_intervals_and_joint_ones_are_bonferronis():
+    _, tables = reported(CLOSE, grid=SMALL)
+    for row in tables["summary"].itertuples():
+        test = stats.ttest_1samp(samples(tables["fits"], row, row.method), 0)
+        assert (row.ci_low, row.ci_high) == pytest.approx(test.confidence_interval(), abs=1e-12)
+        joint = test.confidence_interval(1 - 0.05 / 18)
+        assert (row.joint_low, row.joint_high) == pytest.approx(joint, abs=1e-12)
+
+
+def test_pairs_are_paired_t_tests_adjusted_by_holm():
+    _, tables = reported(CLOSE, grid=SMALL)
+    fits, pairs = tables["fits"], tables["pairs"]
+    tests = [
+        stats.ttest_rel(samples(fits, row, row.method), samples(fits, row, row.other))
+        for row in pairs.itertuples()
+    ]
+    np.testing.assert_allclose(pairs["difference"] / pairs["se"], [t.statistic for t in tests])
+    adjusted = multipletests([test.pvalue for test in tests], method="holm")[1]
+    np.testing.assert_allclose(pairs["p_adjusted"], adjusted)
+
+
+def test_identical_results_have_p_one_and_tie():
+    _, tables = reported({"a": lambda *_: 1, "b": lambda *_: 1}, grid=SMALL, noise=0)
+    assert set(tables["pairs"]["p_adjusted"]) == {1}
+    assert set(tables["winners"]["standing"]) == {"best", "tied"}
+
+
+def test_one_repeat_gives_no_interval_and_no_winner():
+    report, tables = reported(CLOSE, grid=SMALL, repeats=1)
+    assert tables["summary"]["se"].isna().all()
+    assert "winner" not in set(tables["winners"]["standing"])
+    assert "may be chance" in report.digest(tables).findings[0]
+
+
+def test_a_missing_fit_leaves_its_repeat_out_of_that_methods_pairs_only():
+    fits = planted_fits(CLOSE, grid={"n": [10], "m": [5], "density": [0.1]})
+    wide = fits.pivot(index="repeat", columns="method", values="mae")
+    cube = statistics.Cube.of(fits.drop(index=0), list(CLOSE), ["mae"])
+    assert list(statistics.means(cube)["repeats"]) == [9, 10, 10]
+    expected = [
+        (wide.a - wide.b)[1:].mean(),
+        (wide.a - wide.c)[1:].mean(),
+        (wide.b - wide.c).mean(),
+    ]
+    assert list(statistics.differences(cube)["mean"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("methods", [["a", "b"], ["a", "b", "c", "d"]])
+def test_methods_that_differ_only_by_noise_are_seldom_named_winners(methods):
+    one = planted_fits(dict.fromkeys(methods, lambda *_: 1), grid=SMALL)
+    fits = pd.concat([one] * 1000, ignore_index=True)
+    fits["dataset"] = fits.index // len(one)
+    fits["mae"] = np.random.default_rng(0).normal(1, 0.01, len(fits))
+    cube = statistics.Cube.of(fits, methods, ["mae"])
+    summary = statistics.summary_table(statistics.means(cube))
+    winners = winners_table(summary, statistics.pairs_table(statistics.differences(cube)))
+    named = winners.query("standing == 'winner'")["dataset"].nunique()
+    print(f"{named} of 1000")
+    assert winners["dataset"].nunique() == 1000
+    assert named <= 73
+
+
+def test_users_text_stays_text_in_a_csv_and_comes_back():
+    labels = ["=1+1", "'=x", "-a", "007", "NA", "1e3", 'a,"b"', "é"]
+    content = to_csv(pd.DataFrame({"method": labels, "mean": -1.5}))
+    assert content.splitlines()[1:4] == [b"'=1+1,-1.5", b"''=x,-1.5", b"'-a,-1.5"]
+    assert list(from_csv(content)["method"]) == labels

@@ -1,0 +1,117 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from tests.engine import run_study
+from tests.planted import planted_matrix, thinned, write_config, write_ratings
+
+KNOWN = thinned(planted_matrix(), 0.5)
+TOTAL = int((~np.isnan(KNOWN)).sum())
+
+
+def compare(folder, **keys):
+    return run_study(folder, study="compare", **keys)
+
+
+def test_overlapping_splits_get_the_corrected_standard_error(tmp_path):
+    tables = compare(tmp_path, holdout={"repeats": 6, "size": 0.2}, metrics=["mae"])
+    fits = tables["fits"]
+    assert set(zip(fits["n"], fits["m"], strict=True)) == {(60, 40)}
+    assert fits["density"].to_numpy() == pytest.approx(TOTAL / 2400)
+    errors = fits.pivot(index="repeat", columns="method", values="mae")
+    factor = np.sqrt(1 / 6 + fits["n_test"][0] / fits["n_train"][0])
+    assert list(tables["summary"]["se"]) == pytest.approx(
+        list(errors.std()[["mean", "bias"]] * factor)
+    )
+    difference = errors["mean"] - errors["bias"]
+    p = 2 * stats.t.sf(difference.mean() / (difference.std() * factor), 5)
+    assert tables["pairs"]["p_adjusted"][0] == pytest.approx(p)
+
+
+def test_k_folds_test_every_rating_once(tmp_path):
+    tables = compare(
+        tmp_path, holdout={"kind": "kfold", "folds": 7, "repeats": 2}, methods=["mean"]
+    )
+    fits = tables["fits"]
+    assert list(fits["repeat"]) == list(range(1, 15))
+    assert fits["n_test"][:7].sum() == fits["n_test"][7:].sum() == TOTAL
+    assert fits["mae"].nunique() == 14
+
+
+def test_a_single_split_takes_its_errors_from_the_ratings_losses(tmp_path):
+    held = np.random.default_rng(0).random(KNOWN.shape) < 0.2
+    train, test = np.where(held, np.nan, KNOWN), np.where(held, KNOWN, np.nan)
+    write_ratings(tmp_path / "train.csv", train)
+    write_ratings(tmp_path / "test.csv", test)
+    datasets = [{"splits": [{"train": "train.csv", "test": "test.csv"}]}]
+    keys = {"holdout": {"kind": "given"}, "methods": ["mean", "item_mean"], "metrics": ["mae"]}
+    tables = compare(tmp_path, datasets=datasets, **keys)
+    losses = [np.abs(test - np.nanmean(train, axis=axis))[~np.isnan(test)] for axis in (None, 0)]
+    interval = stats.ttest_1samp(losses[1], 0).confidence_interval()
+    assert list(tables["summary"].loc[1, ["ci_low", "ci_high"]]) == pytest.approx(list(interval))
+    assert tables["pairs"]["p_adjusted"][0] == pytest.approx(stats.ttest_rel(*losses).pvalue)
+
+
+def test_strata_show_where_the_errors_are(tmp_path):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(["calm", "wild", "rare", ""], [28, 28, 2, 2])
+    write_ratings(
+        tmp_path / "ratings.csv", rng.normal(size=(60, 40)) * (1 + 4 * (groups == "wild"))[:, None]
+    )
+    pd.DataFrame({"user": range(1, 61), "group": groups, "age": range(60)}).to_csv(
+        tmp_path / "users.csv", index=False
+    )
+    datasets = [{"path": "ratings.csv", "users": "users.csv"}]
+    keys = {"strata": ["group", "age", "user_activity"], "methods": ["mean"], "metrics": ["mae"]}
+    tables = compare(tmp_path, datasets=datasets, holdout={"size": 0.3}, **keys)
+    strata = tables["strata"].set_index(["stratum", "level"])
+    by_group = strata.loc["group"]
+    assert by_group["too_small"].to_dict() == {
+        "calm": False,
+        "rare": True,
+        "wild": False,
+        "(missing)": True,
+    }
+    for level, spread in (("calm", 1), ("wild", 5)):
+        assert (
+            by_group.loc[level, "ci_low"]
+            < spread * np.sqrt(2 / np.pi)
+            < by_group.loc[level, "ci_high"]
+        )
+    assert list(strata.loc["age"].index) == ["0 to 14", "15 to 29", "30 to 44", "45 to 59"]
+    assert list(strata.groupby("stratum")["count"].sum()) == pytest.approx([720] * 3)
+    # Every user has 40 ratings, so only a count of the training ratings falls below 30.
+    assert strata.loc["user_activity", "count"]["10 to 29"] > 360
+
+
+def test_a_plain_table_gets_the_classic_leaderboard(tmp_path, recoexp):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 400)
+    table = {
+        "x": x,
+        "kind": rng.choice(["a", "b"], 400),
+        "y": 100 + 10 * x**2 + rng.normal(size=400),
+    }
+    pd.DataFrame(table).to_csv(tmp_path / "table.csv", index=False)
+    curve = {"name": "regression", "label": "curve", "params": {"learner": "polynomial"}}
+    write_config(
+        tmp_path,
+        study="compare",
+        datasets=[{"path": "table.csv", "layout": "table", "target": "y"}],
+        holdout={"repeats": 1, "size": 100, "selection": 60},
+        methods=["mean", "regression", curve | {"tune": {"degree": [1, 2]}}],
+        strata=["kind"],
+    )
+    assert "curve has the best mean MAE" in recoexp("run", "study.yaml").stdout
+    folder = tmp_path / "results" / "study"
+    board, tuning = (pd.read_csv(folder / f"{name}.csv") for name in ("leaderboard", "tuning"))
+    assert list(board.loc[0, ["method", "standing"]]) == ["curve", "winner"]
+    assert board["mean"][0] == pytest.approx(np.sqrt(2 / np.pi), rel=0.2)
+    assert [json.loads(text) for text in tuning["params"]] == [{}, {}, {"degree": 1}, {"degree": 2}]
+    assert list(tuning["chosen"]) == [True, True, False, True]
+    assert (tuning["se"] > 0).all()
+    names = {path.name for path in (folder / "figures").iterdir()}
+    assert names == {"leaderboard_table.png", "strata_table.kind.png"}
