@@ -1,4 +1,4 @@
-"""One fit against its peer, on MovieLens 100K's five splits: CPU time from arrays to predictions."""
+"""One fit against its peer, on MovieLens 100K's splits: CPU time from arrays to predictions."""
 
 import shutil
 import subprocess

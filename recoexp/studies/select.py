@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -85,10 +84,10 @@ class Select(Study[SelectConfig]):
             yield self.at(dataset), str(error)
 
     def tasks(self) -> list[Task]:
-        config, library, tasks = self.config, version("statsmodels"), []
+        config, tasks = self.config, []
         for dataset in self.datasets.values():
             settings = config.holdout.identity(), config.rank_on, sorted(config.metrics)
-            whole, split = self.keyed(dataset, library), self.keyed(dataset, library, *settings)
+            whole, split = self.keyed(dataset), self.keyed(dataset, *settings)
             cost = len(dataset.ratings) * len(self._features[dataset.name].names)
             for repeat in range(config.holdout.count(dataset) + 1):
                 fit = whole if repeat == ALL_ROWS else split
