@@ -3,7 +3,9 @@
 import logging
 import re
 import shlex
+import sys
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from recoexp.studies.running import Executor
 
 log = logging.getLogger(__name__)
+
+_CLUSTER_EXTRA = ("distributed", "dask_jobqueue", "cryptography")
 
 
 def run(
@@ -46,20 +50,20 @@ def run(
     from recoexp.studies.running import Run
 
     part = _part(shard) if shard is not None else None
-    execute = _executor(jobs, cluster)
+    execute = _executor(jobs, cluster, dry_run)
     folder = out or Path("results", config.stem)
     this = Run.of(open_study(config), config, folder, part)
     if dry_run:
         terminal.show_plan(this)
         return
-    failures = this.compute(execute, terminal.show_progress)
+    failures, undone = this.compute(execute, terminal.show_progress)
     if failures:
         log.error("%s fit(s) failed. The first: %s", f"{len(failures):,}", failures[0]["error"])
     if part:
         log.info(
             "Shard %d/%d has ended. Merge with: recoexp report %s", *part, shlex.quote(str(folder))
         )
-        raise typer.Exit(1 if failures else 0)
+        raise typer.Exit(1 if failures or undone else 0)
     _conclude(publish(folder, this.plan), folder)
 
 
@@ -87,9 +91,34 @@ def _part(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _executor(jobs: int | None, cluster: Path | None) -> "Executor":
-    from loky import cpu_count
+def _executor(jobs: int | None, cluster: Path | None, dry_run: bool) -> "Executor":
+    if cluster is None:
+        from loky import cpu_count
 
-    from recoexp.execution.local import run_locally
+        from recoexp.execution.local import run_locally
 
-    return partial(run_locally, jobs=jobs or cpu_count())
+        return partial(run_locally, jobs=jobs or cpu_count())
+    if jobs:
+        raise ConfigError(
+            "--jobs counts workers on this machine, so it does not go with --cluster. "
+            "The cluster file says how many to start."
+        )
+    return _cluster_executor(cluster, dry_run)
+
+
+def _cluster_executor(path: Path, dry_run: bool) -> "Executor":
+    from recoexp.execution.cluster.file import read_cluster
+
+    cluster = read_cluster(path)
+    if absent := [name for name in _CLUSTER_EXTRA if not find_spec(name)]:
+        raise ConfigError(
+            f"--cluster needs {', '.join(absent)}. In recoexp's source folder, run: "
+            f"{shlex.quote(sys.executable)} -m pip install '.[cluster]'"
+        )
+    from recoexp.execution.cluster import session
+
+    if dry_run:
+        log.info("%s", session.preview(cluster))
+    else:
+        session.check_programs(cluster)
+    return partial(session.run_on_cluster, cluster=cluster)

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import logging
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -30,7 +31,7 @@ class OutputFolder:
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse if someone else's file has one of these names."""
-        present = [name for name in names if (self.path / name).exists()]
+        present = [name for name in names if os.path.lexists(self.path / name)]
         ours = {name for name, _ in self._written()}
         if foreign := [str(self.path / name) for name in present if name not in ours]:
             raise ResultsError(
@@ -67,7 +68,7 @@ class OutputFolder:
     def _set_aside(self, name: str) -> None:
         path = self.path / name
         copies = (path.with_stem(f"{path.stem}.edited-{i}") for i in itertools.count(1))
-        copy = path.rename(next(copy for copy in copies if not copy.exists()))
+        copy = path.rename(next(copy for copy in copies if not os.path.lexists(copy)))
         log.warning("%s was changed after recoexp wrote it, and is kept as %s.", path, copy.name)
 
     def _ledgers(self) -> set[tuple[str, str]]:

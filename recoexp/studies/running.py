@@ -1,17 +1,22 @@
 """From a study to its stored results: plan, then compute what is missing."""
 
+import copyreg
+import io
 import logging
+import pickle
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from recoexp.errors import RecoexpError
 from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.plan import Plan
 from recoexp.execution.tasks import Record, Sink, Task, Work, shard, unfinished
 from recoexp.files import STORE
-from recoexp.studies.base import Study
+from recoexp.methods.source import Source
+from recoexp.studies.base import Compute, Study, Where
 from recoexp.studies.manifests import describe_run
 from recoexp.studies.publishing import check_folder
 
@@ -51,23 +56,52 @@ class Run:
         total, left = (sum(len(task.fits) for task in each) for each in (self.tasks, self.to_do))
         return f"{total:,} fits: {total - left:,} done, {left:,} to do."
 
-    def compute(self, execute: Executor, progress: Progress) -> list[Record]:
-        """Store each fit as it finishes. Returns those that failed."""
+    def compute(self, execute: Executor, progress: Progress) -> tuple[list[Record], int]:
+        """Store each fit as it finishes. Returns those that failed, and how many never ended."""
         store = self.folder / STORE
         self.plan.save(store)
         costs = {fit.key: task.cost / len(task.fits) for task in self.to_do for fit in task.fits}
         log.info(self.tally)
         if not costs:
-            return []
+            return [], 0
         self.study.prepare(store, self.to_do)
         failed = []
         with Journal(store) as journal, progress(len(costs), sum(costs.values())) as advance:
 
             def keep(record: Record) -> None:
                 journal.append(record)
-                advance(costs[record["key"]])
+                advance(costs.pop(record["key"]))
                 if "error" in record:
                     failed.append(record)
 
-            execute(self.study, self.to_do, keep)
-        return failed
+            execute(_Travelling(self.study), self.to_do, keep)
+        return failed, len(costs)
+
+
+@dataclass(frozen=True)
+class _Travelling:
+    """A study that checks its plug-ins as a worker unpacks it.
+
+    A plug-in's file travels with the study. A plug-in's package does not, and the worker's copy
+    may differ from the one that keyed the results.
+    """
+
+    study: Study[Any]
+
+    def start(self, where: Where) -> Compute:
+        return self.study.start(where)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        packed = io.BytesIO()
+        pickler = pickle.Pickler(packed)
+        pickler.dispatch_table = copyreg.dispatch_table | {
+            Source: lambda source: (_same_source, (source.name, source.text, source.digest))
+        }
+        pickler.dump(self.study)
+        return pickle.loads, (packed.getvalue(),)
+
+
+def _same_source(name: str, text: str, digest: str) -> Source:
+    if digest and not text and Source.find(name, Path()).digest != digest:
+        raise RecoexpError(f"its copy of {name} differs from the run's. Install the same on both.")
+    return Source(name, text, digest)

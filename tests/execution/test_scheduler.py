@@ -1,0 +1,97 @@
+"""Runs on a Dask cluster that someone else started."""
+
+import shutil
+import sys
+from collections import Counter
+
+import psutil
+import pytest
+from distributed import Security
+
+from tests.conftest import ROOT
+from tests.execution.lab import FITS, free_port, slow, wait_for
+
+_CLUSTER = """
+import asyncio, sys
+from distributed import Nanny, Scheduler, Security
+
+async def main(port):
+    roles = "scheduler", "worker"
+    files = {f"tls_{role}_{part}": part for role in roles for part in ("cert", "key")}
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
+    local |= {"protocol": "tls", "security": Security(tls_ca_file="cert", **files)}
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "4")
+    async with Scheduler(port=port, **local) as scheduler:
+        async with Nanny(scheduler.address, nthreads=2, env=threads, local_directory=".", **local):
+            print("ready", flush=True)
+            await scheduler.finished()
+
+asyncio.run(main(int(sys.argv[1])))
+"""
+
+
+def start_cluster(lab, first_on_path=None):
+    """Returns its process, and the options that run on it."""
+    for part, text in Security.temporary().get_tls_config_for_role("client").items():
+        (lab.folder / part).write_text(text or "")
+    port = free_port()
+    path = ":".join(filter(None, [first_on_path and str(first_on_path), lab.env["PYTHONPATH"]]))
+    process = lab.spawn([sys.executable, "-c", _CLUSTER, str(port)], PYTHONPATH=path)
+    wait_for(lambda: "ready" in process.output(), process.output, process)
+    tls = {"ca": "cert", "cert": "cert", "key": "key"}
+    return process, lab.cluster(kind="scheduler", address=f"tls://127.0.0.1:{port}", tls=tls)
+
+
+@slow
+def test_each_of_a_nodes_threads_gets_a_process_and_a_deadly_fit_fails_alone(
+    lab, finished, expected
+):
+    cluster, options = start_cluster(lab)
+    before = set(psutil.Process(cluster.pid).children(recursive=True))
+    fatal = lab.control / f"fatal-{finished.calls()[-1][1]}"
+    fatal.touch()
+    lab.allow(0)
+    run = lab.start("--shard", "1/1", *options)
+    assert lab.worker_of_call(1, run) != lab.worker_of_call(2, run)
+    lab.allow(None)
+    assert "its worker died 3 times" in lab.finish(run, 1)
+    assert Counter("result" in record for record in lab.records()) == {True: FITS - 1, False: 1}
+    assert {threads for _, _, threads in lab.calls()} == {"1"}
+    assert set(psutil.Process(cluster.pid).children(recursive=True)) == before
+
+    fatal.unlink()
+    lab.compute(*options)
+    assert lab.tables() == expected
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        ("recoexp/seeds.py", "its installation differs: recoexp's code"),
+        ("my_methods.py", "its copy of my_methods:Gated differs"),
+    ],
+)
+@slow
+def test_a_node_with_other_code_gives_no_record(lab, tmp_path, file, message):
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    shutil.copytree(ROOT / "recoexp", theirs / "recoexp")
+    ours.mkdir()
+    for folder in (ours, theirs):
+        shutil.copy(lab.folder / "gated.py", folder / "my_methods.py")
+    with (theirs / file).open("a") as source:
+        source.write("# changed\n")
+    lab.env["PYTHONPATH"] += f":{ours}"
+    lab.configure("my_methods:Gated", completion="mean")
+    _, options = start_cluster(lab, theirs)
+    assert message in lab.run(*options, status=2).stderr
+    assert lab.records() == []
+
+
+@slow
+def test_the_loss_of_the_scheduler_ends_the_run_with_a_message(lab):
+    cluster, options = start_cluster(lab)
+    lab.allow(1)
+    run = lab.start(*options)
+    lab.wait_for_records(3, run)
+    cluster.kill()
+    assert "What was finished is kept" in lab.finish(run, 2)
