@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from types import FrameType
 from typing import NoReturn
 
@@ -13,7 +14,9 @@ from recoexp.cli.data import describe, export
 from recoexp.cli.forecast import forecast
 from recoexp.cli.guide import init, methods
 from recoexp.cli.study import report, run
+from recoexp.cli.verify import verify
 from recoexp.errors import RecoexpError
+from recoexp.execution.signals import STOPPING
 from recoexp.threads import ONE_THREAD
 
 app = typer.Typer(
@@ -23,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init, run, report, forecast, methods, describe, export):
+for command in (init, run, report, verify, forecast, methods, describe, export):
     app.command()(command)
 
 
@@ -35,13 +38,21 @@ def _stop(number: int, _: FrameType | None) -> NoReturn:
     raise _Stopped(number)
 
 
+def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
+    """A signal that lands in a finaliser or in a compiler's callback is dropped by Python."""
+    if isinstance(lost.exc_value, _Stopped):
+        threading.Timer(0.05, signal.raise_signal, lost.exc_value.args).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
     os.environ.update(ONE_THREAD)
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+    for number in STOPPING:
         # Under nohup, a hang-up is ignored, and must stay so.
-        number = getattr(signal, name, None)
-        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
+    sys.unraisablehook = _stop_again
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     logging.getLogger("recoexp").addHandler(_Messages())
     logging.getLogger("recoexp").setLevel(logging.INFO)
@@ -69,5 +80,7 @@ class _Messages(logging.Handler):
 
 
 def _exit(message: str, status: int) -> NoReturn:
+    for number in STOPPING:  # all is in order by now, so a further Ctrl-C needs no handling
+        signal.signal(number, signal.SIG_DFL)
     print(message, file=sys.stderr)
     sys.exit(status)

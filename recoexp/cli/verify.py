@@ -1,0 +1,34 @@
+"""The command that compares two result folders."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recoexp.errors import ConfigError
+
+
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The results to check.")],
+    reference: Annotated[
+        Path, typer.Argument(metavar="REFERENCE_DIR", help="The results that they should match.")
+    ],
+    tolerance: Annotated[
+        float,
+        typer.Option(metavar="X", help="How far a number may be off; relative above 1."),
+    ] = 1e-5,
+) -> None:
+    """Compare every table and figure that the reference holds, timings aside."""
+    from recoexp.commands.verify import compare
+
+    if not 0 <= tolerance < math.inf:
+        raise ConfigError(f"--tolerance takes a number from 0, such as 1e-5, not {tolerance}.")
+    verdict = compare(folder, reference, tolerance)
+    for line in (*verdict.differences, *(f"Note: {note}" for note in verdict.notes)):
+        print(line)
+    scope = f"{verdict.tables} table(s) and {verdict.figures} figure(s) compared"
+    if verdict.differences:
+        print(f"{folder} differs from {reference} ({scope}).")
+        raise typer.Exit(1)
+    print(f"{folder} matches {reference} ({scope}, tolerance {tolerance:g}).")
