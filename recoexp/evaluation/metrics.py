@@ -119,6 +119,10 @@ class Metric:
         return self.on == "lists" or self.formula in ("accuracy", "auc")
 
     @property
+    def needs_hidden(self) -> bool:
+        return self.on in ("hidden", "lists")
+
+    @property
     def holdout_form(self) -> "Metric":
         return self if self.on == "lists" else replace(self, on="test")
 

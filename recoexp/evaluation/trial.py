@@ -49,7 +49,7 @@ class Scorer:
     def __init__(self, predictor: Predictor, trial: Trial, *, only_ranks: bool) -> None:
         self._predictor, self._trial, self._only_ranks = predictor, trial, only_ranks
         started = cpu_seconds()
-        self.predictions = {"test": predict_ratings(predictor, trial.test.pairs, trial.test.scale)}
+        self.predictions = {"test": predict_ratings(predictor, trial.test.pairs, trial.train.scale)}
         self.predict_seconds = cpu_seconds() - started
 
     def score(self, metric: Metric) -> Score:
@@ -59,7 +59,7 @@ class Scorer:
         if metric.on == "lists":
             return self._lists.score(metric)
         if metric.on not in self.predictions:
-            predicted = predict_ratings(self._predictor, ratings.pairs, ratings.scale)
+            predicted = predict_ratings(self._predictor, ratings.pairs, self._trial.train.scale)
             self.predictions[metric.on] = predicted
         return metric.score(ratings.values, self.predictions[metric.on], ratings.scale)
 

@@ -97,9 +97,12 @@ class Regression(Method):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             if self.learner == "logistic":
-                if (likes := y >= 0.5).all() or not likes.any():
-                    return lambda rows: np.full(len(rows), y.mean())
-                model.fit(x, likes)
+                # Adjusted ratings and point predictions lie between 0 and 1, so each row counts
+                # as a like with its own weight, and as a dislike with the rest.
+                weights = np.append(y, 1 - y).clip(0, 1)
+                used = np.flatnonzero(weights)
+                weighted = {f"{model.steps[-1][0]}__sample_weight": weights[used]}
+                model.fit(x[used % len(y)], used < len(y), **weighted)
                 return lambda rows: model.predict_proba(rows)[:, 1]
             targets, mean, unit = standardised(y)
             model.fit(x, targets)

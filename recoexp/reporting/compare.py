@@ -77,7 +77,7 @@ class CompareReport(ContestReport):
                 f"On {dataset}, {self.best_of(tables, {'dataset': dataset}, lead)}"
             )
             digest.findings.extend(self._gain_on_baseline(tables, dataset, lead))
-            digest.cautions.extend(self.losses_to_mean(tables, dataset, lead))
+            digest.cautions.extend(self.cautions(tables, dataset, lead))
             digest.headlines.append(
                 board(dataset, select(tables["summary"], dataset=dataset), lead)
             )

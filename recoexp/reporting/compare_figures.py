@@ -13,8 +13,13 @@ from recoexp.reporting.strata import FEWEST_TRUSTED
 _STANDINGS = {"winner": "beats all others", "best": "best mean", "tied": "tied with the best"}
 
 
+def _room(labels: pd.Series) -> float:
+    """Inches for each row, so that the tallest label fits."""
+    return 0.2 + 0.17 * max(len(marks.short(label).splitlines()) for label in labels)
+
+
 def leaderboard_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:
-    figure = Figure(figsize=(8, 1.5 + 0.34 * len(rows)), layout="constrained")
+    figure = Figure(figsize=(8, 1.5 + _room(rows["method"]) * len(rows)), layout="constrained")
     axes = figure.subplots()
     for place, label in enumerate(rows["method"]):
         row, style = rows.iloc[[place]], line_style(methods.index(label))
@@ -45,7 +50,11 @@ def strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Fig
     if rows["too_small"].any():
         hollow = marks.dot({"marker": "o", "color": "black"}, markerfacecolor="white")
         keys.append(Line2D([], [], label=f"under {FEWEST_TRUSTED} ratings", **hollow))
-    height = 1.2 + marks.legend_shape(keys, 8)[1] + len(levels) * max(0.4, 0.08 * len(shown) + 0.1)
+    height = (
+        1.2
+        + marks.legend_shape(keys, 8)[1]
+        + len(levels) * max(_room(levels["level"]), 0.08 * len(shown) + 0.1)
+    )
     figure = Figure(figsize=(8, height), layout="constrained")
     axes = figure.subplots()
     for slot, label in enumerate(shown):

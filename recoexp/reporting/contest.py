@@ -14,6 +14,7 @@ from recoexp.reporting.statistics import half_width
 from recoexp.reporting.winners import duels
 
 FIT = [*CELL, "repeat", "method"]
+_FEWEST_FOR_RMSE = 15  # with n normal errors, it is low by about 1 / (4n)
 
 
 class ContestReport(Report):
@@ -51,7 +52,24 @@ class ContestReport(Report):
         plain = (e for e in entries if e["name"] == name and not e["adjust_for_covariates"])
         return next((entry["label"] for entry in plain), None)
 
-    def losses_to_mean(self, tables: Tables, dataset: str, metric: Metric) -> Iterator[str]:
+    def cautions(self, tables: Tables, dataset: str, lead: Metric) -> Iterator[str]:
+        yield from self._losses_to_mean(tables, dataset, lead)
+        if "rmse" in self.metrics and "fits" in tables:
+            fewest = select(tables["fits"], dataset=dataset)["n_test"].min()
+            if fewest < _FEWEST_FOR_RMSE:
+                yield (
+                    f"On {dataset}, a split has only {fewest} test rating(s). The mean of such "
+                    "splits' RMSEs is too low. Use mse, or a larger holdout."
+                )
+        if "tuning" in tables:
+            chosen = select(tables["tuning"], dataset=dataset, chosen=True)
+            if blind := int(chosen["score"].isna().sum()):
+                yield (
+                    f"On {dataset}, no combination had a selection score in {blind} fit(s), so the "
+                    "first was taken. Enlarge holdout.selection, or lead with another metric."
+                )
+
+    def _losses_to_mean(self, tables: Tables, dataset: str, metric: Metric) -> Iterator[str]:
         if (mean := self.label_of("mean")) is None or "pairs" not in tables:
             return
         met = select(
@@ -72,8 +90,9 @@ class ContestReport(Report):
         cell = select(tables["summary"], **duel[[*CELL, "metric"]])
         repeats = cell[cell["method"].isin([duel["method"], duel["other"]])]["repeats"].min()
         df = repeats - 1
-        if repeats == 1 and "fits" in tables:  # the se then comes from the test ratings
-            df = select(tables["fits"], dataset=duel["dataset"])["n_test"].min() - 1
+        if repeats == 1 and "fits" in tables:  # the se then comes from the ratings' losses
+            count = "n_train" if Metric.named(duel["metric"]).on == "train" else "n_test"
+            df = select(tables["fits"], dataset=duel["dataset"])[count].min() - 1
         size, half = abs(duel["difference"]), half_width(duel["se"], df)
         return wording.estimate(size, size - half, size + half, 2)
 
@@ -95,7 +114,8 @@ class ContestReport(Report):
             return f"{text}."
         tied = select(tables["winners"], **where, metric=metric.name, standing="tied")["method"]
         if tied.empty:
-            return f"{text}, and beats every other method."
+            scored = "" if len(rows) == len(self.methods) else " that has this result"
+            return f"{text}, and beats every other method{scored}."
         return f"{text}, but cannot be told from {wording.listed(tied, 'or')}."
 
 

@@ -49,6 +49,13 @@ class Cube:
             overlap = (groups["n_test"].mean() / groups["n_train"].mean()).to_numpy()
         return cls(cells, methods, metrics, values, overlap)
 
+    def of_metric(self, metric: str) -> Self:
+        """That metric alone, in the cells where it has a value."""
+        values = self.values[..., [self.metrics.index(metric)]]
+        kept = ~np.isnan(values).all(axis=(0, 2, 3))
+        cells = self.cells[kept].reset_index(drop=True)
+        return type(self)(cells, self.methods, [metric], values[:, kept], self.overlap[kept])
+
     def rows(self, **axes: list[Any]) -> pd.DataFrame:
         """Every cell with every combination along these axes, the last changing fastest."""
         frame = self.cells
@@ -124,6 +131,9 @@ def summary_table(estimates: pd.DataFrame) -> pd.DataFrame:
 def pairs_table(estimates: pd.DataFrame) -> pd.DataFrame:
     difference, se = estimates["mean"], estimates["se"]
     p = 2 * special.stdtr(np.maximum(estimates["df"], 1), -(difference / se).abs())
+    # Counts such as accuracy can differ by the same amount in every repeat, by chance. A t test
+    # would take that for certainty, so the sign test decides.
+    p = p.mask(se <= 1e-6 * difference.abs(), 0.5 ** estimates["df"].astype(float))
     frame = estimates.assign(difference=difference, p=p.mask((difference == 0) & ~(se > 0), 1.0))
     return frame.assign(p_adjusted=frame.groupby(_FAMILY)["p"].transform(holm))[PAIRS]
 

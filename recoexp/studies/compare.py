@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
@@ -32,7 +33,7 @@ class CompareConfig(ContestConfig):
         yield from super().problems()
         metrics = self.evaluation.metrics
         for i, metric in enumerate(metrics):
-            if metric.on in ("hidden", "lists"):
+            if metric.needs_hidden:
                 yield ("metrics", i), f"{metric.name} needs hidden ratings, which only a sweep has."
         if self.strata and metrics and all(metric.on == "train" for metric in metrics):
             yield ("strata",), "strata divide the test ratings. Add a metric on those, such as mae."
@@ -59,7 +60,12 @@ class Compare(Contest[CompareConfig]):
         config, tasks = self.config, []
         for dataset in self.datasets.values():
             count = config.holdout.count(dataset)
-            settings = config.holdout.identity(), self._strata(dataset), count == 1
+            settings = (
+                config.holdout.identity(),
+                self._strata(dataset),
+                count == 1,
+                self._stated(dataset),
+            )
             task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
             where = {"dataset": dataset.name, **dataset.size}
             tasks += [task(where | {"repeat": i + 1}, len(dataset.ratings)) for i in range(count)]
@@ -68,7 +74,11 @@ class Compare(Contest[CompareConfig]):
     def start(self, where: Where) -> Compute:
         config, dataset = self.config, self.datasets[where["dataset"]]
         split = config.holdout.split(dataset, config.seed, where["repeat"])
-        trial = Trial((config.seed, where["repeat"]), *map(dataset.ratings.take, split))
+        train, test = map(dataset.ratings.take, split)
+        if not self._stated(dataset):  # the range seen would tell of the test ratings
+            ends = {"low": float(train.values.min()), "high": float(train.values.max())}
+            train = replace(train, scale=replace(train.scale, **ends))
+        trial = Trial((config.seed, where["repeat"]), train, test)
         levels = {
             name: strata.within(strata.covariate_levels(dataset.ratings, name), split.test)
             if name in dataset.ratings.covariates.names
@@ -94,6 +104,11 @@ class Compare(Contest[CompareConfig]):
             return record
 
         return compute
+
+    def _stated(self, dataset: Dataset) -> bool:
+        """Whether its scale is known without looking at the ratings."""
+        spec = next(spec for spec in self.config.datasets if spec.name == dataset.name)
+        return bool(spec.scale) or dataset.is_table
 
     def _strata(self, dataset: Dataset) -> list[str]:
         return [name for name in self.config.strata if name in _strata_of(dataset)]

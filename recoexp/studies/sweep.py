@@ -40,6 +40,9 @@ class SweepConfig(ContestConfig):
         yield from super().problems()
         if self.holdout.kind != "random":
             yield ("holdout", "kind"), "a sweep takes random holdouts only. See study: compare."
+        metrics = self.evaluation.metrics
+        if self.grid.density == [1] and metrics and all(each.needs_hidden for each in metrics):
+            yield ("metrics",), "at density 1 no cell is hidden. Add a holdout metric, such as mae."
         splits = len(self.datasets) * self.grid.count() * self.holdout.repeats
         if crowded := list(too_many("grid", splits * len(self.methods))):
             yield from crowded

@@ -86,6 +86,7 @@ def method(name, **keys):
         ({"holdout": {"repeats": 10**6}}, "over the limit of 1,000,000"),
         ({"completion": {"method": "als", "noise": "calibrated"}}, "only bayes_mf"),
         ({"completion": "popularity"}, "only ranks"),
+        ({"grid": {"n": 30, "m": 20, "density": 1}, "metrics": "mae_hidden"}, "no cell is hidden"),
         ({"metrics": ["auc"]}, "needs 0/1 ratings"),
         ({"study": "compar"}, 'Did you mean "compare"?'),
         ({"study": "compare", "metrics": ["mae_hidden"]}, "only a sweep has"),

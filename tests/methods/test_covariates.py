@@ -84,3 +84,14 @@ def test_factor_methods_run_with_covariates_on_book_crossing(tmp_path, real_data
     config = {"datasets": [books], "methods": methods, "holdout": {"repeats": 1}}
     errors = run_study(tmp_path, study="compare", **config)["fits"].set_index("method")["mae"]
     assert max(errors["mf"], errors["soft_impute"]) < errors["mean"]
+
+
+def test_adjusting_the_logistic_learner_does_not_count_the_covariates_twice():
+    chance = np.tile(0.3 + 0.4 * GROUP[:, None], 40)
+    likes = (np.random.default_rng(2).random(chance.shape) < chance).astype(float)
+    entry = MethodEntry(
+        name="regression", params={"learner": "logistic"}, adjust_for_covariates=True
+    )
+    train = ratings_of(likes, COVARIATES)
+    predictions = entry.fitter({})(train, np.random.default_rng(0))(all_pairs(train))
+    assert np.abs(predictions - chance.ravel()).mean() < 0.08

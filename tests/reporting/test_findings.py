@@ -100,3 +100,12 @@ def test_no_factor_is_said_to_matter_most_where_two_are_equal():
     report, tables = reported({"bias": lambda n, m, d: (n * m) ** -0.05})
     findings = " ".join(report.digest(tables).findings)
     assert "a doubling improves" in findings and "gains most" not in findings
+
+
+def test_a_hidden_metric_is_judged_up_to_the_last_density_that_hides_anything():
+    errors = {"bias": lambda n, m, d: np.nan if d == 1 else bias(n, m, d)}
+    grid = {"n": [100, 200], "m": [50, 100], "density": [0.1, 0.2, 1]}
+    report, tables = reported(errors, "mae_hidden", grid)
+    findings = " ".join(report.digest(tables).findings)
+    assert "at n = 200, m = 100, density = 0.2, bias's" in findings
+    assert "gains most from density" in findings

@@ -84,3 +84,15 @@ def test_users_text_stays_text_in_a_csv_and_comes_back():
     content = to_csv(pd.DataFrame({"method": labels, "mean": -1.5}))
     assert content.splitlines()[1:4] == [b"'=1+1,-1.5", b"''=x,-1.5", b"'-a,-1.5"]
     assert list(from_csv(content)["method"]) == labels
+
+
+@pytest.mark.parametrize("repeats", [2, 3])
+def test_counts_that_differ_alike_in_every_repeat_by_chance_name_no_winner(repeats):
+    one = planted_fits({"a": lambda *_: 1, "b": lambda *_: 1}, "accuracy", SMALL, repeats)
+    fits = pd.concat([one] * 1000, ignore_index=True)
+    fits["dataset"] = fits.index // len(one)
+    fits["accuracy"] = (np.random.default_rng(0).binomial(7, 0.5, len(fits)) / 7).round(10)
+    pairs = statistics.pairs_table(
+        statistics.differences(statistics.Cube.of(fits, ["a", "b"], ["accuracy"]))
+    )
+    assert pairs.query("p_adjusted < 0.05")["dataset"].nunique() <= 73

@@ -115,3 +115,15 @@ def test_a_plain_table_gets_the_classic_leaderboard(tmp_path, recoexp):
     assert (tuning["se"] > 0).all()
     names = {path.name for path in (folder / "figures").iterdir()}
     assert names == {"leaderboard_table.png", "strata_table.kind.png"}
+
+
+def test_test_ratings_beyond_the_training_range_change_no_prediction(tmp_path):
+    train = np.array([[1, 2, 3], [2, 4, 5], [3, 5, np.nan], [5, np.nan, 5]])
+    write_ratings(tmp_path / "train.csv", train)
+    datasets = [{"splits": [{"train": "train.csv", "test": "test.csv"}]}]
+    keys = {"holdout": {"kind": "given"}, "methods": ["moments"], "metrics": ["mae_train"]}
+    errors = []
+    for rating in (5, 9):
+        write_ratings(tmp_path / "test.csv", np.where(np.isnan(train), rating, np.nan))
+        errors.append(compare(tmp_path, datasets=datasets, **keys)["fits"]["mae_train"][0])
+    assert errors[0] == errors[1]

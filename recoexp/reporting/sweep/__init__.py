@@ -1,7 +1,7 @@
 """The report of a sweep: its tables, figures and findings."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -36,10 +36,6 @@ class SweepReport(ContestReport):
         *("summary", "pairs", "winners", "effects", "factors", "laws"),
         *("timings_summary", "timings_effects", "timings_laws", "timings_tradeoff"),
     )
-
-    @cached_property
-    def design(self) -> Design:
-        return Design.of(self.config["grid"])
 
     def tabulate(self, done: Rows) -> Tables:
         fits = [fit for fit in done if "fidelity" not in fit]
@@ -101,7 +97,8 @@ class SweepReport(ContestReport):
             found = select(tables[name], dataset=dataset, metric=metric) if name in tables else ()
             return found if len(found) else None
 
-        stem, shared = file_name(dataset), (self.methods, self.design)
+        design = Design.of(self.config["grid"], lead)
+        stem, shared = file_name(dataset), (self.methods, design)
         title = f"{dataset}: {lead.title}"
         errors = Curves(rows("summary"), rows("floor"), *shared, title, marks.axis_title(lead))
         bars = "Bars are 95% intervals over the repeats."
@@ -114,15 +111,18 @@ class SweepReport(ContestReport):
                 "the best method in each cell, and those that paired tests cannot tell from it."
             )
             yield Picture(f"winners_{stem}", f"{dataset}: {caption}", draw)
-        for factor in () if self.design.lines else FACTORS:
+        for factor in () if design.lines else FACTORS:
             caption = f"{title} against {wording.NOUNS[factor]}, across the grid. {bars}"
             yield Picture(f"by_{factor}_{stem}", caption, partial(errors.grid, factor))
         if (times := rows("timings_summary", "seconds")) is not None:
             times = times.assign(
                 **{c: (1000 * times[c]).clip(lower=1e-3) for c in ("mean", "ci_low", "ci_high")}
             )
+            whole = Design.of(self.config["grid"], Metric("mae"))  # run time exists in every cell
             y_title = "CPU milliseconds to fit and predict"
-            curves = Curves(times, None, *shared, f"{dataset}: run time", y_title, logarithmic=True)
+            curves = Curves(
+                times, None, self.methods, whole, f"{dataset}: run time", y_title, logarithmic=True
+            )
             caption = f"{dataset}: run time against each factor. {bars}"
             yield Picture(f"timings_overview_{stem}", caption, curves.overview)
         if (costs := rows("timings_tradeoff")) is not None:
@@ -137,10 +137,11 @@ class SweepReport(ContestReport):
         if len(fidelity):
             digest.cautions.extend(fidelity_cautions(fidelity, self.config["completion"]["noise"]))
         for dataset, lead in self.leads(tables):
-            digest.findings.extend(Findings(self, tables, self.design, dataset, lead).sentences())
-            digest.cautions.extend(self.losses_to_mean(tables, dataset, lead))
-            if len(rows := select(tables["summary"], dataset=dataset, **self.design.centre)):
-                title = f"{dataset}, at {wording.point(**self.design.centre)}"
+            design = Design.of(self.config["grid"], lead)
+            digest.findings.extend(Findings(self, tables, design, dataset, lead).sentences())
+            digest.cautions.extend(self.cautions(tables, dataset, lead))
+            if len(rows := select(tables["summary"], dataset=dataset, **design.centre)):
+                title = f"{dataset}, at {wording.point(**design.centre)}"
                 digest.headlines.append(board(title, rows, lead))
         for name, title in _ON_THE_PAGE.items():
             parts = [

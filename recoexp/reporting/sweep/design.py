@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from recoexp.evaluation.metrics import Metric
+
 FACTORS = ("n", "m", "density")
 
 
@@ -15,9 +17,12 @@ class Design:
     lines: bool
 
     @classmethod
-    def of(cls, grid: dict[str, Any]) -> Self:
+    def of(cls, grid: dict[str, Any], metric: Metric) -> Self:
+        """For this metric: at density 1 nothing is hidden, so one on hidden cells stops short."""
         around = grid["around"]
         values = {f: sorted({*grid[f], *([around[f]] if around else [])}) for f in FACTORS}
+        if metric.needs_hidden:
+            values["density"] = [each for each in values["density"] if each < 1]
         middle = {f: each[len(each) // 2] for f, each in values.items()}
         return cls(values, around or middle, bool(around))
 

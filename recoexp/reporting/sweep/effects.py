@@ -37,8 +37,13 @@ def effects_table(cube: Cube, rises: Callable[[str], bool]) -> pd.DataFrame:
 
 
 def factors_table(cube: Cube) -> pd.DataFrame:
-    """The one step from each factor's smallest value to its largest."""
-    return _changes(cube, lambda values: [(values[0], values[-1])] if len(values) > 1 else [])
+    """The one step from each factor's smallest value to the largest at which a metric exists."""
+
+    def whole_range(values: list[float]) -> list[tuple[float, float]]:
+        return [(values[0], values[-1])] if len(values) > 1 else []
+
+    tables = [_changes(cube.of_metric(metric), whole_range) for metric in cube.metrics]
+    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
 
 
 def _changes(cube: Cube, steps: Steps) -> pd.DataFrame:

@@ -52,7 +52,9 @@ class Findings:
                 return
 
     def _wins(self) -> Iterator[str]:
-        rows = self._rows("winners")
+        rows, summary = self._rows("winners"), self._rows("summary")
+        if summary is None or summary["se"].isna().all():  # nothing was tested
+            return
         if rows is None or (cells := int((rows["standing"] != "tied").sum())) < 2:
             return
         wins = select(rows, standing="winner")["method"].value_counts()
@@ -82,7 +84,8 @@ class Findings:
             for row in (first, *rest)
         )
         text = f"a doubling improves {self._leader}'s {self.metric.title} by {gains}."
-        if rest and first.low > max(0, *(row.high for row in rest)):
+        varied = sum(len(values) > 1 for values in self.design.values.values())
+        if rest and len(rows) == varied and first.low > max(0, *(row.high for row in rest)):
             text += f" So it gains most from {wording.NOUNS[first.factor]}."
         yield text
 
