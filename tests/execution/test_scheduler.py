@@ -95,3 +95,17 @@ def test_the_loss_of_the_scheduler_ends_the_run_with_a_message(lab):
     lab.wait_for_records(3, run)
     cluster.kill()
     assert "What was finished is kept" in lab.finish(run, 2)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({}, "needs credentials"),
+        ({"tls": dict.fromkeys(("ca", "cert", "key"), "ratings.csv")}, "cannot connect"),
+    ],
+)
+def test_missing_or_unusable_credentials_give_a_message(lab, keys, message):
+    lab.configure(completion="mean")
+    options = lab.cluster(kind="scheduler", address=f"tls://127.0.0.1:{free_port()}", **keys)
+    assert message in lab.run(*options, status=2).stderr

@@ -45,6 +45,10 @@ def existing_scheduler(cluster: Existing) -> Iterator[Client]:
     security = Security()
     if tls := cluster.tls:
         security = Security(tls_ca_file=tls.ca, tls_client_cert=tls.cert, tls_client_key=tls.key)
+    if cluster.address.startswith("tls:") and not (
+        security.tls_ca_file and security.tls_client_cert
+    ):
+        raise ConfigError(f"{cluster.address} needs credentials. Set tls in the cluster file.")
     try:
         client = _client(cluster.address, security, min(cluster.wait_seconds, _SECONDS_TO_CONNECT))
     except (OSError, TypeError, RuntimeError) as error:
@@ -61,9 +65,21 @@ def _root(error: BaseException) -> str:
 
 
 def _client(scheduler: Any, security: Security, timeout: float) -> Client:
-    return Client(
-        scheduler, security=security, timeout=timeout, set_as_default=False, direct_to_workers=False
-    )
+    """One that failed to connect is closed here, or it would print a traceback as Python exits."""
+    client = Client.__new__(Client)
+    try:
+        Client.__init__(
+            client,
+            scheduler,
+            security=security,
+            timeout=timeout,
+            set_as_default=False,
+            direct_to_workers=False,
+        )
+    except BaseException:
+        _close(client)
+        raise
+    return client
 
 
 @contextmanager
@@ -71,8 +87,12 @@ def _closing(server: Any) -> Iterator[Any]:
     try:
         yield server
     finally:
-        with uninterrupted(), suppress(OSError, RuntimeError):
-            server.close(timeout=_SECONDS_TO_CLOSE)
+        _close(server)
+
+
+def _close(server: Any) -> None:
+    with uninterrupted(), suppress(Exception):  # it may be half open, or its peer gone
+        server.close(timeout=_SECONDS_TO_CLOSE)
 
 
 def _own_address(cluster: Started) -> str:
