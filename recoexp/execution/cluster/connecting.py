@@ -45,9 +45,8 @@ def existing_scheduler(cluster: Existing) -> Iterator[Client]:
     security = Security()
     if tls := cluster.tls:
         security = Security(tls_ca_file=tls.ca, tls_client_cert=tls.cert, tls_client_key=tls.key)
-    if cluster.address.startswith("tls:") and not (
-        security.tls_ca_file and security.tls_client_cert
-    ):
+    own = security.get_tls_config_for_role("client")
+    if cluster.address.startswith("tls:") and not (own["ca_file"] and own["cert"]):
         raise ConfigError(f"{cluster.address} needs credentials. Set tls in the cluster file.")
     try:
         client = _client(cluster.address, security, min(cluster.wait_seconds, _SECONDS_TO_CONNECT))
