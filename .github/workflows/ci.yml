@@ -22,6 +22,8 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: make test
+        env:
+          RECOEXP_SLOW_TESTS: "1"
       - run: make lint
       - run: make reproduce
       - name: Upload the figures

@@ -68,7 +68,7 @@ def _place(where: dict[str, object]) -> tuple[str, str]:
 
 @contextmanager
 def show_progress(fits: int, cost: float) -> Iterator[Callable[[float], None]]:
-    """The time left goes by cost, as the largest fits come first."""
+    """The time left goes by cost, as fits differ greatly in size."""
     if not sys.stderr.isatty():
         yield _Lines(fits, cost).advance
         return

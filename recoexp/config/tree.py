@@ -65,7 +65,7 @@ def parse_tree(text: str) -> tuple[Node, list[tuple[Node, str]]]:
     except yaml.YAMLError as error:
         raise TreeError(1, f"not valid YAML: {str(error).splitlines()[0]}.") from None
     if not isinstance(root, yaml.MappingNode):
-        raise TreeError(1, "a config holds keys and values. `recoexp init` writes an example.")
+        raise TreeError(1, "this file must hold keys and values, as in `key: value`.")
     builder = _Builder()
     return builder.build(root, (), 1), builder.repeats
 

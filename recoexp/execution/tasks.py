@@ -25,6 +25,7 @@ class Task:
 
     fits: tuple[Fit, ...]
     cost: float
+    turn: int = 0  # earlier turns are run first
 
     def without(self, keys: Container[str]) -> "Task":
         left = tuple(fit for fit in self.fits if fit.key not in keys)
@@ -55,16 +56,16 @@ def failure(fit: Fit, error: str) -> Record:
 
 
 def unfinished(tasks: Iterable[Task], done: Container[str]) -> list[Task]:
-    """What is left of the tasks, costliest first so that workers finish together."""
+    """What is left, turn by turn, and costliest first so that workers finish together."""
     left = [rest for task in tasks if (rest := task.without(done)).fits]
-    return sorted(left, key=lambda task: -task.cost)
+    return sorted(left, key=lambda task: (task.turn, -task.cost))
 
 
 def shard(tasks: list[Task], number: int, count: int) -> list[Task]:
     """Part `number` of `count`, from 1. Each task, costliest first, joins the lightest part."""
     loads = [(0.0, part) for part in range(1, min(count, len(tasks)) + 1)]
     chosen = []
-    for task in unfinished(tasks, ()):
+    for task in sorted(tasks, key=lambda task: -task.cost):
         load, part = loads[0]
         heapq.heapreplace(loads, (load + task.cost, part))
         if part == number:

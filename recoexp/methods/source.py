@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from recoexp.config.models import Key, Problem, problems_in
-from recoexp.errors import one_line, suggest
+from recoexp.errors import RecoexpError, one_line, suggest
 from recoexp.fingerprint import digest_of_files
 from recoexp.methods.base import Method
 from recoexp.methods.registry import NAMES, built_in
@@ -46,6 +46,14 @@ class Source:
             raise ValueError(f"cannot load {where}: {_explain(error, where)}") from None
         _check_class(found, class_name, where)
         return source
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        """A package does not travel, and a worker's copy may differ from the one in the keys."""
+        vars(self).update(state)
+        if self.digest and not self.text and Source.find(self.name, Path()) != self:
+            raise RecoexpError(
+                f"its copy of {self.name} differs from the run's. Install the same on both."
+            )
 
     def load(self) -> type[Method]:
         if self.name in NAMES:

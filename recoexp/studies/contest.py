@@ -74,12 +74,19 @@ class Contest(Study[C]):
         entries: list[MethodEntry],
         *settings: object,
     ) -> Callable[[Where, float], Task]:
-        """Makes the task that fits these entries on the split at given coordinates."""
+        """Makes the task that fits these entries on the split at given coordinates.
+
+        Repeats take turns. Were a cell's repeats run together, a slow spell of the machine would
+        pass for that cell's run time, with a narrow interval.
+        """
         keyed = {
             entry.label: self.keyed(dataset, evaluation.identity(entry), *settings)
             for entry in entries
         }
         weight = sum(len(entry.combinations()) + bool(entry.tune) for entry in entries)
-        return lambda where, size: Task(
-            tuple(fit(where | {"method": label}) for label, fit in keyed.items()), size * weight
-        )
+
+        def task(where: Where, size: float) -> Task:
+            fits = tuple(fit(where | {"method": label}) for label, fit in keyed.items())
+            return Task(fits, size * weight, turn=where["repeat"])
+
+        return task

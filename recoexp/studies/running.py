@@ -1,22 +1,17 @@
 """From a study to its stored results: plan, then compute what is missing."""
 
-import copyreg
-import io
 import logging
-import pickle
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from recoexp.errors import RecoexpError
 from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.plan import Plan
 from recoexp.execution.tasks import Record, Sink, Task, Work, shard, unfinished
 from recoexp.files import STORE
-from recoexp.methods.source import Source
-from recoexp.studies.base import Compute, Study, Where
+from recoexp.studies.base import Study
 from recoexp.studies.manifests import describe_run
 from recoexp.studies.publishing import check_folder
 
@@ -74,34 +69,5 @@ class Run:
                 if "error" in record:
                     failed.append(record)
 
-            execute(_Travelling(self.study), self.to_do, keep)
+            execute(self.study, self.to_do, keep)
         return failed, len(costs)
-
-
-@dataclass(frozen=True)
-class _Travelling:
-    """A study that checks its plug-ins as a worker unpacks it.
-
-    A plug-in's file travels with the study. A plug-in's package does not, and the worker's copy
-    may differ from the one that keyed the results.
-    """
-
-    study: Study[Any]
-
-    def start(self, where: Where) -> Compute:
-        return self.study.start(where)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        packed = io.BytesIO()
-        pickler = pickle.Pickler(packed)
-        pickler.dispatch_table = copyreg.dispatch_table | {
-            Source: lambda source: (_same_source, (source.name, source.text, source.digest))
-        }
-        pickler.dump(self.study)
-        return pickle.loads, (packed.getvalue(),)
-
-
-def _same_source(name: str, text: str, digest: str) -> Source:
-    if digest and not text and Source.find(name, Path()).digest != digest:
-        raise RecoexpError(f"its copy of {name} differs from the run's. Install the same on both.")
-    return Source(name, text, digest)

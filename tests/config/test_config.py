@@ -141,7 +141,7 @@ HUGE_GRID = GOOD.replace("[30]", str([*range(1, 3000)])).replace("[20]", str([*r
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "holds keys and values"),
+        ("", "must hold keys and values"),
         ("a: [1,\nb: }", "study.yaml:2: not valid YAML"),
         ("a:\n\tb: 1", "Indent with spaces"),
         ("a: " + "[" * 50_000, "nested more than 20 deep"),

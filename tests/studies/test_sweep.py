@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 from recoexp import fingerprint
+from recoexp.execution.tasks import unfinished
 from recoexp.reporting import statistics
 from recoexp.studies import base
+from recoexp.studies.kinds import open_study
 from tests.conftest import run_recoexp
 from tests.engine import keys_of, run_study
 from tests.planted import planted_matrix, thinned, write_config, write_ratings
@@ -233,3 +235,8 @@ def test_intervals_cover_the_expected_error_in_95_percent_of_studies(tmp_path):
     )
     assert len(summary) == 1000
     assert 926 <= ((summary["ci_low"] < expected) & (expected < summary["ci_high"])).sum() <= 971
+
+
+def test_repeats_take_turns_so_that_a_slow_spell_falls_on_all_cells(tmp_path):
+    tasks = unfinished(open_study(write_config(tmp_path, grid=GRID)).tasks(), ())
+    assert [task.fits[0].where["repeat"] for task in tasks] == [1] * 10 + [2] * 10 + [3] * 10
