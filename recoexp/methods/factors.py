@@ -57,10 +57,14 @@ def dot(left: Array, a: int, right: Array, b: int) -> float:
     return total(sums)
 
 
-@kernel
 def dots(left: Array, right: Array, rows: Array, columns: Array) -> Floats:
     """left[rows[k]] · right[columns[k]] for each k."""
     result = np.empty(len(rows))
+    _dots(left, right, rows, columns, result)
+    return result
+
+
+@kernel
+def _dots(left: Array, right: Array, rows: Array, columns: Array, result: Floats) -> None:
     for k in range(len(rows)):
         result[k] = dot(left, rows[k], right, columns[k])
-    return result

@@ -50,7 +50,11 @@ def cpu_seconds() -> float:
 
 # A function that only kernels call. It allocates nothing, and so need not count references.
 helper: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(  # type: ignore[call-overload]
-    error_model="numpy", forceinline=True, _nrt=False
+    error_model="numpy",
+    forceinline=True,
+    _nrt=False,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
 )
 
 
@@ -59,6 +63,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Each signature gets a cache file of its own. When signatures share one, two processes that
     compile at the same time can pair one's index with the other's machine code.
+
+    Kernels are mostly handed their arrays, as each kind of allocation takes long to compile.
     """
     compiled: dict[tuple[object, ...], Callable[..., Any]] = {}
 

@@ -62,70 +62,74 @@ class _Neighbours:
         sides = (pairs.items, pairs.users) if method.by == "item" else (pairs.users, pairs.items)
         asked = group(*sides, len(self.rows.counts))
         settings = (method.k, np.float32(method.shrinkage), float(method.damping))
+        size = len(self.rows.counts)
+        weights, similar = np.zeros((2, size), np.float32)
+        room = (np.zeros((size, 4), np.float32), similar, weights, weights.view(np.int32))
+        ratings = (self.rows[:2], self.own, self.links[:2], self.linked, self.residuals)
+        adjustments = np.zeros(len(pairs))
+        _adjust(asked[:2], *ratings, *settings, room, adjustments)
         result = self.baseline(pairs)
-        result[asked.order] += _adjustments(
-            asked[:2],
-            self.rows[:2],
-            self.own,
-            self.links[:2],
-            self.linked,
-            self.residuals,
-            *settings,
-        )
+        result[asked.order] += adjustments
         return result
 
 
+Grouped = tuple[Array, Array]  # each row's start, and each entry's other side
+
+
 @kernel
-def _adjustments(
-    asked: tuple[Array, Array],
-    rows: tuple[Array, Array],
+def _adjust(
+    asked: Grouped,
+    rows: Grouped,
     own: Array,
-    links: tuple[Array, Array],
+    links: Grouped,
     linked: Array,
     residuals: Floats,
     k: int,
     shrinkage: float,
     damping: float,
-) -> Floats:
-    """The weighted mean of neighbours' residuals for each pair asked, row by row.
-
-    An entry of `own` is (x, x², 1, 1) and one of `linked` is (y, 1, y², 1), so their products add
-    up to (Σ xy, Σ x², Σ y², c) in `sums`, which holds one row's comparison with all the others.
-    """
-    size = len(rows[0]) - 1
-    result = np.zeros(len(asked[1]))
-    sums = np.zeros((size, 4), np.float32)
-    weights, similar = np.empty(size, np.float32), np.empty(size, np.float32)
-    for row in range(size):
+    room: tuple[Array, Array, Array, Array],
+    result: Floats,
+) -> None:
+    """The weighted mean of neighbours' residuals for each pair asked, row by row."""
+    sums, similar, weights, bits = room
+    for row in range(len(sums)):
         if asked[0][row] == asked[0][row + 1]:
             continue
-        steps = 0
-        for entry in range(rows[0][row], rows[0][row + 1]):
-            link, x = rows[1][entry], load4(own, entry, 0)
-            steps += links[0][link + 1] - links[0][link]
-            for e in range(np.uint32(links[0][link]), np.uint32(links[0][link + 1])):
-                met = np.uint32(links[1][e])
-                store(sums, met, 0, load4(sums, met, 0) + x * load4(linked, e, 0))
-        sums[row, 0] = 0  # a row is not its own neighbour
         # In a large sparse matrix, a pass over all the others would cost more than the sums did.
-        dense = 8 * steps > size
-        if dense:
-            for j in range(np.uint32(size)):
-                similar[j] = _similarity(sums, j, shrinkage)
+        dense = 8 * _compare(row, rows, own, links, linked, sums, np.bool_(True)) > len(sums)
+        for j in range(np.uint32(len(sums) * dense)):
+            similar[j] = _similarity(sums, j, shrinkage)
+            sums[j, 0] = sums[j, 1] = sums[j, 2] = sums[j, 3] = 0
         for query in range(asked[0][row], asked[0][row + 1]):
             first, last = links[0][asked[1][query]], links[0][asked[1][query] + 1]
             for e in range(np.uint32(last - first)):
                 met = np.uint32(links[1][np.uint32(first) + e])
                 weights[e] = similar[met] if dense else _similarity(sums, met, shrinkage)
-            result[query] = _weighted_mean(weights, residuals, first, last - first, k, damping)
-        if dense:
-            sums[:] = 0
-        else:
-            for entry in range(rows[0][row], rows[0][row + 1]):
-                link = rows[1][entry]
-                for other in links[1][links[0][link] : links[0][link + 1]]:
-                    sums[other] = 0
-    return result
+            result[query] = _weighted_mean(
+                weights, bits, residuals, first, last - first, k, damping
+            )
+        if not dense:
+            _compare(row, rows, own, links, linked, sums, np.bool_(False))
+
+
+@helper
+def _compare(
+    row: int, rows: Grouped, own: Array, links: Grouped, linked: Array, sums: Array, add: np.bool_
+) -> int:
+    """Add this row's comparison with all others to `sums`, or clear it. Returns the steps taken.
+
+    An entry of `own` is (x, x², 1, 1) and one of `linked` is (y, 1, y², 1), so their products add
+    up to (Σ xy, Σ x², Σ y², c).
+    """
+    steps = 0
+    for entry in range(rows[0][row], rows[0][row + 1]):
+        link, x = rows[1][entry], load4(own, entry, 0)
+        steps += links[0][link + 1] - links[0][link]
+        for e in range(np.uint32(links[0][link]), np.uint32(links[0][link + 1])):
+            j = np.uint32(links[1][e])
+            store(sums, j, 0, load4(sums, j, 0) + x * load4(linked, e, 0) if add else x - x)
+    sums[row, 0] = 0  # a row is not its own neighbour
+    return steps
 
 
 @helper
@@ -138,11 +142,13 @@ def _similarity(sums: Array, j: int, shrinkage: float) -> np.float32:
 
 @helper
 def _weighted_mean(
-    weights: Array, values: Floats, first: int, count: int, k: int, damping: float
+    weights: Array, bits: Array, values: Floats, first: int, count: int, k: int, damping: float
 ) -> float:
-    """Over the k largest weights. Those tied for the last places share them equally."""
-    bits = weights.view(np.int32)  # non-negative floats sort as their bits do
-    cut, above, reached = 1, 0, _count_from(bits, count, 1)
+    """Over the k largest weights. Those tied for the last places share them equally.
+
+    The k-th is found by bisection on the weights' `bits`, which sort as non-negative floats do.
+    """
+    cut, above, reached = 1, 0, _count_from(bits, count, np.int64(1))
     if reached > k:
         high = 1 << 30  # the bits of 2.0
         while reached > k and high - cut > 1:
@@ -160,7 +166,7 @@ def _weighted_mean(
 
 
 @helper
-def _count_from(bits: Array, count: int, cut: int) -> Any:
+def _count_from(bits: Array, count: int, cut: Any) -> Any:
     found = np.int32(0)
     for e in range(np.uint32(count)):
         found = np.int32(found + (bits[e] >= np.int32(cut)))

@@ -17,20 +17,28 @@ def ridge_effects(
     rows = cells.by_user
     weights = 1 / (np.maximum(rows.counts, 1) + float(reg_user))
     ordered = targets.take(rows.order)
-    return _solve(rows.starts, rows.others, ordered, weights, cells.shape[1], float(reg_item))
+    b, (c, *room) = np.zeros(len(weights)), np.zeros((5, cells.shape[1]))
+    _solve(rows.starts, rows.others, ordered, weights, float(reg_item), tuple(room), b, c)
+    return b, c
 
 
 @kernel
 def _solve(
-    starts: Array, items: Array, targets: Floats, weights: Floats, m: int, reg_item: float
-) -> tuple[Floats, Floats]:
+    starts: Array,
+    items: Array,
+    targets: Floats,
+    weights: Floats,
+    reg_item: float,
+    room: tuple[Floats, ...],
+    b: Floats,
+    c: Floats,
+) -> None:
     """Given c, a user's effect is weight · Σ (target − c_i). Putting that in the items' equations
     leaves (D − Aᵀ W A) c = r, for the 0/1 matrix A of rated cells and D = counts + reg_item.
 
     Conjugate gradients solve it, preconditioned by D; p is the direction, and ap its image.
     """
-    b, c, r = np.zeros(len(weights)), np.zeros(m), np.zeros(m)
-    p, ap, d = np.zeros(m), np.zeros(m), np.zeros(m)
+    m, (r, p, ap, d) = len(c), room
     for u in range(len(b)):
         for k in range(np.uint32(starts[u]), np.uint32(starts[u + 1])):
             b[u] += targets[k]
@@ -66,7 +74,6 @@ def _solve(
         previous = left
     for u in range(len(b)):
         b[u] -= weights[u] * _gather(c, items, starts[u], starts[u + 1])
-    return b, c
 
 
 @helper

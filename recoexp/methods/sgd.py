@@ -59,16 +59,18 @@ class SGD(Method):
         return factors, state
 
 
-@kernel
 def shuffled(users: Array, items: Array, values: Array, draws: Array) -> tuple[Array, Array, Array]:
     """Copies in one random order, by Fisher and Yates's shuffle with uniform `draws`."""
-    u, i = np.zeros(len(users), np.int32), np.zeros(len(users), np.int32)
-    r = np.zeros(len(users), np.float32)
-    for k in range(len(users)):
-        j = np.uint32(draws[k] * (k + 1))
-        u[k], i[k], r[k] = u[j], i[j], r[j]
-        u[j], i[j], r[j] = users[k], items[k], values[k]
-    return u, i, r
+    copies = users.copy(), items.copy(), values.astype(np.float32)
+    _shuffle(*copies, (draws * np.arange(1, len(draws) + 1)).astype(np.uint32))
+    return copies
+
+
+@kernel
+def _shuffle(u: Array, i: Array, r: Array, partners: Array) -> None:
+    for k in range(len(u)):
+        j = partners[k]
+        u[k], i[k], r[k], u[j], i[j], r[j] = u[j], i[j], r[j], u[k], i[k], r[k]
 
 
 @kernel
