@@ -46,7 +46,8 @@ def growth(folder: Path) -> None:
     )
     sizes = [generated(10**power) for power in (5, 6, 7)]
     for name in METHODS:
-        seconds = [np.median([fit_seconds(name, each) for _ in range(5)]) for each in sizes]
+        # The sizes take turns, so that a slow spell of the machine falls on all of them.
+        seconds = np.median([[fit_seconds(name, each) for each in sizes] for _ in range(7)], axis=0)
         steps = f"{seconds[1] / seconds[0]:.1f}×, {seconds[2] / seconds[1]:.1f}×"
         row(f"`{name}`", *(f"{each:.3g}" for each in seconds), steps)
 

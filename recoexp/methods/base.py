@@ -50,8 +50,8 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
     Fitting these makes a method's defaults mean the same on every rating scale.
     """
     mean = float(values.mean())
-    centred = values - mean
-    unit = float(np.sqrt(np.square(centred).mean()))
+    result = values - mean  # one array serves throughout, as fresh memory is slow for a large fit
+    unit = float(np.sqrt(np.square(result, out=result).mean()))
     if unit <= 1e-12 * abs(mean):  # constant ratings, up to rounding in their mean
         return np.zeros_like(values), mean, 0.0
-    return centred / unit, mean, unit
+    return np.divide(np.subtract(values, mean, out=result), unit, out=result), mean, unit

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
@@ -101,6 +102,22 @@ def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
 
     fits = _is_matrix(array) and array.dtype == vector.dtype
     return (types.none(array, row, column, vector), build) if fits else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """Start to bring array[row, column] into the cache, without waiting for it."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = _address(context, builder, signature, values, _Vector(array.dtype, 1))
+        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep_close, data = number(0), number(3), number(1)
+        builder.call(hint, [builder.bitcast(address, byte), read, keep_close, data])
+        return context.get_dummy_value()
+
+    return (types.none(array, row, column), build) if _is_matrix(array) else None
 
 
 @intrinsic

@@ -9,9 +9,13 @@ from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank, standardised
 from recoexp.methods.factors import Factors, dot, random_factors, require_room
 from recoexp.methods.kernels import kernel
-from recoexp.methods.lanes import LANES, load, maximum, store
+from recoexp.methods.lanes import LANES, load, maximum, prefetch, store
 
 BATCH = 16
+# Ratings are laid out by user, and shuffled within windows of this many, whose users' factors
+# stay in the CPU's cache. Each epoch takes the windows in a new order.
+WINDOW = 1 << 17
+_CACHED_ITEMS = 4096
 
 
 class SGD(Method):
@@ -38,14 +42,20 @@ class SGD(Method):
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "mf")
         values, mean, unit = standardised(train.values)
-        stream = shuffled(train.users, train.items, values, rng.random(len(train)))
-        users = self._start(np.bincount(train.users, minlength=train.shape[0]), rng)
+        order = rng.permutation(train.shape[0])  # or a window would hold users of one kind
+        rows = train.matrix(values.astype(np.float32))[order]
+        counts = np.diff(rows.indptr)
+        stream = np.arange(len(order), dtype=np.int32).repeat(counts), rows.indices, rows.data
+        shuffle_windows(*stream, rng.random(len(train)))
+        users = self._start(counts, rng)
         items = self._start(np.bincount(train.items, minlength=train.shape[1]), rng)
         floor = np.float32(0 if self.nonnegative else -np.inf)
         for epoch in range(self.epochs):
             step = np.float32(self.learning_rate * (1 - epoch / self.epochs))
-            descend(*stream, *users, *items, step, floor)
-        return Factors(mean, unit, users[1][:, 0], items[1][:, 0], users[0], items[0])
+            batches = _batches(len(train), rng)
+            descend(batches, *stream, *users, *items, step, floor)
+        p, state = (each[np.argsort(order)] for each in users)
+        return Factors(mean, unit, state[:, 0], items[1][:, 0], p, items[0])
 
     def _start(self, counts: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Factors, and for each row its effect and one rating's share of its two penalties."""
@@ -59,22 +69,23 @@ class SGD(Method):
         return factors, state
 
 
-def shuffled(users: Array, items: Array, values: Array, draws: Array) -> tuple[Array, Array, Array]:
-    """Copies in one random order, by Fisher and Yates's shuffle with uniform `draws`."""
-    copies = users.copy(), items.copy(), values.astype(np.float32)
-    _shuffle(*copies, (draws * np.arange(1, len(draws) + 1)).astype(np.uint32))
-    return copies
+def _batches(count: int, rng: np.random.Generator) -> Array:
+    """Where each batch of an epoch starts."""
+    windows = rng.permutation(np.arange(0, count, WINDOW))
+    return np.concatenate([np.arange(w, min(w + WINDOW, count), BATCH) for w in windows])
 
 
 @kernel
-def _shuffle(u: Array, i: Array, r: Array, partners: Array) -> None:
+def shuffle_windows(u: Array, i: Array, r: Array, draws: Array) -> None:
+    """In place, by Fisher and Yates's shuffle with uniform `draws`."""
     for k in range(len(u)):
-        j = partners[k]
+        j = np.uint32(k - int(draws[k] * (k % WINDOW + 1)))
         u[k], i[k], r[k], u[j], i[j], r[j] = u[j], i[j], r[j], u[k], i[k], r[k]
 
 
 @kernel
 def descend(
+    batches: Array,
     users: Array,
     items: Array,
     values: Array,
@@ -98,12 +109,16 @@ def descend(
             state[row, 3] = 1 / (1 + step * state[row, 1])
             state[row, 4] = 1 / (1 + step * state[row, 2])
     pulls = np.empty(BATCH, np.float32)
-    for first in range(0, len(values), BATCH):
+    ahead = 2 * BATCH if len(q) > _CACHED_ITEMS else len(values)  # items are fetched early
+    for first in batches:
         batch = range(np.uint32(first), np.uint32(min(first + BATCH, len(values))))
         for k in batch:
             u, i = np.uint32(users[k]), np.uint32(items[k])
             error = values[k] - user_state[u, 0] - item_state[i, 0] - dot(p, u, q, i)
             pulls[k % BATCH] = step * error
+            if k + ahead < len(values):
+                prefetch(q, items[k + ahead], 0)
+                prefetch(item_state, items[k + ahead], 0)
         for k in batch:
             u, i, pull = np.uint32(users[k]), np.uint32(items[k]), pulls[k % BATCH]
             user_state[u, 0] = (user_state[u, 0] + pull) * user_state[u, 3]

@@ -64,7 +64,8 @@ def test_als_ends_where_the_gradient_of_its_loss_is_zero():
 @pytest.mark.parametrize(("rank", "floor"), [(5, -np.inf), (20, 0)])
 def test_an_epoch_of_sgd_follows_its_formula(rank, floor):
     rng, step = RNG(0), 0.05
-    stream = sgd.shuffled(TRAIN.users, TRAIN.items, TRAIN.values - 3, rng.random(len(TRAIN)))
+    stream = TRAIN.users.copy(), TRAIN.items.copy(), (TRAIN.values - 3).astype(np.float32)
+    sgd.shuffle_windows(*stream, rng.random(len(TRAIN)))
     assert sorted(zip(*stream, strict=True)) == [
         *zip(TRAIN.users, TRAIN.items, TRAIN.values - 3, strict=True)
     ]
@@ -82,9 +83,27 @@ def test_an_epoch_of_sgd_follows_its_formula(rank, floor):
                 np.maximum(floor, (slow_p[u] + step * e * slow_q[i]) / (1 + step * b[u, 2])),
                 np.maximum(floor, (slow_q[i] + step * e * slow_p[u]) / (1 + step * c[i, 2])),
             )
-    sgd.descend(*stream, p, states[0], q, states[1], np.float32(step), np.float32(floor))
+    sgd.descend(
+        np.arange(0, len(ratings), sgd.BATCH),
+        *stream,
+        p,
+        states[0],
+        q,
+        states[1],
+        np.float32(step),
+        np.float32(floor),
+    )
     for ours, slow in ((p, slow_p), (q, slow_q), (states[0][:, 0], b[:, 0])):
         np.testing.assert_allclose(ours, slow, atol=1e-5)
+
+
+def test_sgd_is_as_good_as_als_over_many_windows_of_users_in_the_order_of_their_means():
+    matrix = planted_matrix(9000, 50)
+    train = ratings_of(thinned(matrix[np.argsort(matrix.mean(axis=1))], 0.7))
+    assert len(train) > 2 * sgd.WINDOW
+    errors = [np.abs(fitted(name, train)(train) - train.values) for name in ("mf", "als")]
+    for part, exact in zip(*(np.array_split(each, 10) for each in errors), strict=True):
+        assert part.mean() < 1.05 * exact.mean()
 
 
 def test_nmf_has_no_negative_factor():
