@@ -1,13 +1,16 @@
 """What every method must do. A new name in the table gets these tests."""
 
+from dataclasses import replace
 from typing import Literal, get_args, get_origin
 
 import numpy as np
 import pytest
 
+from recoexp import resources
 from recoexp.data.covariates import Covariates
 from recoexp.data.ratings import Pairs
 from recoexp.data.scale import Scale
+from recoexp.errors import TooLargeError
 from recoexp.methods.factors import Factors
 from recoexp.methods.registry import NAMES, built_in
 from tests.planted import all_pairs, fitted, planted_matrix, predicted, ratings_of, thinned
@@ -119,3 +122,13 @@ def test_each_parameter_changes_the_predictions(name, parameter):
     base = {"penalty": "ridge"} if (name, parameter) == ("linear", "reg") else {}
     change = {parameter: another_value(parameter, built_in(name).model_fields[parameter])}
     assert not np.allclose(predicted(name, train, **base), predicted(name, train, **base | change))
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "rank" in built_in(name).model_fields])
+def test_factors_that_cannot_fit_are_refused_with_the_estimate(name, monkeypatch):
+    monkeypatch.setattr(resources, "free_memory", lambda: 10**8)
+    train = replace(suited(name, KNOWN), shape=(10**6, 50))
+    with pytest.raises(
+        TooLargeError, match=r"needs about [\d.,]+ GB of memory, and 0.1 GB is free"
+    ):
+        fitted(name, train)
