@@ -12,6 +12,8 @@ MAX_DEPTH = 20
 MAX_VALUES = 100_000
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+# A config copied from a web page has no-break spaces where YAML needs plain ones.
+_PASTED_SPACES = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
 _WHOLE = re.compile(r"[-+]?[0-9]{1,40}")
 _SCIENTIFIC_WHOLE = re.compile(r"[-+]?[0-9]{1,15}[eE]\+?[0-9]")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -54,6 +56,7 @@ class TreeError(Exception):
 
 def parse_tree(text: str) -> tuple[Node, list[tuple[Node, str]]]:
     """The tree, and the keys that repeat an earlier one."""
+    text = _PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
     try:
         _check_nesting(text)
         root = yaml.compose(text, Loader=yaml.BaseLoader)

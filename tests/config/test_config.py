@@ -132,6 +132,11 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path, encoding):
     assert list(open_study(written(tmp_path, text.encode(encoding))).entries) == ["biais-é"]
 
 
+def test_a_config_pasted_with_no_break_spaces_reads_the_same(tmp_path):
+    text = GOOD.replace("[bias]", "\n  - bias\n  - mean").replace(" ", "\xa0")
+    assert list(open_study(written(tmp_path, text)).entries) == ["bias", "mean"]
+
+
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(
     f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12)
 )
