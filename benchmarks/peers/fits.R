@@ -35,6 +35,8 @@ soft_impute <- function(train) {
 peer <- list(recosystem = recosystem, softImpute = soft_impute)[[arguments[1]]]
 cpu <- function() sum(proc.time()[c("user.self", "sys.self")])
 set.seed(1)
+# R would compile the functions above on their second call, which is the timed one.
+invisible(compiler::enableJIT(0))
 invisible(peer(train))  # so that first calls are not timed
 started <- cpu()
 predict <- peer(train)
