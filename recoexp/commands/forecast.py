@@ -10,7 +10,7 @@ import pandas as pd
 from recoexp.errors import ConfigError, ResultsError
 from recoexp.reporting.frames import from_csv, select
 from recoexp.reporting.sweep.laws import FEWEST_CELLS, ErrorLaw, nearest_cell
-from recoexp.studies.manifests import read_manifest
+from recoexp.studies.manifests import require_manifest
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,7 @@ def forecast(folder: Path, n: int, m: int, density: float) -> pd.DataFrame:
 
 
 def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if not (manifest := read_manifest(folder)):
-        raise ResultsError(f"{folder}: there are no results of recoexp here, and no manifest.json.")
+    manifest = require_manifest(folder)
     if (study := manifest["config"]["study"]) != "sweep":
         raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
     if manifest["partial"]:

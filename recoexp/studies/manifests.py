@@ -56,6 +56,12 @@ def read_manifest(folder: Path) -> Manifest | None:
     return readable(manifest, folder)
 
 
+def require_manifest(folder: Path) -> Manifest:
+    if not (manifest := read_manifest(folder)):
+        raise ResultsError(f"{folder}: there are no results of recoexp here, and no manifest.json.")
+    return manifest
+
+
 def readable(manifest: Manifest, folder: Path) -> Manifest:
     if manifest.get("format") != FORMAT:
         raise ResultsError(

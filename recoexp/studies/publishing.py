@@ -48,8 +48,7 @@ def republish(folder: Path) -> Published:
     if plan := Plan.load(folder / STORE):
         manifests.readable(plan.manifest, folder)
         return publish(folder, plan)
-    if not (manifest := manifests.read_manifest(folder)):
-        raise ResultsError(f"{folder}: there are no results of recoexp here, and no manifest.json.")
+    manifest = manifests.require_manifest(folder)
     report = _report(manifest)
     paths = [folder / f"{name}.csv" for name in (*report.TABLES, "failures")]
     found = {path.name: path.read_bytes() for path in paths if path.exists()}
