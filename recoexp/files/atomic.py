@@ -5,25 +5,40 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from recoexp.errors import ResultsError
 
 
 def replace(path: Path, content: bytes) -> None:
-    with _staged(path, content) as temporary:
+    with _temporary_beside(path) as temporary:
+        with _synced(temporary) as file:
+            file.write(content)
         temporary.replace(path)
 
 
 def publish_once(path: Path, content: bytes) -> None:
     """Write `path` unless it exists. Of several writers, the first wins."""
-    with _staged(path, content) as temporary:
+    with suppress(NameTakenError), new_file(path) as file:
+        file.write(content)
+
+
+class NameTakenError(ResultsError):
+    """A file that was to be new exists already."""
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[BinaryIO]:
+    """A file to write to, which gets its name only once it is whole. It never overwrites one."""
+    with _temporary_beside(path) as temporary:
+        with _synced(temporary) as file:
+            yield file
         try:
             os.link(temporary, path)
-        except FileExistsError:
-            pass
-        except OSError:  # FAT and some mounted shares have no hard links
-            if not path.exists():
-                temporary.replace(path)
+        except OSError:
+            if os.path.lexists(path):
+                raise NameTakenError(f"{path}: this file exists. Choose another name.") from None
+            temporary.replace(path)  # FAT and some mounted shares have no hard links
 
 
 @contextmanager
@@ -39,16 +54,20 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _staged(path: Path, content: bytes) -> Iterator[Path]:
+def _temporary_beside(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     with writing(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with temporary.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
             yield temporary
         finally:
             with suppress(OSError):
                 temporary.unlink()
+
+
+@contextmanager
+def _synced(path: Path) -> Iterator[BinaryIO]:
+    with path.open("xb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
