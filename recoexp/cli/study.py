@@ -45,6 +45,7 @@ def run(
 ) -> None:
     """Compute what is missing, then write the tables and figures."""
     from recoexp.cli import terminal
+    from recoexp.studies.claims import claim
     from recoexp.studies.kinds import open_study
     from recoexp.studies.publishing import publish
     from recoexp.studies.running import Run
@@ -56,15 +57,17 @@ def run(
     if dry_run:
         terminal.show_plan(this)
         return
-    failures, undone = this.compute(execute, terminal.show_progress)
-    if failures:
-        log.error("%s fit(s) failed. The first: %s", f"{len(failures):,}", failures[0]["error"])
-    if part:
-        log.info(
-            "Shard %d/%d has ended. Merge with: recoexp report %s", *part, shlex.quote(str(folder))
-        )
-        raise typer.Exit(1 if failures or undone else 0)
-    _conclude(publish(folder, this.plan), folder)
+    with claim(folder, this.plan.id):
+        failures, undone = this.compute(execute, terminal.show_progress)
+        if failures:
+            count, first = f"{len(failures):,}", failures[0]["error"]
+            log.error("%s fit(s) failed. The first: %s", count, first)
+        if part:
+            merge = f"recoexp report {shlex.quote(str(folder))}"
+            log.info("Shard %d/%d has ended. Merge with: %s", *part, merge)
+            raise typer.Exit(1 if failures or undone else 0)
+        published = publish(folder, this.plan)
+    _conclude(published, folder)
 
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
@@ -77,10 +80,11 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result 
 def _conclude(published: "Published", folder: Path) -> None:
     from recoexp.cli import terminal
 
-    terminal.show_digest(published.digest)
-    log.info("The tables, figures and report.html are in %s.", folder)
+    if published.digest:
+        terminal.show_digest(published.digest)
+        log.info("The tables, figures and report.html are in %s.", folder)
     if published.shortfall:
-        log.error("%s `recoexp run` computes what is left.", published.shortfall)
+        log.error("%s", published.shortfall)
         raise typer.Exit(1)
 
 

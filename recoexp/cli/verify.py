@@ -16,7 +16,7 @@ def verify(
     ],
     tolerance: Annotated[
         float,
-        typer.Option(metavar="X", help="How far a number may be off; relative above 1."),
+        typer.Option(metavar="X", help="How far a number may be off, as a share of its size."),
     ] = 1e-5,
 ) -> None:
     """Compare every table and figure that the reference holds, timings aside."""

@@ -8,19 +8,24 @@ import numpy as np
 import pandas as pd
 
 from recoexp.errors import ConfigError, ResultsError
+from recoexp.reporting import wording
 from recoexp.reporting.frames import from_csv, select
+from recoexp.reporting.sweep.findings import POOR_FIDELITY, fidelity_cautions
 from recoexp.reporting.sweep.laws import FEWEST_CELLS, ErrorLaw, nearest_cell
+from recoexp.studies.earlier import why_stale
 from recoexp.studies.manifests import require_manifest
 
 log = logging.getLogger(__name__)
 
 FURTHEST = 4  # times beyond the grid
+_TABLES = ("laws.csv", "summary.csv", "fidelity.csv")
 
 
 def forecast(folder: Path, n: int, m: int, density: float) -> pd.DataFrame:
     if not 0 < density <= 1:
         raise ConfigError(f"--density lies in (0, 1], and {density:g} does not. 5% is 0.05.")
-    laws, summary = _read(folder)
+    laws, summary, fidelity = _read(folder)
+    laws = _with_good_fidelity(folder, laws, fidelity)
     rows = []
     for law in laws.to_dict("records"):
         key = {name: law[name] for name in ("dataset", "method", "metric")}
@@ -36,8 +41,27 @@ def forecast(folder: Path, n: int, m: int, density: float) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _with_good_fidelity(folder: Path, laws: pd.DataFrame, fidelity: pd.DataFrame) -> pd.DataFrame:
+    """A law describes simulated ratings, so it says nothing of real ones where the two differ."""
+    poor = fidelity[fidelity["gap"].abs() > POOR_FIDELITY]
+    if poor.empty:
+        return laws
+    noise = require_manifest(folder)["config"]["completion"]["noise"]
+    cautions = " ".join(fidelity_cautions(fidelity, noise))
+    key = ["dataset", "method"]
+    left_out = pd.MultiIndex.from_frame(laws[key]).isin(pd.MultiIndex.from_frame(poor[key]))
+    if left_out.all():
+        raise ResultsError(f"{folder}: this sweep can give no forecast. {cautions}")
+    names = [f"{row.method} on {row.dataset}" for row in poor.itertuples()]
+    log.warning("%s So there is no forecast for %s.", cautions, wording.listed(names))
+    return laws[~left_out]
+
+
+def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     manifest = require_manifest(folder)
+    stale = why_stale(folder)
+    if stale:
+        raise ResultsError(f"{folder}: {stale}")
     if (study := manifest["config"]["study"]) != "sweep":
         raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
     if manifest["partial"]:
@@ -49,17 +73,16 @@ def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
             "It also needs an error metric on holdout or hidden ratings."
         )
     try:
-        laws, summary = (
-            from_csv((folder / name).read_bytes()) for name in ("laws.csv", "summary.csv")
-        )
+        laws, summary, fidelity = (from_csv((folder / name).read_bytes()) for name in _TABLES)
         numbers = [*(field.name for field in fields(ErrorLaw)), "fit_error", "backtest_max"]
         return (
             laws.astype(dict.fromkeys(numbers, float)),
             summary.astype(dict.fromkeys(("n", "m", "density", "mean", "ci_high"), float)),
+            fidelity.astype({"gap": float}),
         )
     except (FileNotFoundError, ValueError, KeyError) as error:
         raise ResultsError(
-            f"{folder}: cannot read laws.csv and summary.csv ({error}). Try `recoexp report`."
+            f"{folder}: cannot read {wording.listed(_TABLES)} ({error}). Try `recoexp report`."
         ) from None
 
 

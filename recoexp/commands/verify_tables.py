@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from recoexp.commands.verify_tolerance import Tolerance
 from recoexp.errors import one_line
 from recoexp.reporting.frames import CELL, TEXT_COLUMNS, from_csv
 
@@ -17,25 +18,39 @@ _MOST_SHOWN = 10
 _COORDINATES = {*CELL, "repeat", "from", "to", *TEXT_COLUMNS} - {"standing", "error"}
 
 
-def table_differences(path: Path, reference: Path, tolerance: float) -> list[str]:
-    try:
-        found, expected = _read(path), _read(reference)
-    except ValueError as error:
-        return [str(error)]
+def table_differences(
+    found: pd.DataFrame, expected: pd.DataFrame, tolerance: Tolerance, *, briefly: bool
+) -> list[str]:
+    """A line for each of the first rows that differ, or `briefly` one line for the table."""
     if set(found) != set(expected):
         columns = ", ".join(sorted(set(found) ^ set(expected)))
         return [f"only one of the two has the column(s) {columns}."]
     keys = [name for name in expected if name in _COORDINATES]
     found, expected = _by_row_name(found, keys), _by_row_name(expected, keys)
     shared = expected.index.intersection(found.index, sort=False)
-    return [
-        *_first_of("is missing", expected.index.difference(shared, sort=False)),
-        *_first_of("is not in the reference", found.index.difference(shared, sort=False)),
-        *_changed_rows(found.loc[shared, expected.columns], expected.loc[shared], tolerance),
-    ]
+    missing = expected.index.difference(shared, sort=False)
+    extra = found.index.difference(shared, sort=False)
+    found, expected = found.loc[shared, expected.columns], expected.loc[shared]
+    off = np.column_stack([~_agree(found[name], expected, tolerance) for name in expected])
+    if not briefly:
+        return [
+            *_first_of("is missing", missing),
+            *_first_of("is not in the reference", extra),
+            *_changed_rows(found, expected, off),
+        ]
+    parts = []
+    if off.any():
+        columns = ", ".join(expected.columns[off.any(axis=0)])
+        parts.append(f"{off.any(axis=1).sum():,} differ in {columns}")
+    if len(missing):
+        parts.append(f"{len(missing):,} are missing")
+    if len(extra):
+        parts.append(f"{len(extra):,} are not in the reference")
+    return [f"of the other rows, {'; '.join(parts)}."] if parts else []
 
 
-def _read(path: Path) -> pd.DataFrame:
+def read_table(path: Path) -> pd.DataFrame:
+    """Raises ValueError, with the cause, for a file that is no table."""
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             table = from_csv(path.read_bytes())
@@ -76,8 +91,9 @@ def _and_more(count: int) -> Iterator[str]:
         yield f"... and {count - _MOST_SHOWN:,} more such rows."
 
 
-def _changed_rows(found: pd.DataFrame, expected: pd.DataFrame, tolerance: float) -> Iterator[str]:
-    off = np.column_stack([~_agree(found[name], expected[name], tolerance) for name in expected])
+def _changed_rows(
+    found: pd.DataFrame, expected: pd.DataFrame, off: NDArray[np.bool_]
+) -> Iterator[str]:
     rows = np.flatnonzero(off.any(axis=1))
     for i in islice(rows, _MOST_SHOWN):
         changes = "; ".join(
@@ -88,11 +104,12 @@ def _changed_rows(found: pd.DataFrame, expected: pd.DataFrame, tolerance: float)
     yield from _and_more(len(rows))
 
 
-def _agree(found: pd.Series, expected: pd.Series, tolerance: float) -> NDArray[np.bool_]:
+def _agree(found: pd.Series, table: pd.DataFrame, tolerance: Tolerance) -> NDArray[np.bool_]:
     """Text and counts must be equal, and an empty cell equals only an empty cell."""
+    expected = table[found.name]
     same = (found.astype(object) == expected.astype(object)) | (found.isna() & expected.isna())
     if expected.name in TEXT_COLUMNS or found.dtype.kind + expected.dtype.kind in ("ii", "bb"):
         return same.to_numpy()
     ours, theirs = (pd.to_numeric(x, errors="coerce").astype(float) for x in (found, expected))
-    close = np.isfinite(theirs) & ((ours - theirs).abs() <= tolerance * theirs.abs().clip(lower=1))
+    close = np.isfinite(theirs) & ((ours - theirs).abs() <= tolerance.allowed(theirs, table))
     return (same | close).to_numpy()

@@ -7,16 +7,28 @@ which is known, where in a shared pool it would break every running task.
 import queue
 import threading
 from collections import Counter
+from dataclasses import dataclass
 from typing import Literal
 
 from recoexp.errors import RecoexpError, one_line
 from recoexp.execution.parcel import Parcel
-from recoexp.execution.tasks import Record, Task, failure
+from recoexp.execution.tasks import Fit, Record, Task, failure
 from recoexp.execution.worker import DiedError, Worker
 
 MOST_DEATHS = 3
+SECONDS_UNTIL_NAMED = 60
+_SECONDS_BETWEEN_CHECKS = 0.1
 
 Event = tuple[Literal["record"], Record] | tuple[Literal["warning", "error"], str]
+
+
+@dataclass
+class _RunningFit:
+    fit: Fit
+    timeout: float | None
+    worker: Worker
+    named: bool = False
+    timed_out: bool = False
 
 
 class Pool:
@@ -30,7 +42,9 @@ class Pool:
         self._workers: dict[int, Worker] = {}  # by the thread that attends to each
         self._deaths: Counter[str] = Counter()
         self._lock = threading.Lock()
-        self._closed = False
+        self._running: dict[int, _RunningFit] = {}  # by thread, like the workers
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def submit(self, task: Task) -> None:
         self._tasks.put(task)
@@ -48,7 +62,7 @@ class Pool:
     def close(self) -> None:
         """Kill whatever workers are left."""
         with self._lock:
-            self._closed = True
+            self._closed.set()
             for worker in self._workers.values():
                 worker.kill()
         for _ in self._threads:
@@ -68,18 +82,41 @@ class Pool:
         """Returns what is left of the task."""
         worker = self._workers.get(threading.get_ident()) or self._hire()
         worker.send(task)
-        try:
-            while task.fits:
+        while task.fits:
+            running = _RunningFit(task.fits[0], task.timeout, worker)
+            self._running[threading.get_ident()] = running
+            try:
                 task = self._keep(task, worker.receive())
-        except DiedError as cause:
-            self._dismiss()
-            self.events.put(("warning", f"A worker died ({cause}), and is replaced."))
-            fit = task.fits[0]
-            self._deaths[fit.key] += 1
-            if self._deaths[fit.key] >= MOST_DEATHS:
-                error = f"its worker died {MOST_DEATHS} times ({cause})."
-                return self._keep(task, failure(fit, error))
+            except DiedError as cause:
+                self._dismiss()
+                return self._after_death(task, running, str(cause))
+            finally:
+                del self._running[threading.get_ident()]
         return task
+
+    def _after_death(self, task: Task, running: _RunningFit, cause: str) -> Task:
+        fit = running.fit
+        if running.timed_out:
+            error = f"it was stopped at the fit_timeout of {running.timeout:g} s."
+            return self._keep(task, failure(fit, error))
+        self.events.put(("warning", f"A worker died ({cause}), and is replaced."))
+        self._deaths[fit.key] += 1
+        if self._deaths[fit.key] >= MOST_DEATHS:
+            error = f"its worker died {MOST_DEATHS} times ({cause})."
+            return self._keep(task, failure(fit, error))
+        return task
+
+    def _watch(self) -> None:
+        """Name the fits that take long, and stop those that are out of time."""
+        while not self._closed.wait(_SECONDS_BETWEEN_CHECKS):
+            for running in list(self._running.values()):
+                seconds = running.worker.seconds_in_fit()
+                if running.timeout is not None and seconds > running.timeout:
+                    running.timed_out = True
+                    running.worker.kill()
+                elif seconds >= SECONDS_UNTIL_NAMED and not running.named:
+                    running.named = True
+                    self.events.put(("warning", f"Still fitting after a minute: {running.fit}."))
 
     def _keep(self, task: Task, record: Record) -> Task:
         self.events.put(("record", record))
@@ -88,7 +125,7 @@ class Pool:
     def _hire(self) -> Worker:
         for _ in range(MOST_DEATHS):
             with self._lock:
-                if self._closed:
+                if self._closed.is_set():
                     raise RecoexpError("The workers were stopped.")
                 worker = self._workers[threading.get_ident()] = Worker()
             try:

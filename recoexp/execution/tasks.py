@@ -18,6 +18,9 @@ class Fit(NamedTuple):
     key: str
     where: dict[str, Any]
 
+    def __str__(self) -> str:
+        return ", ".join(f"{name} = {value}" for name, value in self.where.items())
+
 
 @dataclass(frozen=True)
 class Task:
@@ -26,6 +29,7 @@ class Task:
     fits: tuple[Fit, ...]
     cost: float
     turn: int = 0  # earlier turns are run first
+    timeout: float | None = None  # the seconds that each fit may take
 
     def without(self, keys: Container[str]) -> "Task":
         left = tuple(fit for fit in self.fits if fit.key not in keys)
@@ -35,16 +39,25 @@ class Task:
 class Work(Protocol):
     """What is sent to each worker, once."""
 
+    def import_methods(self) -> None:
+        """Import the libraries that the fits will use."""
+
     def start(self, where: dict[str, Any]) -> Callable[[Fit], dict[str, Any]]:
         """Build the split at these coordinates, and return what computes a fit on it."""
 
 
-def run_task(work: Work, task: Task) -> Iterator[Record]:
-    """A record for each fit, in order. One that fails does not stop the rest."""
+def run_task(
+    work: Work, task: Task, on_start: Callable[[], None] = lambda: None
+) -> Iterator[Record]:
+    """A record for each fit, in order. One that fails does not stop the rest.
+
+    `on_start` is called as each fit begins, once its split is built.
+    """
     compute = None
     for fit in task.fits:
         try:
             compute = compute or work.start(fit.where)
+            on_start()
             record = {"key": fit.key, "result": compute(fit)}
         except Exception as error:
             record = failure(fit, one_line(error))

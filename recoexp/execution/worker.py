@@ -1,6 +1,7 @@
 """A worker: a process that does nothing but fit, one task at a time, on one thread.
 
-It reads a parcel and then tasks from standard input, and writes a record as each fit ends.
+It reads a parcel and then tasks from standard input, and writes a record as each fit ends. It also
+says when a fit runs and when it waits for the compiler, so that its parent can time the fit.
 """
 
 import os
@@ -10,8 +11,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
+
+import psutil
 
 from recoexp.errors import RecoexpError, one_line
 from recoexp.execution.parcel import Parcel
@@ -19,6 +24,7 @@ from recoexp.execution.tasks import Record, Task, run_task
 from recoexp.threads import ONE_THREAD
 
 _SECONDS_TO_EXIT = 3
+_STARTED, _COMPILING, _COMPILED = "started", "compiling", "compiled"
 
 
 class DiedError(Exception):
@@ -36,6 +42,13 @@ class Worker:
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
             process_group=0,  # Ctrl-C is for the parent to handle
         )
+        self._started: float | None = None  # when the current fit began, put later by compilation
+        self._compiling_since: float | None = None
+
+    def seconds_in_fit(self) -> float:
+        """How long the current fit has run, without building its split and compiling."""
+        until, started = self._compiling_since or time.monotonic(), self._started
+        return 0.0 if started is None else until - started
 
     def load(self, parcel: Parcel) -> None:
         self.send(parcel)
@@ -47,6 +60,20 @@ class Worker:
             _write(self._process.stdin, message)
 
     def receive(self) -> Record:
+        while isinstance(message := self._read(), str):
+            now = time.monotonic()
+            if message == _STARTED:
+                self._started = now
+            elif message == _COMPILING:
+                self._compiling_since = now
+            elif self._compiling_since is not None:
+                if self._started is not None:
+                    self._started += now - self._compiling_since
+                self._compiling_since = None
+        self._started = None
+        return message
+
+    def _read(self) -> Record | str:
         try:
             return pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -61,7 +88,15 @@ class Worker:
                 pipe.close()
 
     def kill(self) -> None:
+        """With any processes that a plug-in started, which would keep the pipes open."""
+        children = []
+        if self._process.poll() is None:
+            with suppress(psutil.Error):
+                children = psutil.Process(self._process.pid).children(recursive=True)
         self._process.kill()
+        for child in children:
+            with suppress(psutil.Error):
+                child.kill()
         self._process.wait()
 
     def _wait(self) -> int:
@@ -89,13 +124,35 @@ def _serve() -> None:
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     try:
         work = inbox.get().open()
+        work.import_methods()
     except Exception as error:
         _write(replies, {"refusal": one_line(error)})
         return
     _write(replies, {})
+    _report_compilation(lambda message: _write(replies, message))
     while task := inbox.get():
-        for record in run_task(work, task):
+        for record in run_task(work, task, on_start=lambda: _write(replies, _STARTED)):
             _write(replies, record)
+
+
+def _report_compilation(report: Callable[[str], None]) -> None:
+    """A fit that was stopped for compiling would never fill the cache, and so always be stopped."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        depth = 0  # the compiler takes its lock again and again while it holds it
+
+        def on_start(self, _: object) -> None:
+            self.depth += 1
+            if self.depth == 1:
+                report(_COMPILING)
+
+        def on_end(self, _: object) -> None:
+            self.depth -= 1
+            if self.depth == 0:
+                report(_COMPILED)
+
+    event.register("numba:compiler_lock", Listener())
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:

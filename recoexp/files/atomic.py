@@ -1,13 +1,15 @@
 """Writes that other processes, also on NFS, see whole or not at all."""
 
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from recoexp.errors import ResultsError
+from recoexp.files.owners import TAG_PATTERN, is_known_to_be_gone, new_tag
+
+TEMPORARY_FILES = f".{TAG_PATTERN}.tmp"  # as a glob
 
 
 def replace(path: Path, content: bytes) -> None:
@@ -55,14 +57,23 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _temporary_beside(path: Path) -> Iterator[Path]:
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    temporary = path.with_name(f".{new_tag()}.tmp")
     with writing(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            _remove_leftovers(path.parent)
             yield temporary
         finally:
             with suppress(OSError):
                 temporary.unlink()
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """A process that was killed outright could not remove its temporary file."""
+    with suppress(OSError):
+        for path in folder.glob(TEMPORARY_FILES):
+            if is_known_to_be_gone(path.stem.removeprefix(".")):
+                path.unlink()
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from recoexp.files.atomic import replace, writing
 log = logging.getLogger(__name__)
 
 STORE = ".recoexp"
+# It has no root, drive, backslash or "..", so it stays inside its folder on every system.
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 
 
 def checksum(content: bytes) -> str:
@@ -39,25 +42,40 @@ class OutputFolder:
                 "Move it, or choose another folder with --out."
             )
 
-    def publish(self, files: Mapping[str, bytes], *, remove_others: bool = False) -> None:
-        """Write each file atomically. `remove_others` removes earlier outputs of ours."""
+    def names(self) -> set[str]:
+        """The outputs of ours that are here now, edited or not."""
+        return {name for name, _ in self._written() if (self.path / name).is_file()}
+
+    def publish(self, files: Mapping[str, bytes]) -> None:
+        """Write each file atomically, in the order given."""
         self.check(files)
         sums = {name: checksum(content) for name, content in files.items()}
-        if new := sorted(set(sums.items()) - self._ledgers()):
+        new = sorted(set(sums.items()) - self._ledgers())
+        if new:
             ledger = "".join(f"{value} {name}\n" for name, value in new).encode()
             replace(self.path / STORE / f"written-{checksum(ledger)[:16]}.txt", ledger)
-        names = {name for name, _ in self._written()} if remove_others else set(files)
+        found = self._set_aside_edited(files)
+        for name, content in files.items():
+            if found[name] != sums[name]:
+                replace(self.path / name, content)
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Remove those of these files that are ours."""
+        for name in self._set_aside_edited(sorted(self.names().intersection(names))):
+            with writing(self.path / name):
+                (self.path / name).unlink(missing_ok=True)
+
+    def _set_aside_edited(self, names: Iterable[str]) -> dict[str, str | None]:
+        """Returns the checksum of each file that is left, and None where there is no file."""
         found = {name: self._checksum_of(name) for name in names}
         # Ledgers are read after the files, so those of a run beside this one are known too.
         written = self._written()
-        for name in [*files, *sorted(names - set(files))]:
-            with writing(self.path / name):
-                if found[name] is not None and (name, found[name]) not in written:
+        for name, value in found.items():
+            if value is not None and (name, value) not in written:
+                with writing(self.path / name):
                     self._set_aside(name)
-                if name not in files:
-                    (self.path / name).unlink(missing_ok=True)
-                elif found[name] != sums[name]:
-                    replace(self.path / name, files[name])
+                found[name] = None
+        return found
 
     def _checksum_of(self, name: str) -> str | None:
         try:
@@ -83,5 +101,5 @@ class OutputFolder:
         return {
             (name, value)
             for name, value in self._ledgers() | self._vouched
-            if name and not Path(name).is_absolute() and ".." not in Path(name).parts
+            if all(_PLAIN_NAME.fullmatch(part) for part in name.split("/"))
         }

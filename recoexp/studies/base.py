@@ -33,6 +33,7 @@ class StudyConfig(Model):
     seed: Annotated[int, Field(ge=0)] = 1
     datasets: Items[DatasetSpec]
     figures: Figures = Figures()
+    fit_timeout: Annotated[float, Field(gt=0)] | None = None
 
     def problems(self) -> Iterator[Problem]:
         """Those that lie between keys, and show without the data."""
@@ -65,6 +66,9 @@ class Study(ABC, Generic[C]):
 
     def prepare(self, store: Path, tasks: list[Task]) -> None:
         """Compute what these tasks share."""
+
+    def import_methods(self) -> None:
+        """In a worker, before its first fit, so that no fit's time limit has to cover imports."""
 
     @abstractmethod
     def start(self, where: Where) -> Compute:

@@ -8,11 +8,17 @@ from typing import Any
 
 import recoexp
 from recoexp.errors import ResultsError
+from recoexp.files import OutputFolder, checksum
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.studies.base import Study
 
 FILE = "manifest.json"
 FORMAT = 1
+STALE_FILE = "STALE.txt"
+STALE_NOTICE = (
+    "Stale results: a run with other settings, data or versions has begun in this folder, and the "
+    "tables, figures and page are still those from before it. `recoexp run` finishes it."
+)
 
 Manifest = dict[str, Any]
 
@@ -71,3 +77,33 @@ def readable(manifest: Manifest, folder: Path) -> Manifest:
     if missing := [key for key in ("config", "data", "versions") if key not in manifest]:
         raise ResultsError(f"{folder / FILE}: it is damaged, and lacks {', '.join(missing)}.")
     return manifest
+
+
+def outputs_in(folder: Path) -> OutputFolder:
+    """A folder that was copied without its ledgers still has its manifest's word."""
+    manifest = read_manifest(folder)
+    if not manifest:
+        return OutputFolder(folder)
+    own = {
+        FILE: checksum((folder / FILE).read_bytes()),
+        STALE_FILE: checksum(STALE_NOTICE.encode()),
+    }
+    return OutputFolder(folder, manifest.get("files", {}) | own)
+
+
+def shortfall(manifest: Manifest) -> str | None:
+    """Why the results are partial, if they are, and what would complete them."""
+    if not manifest["partial"]:
+        return None
+    counts = manifest["fits"]
+    causes, advice = [], []
+    if counts["missing"]:
+        causes.append(f"{counts['missing']:,} are missing")
+        advice.append("`recoexp run` computes the missing ones.")
+    if counts["failed"]:
+        causes.append(f"{counts['failed']:,} failed")
+        advice.append(
+            "A fit that failed will fail again until its cause in failures.csv is mended."
+        )
+    total = sum(counts.values())
+    return f"Partial results: of {total:,} fits, {' and '.join(causes)}. {' '.join(advice)}"

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from recoexp.execution.plan import Plan
 from recoexp.execution.tasks import Record, Sink, Task, Work, shard, unfinished
 from recoexp.files import STORE
 from recoexp.studies.base import Study
+from recoexp.studies.earlier import mark_if_stale
 from recoexp.studies.manifests import describe_run
 from recoexp.studies.publishing import check_folder
 
@@ -38,7 +39,7 @@ class Run:
         cls, study: Study[Any], config: Path, folder: Path, part: tuple[int, int] | None
     ) -> Self:
         """This writes nothing."""
-        tasks = study.tasks()
+        tasks = [replace(task, timeout=study.config.fit_timeout) for task in study.tasks()]
         plan = Plan(describe_run(study, config), [fit for task in tasks for fit in task.fits])
         check_folder(folder, plan.manifest)
         tasks = shard(tasks, *part) if part else tasks
@@ -52,8 +53,12 @@ class Run:
         return f"{total:,} fits: {total - left:,} done, {left:,} to do."
 
     def compute(self, execute: Executor, progress: Progress) -> tuple[list[Record], int]:
-        """Store each fit as it finishes. Returns those that failed, and how many never ended."""
+        """Store each fit as it finishes. Returns those that failed, and how many never ended.
+
+        The caller holds the folder's `claim`.
+        """
         store = self.folder / STORE
+        mark_if_stale(self.folder, self.plan)
         self.plan.save(store)
         costs = {fit.key: task.cost / len(task.fits) for task in self.to_do for fit in task.fits}
         log.info(self.tally)

@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from recoexp.reporting.frames import to_csv
@@ -11,11 +12,18 @@ def law(n, m, density):
     return 0.7 + 0.5 / (m * density + 3) ** 0.7 + 0.4 / (n * density + 6) ** 0.6
 
 
-def write_results(folder, grid=GRID):
-    _, tables = reported({"als": law}, grid=grid, noise=0.003)
+def write_results(folder, grid=GRID, gaps=(0.01,)):
+    """One method for each of the gaps in fidelity."""
+    methods = ["als", "knn"][: len(gaps)]
+    fidelity = pd.DataFrame({"dataset": "planted", "method": methods, "real_mae": 0.7, "gap": gaps})
+    fidelity["simulated_mae"] = 0.7 * (1 + fidelity["gap"])
+    _, tables = reported(
+        dict.fromkeys(methods, law), grid=grid, noise=0.003, tables={"fidelity": fidelity}
+    )
     for name, table in tables.items():
         (folder / f"{name}.csv").write_bytes(to_csv(table))
-    manifest = {"tool": "recoexp", "format": 1, "config": {"study": "sweep"}, "partial": False}
+    config = {"study": "sweep", "completion": {"noise": "calibrated"}}
+    manifest = {"tool": "recoexp", "format": 1, "config": config, "partial": False}
     manifest |= {"data": {}, "versions": {}, "files": {f"{name}.csv": "" for name in tables}}
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return tables
@@ -44,3 +52,23 @@ def test_a_grid_too_small_for_a_law_is_refused(tmp_path, recoexp):
     write_results(tmp_path, GRID | {"n": [100, 200]})
     message = recoexp("forecast", ".", "--n", 200, "--m", 100, "--density", 0.1, status=2).stderr
     assert "too small" in message
+
+
+POINT = ("--n", 300, "--m", 150, "--density", 0.07)
+
+
+def test_a_method_that_aest_misjudges_gets_no_forecast_and_the_others_get_the_warning(
+    tmp_path, recoexp
+):
+    write_results(tmp_path, gaps=(0.01, -0.2))
+    done = recoexp("forecast", ".", *POINT, "--json")
+    assert [row["method"] for row in json.loads(done.stdout)] == ["als"]
+    assert "fidelity is poor: knn's MAE is 0.5600 on simulated ratings and 0.7000" in done.stderr
+    assert "no forecast for knn on planted" in done.stderr
+
+
+def test_a_sweep_whose_fidelity_is_poor_throughout_gives_no_number(tmp_path, recoexp):
+    write_results(tmp_path, gaps=(-0.68,))
+    done = recoexp("forecast", ".", *POINT, status=2)
+    assert "fidelity is poor" in done.stderr
+    assert done.stdout == ""

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
@@ -10,8 +11,10 @@ from recoexp.commands.verify import compare
 from recoexp.errors import ResultsError
 from recoexp.files import STORE
 from recoexp.reporting.canvas import Picture, render
+from recoexp.reporting.frames import to_csv
 from tests.conftest import run_recoexp
 from tests.execution.lab import slow, write_ratings
+from tests.reporting.planted import GRID, reported
 
 STUDY = """
 datasets: [{path: ratings.csv}]
@@ -79,7 +82,7 @@ def differences(folders, tolerance=1e-5):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("0.75", "0.750009", ""),
+        ("0.75", "0.750007", ""),
         ("2000", "2000.01", ""),
         ("\n", "\r\n", ""),
         ("0.75", "0.75002", "method = 007: mae is 0.75002, not 0.75."),
@@ -90,7 +93,7 @@ def differences(folders, tolerance=1e-5):
         ("900000,\n", "900000,0\n", "mae is 0, not empty."),
         ("900000,2000", "900001,2000", "n_train is 900001, not 900000."),
         ("1e-06", "2e-06", "density = 1e-06, method = 7: this row is missing."),
-        ("007", "07", "method = 07: this row is not in the reference."),
+        ("007", "07", "Not in the reference: the method 07."),
         (ROWS[0], ROWS[0] * 2, "(no. 2): this row is not in the reference."),
         ("".join(ROWS), "", "this row is missing."),
         ("mae", "rmse", "the column(s) mae, rmse."),
@@ -103,6 +106,64 @@ def test_a_table_differs_by_anything_but_a_number_within_tolerance(folders, old,
     path.write_text(path.read_text().replace(old, new))
     found = differences(folders)
     assert message in found if message else not found
+
+
+def write_tables(folder, tables):
+    for name, table in tables.items():
+        (folder / f"{name}.csv").write_bytes(to_csv(table))
+
+
+def sweep_tables(unit=1.0, methods=("a", "b", "c"), grid=GRID, wobble=0.0):
+    """Each method's fits are the same in every grid and list of methods."""
+    errors = {"a": lambda *_: 1.0, "b": lambda n, m, d: 0.9 + 10 / n, "c": lambda *_: 1.0001}
+    fits = reported(errors)[1]["fits"]
+    noise = np.random.default_rng(1).normal(1, wobble, len(fits))
+    fits = fits.assign(mae=fits["mae"] * unit * noise)
+    fits = fits[fits["method"].isin(methods) & fits["n"].isin(grid["n"])]
+    _, tables = reported({name: errors[name] for name in methods}, grid=grid, tables={"fits": fits})
+    return {name: table for name, table in tables.items() if name != "laws"}
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_on_any_scale_rounding_passes_and_a_real_change_does_not(folders, unit):
+    write_tables(folders[1], sweep_tables(unit))
+    write_tables(folders[0], sweep_tables(unit, wobble=1e-9))
+    assert differences(folders) == ""
+    write_tables(folders[0], sweep_tables(1.0001 * unit))
+    assert "fits.csv: " in differences(folders) and "summary.csv: " in differences(folders)
+
+
+def test_a_data_set_with_large_numbers_does_not_excuse_one_with_small_ones(folders):
+    for folder, small in zip(folders, (5e-6, 1e-6), strict=True):
+        rows = {"dataset": ["big", "big", "small"], "repeat": [1, 2, 1], "mae": [900, 800, small]}
+        write_tables(folder, {"fits": pd.DataFrame(rows)})
+    assert differences(folders) == "fits.csv: dataset = small, repeat = 1: mae is 5e-06, not 1e-06."
+
+
+@pytest.mark.parametrize(
+    ("fewer", "line"),
+    [
+        ({"methods": ("a", "c")}, "Missing: the method b."),
+        ({"grid": GRID | {"n": [100, 200, 400]}}, "Missing: the cells (planted, n = 800, m = 50, "),
+    ],
+)
+def test_whole_methods_or_cells_that_are_missing_take_one_line(folders, fewer, line):
+    write_tables(folders[0], sweep_tables(**fewer))
+    write_tables(folders[1], reference := sweep_tables())
+    first, *rest = compare(*folders, 1e-5).differences
+    assert first.startswith(line)
+    assert len(rest) < len(reference)
+    assert not any(each.startswith("fits.csv") for each in rest)
+
+
+def test_a_method_that_is_missing_from_the_config_does_not_shift_the_others(folders):
+    entries = [{"name": name, "label": name, "params": {name: 1}} for name in "abc"]
+    write_manifest(folders[0], config={"methods": entries[1:]})
+    write_manifest(folders[1], config={"methods": entries})
+    verdict = compare(*folders, 1e-5)
+    assert [*verdict.differences, *verdict.notes] == [
+        "manifest.json: config.methods.a is absent, and present in the reference."
+    ]
 
 
 def test_the_tolerance_can_be_widened_but_not_to_everything(folders, recoexp):

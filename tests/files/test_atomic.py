@@ -1,10 +1,13 @@
 import errno
 import os
+import subprocess
+import sys
 
 import pytest
 
 from recoexp.errors import ResultsError
 from recoexp.files import publish_once, replace
+from recoexp.files.atomic import new_file
 
 
 def failing(number):
@@ -37,3 +40,15 @@ def test_the_first_to_publish_wins(tmp_path, monkeypatch, hard_links):
     for content in (b"first", b"second"):
         publish_once(tmp_path / "aest.npz", content)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
+
+
+def test_the_next_write_removes_what_a_killed_writer_left_and_not_what_a_living_one_has(tmp_path):
+    killed = (
+        "import os, pathlib, recoexp.files.atomic as atomic\n"
+        "with atomic.new_file(pathlib.Path('lost.csv')): os._exit(9)"
+    )
+    with new_file(tmp_path / "slow.csv"):
+        subprocess.run([sys.executable, "-c", killed], cwd=tmp_path)
+        assert len(list(tmp_path.iterdir())) == 2
+        replace(tmp_path / "next.csv", b"")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["next.csv", "slow.csv"]

@@ -171,7 +171,7 @@ class Dispatcher:
         log.error(
             "The fit at %s is left undone, as %d new nodes were lost while it ran. "
             "Give them more memory or a longer wall time.",
-            ", ".join(f"{name} = {value}" for name, value in fit.where.items()),
+            fit,
             MOST_LOSSES,
         )
         return True

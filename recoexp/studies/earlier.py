@@ -1,0 +1,88 @@
+"""The results that a folder holds when a run begins: marking them as stale, and keeping them."""
+
+import logging
+from pathlib import Path
+
+from recoexp.errors import ResultsError
+from recoexp.execution.plan import Plan
+from recoexp.files import STORE, checksum, publish_once
+from recoexp.seeds import digest
+from recoexp.studies import manifests
+from recoexp.studies.manifests import STALE_FILE, STALE_NOTICE, Manifest
+
+log = logging.getLogger(__name__)
+
+# These change no fit. The data's checksums stand for how the data sets were read.
+_NOT_COMPARED = ("datasets", "figures", "fit_timeout")
+
+
+def mark_if_stale(folder: Path, plan: Plan) -> None:
+    """Say in the folder that its results are not this plan's, if they are not."""
+    published = manifests.read_manifest(folder)
+    if published and not _came_from(published, plan):
+        manifests.outputs_in(folder).publish({STALE_FILE: STALE_NOTICE.encode()})
+
+
+def why_stale(folder: Path) -> str | None:
+    """A sentence, if the folder's results are not those of its latest run."""
+    if (folder / STALE_FILE).exists():
+        return STALE_NOTICE
+    published = manifests.read_manifest(folder)
+    try:
+        plan = Plan.load(folder / STORE)
+    except ResultsError:  # the tables can be read without it
+        return None
+    if published and plan and not _came_from(published, plan):
+        return STALE_NOTICE
+    return None
+
+
+def keep_unless_replaceable(
+    folder: Path, names: set[str], manifest: Manifest, files: dict[str, bytes]
+) -> None:
+    """Copy the results `names` to a folder of their own, unless nothing is lost without them.
+
+    `manifest` and `files` are the new results that are about to take their place.
+    """
+    published = manifests.read_manifest(folder)
+    if published and (_is_recomputed(published, manifest) or _can_be_rebuilt(published, folder)):
+        return
+    contents = {name: (folder / name).read_bytes() for name in sorted(names)}
+    if contents.items() <= files.items():
+        return
+    if published:
+        contents[manifests.FILE] = (folder / manifests.FILE).read_bytes()
+    # Named by the results, so that a second try after a kill completes the same copy.
+    name = digest(published or [checksum(content) for content in contents.values()])[:8]
+    copy = folder / f"earlier-{name}"
+    for name, content in contents.items():
+        publish_once(copy / name, content)
+    log.warning(
+        "No records here could rebuild the results that were in %s, so they are kept in %s.",
+        folder,
+        copy,
+    )
+
+
+def _came_from(published: Manifest, plan: Plan) -> bool:
+    if "plan" in published:
+        return published["plan"] == plan.id
+    # In format 1, a manifest need not name its plan.
+    return all(published[part] == plan.manifest[part] for part in ("config", "data", "versions"))
+
+
+def _is_recomputed(published: Manifest, new: Manifest) -> bool:
+    """Whether the same config has computed all of its fits on the same data."""
+    old_settings, new_settings = (
+        {key: value for key, value in each["config"].items() if key not in _NOT_COMPARED}
+        for each in (published, new)
+    )
+    return not new["partial"] and old_settings == new_settings and published["data"] == new["data"]
+
+
+def _can_be_rebuilt(published: Manifest, folder: Path) -> bool:
+    store = folder / STORE
+    for plan in Plan.all_in(store):
+        if _came_from(published, plan):
+            return len(plan.results(store).done) >= published["fits"]["done"]
+    return False
