@@ -1,12 +1,30 @@
 """How much memory this process may use."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from recoexp.errors import TooLargeError
 
 _ALWAYS_FITS = 100e6
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
+
+
+class _CgroupNames(NamedTuple):
+    limit: str  # a file
+    usage: str  # a file
+    cache: tuple[str, ...]  # lines of memory.stat; "cache" and "file" would count tmpfs too
+
+
+_VERSION_1 = _CgroupNames(
+    "memory.limit_in_bytes", "memory.usage_in_bytes", ("total_active_file", "total_inactive_file")
+)
+_VERSION_2 = _CgroupNames(
+    "memory.max", "memory.current", ("active_file", "inactive_file", "slab_reclaimable")
+)
 
 
 def require_memory(size: float, what: str, advice: str) -> None:
@@ -20,19 +38,33 @@ def require_memory(size: float, what: str, advice: str) -> None:
 
 def free_memory() -> int:
     """Bytes that the machine has free, or fewer under a batch job's or a container's limit."""
-    used = psutil.Process().memory_info().rss
-    return min([psutil.virtual_memory().available, *(limit - used for limit in _cgroup_limits())])
+    return min([psutil.virtual_memory().available, *_free_in_cgroups()])
 
 
-def _cgroup_limits() -> list[int]:
-    membership = Path("/proc/self/cgroup")
-    limits = []
-    for line in membership.read_text().splitlines() if membership.exists() else []:
+def _free_in_cgroups() -> Iterator[int]:
+    """For each cgroup with a limit, from this process's own up to the root."""
+    for line in _read(_MEMBERSHIP).splitlines():
         _, controllers, name = line.split(":", 2)
+        version = _VERSION_1 if controllers else _VERSION_2
         group = Path(name.lstrip("/"))
-        file = "memory.limit_in_bytes" if controllers else "memory.max"  # cgroups v1, v2
-        for folder in (group, *group.parents):
-            path = Path("/sys/fs/cgroup", controllers, folder, file)
-            if path.exists() and (text := path.read_text().strip()).isdigit():
-                limits.append(int(text))
-    return limits
+        for ancestor in (group, *group.parents):
+            folder = _CGROUPS / controllers / ancestor
+            limit = _read(folder / version.limit)
+            if limit.isdigit():
+                yield max(0, int(limit) - _used(folder, version))
+
+
+def _used(folder: Path, version: _CgroupNames) -> int:
+    """By all of the group's processes, less the cache that the kernel drops before it kills one."""
+    usage = int(_read(folder / version.usage) or 0)
+    counters = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
+    cache = sum(int(counters.get(name, 0)) for name in version.cache)
+    return max(0, usage - cache)
+
+
+def _read(path: Path) -> str:
+    """Empty where there is no such file, as on Windows and macOS."""
+    try:
+        return path.read_text("utf-8", "surrogateescape").strip()
+    except OSError:
+        return ""
