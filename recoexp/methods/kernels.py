@@ -4,7 +4,6 @@ import atexit
 import os
 import shutil
 import tempfile
-import time
 import types
 from collections.abc import Callable
 from functools import cache, wraps
@@ -17,7 +16,10 @@ import platformdirs
 from numba.core import event
 
 from recoexp.fingerprint import kernel_digest
+from recoexp.methods.clock import cpu_clock
 from recoexp.seeds import digest
+
+_clock = cpu_clock()
 
 
 class _Compilation(event.Listener):
@@ -30,13 +32,13 @@ class _Compilation(event.Listener):
 
     def on_start(self, _: object = None) -> None:
         if self._depth == 0:
-            self._started = time.process_time()
+            self._started = _clock()
         self._depth += 1
 
     def on_end(self, _: object = None) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self.seconds += time.process_time() - self._started
+            self.seconds += _clock() - self._started
 
 
 _compilation = _Compilation()
@@ -45,7 +47,7 @@ event.register("numba:compiler_lock", _compilation)
 
 def cpu_seconds() -> float:
     """This process's CPU time, less what went into compiling, a plug-in's kernels included."""
-    return time.process_time() - _compilation.seconds
+    return _clock() - _compilation.seconds
 
 
 # A function that only kernels call. It allocates nothing, and so need not count references.
