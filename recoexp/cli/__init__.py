@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 
@@ -46,6 +46,12 @@ def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
+def _set_encoding(stream: Any, errors: str) -> None:
+    """A file or a pipe gets UTF-8. On Windows it would get a code page, which loses users' text."""
+    encoding = stream.encoding if stream.isatty() else "utf-8"
+    stream.reconfigure(encoding=encoding, errors=errors)
+
+
 def main() -> None:
     os.environ.update(ONE_THREAD)
     for number in STOPPING:
@@ -53,7 +59,8 @@ def main() -> None:
         if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
     sys.unraisablehook = _stop_again
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    _set_encoding(sys.stdout, errors="replace")
+    _set_encoding(sys.stderr, errors="backslashreplace")
     logging.getLogger("recoexp").addHandler(_Messages())
     logging.getLogger("recoexp").setLevel(logging.INFO)
     logging.getLogger("recoexp").propagate = False
