@@ -16,6 +16,9 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "recoexp"]
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
 
 def run_recoexp(*arguments, cwd, status=0, env=None):
     """Run the real command, and check its exit status and that it shows no traceback."""

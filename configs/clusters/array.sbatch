@@ -4,13 +4,12 @@
 #   bash array.sbatch CONFIG DIR SHARDS [SBATCH OPTION...]
 #
 # CONFIG, its data and DIR must be on a disk that the nodes share. The options replace the defaults
-# below, as in --partition=long --time=12:00:00. Jobs inherit your environment, so activate the one
-# that holds recoexp, or set RECOEXP to the command's path. Logs go to the current folder.
+# of one core, 2 GB a core and two hours, as in --partition=long --mem=8G --time=12:00:00. Jobs
+# inherit your environment, so activate the one that holds recoexp, or set RECOEXP to the command's
+# path. Logs go to the current folder.
 #
 #SBATCH --job-name=recoexp
 #SBATCH --ntasks=1
-#SBATCH --cpus-per-task=1
-#SBATCH --mem-per-cpu=2G
 #SBATCH --time=02:00:00
 set -euo pipefail
 
@@ -34,6 +33,15 @@ if ! recoexp=$(command -v "${RECOEXP:-recoexp}"); then
   echo "Cannot find ${RECOEXP:-recoexp}. Activate its environment, or set RECOEXP to its path." >&2
   exit 2
 fi
+
+# The default memory. sbatch refuses --mem beside a #SBATCH line with --mem-per-cpu, but lets any
+# option replace this variable.
+if [[ -z ${SBATCH_MEM_PER_NODE:-}${SBATCH_MEM_PER_CPU:-}${SBATCH_MEM_PER_GPU:-} ]]; then
+  export SBATCH_MEM_PER_CPU=2G
+fi
+# One core is SLURM's own default, and a #SBATCH line for it would conflict with --cpus-per-gpu.
+# The count of a job from which this is submitted must not reach the shards.
+unset SLURM_CPUS_PER_TASK
 
 # A mistake shows here and not in every shard, and a data set is downloaded once.
 "$recoexp" run --out="$folder" --dry-run -- "$config" | tail -n 1

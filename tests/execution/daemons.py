@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,6 +17,8 @@ from tests.execution.lab import free_port, listening, wait_for
 
 
 def _programs(*names):
+    if sys.platform != "linux":
+        pytest.skip("needs Linux")
     found = [shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") for name in names]
     if not all(found):
         pytest.skip(f"needs {', '.join(names)}")
@@ -45,6 +48,9 @@ class Slurm:
         done = subprocess.run(command, env=os.environ | self.env, capture_output=True, text=True)
         return done.stdout.split()
 
+    def details(self, job):
+        return self("scontrol", "show", "job", job)
+
     def jobs(self, states="pending,running,completing"):
         return self("squeue", "--noheader", "--format=%i", f"--states={states}")
 
@@ -54,6 +60,8 @@ class Slurm:
     def clear(self):
         self("scancel", f"--user={getpass.getuser()}")
         self.wait_until_empty()
+        for node in self("sinfo", "--noheader", "--states=drain", "--format=%N"):
+            self("scontrol", "update", f"NodeName={node}", "State=RESUME")
 
 
 def _slurm_settings(folder, host):
@@ -74,9 +82,21 @@ def _slurm_settings(folder, host):
         "SelectType": "select/cons_tres",
         "SchedulerParameters": "batch_sched_delay=0,sched_interval=1",
         "SlurmdParameters": "config_overrides",  # the node has these resources, whatever it finds
-        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000",
-        "PartitionName": "lab Nodes=ALL Default=YES",
+        "Prolog": folder / "prolog",
+        "GresTypes": "gpu",
+        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000 Gres=gpu:1",
     }
+
+
+def _configure_slurm(folder, host):
+    """No job can be launched in the partition "broken"."""
+    lines = [f"{key}={value}" for key, value in _slurm_settings(folder, host).items()]
+    for partition in ("lab Default=YES", "brief MaxTime=1", "broken"):
+        lines.append(f"PartitionName={partition} Nodes=ALL")
+    (folder / "conf").write_text("\n".join(lines) + "\n")
+    (folder / "gres.conf").write_text("Name=gpu File=/dev/null\n")
+    (folder / "prolog").write_text('#!/bin/sh\ntest "$SLURM_JOB_PARTITION" != broken\n')
+    (folder / "prolog").chmod(0o755)
 
 
 @contextmanager
@@ -88,8 +108,7 @@ def running_slurm():
     with ExitStack() as stack:
         # Not pytest's folder, whose path can be too long for a socket.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm-")))
-        settings = _slurm_settings(folder, host)
-        (folder / "conf").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
+        _configure_slurm(folder, host)
         (folder / "key").touch(0o600)
         (folder / "key").write_bytes(os.urandom(128))
         files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed")]

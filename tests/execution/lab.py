@@ -70,12 +70,18 @@ class Lab:
     """The folder's name would break any script that failed to quote it."""
 
     def __init__(self, parent):
-        self.folder = parent / """a "lab's" $HOME `x` 100%j"""
+        name = """a "lab's" $HOME `x` 100%j"""
+        if os.name == "nt":
+            name = name.replace('"', "")
+        self.folder = parent / name
         self.control, self.out = self.folder / "control", self.folder / "out"
         self.control.mkdir(parents=True)
         self.strays = parent / "stray-addresses"
         path = [INPUTS / "guard", ROOT, *filter(None, [os.environ.get("PYTHONPATH")])]
-        self.env = {"PYTHONPATH": ":".join(map(str, path)), "STRAY_ADDRESSES": str(self.strays)}
+        self.env = {
+            "PYTHONPATH": os.pathsep.join(map(str, path)),
+            "STRAY_ADDRESSES": str(self.strays),
+        }
         self._started = []
         write_ratings(self.folder / "ratings.csv")
         shutil.copy(INPUTS / "gated.py", self.folder)

@@ -1,3 +1,4 @@
+import os
 import shlex
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 from recoexp.errors import ConfigError
 from recoexp.execution.cluster.batch import job_script
 from recoexp.execution.cluster.file import read_cluster
-from tests.conftest import ROOT
+from tests.conftest import ROOT, posix_only
 
 EXAMPLES = ROOT / "configs/clusters"
 BATCH = "jobs: 2\ncores: 4\nmemory: 8GiB\nwalltime: 12:00:00\n"
@@ -72,11 +73,20 @@ def test_jobs_and_cluster_do_not_go_together(lab):
 
 def test_without_the_extra_the_message_gives_the_install_command(lab, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['distributed'] = None")
-    lab.env["PYTHONPATH"] = f"{tmp_path}:{lab.env['PYTHONPATH']}"
+    lab.env["PYTHONPATH"] = os.pathsep.join([str(tmp_path), lab.env["PYTHONPATH"]])
     options = lab.cluster(kind="ssh", hosts=["127.0.0.1"], host="127.0.0.1")
     assert "pip install '.[cluster]'" in lab.run(*options, status=2).stderr
 
 
+@pytest.mark.parametrize(("directives", "count"), [("[]", 0), ("[-cwd]", 1)])
+def test_an_sge_job_starts_in_the_current_folder_only_if_asked(tmp_path, directives, count):
+    cluster = read(tmp_path, f"kind: sge\n{BATCH}queue: big-cwd\ndirectives: {directives}")
+    lines = job_script(cluster, tmp_path, "node-1").splitlines()
+    assert lines.count("#$ -cwd") == count
+    assert "#$ -q big-cwd" in lines
+
+
+@posix_only
 @pytest.mark.parametrize(
     ("kind", "prefix", "directives"),
     [

@@ -2,12 +2,13 @@
 
 import shutil
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, posix_only
 from tests.execution.lab import FITS, slow
 
 QUICK_TO_COMPILE = {"completion": "mean"}
 
 
+@posix_only
 @slow
 def test_it_runs_from_a_read_only_install_with_nowhere_to_keep_compiled_code(lab, tmp_path):
     package, scratch, blocked = tmp_path / "site/recoexp", tmp_path / "scratch", tmp_path / "file"

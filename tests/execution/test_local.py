@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from recoexp.files import STORE
+from tests.conftest import linux_only, posix_only
 from tests.execution.lab import FITS, slow, wait_until_gone
 
 
@@ -35,6 +36,7 @@ def test_two_runs_at_once_in_one_folder_do_no_harm(lab, expected):
     assert not [*lab.out.rglob("*.edited-*"), *lab.out.rglob("*.tmp")]
 
 
+@posix_only
 @pytest.mark.parametrize("kills", [2, pytest.param(20, marks=slow)])
 def test_kills_at_random_moments_lose_no_finished_fit_and_change_no_byte(lab, expected, kills):
     rng = random.Random(1)
@@ -60,6 +62,7 @@ def test_kills_at_random_moments_lose_no_finished_fit_and_change_no_byte(lab, ex
     assert lab.tables() == expected
 
 
+@posix_only
 @pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=slow)])
 def test_a_signal_stops_a_fit_midway_keeps_the_rest_and_says_how_to_go_on(lab, number):
     lab.allow(2)
@@ -72,6 +75,7 @@ def test_a_signal_stops_a_fit_midway_keeps_the_rest_and_says_how_to_go_on(lab, n
     assert len(lab.records()) == 7
 
 
+@posix_only
 @slow
 def test_a_fit_that_keeps_killing_workers_fails_alone_and_is_tried_in_the_next_run(
     lab, finished, expected
@@ -86,6 +90,7 @@ def test_a_fit_that_keeps_killing_workers_fails_alone_and_is_tried_in_the_next_r
     assert lab.tables() == expected
 
 
+@linux_only
 @slow
 def test_a_full_disk_gives_a_message_and_its_torn_record_is_computed_again(lab, expected):
     lab.allow(5)

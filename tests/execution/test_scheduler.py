@@ -8,8 +8,10 @@ import psutil
 import pytest
 from distributed import Security
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, posix_only
 from tests.execution.lab import FITS, free_port, slow, wait_for
+
+pytestmark = posix_only
 
 _CLUSTER = """
 import asyncio, sys

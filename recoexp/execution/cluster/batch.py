@@ -8,13 +8,13 @@ import logging
 import math
 import re
 import shlex
-import subprocess
 from pathlib import Path
 from typing import Any
 
 from dask.utils import parse_bytes
 
 from recoexp.execution.cluster.file import Batch
+from recoexp.execution.cluster.job_status import STATUS_PROGRAMS, call, job_status
 from recoexp.execution.cluster.launcher import Launcher, LaunchError, node_script
 from recoexp.execution.signals import uninterrupted
 from recoexp.files.atomic import writing
@@ -28,19 +28,15 @@ with uninterrupted():
 log = logging.getLogger(__name__)
 
 _JOBS: dict[str, Any] = {"slurm": SLURMJob, "pbs": PBSJob, "sge": SGEJob}
-_QUERIES = {
-    "slurm": ["squeue", "--noheader", "--format=%T", "--jobs"],
-    "pbs": ["qstat"],
-    "sge": ["qstat", "-j"],
-}
-_UNKNOWN_JOB = re.compile("invalid job id|unknown job|job has finished|do not exist", re.I)
+_PREFIXES = {"slurm": "#SBATCH", "pbs": "#PBS", "sge": "#$"}
+# sbatch refuses each of our options on the left beside one that starts as on the right.
+_SLURM_CONFLICTS = {"--mem=": "--mem-per-", "--cpus-per-task=": "--cpus-per-g"}
 _TICKET = "ticket.json"
-_SECONDS_TO_ANSWER = 60
 
 
 def programs(cluster: Batch) -> list[str]:
     job = _JOBS[cluster.kind]
-    return [job.submit_command, job.cancel_command, _QUERIES[cluster.kind][0]]
+    return [job.submit_command, job.cancel_command, STATUS_PROGRAMS[cluster.kind]]
 
 
 def job_script(cluster: Batch, folder: Path, name: str) -> str:
@@ -54,6 +50,24 @@ def job_script(cluster: Batch, folder: Path, name: str) -> str:
 
 
 def _directives(cluster: Batch) -> str:
+    """The user's come last, as the last value of an option counts."""
+    prefix = _PREFIXES[cluster.kind]
+    unwanted = tuple(f"{prefix} {option}" for option in _unwanted_options(cluster))
+    ours = [line for line in _header(cluster).splitlines() if not line.startswith(unwanted)]
+    theirs = [f"{prefix} {directive}" for directive in cluster.directives]
+    return "\n".join(ours + theirs)
+
+
+def _unwanted_options(cluster: Batch) -> list[str]:
+    if cluster.kind == "sge":
+        return ["-cwd"]  # a node needs no file from here, and fails if it cannot see this folder
+    if cluster.kind == "slurm":
+        given = " ".join(cluster.directives)
+        return [ours for ours, theirs in _SLURM_CONFLICTS.items() if theirs in given]
+    return []
+
+
+def _header(cluster: Batch) -> str:
     options: dict[str, Any] = {"account": cluster.account}
     extra = ["-o /dev/null"]
     if cluster.kind == "pbs":
@@ -73,7 +87,7 @@ def _directives(cluster: Batch) -> str:
         processes=1,
         walltime=cluster.walltime,
         queue=cluster.queue,
-        job_extra_directives=[*extra, *cluster.directives],
+        job_extra_directives=extra,
         **options,
     ).job_header
 
@@ -90,7 +104,7 @@ class BatchLauncher(Launcher):
             (folder / _TICKET).write_bytes(ticket)
 
     def start(self, place: int, name: str) -> str:
-        done = _call([self._job.submit_command], job_script(self._cluster, self._folder, name))
+        done = call([self._job.submit_command], job_script(self._cluster, self._folder, name))
         # A site's own notices can come first.
         found = re.search(self._job.job_id_regexp, done.stdout.strip().rpartition("\n")[2])
         if done.returncode or not found:
@@ -99,29 +113,19 @@ class BatchLauncher(Launcher):
         self._ids[name] = found["job_id"]
         return f"Job {found['job_id']}"
 
-    def has_ended(self, name: str) -> bool:
-        done = _call([*_QUERIES[self._cluster.kind], self._ids[name]])
-        if done.returncode:
-            return bool(_UNKNOWN_JOB.search(done.stderr + done.stdout))
-        return done.stdout.strip() in ("", "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT")
+    def failure(self, name: str) -> str | None:
+        status = job_status(self._cluster.kind, self._ids[name])
+        if status.stuck_because:
+            system = self._cluster.kind.upper()
+            return f"cannot start, and is cancelled. {system} says: {status.stuck_because}"
+        if status.ended:
+            return self._early_end(name)
+        return None
 
     def stop(self, names: list[str]) -> None:
-        command = [self._job.cancel_command, *(self._ids[name] for name in names)]
-        if names and _call(command).returncode and not all(map(self.has_ended, names)):
+        jobs = [self._ids[name] for name in names]
+        command = [self._job.cancel_command, *jobs]
+        if not jobs or call(command).returncode == 0:
+            return
+        if not all(job_status(self._cluster.kind, job).ended for job in jobs):
             log.warning("Some jobs may be left. Cancel them with: %s", shlex.join(command))
-
-
-def _call(command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
-    """In a process group of its own, so that Ctrl-C cannot lose a job's number."""
-    try:
-        return subprocess.run(
-            command,
-            input=text,
-            capture_output=True,
-            encoding="utf-8",
-            errors="surrogateescape",
-            timeout=_SECONDS_TO_ANSWER,
-            process_group=0,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return subprocess.CompletedProcess(command, 1, "", str(error))

@@ -63,9 +63,9 @@ class Fleet:
             self._false_start(place, str(error))
 
     def _check(self, place: _Place, name: str) -> None:
-        if self._launcher.has_ended(name):
-            words = self._launcher.last_words(name)
-            self._false_start(place, f"{place.label} ended before it joined the run.{words}")
+        failure = self._launcher.failure(name)
+        if failure:
+            self._false_start(place, f"{place.label} {failure}")
         else:
             now = time.monotonic()
             place.due = now + min(1 + (now - place.started) / 2, _SECONDS_BETWEEN_QUERIES)

@@ -25,8 +25,8 @@ class Launcher(ABC):
         """Start a node in one of the cluster's places, and return what users know it by."""
 
     @abstractmethod
-    def has_ended(self, name: str) -> bool:
-        """False when in doubt."""
+    def failure(self, name: str) -> str | None:
+        """Why a node that has not joined never will, to follow its label. None when in doubt."""
 
     @abstractmethod
     def stop(self, names: list[str]) -> None: ...
@@ -34,7 +34,10 @@ class Launcher(ABC):
     def log_of(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
-    def last_words(self, name: str) -> str:
+    def _early_end(self, name: str) -> str:
+        return f"ended before it joined the run.{self._last_words(name)}"
+
+    def _last_words(self, name: str) -> str:
         try:
             lines = self.log_of(name).read_text("utf-8", "replace").strip().splitlines()
         except OSError:

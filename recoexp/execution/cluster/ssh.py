@@ -21,7 +21,11 @@ def _ssh(cluster: Ssh, place: int, *flags: str) -> list[str]:
 def first_host(cluster: Ssh) -> str | None:
     """The name that ssh would look up for it. This opens no connection."""
     done = subprocess.run(
-        _ssh(cluster, 0, "-G"), stdin=subprocess.DEVNULL, capture_output=True, text=True
+        _ssh(cluster, 0, "-G"),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     found = re.search("^hostname (.+)$", done.stdout, re.MULTILINE)
     return found[1] if found else None
@@ -52,8 +56,10 @@ class SshLauncher(Launcher):
             self._sessions[name].stdin.write(f"{{\n{script}\nexit\n}}\n".encode() + self._ticket)
         return host.name
 
-    def has_ended(self, name: str) -> bool:
-        return self._sessions[name].poll() is not None
+    def failure(self, name: str) -> str | None:
+        if self._sessions[name].poll() is None:
+            return None
+        return self._early_end(name)
 
     def stop(self, names: list[str]) -> None:
         for session in map(self._sessions.pop, names):
