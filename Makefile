@@ -1,12 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+UV := $(BIN)/uv --quiet --no-python-downloads
+FIND_WHEELS := MACOSX_DEPLOYMENT_TARGET=14.0 $(UV) pip compile pyproject.toml --all-extras \
+	--constraints constraints.txt --only-binary :all: \
+	--python-platform $$system --python-version $$python >/dev/null
 
 # What results/reference/ keeps of a run, beside its manifest and figures.
 SMALL_TABLES := summary fidelity floor winners effects factors laws \
 	timings_summary timings_effects timings_laws timings_tradeoff
 
-.PHONY: run test lint reproduce reference fresh-sweep bench
+.PHONY: run test lint lowest wheels reproduce reference fresh-sweep bench
 
 run: .venv/installed
 	$(BIN)/recoexp run configs/sweep.yaml
@@ -18,6 +22,21 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# A study at the lowest versions that pyproject.toml allows.
+lowest: .venv/installed-dev
+	rm -rf build/lowest
+	$(UV) venv --python $(BIN)/python build/lowest/venv
+	$(UV) pip install --python build/lowest/venv --resolution lowest-direct --only-binary :all: \
+		--requirements pyproject.toml
+	build/lowest/venv/bin/python -m recoexp run configs/quick.yaml --out build/lowest/quick
+
+# The pinned versions need no compiler on any system and Python that the README names.
+wheels: .venv/installed-dev
+	for system in x86_64-unknown-linux-gnu x86_64-pc-windows-msvc aarch64-apple-darwin; do \
+		for python in 3.11 3.12 3.13 3.14; do $(FIND_WHEELS) || exit; done; \
+	done
+	system=x86_64-apple-darwin; for python in 3.11 3.12 3.13; do $(FIND_WHEELS) || exit; done
 
 reproduce: fresh-sweep
 	$(BIN)/recoexp verify build/sweep results/reference
