@@ -16,6 +16,8 @@ BATCH = 16
 # stay in the CPU's cache. Each epoch takes the windows in a new order.
 WINDOW = 1 << 17
 _CACHED_ITEMS = 4096
+# In standard deviations, at the first step. No error on an ordinary scale of stars is this large.
+_LARGEST_ERROR = 5.0
 
 
 class SGD(Method):
@@ -24,6 +26,8 @@ class SGD(Method):
     Predicts μ + b_u + c_i + p_u · q_i. On standardised ratings it minimises the squared error,
     plus reg_bias · b_u² + (reg + reg_per_rating · n_u) · |p_u|² for each user with n_u ratings,
     and the same for items. The step falls evenly from `learning_rate` towards 0 over the epochs.
+    So that heavy tails do not throw the factors off, step · error is kept within ±5 times
+    `learning_rate`. That caps an error at 5 in the first epoch, and at 5 · epochs in the last.
     `nonnegative` keeps the factors, though not the effects, at or above 0, which is NMF. It also
     halves their penalty, which with the constraint would flatten them. An unseen user or item
     has effect and factors 0 (Koren, Bell and Volinsky 2009).
@@ -50,10 +54,11 @@ class SGD(Method):
         users = self._start(counts, rng)
         items = self._start(np.bincount(train.items, minlength=train.shape[1]), rng)
         floor = np.float32(0 if self.nonnegative else -np.inf)
+        limit = np.float32(self.learning_rate * _LARGEST_ERROR)
         for epoch in range(self.epochs):
             step = np.float32(self.learning_rate * (1 - epoch / self.epochs))
             batches = _batches(len(train), rng)
-            descend(batches, *stream, *users, *items, step, floor)
+            descend(batches, *stream, *users, *items, step, limit, floor)
         p, state = (each[np.argsort(order)] for each in users)
         return Factors(mean, unit, state[:, 0], items[1][:, 0], p, items[0])
 
@@ -94,6 +99,7 @@ def descend(
     q: Array,
     item_state: Array,
     step: float,
+    limit: float,
     floor: float,
 ) -> None:
     """One epoch. For a rating with error e: p_u ← max(floor, (p_u + step·e·q_i) / (1 + step·λ)).
@@ -101,6 +107,9 @@ def descend(
     q_i and the two effects follow the same rule. Dividing by the penalty λ, where plain SGD
     subtracts it, stays stable for a user with a single rating. A state row holds the effect, its
     λ, the factors' λ, and room for the two divisors' reciprocals.
+
+    step·e is kept within ±limit. Each update can stretch the factors by 1 + |step·e|, so a few
+    huge errors would otherwise make larger ones, without end.
 
     The errors of BATCH ratings are found before their updates, so the CPU can overlap them.
     """
@@ -115,7 +124,7 @@ def descend(
         for k in batch:
             u, i = np.uint32(users[k]), np.uint32(items[k])
             error = values[k] - user_state[u, 0] - item_state[i, 0] - dot(p, u, q, i)
-            pulls[k % BATCH] = step * error
+            pulls[k % BATCH] = min(max(step * error, -limit), limit)
             if k + ahead < len(values):
                 prefetch(q, items[k + ahead], 0)
                 prefetch(item_state, items[k + ahead], 0)
