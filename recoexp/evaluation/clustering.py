@@ -8,6 +8,7 @@ from scipy import sparse
 
 from recoexp.evaluation.embedding import Points
 from recoexp.methods.base import Array
+from recoexp.methods.convergence import warn_unconverged
 from recoexp.resources import require_memory
 from recoexp.seeds import generator, library_seed
 
@@ -29,7 +30,10 @@ def cluster(points: Points, k: int, seed: int) -> Clustering:
     require_memory(32 * k * sum(points.shape), f"k-means with k = {k:,}", "Lower k.")
     state = library_seed(generator(seed, "k-means", k))
     # With no tolerance, a start runs on until no row changes its segment.
-    labels = KMeans(k, n_init=_STARTS, tol=0, random_state=state).fit_predict(points)
+    model = KMeans(k, n_init=_STARTS, tol=0, random_state=state)
+    labels = model.fit_predict(points)
+    if model.n_iter_ == model.max_iter:
+        warn_unconverged(f"k-means reached its limit of {model.max_iter} steps")
     _, first, inverse, sizes = np.unique_all(labels)
     segments = np.argsort(np.lexsort((first, -sizes)))[inverse]
     return Clustering(k, segments, _silhouette(points, segments, first, seed))

@@ -11,6 +11,7 @@ from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric, Score
 from recoexp.evaluation.trial import Scorer, Trial
 from recoexp.evaluation.tuning import DEFAULT_SELECTION, Tuning, leading_metric, tune
+from recoexp.methods.convergence import collect_unconverged
 from recoexp.methods.kernels import cpu_seconds
 
 
@@ -40,10 +41,15 @@ class Evaluation:
 
     def run(self, entry: MethodEntry, trial: Trial) -> Outcome:
         try:
-            with np.errstate(all="ignore"):  # NaN is caught in the predictions
-                return self._run(entry, trial)
+            entry.source.load()  # so that a plug-in's own warning filters come before ours
+            # NaN is caught in the predictions.
+            with np.errstate(all="ignore"), collect_unconverged() as reasons:
+                outcome = self._run(entry, trial)
         except (Exception, SystemExit) as error:
             raise FitError(entry.source.explain(error)) from error
+        if reasons:
+            outcome.record["unconverged"] = reasons[0]
+        return outcome
 
     def _run(self, entry: MethodEntry, trial: Trial) -> Outcome:
         fit = entry.fitter(entry.combinations()[0])

@@ -6,6 +6,7 @@ from recoexp.data.ratings import Pairs
 from recoexp.data.scale import Floats, Scale
 from recoexp.errors import FitError
 from recoexp.methods.base import Predictor
+from recoexp.methods.convergence import DivergedError
 
 
 def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:
@@ -16,7 +17,7 @@ def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:
     if scores.shape != (len(pairs),):
         raise FitError(f"it gave predictions of shape {scores.shape} for {len(pairs)} pairs.")
     if not np.isfinite(scores).all():
-        raise FitError("it predicted NaN or infinity.")
+        raise DivergedError("it predicted NaN or infinity.")
     return scores
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from recoexp.data.ratings import Ratings
 from recoexp.data.splits import holdout
-from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
 from recoexp.evaluation.ranking import holdout_candidates
 from recoexp.evaluation.trial import Scorer, Trial
+from recoexp.methods.convergence import DivergedError
 from recoexp.seeds import generator
 
 DEFAULT_SELECTION = 0.2
@@ -59,7 +59,8 @@ def tune(
         try:
             predictor = entry.fitter(combination)(inner, trial.rng("method", entry.label))
             scores.append(Scorer(predictor, trial, only_ranks=entry.only_ranks).score(metric))
-        except FitError as error:  # a step size that diverges is an answer, not a fault
+        except (DivergedError, FloatingPointError) as error:
+            # A step size that diverges is an answer. Any other error is a fault, and fails the fit.
             scores.append(UNDEFINED)
             errors.append(error)
     if len(errors) == len(combinations):

@@ -63,7 +63,6 @@ class _StandIns:
             self._x = fit_encoder(take(columns, self._known))(columns, len(seen))
             # At most a fifth of them: with few users, the nearest 20 would be hardly near at all.
             count = min(NEIGHBOURS, max(1, len(self._known) // 5))
-            count = max(each for each in range(1, count + 1) if NEIGHBOURS % each == 0)
             self._search = NearestNeighbors(n_neighbors=count, algorithm="brute")
             self._search.fit(self._x[self._known])
 
@@ -73,5 +72,6 @@ class _StandIns:
         if (needed := self.needed[codes]).any():
             distinct, position = np.unique(codes[needed], return_inverse=True)
             nearest = self._known[self._search.kneighbors(self._x[distinct], return_distance=False)]
-            result[needed] = np.tile(nearest, NEIGHBOURS // nearest.shape[1])[position]
+            # Where there are fewer, they are used in turn, starting again from the nearest.
+            result[needed] = nearest[:, np.arange(NEIGHBOURS) % nearest.shape[1]][position]
         return result

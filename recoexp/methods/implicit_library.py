@@ -7,6 +7,7 @@ import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from implicit.cpu.lmf import LogisticMatrixFactorization
+from implicit.recommender_base import ModelFitError
 from scipy import sparse
 
 from recoexp.config import Count
@@ -15,6 +16,7 @@ from recoexp.data.scale import Floats
 from recoexp.data.splits import can_split, holdout
 from recoexp.methods.base import Array, Method, NonNegative, Positive, Predictor, Rank, standardised
 from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.convergence import DivergedError
 from recoexp.methods.factors import Factors, require_room
 from recoexp.methods.lanes import padded
 from recoexp.seeds import library_seed
@@ -69,7 +71,7 @@ class ImplicitALS(Method):
 
 def _scorer(model: AlternatingLeastSquares, train: Ratings) -> tuple[Effects, Factors]:
     baseline = Bias().fit(train)
-    model.fit(_matrix(train, baseline.residuals(train)), show_progress=False)
+    _fit(model, _matrix(train, baseline.residuals(train)))
     return baseline, _factors(model.user_factors, model.item_factors)
 
 
@@ -95,7 +97,7 @@ class _LikesModel(Method):
         if likes.nnz == 0:
             return _factors(np.zeros((n, 1)), np.zeros((m, 1)))
         model = self._model(factors=self.rank, num_threads=1, random_state=library_seed(rng))
-        model.fit(likes, show_progress=False)
+        _fit(model, likes)
         scores = _factors(model.user_factors, model.item_factors)
         # The library scores an item with no like 0, which can be above all the liked ones.
         bound = np.abs(scores.users).sum(axis=1).max() * np.abs(scores.items).max()
@@ -143,6 +145,13 @@ class ImplicitLMF(_LikesModel):
             iterations=self.iterations,
             **shared,
         )
+
+
+def _fit(model: Any, matrix: sparse.csr_matrix) -> None:
+    try:
+        model.fit(matrix, show_progress=False)
+    except ModelFitError as error:
+        raise DivergedError("its factors became NaN.") from error
 
 
 def _matrix(train: Ratings, values: Array) -> sparse.csr_matrix:

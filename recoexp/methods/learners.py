@@ -1,5 +1,6 @@
 """scikit-learn's learners, by the names that `regression` gives them."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -35,11 +36,13 @@ _STEPS: dict[str, Callable[[], list[Any]]] = {
     "neighbours": lambda: [neighbors.KNeighborsRegressor(n_neighbors=50)],
     "tree": lambda: [tree.DecisionTreeRegressor(min_samples_leaf=50, max_depth=8)],
     "forest": lambda: [ensemble.RandomForestRegressor(min_samples_leaf=20, max_features=0.33)],
-    "boosting": lambda: [ensemble.HistGradientBoostingRegressor()],
+    # The library would turn early stopping on at 10,001 rows, and so halve the time there.
+    "boosting": lambda: [ensemble.HistGradientBoostingRegressor(early_stopping=False)],
     "svm": lambda: [svm.SVR()],
     "network": lambda: [neural_network.MLPRegressor(hidden_layer_sizes=(32,), alpha=1.0)],
 }
 _OURS = {"random_state", "n_jobs", "verbose"}
+_LARGEST_BATCH = 200
 
 
 def parameters(learner: str) -> list[str]:
@@ -60,8 +63,22 @@ def pipeline(learner: str, params: dict[str, Any], seed: int, x: np.ndarray) -> 
     *bends, estimator = steps(learner, params, seed)
     if learner == "neighbours":
         estimator.n_neighbors = min(estimator.n_neighbors, len(x))
+    if learner == "network" and estimator.batch_size == "auto":
+        estimator.batch_size = _even_batch_size(len(x))
     numbers = [j for j, column in enumerate(x.T) if len(np.unique(column)) > 2] if bends else []
     front = [
         ColumnTransformer([("bent", bend, numbers)], remainder="passthrough") for bend in bends
     ]
     return make_pipeline(*front, estimator)
+
+
+def _even_batch_size(rows: int) -> int:
+    """A size that leaves the last batch at least half full.
+
+    The library divides the penalty by a batch's size. With its batches of 200, the 201st row would
+    be a batch of its own, whose step spoils the fit.
+    """
+    size = math.ceil(rows / math.ceil(rows / _LARGEST_BATCH))
+    while 0 < rows % size < size / 2:
+        size -= 1
+    return size

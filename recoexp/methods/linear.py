@@ -1,20 +1,26 @@
 """Least squares on indicators and covariates, kept sparse."""
 
-import warnings
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsmr
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 
 from recoexp.config import refuse
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Floats
 from recoexp.methods.base import Method, Positive, Predictor, standardised
+from recoexp.methods.convergence import warn_unconverged
 from recoexp.methods.encoding import fit_encoder
+
+# lsmr's codes for the ways in which it stops short of its tolerance.
+_LSMR_STOPS = {
+    3: "lsmr stopped at its limit on the condition number",
+    6: "lsmr stopped at its limit on the condition number",
+    7: "lsmr reached its limit of steps",
+}
 
 
 class Linear(Method):
@@ -66,7 +72,10 @@ def ridge(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
         dtype=np.float64,
     )
     limits = {"atol": 1e-13, "btol": 1e-13, "conlim": 1e9, "maxiter": 20 * x.shape[1] + 100}
-    return lsmr(centred, y - y.mean(), damp=reg**0.5, **limits)[0]
+    weights, stop, *_ = lsmr(centred, y - y.mean(), damp=reg**0.5, **limits)
+    if stop in _LSMR_STOPS:
+        warn_unconverged(_LSMR_STOPS[stop])
+    return weights
 
 
 def _unpenalised(x: sparse.csr_array, y: Floats, train: Ratings) -> Floats:
@@ -87,9 +96,7 @@ def _lasso(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
     columns.indices, columns.indptr = (
         a.astype(np.int32) for a in (columns.indices, columns.indptr)
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return Lasso(alpha=reg / (2 * len(y)), tol=1e-6, max_iter=5000).fit(columns, y).coef_
+    return Lasso(alpha=reg / (2 * len(y)), tol=1e-6, max_iter=5000).fit(columns, y).coef_
 
 
 def _indicators(pairs: Pairs) -> sparse.csr_array:

@@ -11,6 +11,7 @@ from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Floats
 from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank
 from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.convergence import warn_unconverged
 from recoexp.methods.factors import Factors, dots, require_room
 from recoexp.methods.lanes import padded
 
@@ -57,6 +58,8 @@ class LogisticMF(Method):
             u, v, value = u + eta * du, v + eta * dv, value + gain
             if gain < self.tol:
                 break
+        else:
+            warn_unconverged(f"it reached max_iter = {self.max_iter}")
         effects = np.zeros(len(u)), np.zeros(len(v))
         factors = padded(u, np.float64), padded(v, np.float64)
         return Probabilities(0.0, 1.0, *effects, *factors, seen[0], seen[1], Bias().fit(train))

@@ -2,15 +2,20 @@
 
 import numpy as np
 from scipy import linalg, optimize, sparse
+from scipy.sparse import csgraph
 
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Floats
-from recoexp.methods.base import Method, standardised
+from recoexp.methods.base import Array, Method, standardised
 from recoexp.methods.baselines import Effects
+from recoexp.methods.convergence import warn_unconverged
 from recoexp.methods.ridge_effects import ridge_effects
 
-EXACT_UP_TO = 2000
+BLOCK = 200
+_FIRST_PENALTY = 5.0
 _LOG_RATIO_LIMIT = 12.0
+_MOST_STEPS = 200
+_LEVEL_SLOPE = 1e-4  # of the criterion for each effect, where the search has run into rounding
 
 
 class RandomEffects(Method):
@@ -18,8 +23,9 @@ class RandomEffects(Method):
 
     A rating is μ + b_u + c_i + noise, each normal with its own variance. It predicts μ plus the
     effects' conditional means, so an unseen user or item has effect 0. The variances are REML
-    estimates, as in lme4 (Bates, Mächler, Bolker and Walker 2015). With over 2,000 users and over
-    2,000 items, they come from a mean-field approximation, whose cost follows the ratings.
+    estimates, as in lme4 (Bates, Mächler, Bolker and Walker 2015). So that the cost follows the
+    ratings, the criterion's determinant is taken over blocks of 200 users or items, whichever are
+    fewer. That is exact for one block, and a close approximation for more.
     """
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
@@ -27,97 +33,98 @@ class RandomEffects(Method):
         if unit == 0:
             return Effects(mean, np.zeros(train.shape[0]), np.zeros(train.shape[1]))
         train = train.with_values(values)
-        penalties = mean_field_penalties(train)
-        if (
-            min(np.count_nonzero(rows.counts) for rows in (train.by_user, train.by_item))
-            <= EXACT_UP_TO
-        ):
-            penalties = reml_penalties(train, penalties)
-        centre, users, items = _solve(train, penalties)
-        return Effects(mean + unit * centre, unit * users, unit * items)
+        effects, _ = _solve(train, reml_penalties(train))
+        return Effects(mean + unit * effects.mean, unit * effects.users, unit * effects.items)
 
 
-def _solve(train: Ratings, penalties: Floats) -> tuple[float, Floats, Floats]:
+def _solve(train: Ratings, penalties: Floats) -> tuple[Effects, Effects]:
     """The mixed-model equations, by linearity: the effects for y − μ are those for y less μ times
-    those for 1, and μ makes the residuals sum to 0."""
+    those for 1, and μ makes the residuals sum to 0. Returns the solution, and the effects for 1."""
     of_y = Effects(0.0, *ridge_effects(train, train.values, *penalties))
     of_one = Effects(0.0, *ridge_effects(train, np.ones(len(train)), *penalties))
     centre = float(of_y.residuals(train).sum() / (1 - of_one(train)).sum())
-    return centre, of_y.users - centre * of_one.users, of_y.items - centre * of_one.items
+    users, items = of_y.users - centre * of_one.users, of_y.items - centre * of_one.items
+    return Effects(centre, users, items), of_one
 
 
-def mean_field_penalties(train: Ratings) -> Floats:
-    """Noise over user and item variance, by MacKay's fixed point with a diagonal posterior.
-
-    An effect with n ratings and penalty λ uses up n / (n + λ) degrees of freedom.
-    """
-    penalties = np.full(2, 5.0)
-    counts = (train.by_user.counts, train.by_item.counts)
-    for _ in range(50):
-        effects = Effects(0.0, *ridge_effects(train, train.values, *penalties))
-        used = np.array([(n / (n + each)).sum() for n, each in zip(counts, penalties, strict=True)])
-        noise = np.square(effects.residuals(train)).sum() / max(len(train) - used.sum(), 1)
-        squares = np.array([np.square(side).sum() for side in (effects.users, effects.items)])
-        previous, penalties = penalties, np.clip(noise * used / (squares + 1e-12), 1e-3, 1e4)
-        if np.allclose(penalties, previous, rtol=1e-3):
-            break
-    return penalties
-
-
-def reml_penalties(train: Ratings, start: Floats) -> Floats:
-    """Minimise the profiled REML criterion over the logarithms of the two penalties."""
-    swap = np.count_nonzero(train.by_user.counts) < np.count_nonzero(train.by_item.counts)
-    order = slice(None, None, -1 if swap else 1)
-    larger, smaller = (train.users, train.items)[order]
+def reml_penalties(train: Ratings) -> Floats:
+    """The noise's variance over the users' and over the items', by the profiled REML criterion."""
     best = optimize.minimize(
-        _Criterion(larger, smaller, train.values),
-        np.log(start[order]),
+        _Criterion(train),
+        np.log([_FIRST_PENALTY, _FIRST_PENALTY]),
         jac=True,
         method="L-BFGS-B",
         bounds=[(-_LOG_RATIO_LIMIT, _LOG_RATIO_LIMIT)] * 2,
-        options={"ftol": 1e-13, "gtol": 1e-5},
+        options={"ftol": 1e-13, "gtol": 1e-6, "maxiter": _MOST_STEPS},
     )
-    return np.exp(best.x)[order]
+    inside = np.abs(best.x) < _LOG_RATIO_LIMIT
+    if not best.success and (np.abs(best.jac[inside]) > _LEVEL_SLOPE).any():
+        warn_unconverged("the search for the REML variances stopped short of their best values")
+    return np.exp(best.x)
 
 
 class _Criterion:
-    """log|C| − Σ q_k log λ_k + (N − 1) log(PRSS), and its gradient in log λ.
+    """log|C| + log g − Σ q_k log λ_k + (N − 1) log PRSS, and its gradient in log λ, over Σ q_k.
 
-    C is the matrix of the mixed-model equations, q_k the number of effects on side k, and PRSS the
-    penalised residual sum of squares. The larger side's block D of C is diagonal, so it is
-    eliminated. That leaves the dense S = E − Wᵀ D⁻¹ W for the smaller side and the intercept.
+    C is the matrix of the mixed-model equations without the intercept, and q_k the number of
+    effects on side k. PRSS is the penalised residual sum of squares. g is the same for a fit of
+    the effects to a constant 1, and is the factor that the intercept adds to the determinant.
     """
 
-    def __init__(self, larger: np.ndarray, smaller: np.ndarray, y: Floats) -> None:
-        rows, columns = (np.unique(codes, return_inverse=True)[1] for codes in (larger, smaller))
-        self.counts = np.bincount(rows).astype(np.float64)
-        incidence = sparse.csr_array((np.ones(len(y)), (rows, columns)))
-        self.w = sparse.hstack([incidence, self.counts[:, None]], format="csr")
-        column_counts = np.append(np.bincount(columns), len(y))
-        self.e = np.diag(column_counts).astype(np.float64)
-        self.e[-1, :] = self.e[:, -1] = column_counts
-        self.sums = np.bincount(rows, y), np.append(np.bincount(columns, y), y.sum())
-        self.squares, self.size = float(y @ y), len(y)
+    def __init__(self, train: Ratings) -> None:
+        self.train = train
+        seen = train.by_user.counts > 0, train.by_item.counts > 0
+        self.sizes = np.array([side.sum() for side in seen])
+        rated = train.matrix(np.ones(len(train)))[seen[0]][:, seen[1]]
+        if self.sizes[0] >= self.sizes[1]:
+            self.larger_first, self.determinant = [0, 1], _LogDeterminant(rated)
+        else:
+            self.larger_first, self.determinant = [1, 0], _LogDeterminant(rated.T)
 
     def __call__(self, logs: Floats) -> tuple[float, Floats]:
-        penalties = np.exp(logs)
-        d = self.counts + penalties[0]
-        sizes = np.array([len(d), len(self.e) - 1])
-        scaled = self.w.multiply(1 / d[:, None]).tocsr()
-        s = self.e - (self.w.T @ scaled).toarray()
-        s[np.diag_indices(sizes[1])] += penalties[1]
-        factor = linalg.cho_factor(s)
-        inverse = linalg.cho_solve(factor, np.eye(len(s)))
-        small = inverse @ (self.sums[1] - scaled.T @ self.sums[0])
-        large = (self.sums[0] - self.w @ small) / d
-        prss = max(self.squares - large @ self.sums[0] - small @ self.sums[1], 1e-12)
-        log_det = np.log(d).sum() + 2 * np.log(np.diag(factor[0])).sum()
-        traces = np.array(
-            [
-                (1 / d).sum() + (scaled.T @ scaled).multiply(inverse).sum(),
-                np.trace(inverse[:-1, :-1]),
-            ]
-        )
-        norms = np.array([large @ large, small[:-1] @ small[:-1]])
-        value = log_det - sizes @ logs + (self.size - 1) * np.log(prss)
-        return value, penalties * (traces + (self.size - 1) * norms / prss) - sizes
+        train, penalties = self.train, np.exp(logs)
+        of_y, of_one = _solve(train, penalties)
+        squares_y, squares_one = _squares(of_y), _squares(of_one)
+        prss = np.square(of_y.residuals(train)).sum() + penalties @ squares_y
+        g = np.square(1 - of_one(train)).sum() + penalties @ squares_one
+        log_det, traces = self.determinant(*penalties[self.larger_first])
+        value = log_det + np.log(g) - self.sizes @ logs + (len(train) - 1) * np.log(prss)
+        slopes = traces[self.larger_first] + squares_one / g + (len(train) - 1) * squares_y / prss
+        return value / self.sizes.sum(), (penalties * slopes - self.sizes) / self.sizes.sum()
+
+
+def _squares(effects: Effects) -> Floats:
+    return np.array([effects.users @ effects.users, effects.items @ effects.items])
+
+
+class _LogDeterminant:
+    """log|C| and its two derivatives in λ, for the 0/1 matrix W of rated cells.
+
+    The larger side, W's rows, has a diagonal part D in C, which is eliminated. That leaves the
+    dense S = E − Wᵀ D⁻¹ W for the smaller side, of which only the blocks on the diagonal count.
+    """
+
+    def __init__(self, rated: sparse.sparray) -> None:
+        self.counts = rated.sum(axis=1)
+        # In sparse data, this order puts most columns that share a row into the same block.
+        graph = sparse.block_array([[None, rated.T], [rated, None]], format="csr")
+        order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)
+        columns = rated.tocsc()[:, order[order < rated.shape[1]]]
+        # For each block of W's columns: the rows that have a rating in it, and those rows.
+        self.blocks: list[tuple[Array, sparse.csr_array]] = []
+        for first in range(0, columns.shape[1], BLOCK):
+            block = columns[:, first : first + BLOCK].tocoo()
+            rows, places = np.unique(block.row, return_inverse=True)
+            self.blocks.append((rows, sparse.csr_array((block.data, (places, block.col)))))
+
+    def __call__(self, row_penalty: float, column_penalty: float) -> tuple[float, Floats]:
+        d = self.counts + row_penalty
+        log_det, traces = np.log(d).sum(), np.array([(1 / d).sum(), 0.0])
+        for rows, w in self.blocks:
+            scaled = sparse.diags_array(1 / d[rows]) @ w
+            s = np.diag(w.sum(axis=0) + column_penalty) - (w.T @ scaled).toarray()
+            factor = linalg.cho_factor(s)
+            inverse = linalg.cho_solve(factor, np.eye(len(s)))
+            log_det += 2 * np.log(np.diag(factor[0])).sum()
+            traces += ((scaled.T @ scaled).toarray() * inverse).sum(), np.trace(inverse)
+        return log_det, traces

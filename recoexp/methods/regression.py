@@ -1,12 +1,10 @@
 """Ratings or a table's target as an ordinary supervised problem."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import ConfigDict, model_validator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 
 from recoexp.config import Count, refuse
@@ -16,6 +14,7 @@ from recoexp.data.splits import folds
 from recoexp.errors import FitError, suggest
 from recoexp.methods import learners
 from recoexp.methods.base import Array, Method, Predictor, standardised
+from recoexp.methods.convergence import DivergedError
 from recoexp.methods.encoding import fit_encoder
 from recoexp.resources import require_memory
 from recoexp.seeds import library_seed
@@ -23,6 +22,7 @@ from recoexp.seeds import library_seed
 _FOLDS = 10
 _PRIOR_RATINGS = 5
 _MOST_LEVELS = 100
+_WIDEST_FOR_TREE = 11  # columns of covariates; with more, comparing all rows is quicker
 
 
 class Regression(Method):
@@ -82,7 +82,10 @@ class Regression(Method):
         scaler = StandardScaler().fit(x)
         x = scaler.transform(x)
         parts = np.array_split(rng.permutation(len(train)), self.chunks)
-        models = [self._learn(x[part], train.values[part], rng) for part in map(np.sort, parts)]
+        params = self._learner_params(train)
+        models = [
+            self._learn(x[part], train.values[part], params, rng) for part in map(np.sort, parts)
+        ]
 
         def predict(pairs: Pairs) -> Floats:
             scaled = scaler.transform(inputs(pairs, _summaries(train, pairs).clip(*seen)))
@@ -90,22 +93,38 @@ class Regression(Method):
 
         return predict
 
-    def _learn(self, x: Floats, y: Floats, rng: np.random.Generator) -> Callable[[Floats], Any]:
-        model = learners.pipeline(self.learner, self.model_extra or {}, library_seed(rng), x)
+    def _learner_params(self, train: Ratings) -> dict[str, Any]:
+        """scikit-learn picks its search for neighbours by the numbers of rows and columns, and more
+        rows show more levels. Here the choice goes by the levels of the whole data set."""
+        params = dict(self.model_extra or {})
+        if self.learner == "neighbours" and not params.keys() & {"algorithm", "metric", "p"}:
+            known = train.covariates
+            covariates = (*known.users, *known.items, *known.rows)
+            width = sum(max(len(each.labels), 1) for each in covariates)
+            params["algorithm"] = "kd_tree" if width <= _WIDEST_FOR_TREE else "brute"
+        return params
+
+    def _learn(
+        self, x: Floats, y: Floats, params: dict[str, Any], rng: np.random.Generator
+    ) -> Callable[[Floats], Any]:
+        model = learners.pipeline(self.learner, params, library_seed(rng), x)
         if np.ptp(y) == 0:
             return lambda rows: np.full(len(rows), y[0])
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            if self.learner == "logistic":
-                # Adjusted ratings and point predictions lie between 0 and 1, so each row counts
-                # as a like with its own weight, and as a dislike with the rest.
-                weights = np.append(y, 1 - y).clip(0, 1)
-                used = np.flatnonzero(weights)
-                weighted = {f"{model.steps[-1][0]}__sample_weight": weights[used]}
-                model.fit(x[used % len(y)], used < len(y), **weighted)
-                return lambda rows: model.predict_proba(rows)[:, 1]
-            targets, mean, unit = standardised(y)
+        if self.learner == "logistic":
+            # Adjusted ratings and point predictions lie between 0 and 1, so each row counts
+            # as a like with its own weight, and as a dislike with the rest.
+            weights = np.append(y, 1 - y).clip(0, 1)
+            used = np.flatnonzero(weights)
+            weighted = {f"{model.steps[-1][0]}__sample_weight": weights[used]}
+            model.fit(x[used % len(y)], used < len(y), **weighted)
+            return lambda rows: model.predict_proba(rows)[:, 1]
+        targets, mean, unit = standardised(y)
+        try:
             model.fit(x, targets)
+        except ValueError as error:
+            if "non-finite parameter weights" in str(error):  # it has no class of its own
+                raise DivergedError("the learner's weights became NaN or infinite.") from error
+            raise
         return lambda rows: mean + unit * model.predict(rows)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Floats
 from recoexp.methods.base import Array
+from recoexp.methods.convergence import warn_unconverged
 from recoexp.methods.kernels import helper, kernel
 
 _TOLERANCE = 1e-8
@@ -18,8 +19,15 @@ def ridge_effects(
     weights = 1 / (np.maximum(rows.counts, 1) + float(reg_user))
     ordered = targets.take(rows.order)
     b, (c, *room) = np.zeros(len(weights)), np.zeros((5, cells.shape[1]))
-    _solve(rows.starts, rows.others, ordered, weights, float(reg_item), tuple(room), b, c)
+    problem = rows.starts, rows.others, ordered, weights, float(reg_item)
+    if not _solve(*problem, _most_steps(len(c)), tuple(room), b, c):
+        warn_unconverged("conjugate gradients reached their limit of steps")
     return b, c
+
+
+def _most_steps(unknowns: int) -> int:
+    """Without rounding, one step for each unknown would do."""
+    return 2 * unknowns + 100
 
 
 @kernel
@@ -29,14 +37,16 @@ def _solve(
     targets: Floats,
     weights: Floats,
     reg_item: float,
+    most_steps: int,
     room: tuple[Floats, ...],
     b: Floats,
     c: Floats,
-) -> None:
+) -> bool:
     """Given c, a user's effect is weight · Σ (target − c_i). Putting that in the items' equations
     leaves (D − Aᵀ W A) c = r, for the 0/1 matrix A of rated cells and D = counts + reg_item.
 
-    Conjugate gradients solve it, preconditioned by D; p is the direction, and ap its image.
+    Conjugate gradients solve it, preconditioned by D; p is the direction, and ap its image. Returns
+    whether they converged.
     """
     m, (r, p, ap, d) = len(c), room
     for u in range(len(b)):
@@ -51,11 +61,13 @@ def _solve(
         d[i] = max(d[i], 1) + reg_item
     for target in targets:
         goal += _TOLERANCE**2 * target * target
-    for _ in range(2 * m + 100):
+    converged = False
+    for _ in range(most_steps):
         left = curvature = 0.0
         for i in range(m):
             left += r[i] * r[i] / d[i]
         if left <= goal * m / len(targets):
+            converged = True
             break
         for i in range(m):
             p[i] = r[i] / d[i] + left / previous * p[i]
@@ -67,6 +79,7 @@ def _solve(
         for i in range(m):
             curvature += p[i] * ap[i]
         if curvature <= 0:  # only rounding error is left, in a direction with no penalty
+            converged = True
             break
         for i in range(m):
             c[i] += left / curvature * p[i]
@@ -74,6 +87,7 @@ def _solve(
         previous = left
     for u in range(len(b)):
         b[u] -= weights[u] * _gather(c, items, starts[u], starts[u + 1])
+    return converged
 
 
 @helper

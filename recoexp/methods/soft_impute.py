@@ -8,6 +8,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank
 from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.convergence import warn_unconverged
 from recoexp.methods.factors import Factors, dot, require_room
 from recoexp.methods.kernels import kernel
 from recoexp.methods.lanes import LANES, load, padded, store
@@ -76,6 +77,8 @@ class SoftImpute(Method):
                 or d.max() < 1e-4 * reg
             ):
                 break
+        else:
+            warn_unconverged(f"it reached max_iter = {self.max_iter}")
         # One exact soft-thresholding step sets the singular values that should vanish to 0.
         u, d, turn = _svd(_filled_times(by_user, u * d, v))
         return u, np.maximum(d - reg, 0), v @ turn

@@ -11,6 +11,8 @@ from recoexp.data.scale import Floats
 from recoexp.methods.base import Array
 from recoexp.methods.kernels import kernel
 
+FIDELITY_HOLDOUTS = 3  # on which each method is scored on real ratings and on simulated ones
+
 
 class Filling(Protocol):
     """A value for any cell, which is the same whenever and wherever it is asked for."""
@@ -24,6 +26,7 @@ class AEst:
 
     real: Ratings
     filling: Filling | None
+    unconverged: str = ""  # why the completion's solver stopped early, if it did
 
     def values(self, users: Codes, items: Codes) -> Floats:
         """The real rating where there is one, and the filling elsewhere."""

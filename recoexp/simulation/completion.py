@@ -18,6 +18,7 @@ from recoexp.evaluation.predicting import predict_ratings
 from recoexp.files import publish_once
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.methods.base import Method, Predictor
+from recoexp.methods.convergence import collect_unconverged
 from recoexp.methods.factors import Factors
 from recoexp.methods.gibbs import BayesMF
 from recoexp.methods.lanes import padded
@@ -80,15 +81,17 @@ def complete(
     path = store / f"aest-{key}.npz" if store else None
     model: Draws | Predictor
     if path and path.exists():
-        model = _load(path)
+        model, unconverged = _load(path)
     else:
         log.info("%s: fitting aEst with %s.", dataset.name, completion.method)
-        model = _fit(dataset.name, real, completion, seed)
+        with collect_unconverged() as reasons:
+            model = _fit(dataset.name, real, completion, seed)
+        unconverged = reasons[0] if reasons else ""
         if path and type(model) in (Draws, Factors):
-            publish_once(path, _pack(model))
-            model = _load(path)
+            publish_once(path, _pack(model, unconverged))
+            model, unconverged = _load(path)
     filling = model if isinstance(model, Draws) else Points.of(model, completion._source, real)
-    return AEst(real, filling)
+    return AEst(real, filling, unconverged)
 
 
 def _fit(name: str, real: Ratings, completion: Completion, seed: int) -> Draws | Predictor:
@@ -113,15 +116,17 @@ def _in_double_precision(model: Factors) -> Factors:
     )
 
 
-def _pack(model: Any) -> bytes:
+def _pack(model: Any, unconverged: str) -> bytes:
     parts = (model.signal, model) if isinstance(model, Draws) else (model,)
     arrays = {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
+    arrays["unconverged"] = unconverged
     content = io.BytesIO()
     np.savez(content, **{name: array for name, array in arrays.items() if name != "signal"})
     return content.getvalue()
 
 
-def _load(path: Path) -> Draws | Factors:
+def _load(path: Path) -> tuple[Draws | Factors, str]:
+    """The model, and why its solver stopped early, if it did."""
     try:
         with np.load(path, allow_pickle=False) as file:
             arrays = {name: file[name] for name in file}
@@ -132,4 +137,6 @@ def _load(path: Path) -> Draws | Factors:
             f"{path}: this stored aEst is damaged ({error}). Delete it, and it is fitted again."
         ) from None
     signal = _in_double_precision(signal)
-    return Draws(signal, **found) if found else signal
+    unconverged = found.pop("unconverged", "")
+    model = Draws(signal, **found) if found else signal
+    return model, unconverged

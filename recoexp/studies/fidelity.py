@@ -10,12 +10,12 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Task
 from recoexp.seeds import generator
-from recoexp.simulation.aest import AEst
+from recoexp.simulation.aest import FIDELITY_HOLDOUTS, AEst
 from recoexp.studies.base import Compute, Where
 from recoexp.studies.contest import Contest
 
 # The sweep's own holdout suits its cells, and may be a handful of ratings.
-HOLDOUTS, SHARE = 3, 0.1
+SHARE = 0.1
 _EVALUATION = Evaluation([Metric("mae")])
 
 
@@ -27,7 +27,7 @@ def tasks(study: Contest[Any], dataset: Dataset, completion: str) -> Iterator[Ta
         return
     for kind in ("real", "simulated") if dataset.ratings.density < 1 else ("complete",):
         task = study.task_maker(dataset, _EVALUATION, entries, kind == "simulated" and completion)
-        for repeat in range(1, HOLDOUTS + 1):
+        for repeat in range(1, FIDELITY_HOLDOUTS + 1):
             yield task({"dataset": dataset.name, "fidelity": kind, "repeat": repeat}, total)
 
 

@@ -14,7 +14,8 @@ from recoexp.evaluation.clustering import cluster, count_distinct
 from recoexp.evaluation.components import principal_components
 from recoexp.evaluation.embedding import Points, Side, embed, require_room_to_complete, zero_filled
 from recoexp.evaluation.representation import Representation
-from recoexp.execution.tasks import Task
+from recoexp.execution.tasks import Fit, Task
+from recoexp.methods.convergence import collect_unconverged
 from recoexp.seeds import digest, generator, library_seed
 from recoexp.studies.base import Compute, Study, StudyConfig, Where, repeated
 
@@ -91,7 +92,17 @@ class Segment(Study[SegmentConfig]):
     def start(self, where: Where) -> Compute:
         entries = {entry.label: entry for entry in self.config.representations}
         dataset, entry = self.datasets[where["dataset"]], entries[where["representation"]]
-        return lambda fit: self._segment(dataset, entry)
+
+        def compute(fit: Fit) -> dict[str, Any]:
+            if entry.method:
+                entry.method.source.load()  # so that a plug-in's warning filters come before ours
+            with collect_unconverged() as reasons:
+                record = self._segment(dataset, entry)
+            if reasons:
+                record["unconverged"] = reasons[0]
+            return record
+
+        return compute
 
     def _segment(self, dataset: Dataset, entry: Representation) -> dict[str, Any]:
         seed, of = self.config.seed, self.config.of

@@ -100,8 +100,10 @@ class Sweep(Contest[SweepConfig]):
             return fidelity.start(self, aest, where)
         trial, corner = self._trial(aest, Cell(*(where[f] for f in Cell._fields)), where["repeat"])
         evaluation = self.config.evaluation
-        floor = {"floor": noise_floor(corner, trial, evaluation.metrics)}
-        return lambda fit: evaluation.run(self.entries[fit.where["method"]], trial).record | floor
+        shared: dict[str, Any] = {"floor": noise_floor(corner, trial, evaluation.metrics)}
+        if aest.unconverged:
+            shared["aest_unconverged"] = aest.unconverged
+        return lambda fit: evaluation.run(self.entries[fit.where["method"]], trial).record | shared
 
     def _trial(self, aest: AEst, cell: Cell, repeat: int) -> tuple[Trial, Corner]:
         config, seed = self.config, self.config.seed

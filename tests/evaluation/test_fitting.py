@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.sparse.linalg import lsmr
 
 from recoexp.data.splits import holdout
 from recoexp.errors import FitError
@@ -61,6 +62,105 @@ def test_a_step_size_that_diverges_loses_the_tuning_but_fails_alone():
     assert [row["chosen"] for row in rows["tuning"]] == [False, True]
     with pytest.raises(FitError, match="NaN"):
         run({"name": "mf", "params": {"learning_rate": 1e6, "reg": 0}})
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"name": "implicit_bpr", "tune": {"learning_rate": [1e6, 0.01]}},
+        {
+            "name": "regression",
+            "params": {"learner": "network", "solver": "sgd", "max_iter": 20},
+            "tune": {"learning_rate_init": [1e6, 0.001]},
+        },
+    ],
+)
+def test_a_librarys_own_error_for_divergence_loses_the_tuning_too(entry):
+    rows = run(entry, metrics=["ndcg@5"]).record["tuning"]
+    assert [(np.isnan(row["score"]), row["chosen"]) for row in rows] == [
+        (True, False),
+        (False, True),
+    ]
+
+
+FAULTY = """\
+import numpy as np
+from recoexp.methods import Method
+
+class Faulty(Method):
+    fault: str
+
+    def fit(self, train, rng):
+        if self.fault == "overflow":
+            with np.errstate(over="raise"):
+                np.exp(np.array([1e6]))
+        return {
+            "none": lambda pairs: np.full(len(pairs), 3.0),
+            "infinite": lambda pairs: np.full(len(pairs), np.inf),
+            "column": lambda pairs: np.full((len(pairs), 1), 3.0),
+            "nothing": lambda pairs: None,
+            "no function": 3.0,
+        }[self.fault]
+"""
+
+
+def tuned_with(fault, folder):
+    (folder / "own.py").write_text(FAULTY)
+    return run({"name": f"{folder / 'own.py'}:Faulty", "tune": {"fault": [fault, "none"]}})
+
+
+@pytest.mark.parametrize("fault", ["infinite", "overflow"])
+def test_a_plug_in_that_diverges_loses_the_tuning(tmp_path, fault):
+    assert [row["chosen"] for row in tuned_with(fault, tmp_path).record["tuning"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("column", "predictions of shape"),
+        ("nothing", "predictions of shape"),
+        ("no function", "must return a function"),
+        ("unknown", "KeyError"),
+    ],
+)
+def test_a_bug_in_one_combination_fails_the_fit(tmp_path, fault, message):
+    with pytest.raises(FitError, match=message):
+        tuned_with(fault, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "reason"),
+    [
+        ("soft_impute", {"max_iter": 2}, "max_iter = 2"),
+        ("logistic_mf", {"max_iter": 2}, "max_iter = 2"),
+        ("regression", {"learner": "network", "max_iter": 2}, "Maximum iterations"),
+        ("regression", {"learner": "logistic", "max_iter": 1}, "failed to converge"),
+        ("regression", {"learner": "svm", "max_iter": 2}, "terminated early"),
+    ],
+)
+def test_a_solver_that_stops_at_its_limit_is_recorded_every_time(name, params, reason):
+    likes = ratings_of(thinned((planted_matrix() >= 4).astype(float), 0.6))
+    trial = Trial((1,), *map(likes.take, holdout(len(likes), 0.2, np.random.default_rng(0))))
+    for _ in range(2):
+        assert reason in run({"name": name, "params": params}, trial).record["unconverged"]
+    assert (
+        "unconverged"
+        not in run({"name": name, "params": params | {"max_iter": 10**4}}, trial).record
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "lowered", "reason"),
+    [
+        ("bias", "ridge_effects._most_steps", lambda unknowns: 1, "conjugate gradients"),
+        ("random_effects", "random_effects._MOST_STEPS", 1, "REML"),
+        ("linear", "linear.lsmr", lambda *given, **_: lsmr(*given, maxiter=1), "lsmr"),
+    ],
+)
+def test_solvers_with_fixed_limits_are_recorded_too(monkeypatch, name, limit, lowered, reason):
+    assert "unconverged" not in run({"name": name}).record
+    monkeypatch.setattr(f"recoexp.methods.{limit}", lowered)
+    assert reason in run({"name": name}).record["unconverged"]
 
 
 def test_an_untuned_method_gets_a_selection_score_only_on_request():

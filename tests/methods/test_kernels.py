@@ -63,7 +63,7 @@ def test_als_ends_where_the_gradient_of_its_loss_is_zero():
 
 @pytest.mark.parametrize(("rank", "floor"), [(5, -np.inf), (20, 0)])
 def test_an_epoch_of_sgd_follows_its_formula(rank, floor):
-    rng, step = RNG(0), 0.05
+    rng, step, limit = RNG(0), 0.05, 0.1
     stream = TRAIN.users.copy(), TRAIN.items.copy(), (TRAIN.values - 3).astype(np.float32)
     sgd.shuffle_windows(*stream, rng.random(len(TRAIN)))
     assert sorted(zip(*stream, strict=True)) == [
@@ -76,6 +76,7 @@ def test_an_epoch_of_sgd_follows_its_formula(rank, floor):
     for first in range(0, len(ratings), sgd.BATCH):
         batch = ratings[first : first + sgd.BATCH]
         errors = [r - b[u, 0] - c[i, 0] - slow_p[u] @ slow_q[i] for u, i, r in batch]
+        errors = np.clip(errors, -limit / step, limit / step)
         for (u, i, _), e in zip(batch, errors, strict=True):
             b[u, 0] = (b[u, 0] + step * e) / (1 + step * b[u, 1])
             c[i, 0] = (c[i, 0] + step * e) / (1 + step * c[i, 1])
@@ -91,6 +92,7 @@ def test_an_epoch_of_sgd_follows_its_formula(rank, floor):
         q,
         states[1],
         np.float32(step),
+        np.float32(limit),
         np.float32(floor),
     )
     for ours, slow in ((p, slow_p), (q, slow_q), (states[0][:, 0], b[:, 0])):
@@ -190,13 +192,17 @@ def test_logistic_mf_recovers_from_a_step_that_is_far_too_long():
     assert -np.log(np.where(train.values == 1, p, 1 - p)).mean() < 0.55
 
 
-def test_the_mean_field_variances_are_near_the_reml_ones():
+def test_reml_variances_from_several_blocks_are_near_those_from_one(monkeypatch):
     rng = RNG(0)
     matrix = rng.normal(0, 0.5, (300, 1)) + rng.normal(0, 0.3, 200) + rng.normal(size=(300, 200))
     train = ratings_of(thinned(matrix - matrix.mean(), 0.1))
-    approximate = random_effects.mean_field_penalties(train)
-    np.testing.assert_allclose(approximate, random_effects.reml_penalties(train, np.ones(2)), 0.05)
-    np.testing.assert_allclose(approximate, [1 / 0.5**2, 1 / 0.3**2], 0.3)
+    exact = random_effects.reml_penalties(train)
+    np.testing.assert_allclose(exact, [1 / 0.5**2, 1 / 0.3**2], 0.3)
+    for block, tolerance in ((199, 1e-4), (20, 0.01)):
+        monkeypatch.setattr(random_effects, "BLOCK", block)
+        blocked = random_effects.reml_penalties(train)
+        assert (blocked != exact).all()
+        np.testing.assert_allclose(blocked, exact, tolerance)
 
 
 def test_the_default_soft_impute_keeps_some_rank_in_small_cells():

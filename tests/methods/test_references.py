@@ -62,6 +62,11 @@ def test_defaults_reach_the_other_tools_errors_on_movielens_100k(tmp_path, real_
     assert (round(first["rmse"], 3), round(first["mae"], 4)) == (1.063, 0.8502)  # MyMediaLite's
 
 
+def test_random_effects_have_lme4s_error_on_movielens_100k(tmp_path, real_data):
+    fits = given_splits(tmp_path, real_data, ["random_effects"], ["rmse"])
+    assert round(fits["rmse"].mean(), 4) == 0.9408
+
+
 def test_logistic_mf_beats_the_majority_rule_on_movielens_100k(tmp_path, real_data):
     fits = given_splits(tmp_path, real_data, ["mean", "logistic_mf"], ["accuracy"], binarize=4)
     accuracy = fits.query("repeat == 1").set_index("method")["accuracy"]
