@@ -47,7 +47,12 @@ def _log_loss(truth: Floats, predicted: Floats, scale: Scale) -> Score:
 
 
 def _auc(truth: Floats, predicted: Floats, scale: Scale) -> Score:
-    """The share of (like, dislike) pairs in the right order, with DeLong's placement values."""
+    """The share of (like, dislike) pairs in the right order, with DeLong's placement values.
+
+    DeLong's variance is s₁² / n₁ + s₀² / n₀, with each class's own sample variance of them. They
+    sum to 0 in each class, so `influence` can be scaled to make `Score.se` just that, also for the
+    difference of two scores. A class of one rating has no variance, and gives no standard error.
+    """
     like = truth >= 0.5
     if like.all() or not like.any():
         return UNDEFINED
@@ -55,7 +60,11 @@ def _auc(truth: Floats, predicted: Floats, scale: Scale) -> Score:
     placed[like] = _share_below(predicted[like], predicted[~like])
     placed[~like] = 1 - _share_below(predicted[~like], predicted[like])
     value = float(placed[like].mean())
-    return Score(value, (placed - value) / np.where(like, like.mean(), 1 - like.mean()))
+    count, in_class = len(truth), np.where(like, like.sum(), (~like).sum()).astype(np.float64)
+    if in_class.min() == 1:
+        return Score(value, np.full(count, np.nan))
+    weights = np.sqrt(count * (count - 1) / (in_class * (in_class - 1)))
+    return Score(value, (placed - value) * weights)
 
 
 def _share_below(values: Floats, others: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
@@ -16,6 +15,7 @@ from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task
 from recoexp.studies.base import Compute, Where, too_many
 from recoexp.studies.contest import Contest, ContestConfig, Metrics
+from recoexp.studies.holdouts import scale_is_stated, train_and_test
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
@@ -64,7 +64,7 @@ class Compare(Contest[CompareConfig]):
                 config.holdout.identity(),
                 self._strata(dataset),
                 count == 1,
-                self._stated(dataset),
+                scale_is_stated(dataset, config.datasets),
             )
             task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
             where = {"dataset": dataset.name, **dataset.size}
@@ -74,10 +74,7 @@ class Compare(Contest[CompareConfig]):
     def start(self, where: Where) -> Compute:
         config, dataset = self.config, self.datasets[where["dataset"]]
         split = config.holdout.split(dataset, config.seed, where["repeat"])
-        train, test = map(dataset.ratings.take, split)
-        if not self._stated(dataset):  # the range seen would tell of the test ratings
-            ends = {"low": float(train.values.min()), "high": float(train.values.max())}
-            train = replace(train, scale=replace(train.scale, **ends))
+        train, test = train_and_test(dataset, split, config.datasets)
         trial = Trial((config.seed, where["repeat"]), train, test)
         levels = {
             name: strata.within(strata.covariate_levels(dataset.ratings, name), split.test)
@@ -90,7 +87,7 @@ class Compare(Contest[CompareConfig]):
 
         def compute(fit: Fit) -> dict[str, Any]:
             outcome = evaluation.run(self.entries[fit.where["method"]], trial)
-            record = dict(outcome.record)
+            record = outcome.record | {"given_splits": len(dataset.splits)}
             record["strata"] = [
                 {"stratum": name, **row}
                 for name, each in levels.items()
@@ -104,11 +101,6 @@ class Compare(Contest[CompareConfig]):
             return record
 
         return compute
-
-    def _stated(self, dataset: Dataset) -> bool:
-        """Whether its scale is known without looking at the ratings."""
-        spec = next(spec for spec in self.config.datasets if spec.name == dataset.name)
-        return bool(spec.scale) or dataset.is_table
 
     def _strata(self, dataset: Dataset) -> list[str]:
         return [name for name in self.config.strata if name in _strata_of(dataset)]

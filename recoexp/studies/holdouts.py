@@ -1,6 +1,7 @@
 """The `holdout` key, and the splits of real data that it stands for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,8 @@ from recoexp.config import Count, Model, refuse
 from recoexp.config.models import Key, Problem
 from recoexp.data import splits
 from recoexp.data.dataset import Dataset
+from recoexp.data.ratings import Ratings
+from recoexp.data.spec import DatasetSpec
 from recoexp.data.splits import Size, Split
 from recoexp.seeds import generator
 
@@ -82,6 +85,24 @@ class Holdout(Model):
             splits.count_of(self.size, total) if self.kind == "random" else -(-total // self.folds)
         )
         return total - held
+
+
+def scale_is_stated(dataset: Dataset, specs: list[DatasetSpec]) -> bool:
+    """Whether its scale is known without looking at the ratings."""
+    spec = next(spec for spec in specs if spec.name == dataset.name)
+    return bool(spec.scale) or dataset.is_table
+
+
+def train_and_test(
+    dataset: Dataset, split: Split, specs: list[DatasetSpec]
+) -> tuple[Ratings, Ratings]:
+    """Predictions are clipped to the training ratings' scale. Unless it is stated, that is their
+    own range, because the range of all ratings would tell of the test ratings."""
+    train, test = map(dataset.ratings.take, split)
+    if not scale_is_stated(dataset, specs):
+        scale = replace(train.scale, low=float(train.values.min()), high=float(train.values.max()))
+        train = replace(train, scale=scale)
+    return train, test
 
 
 def size_problems(key: Key, what: str, total: int, size: float) -> Iterator[Problem]:

@@ -9,7 +9,7 @@ import numpy as np
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
-from recoexp.data.scale import Floats
+from recoexp.data.scale import Floats, Scale
 from recoexp.errors import TooLargeError
 from recoexp.evaluation.features import Features
 from recoexp.evaluation.metrics import Metric, Score
@@ -18,7 +18,7 @@ from recoexp.execution.tasks import Task
 from recoexp.resources import require_memory
 from recoexp.studies.base import Compute, Study, StudyConfig, Where, too_many
 from recoexp.studies.contest import Metrics
-from recoexp.studies.holdouts import Holdout
+from recoexp.studies.holdouts import Holdout, scale_is_stated, train_and_test
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
@@ -86,7 +86,8 @@ class Select(Study[SelectConfig]):
     def tasks(self) -> list[Task]:
         config, tasks = self.config, []
         for dataset in self.datasets.values():
-            settings = config.holdout.identity(), config.rank_on, sorted(config.metrics)
+            stated = scale_is_stated(dataset, config.datasets)
+            settings = config.holdout.identity(), config.rank_on, sorted(config.metrics), stated
             whole, split = self.keyed(dataset), self.keyed(dataset, *settings)
             cost = len(dataset.ratings) * len(self._features[dataset.name].names)
             for repeat in range(config.holdout.count(dataset) + 1):
@@ -116,10 +117,12 @@ class Select(Study[SelectConfig]):
             ranked = rank(features, target, split.train, candidates).order
             order = np.concatenate([ranked, np.setdiff1d(candidates, ranked)])
         predictions = nested_predictions(features, target, split, order)
-        scores = _scores(predictions, dataset.ratings.take(split.test), sorted(config.metrics))
+        train, test = train_and_test(dataset, split, config.datasets)
+        scores = _scores(predictions, train.scale, test, sorted(config.metrics))
         return {
             "n_train": len(split.train),
             "n_test": len(split.test),
+            "given_splits": len(dataset.splits),
             "order": [features.names[j] for j in order],
             "scores": list(scores),
         }
@@ -147,13 +150,13 @@ def _objection(features: Features, target: Floats) -> str | None:
 
 
 def _scores(
-    predictions: Iterable[Floats], test: Ratings, metrics: list[str]
+    predictions: Iterable[Floats], scale: Scale, test: Ratings, metrics: list[str]
 ) -> Iterator[dict[str, Any]]:
     """For each size from 0. The standard errors, from the rows' losses, serve a single split."""
     baselines: dict[str, Score] = {}
     for size, predicted in enumerate(predictions):
         for name in metrics:
-            score = Metric.named(name).score(test.values, test.scale.clip(predicted), test.scale)
+            score = Metric.named(name).score(test.values, scale.clip(predicted), test.scale)
             baseline = baselines.setdefault(name, score)
             change = Score(score.value - baseline.value, score.influence - baseline.influence)
             row = {"size": size, "metric": name, "value": score.value, "value_se": score.se}

@@ -5,8 +5,22 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from recoexp.data.scale import Scale
+from recoexp.data.splits import holdout
+from recoexp.evaluation.entry import MethodEntry
+from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.tuning import tune
+from recoexp.seeds import generator
 from tests.engine import run_study
-from tests.planted import planted_matrix, thinned, write_config, write_ratings
+from tests.planted import (
+    fitted,
+    planted_matrix,
+    predicted,
+    ratings_of,
+    thinned,
+    write_config,
+    write_ratings,
+)
 
 KNOWN = thinned(planted_matrix(), 0.5)
 TOTAL = int((~np.isnan(KNOWN)).sum())
@@ -127,3 +141,44 @@ def test_test_ratings_beyond_the_training_range_change_no_prediction(tmp_path):
         write_ratings(tmp_path / "test.csv", np.where(np.isnan(train), rating, np.nan))
         errors.append(compare(tmp_path, datasets=datasets, **keys)["fits"]["mae_train"][0])
     assert errors[0] == errors[1]
+
+
+def delong_se(truth, *predictions):
+    """Of one AUC or of the difference of two, from the table of all (like, dislike) pairs."""
+    tables = [(1 + np.sign(p[truth == 1][:, None] - p[truth == 0])) / 2 for p in predictions]
+    table = tables[0] - tables[1] if len(tables) == 2 else tables[0]
+    likes, dislikes = table.mean(axis=1), table.mean(axis=0)
+    return np.sqrt(likes.var(ddof=1) / len(likes) + dislikes.var(ddof=1) / len(dislikes))
+
+
+def test_auc_has_delongs_standard_error_with_three_likes_in_a_hundred(tmp_path):
+    train = (np.random.default_rng(0).random((100, 32)) < 0.3).astype(float)
+    test = np.full(train.shape, np.nan)
+    cells = np.arange(100), np.arange(100) % 32
+    truth = (np.arange(100) % 34 == 0).astype(float)
+    train[cells], test[cells] = np.nan, truth
+    write_ratings(tmp_path / "train.csv", train)
+    write_ratings(tmp_path / "test.csv", test)
+    datasets = [{"splits": [{"train": "train.csv", "test": "test.csv"}]}]
+    keys = {"methods": ["user_mean", "item_mean"], "metrics": ["auc"], "strata": ["user_activity"]}
+    tables = compare(tmp_path, datasets=datasets, holdout={"kind": "given"}, **keys)
+    # The methods' own predictions, so that rounding breaks ties in the same way.
+    predictions = [predicted(name, ratings_of(train))[cells] for name in keys["methods"]]
+    expected = [delong_se(truth, each) for each in predictions]
+    assert list(tables["summary"]["se"]) == pytest.approx(expected)
+    assert list(tables["strata"]["se"]) == pytest.approx(expected)
+    assert tables["pairs"]["se"][0] == pytest.approx(delong_se(truth, *predictions))
+
+
+def test_tuning_by_auc_has_delongs_standard_error():
+    likes = ratings_of(thinned((planted_matrix() >= 5).astype(float), 0.5))
+    entry = MethodEntry(name="bias", tune={"reg_user": [5]})
+    (row,) = tune(entry, likes, Metric("auc"), 100, (1,)).rows()
+    inner, held = map(likes.take, holdout(len(likes), 100, generator(1, "selection")))
+    predictions = fitted("bias", inner, reg_user=5)(held).clip(0, 1)
+    assert row["se"] == pytest.approx(delong_se(held.values, predictions))
+
+
+def test_auc_with_a_single_like_has_no_standard_error():
+    score = Metric("auc").score(np.eye(9)[4], np.arange(9.0), Scale(0, 1, 1))
+    assert score.value == 0.5 and np.isnan(score.se)

@@ -249,3 +249,16 @@ def test_weeks_worked_say_most_about_engineers_wages(real_data, tmp_path):
     found = tables_of(study_of(tmp_path, wages, dataset="categorical: [occ, sex]"))["selection"]
     assert found["features"][0] == "wkswrkd"
     assert (found["change_high"] < 0).all()
+
+
+@pytest.mark.parametrize(("scale", "error"), [("", 4), ("scale: [1, 9]", 0)])
+def test_predictions_are_clipped_to_the_training_range_unless_stated(tmp_path, scale, error):
+    table = pd.DataFrame({"user": range(7), "item": 1, "rating": [1, 2, 3, 4, 5, 3, 9]})
+    table = table.assign(x=table["rating"])
+    table[:6].to_csv(tmp_path / "a.csv", index=False)
+    table[6:].to_csv(tmp_path / "b.csv", index=False)
+    entry = f"{{splits: [{{train: a.csv, test: b.csv}}], covariates: x, {scale}}}"
+    config = f"study: select\ndatasets: [{entry}]\nholdout: {{kind: given}}"
+    (tmp_path / "s.yaml").write_text(config)
+    fits = tables_of(open_study(tmp_path / "s.yaml"))["fits"]
+    assert fits["mae"].iloc[-1] == pytest.approx(error, abs=1e-9)
