@@ -3,16 +3,18 @@
 import base64
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric, Score
 from recoexp.files import file_name
-from recoexp.reporting import statistics, wording
+from recoexp.reporting import completeness, statistics, wording
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.compare_figures import leaderboard_figure, strata_figure
 from recoexp.reporting.contest import ContestReport, board
+from recoexp.reporting.convergence import convergence_table
 from recoexp.reporting.frames import CELL, Tables, select
 from recoexp.reporting.report import Digest, Exhibit, Rows
 from recoexp.reporting.strata import FEWEST_TRUSTED, strata_table
@@ -21,11 +23,16 @@ from recoexp.reporting.winners import duels, winners_table
 
 class CompareReport(ContestReport):
     TITLE = "Methods compared on real data"
-    TABLES = ("fits", "timings", "tuning", "summary", "pairs", "strata", "winners", "leaderboard")
+    TABLES = (
+        *("fits", "timings", "tuning", "convergence"),
+        *("summary", "pairs", "strata", "winners", "leaderboard"),
+    )
 
     def tabulate(self, done: Rows) -> Tables:
-        tables = self.fit_tables(done)
-        cube = statistics.Cube.of(tables["fits"], self.methods, self.metrics, overlapping=True)
+        tables = self.fit_tables(done) | convergence_table(done)
+        kept = self.counted(pd.DataFrame(done))
+        fits = completeness.blanked(tables["fits"], [*self.metrics, "n_train", "n_test"], kept)
+        cube = statistics.Cube.of(fits, self.methods, self.metrics, overlapping=True)
         losses = {
             (fit["dataset"], metric, fit["method"]): np.frombuffer(base64.b64decode(text), "<f8")
             for fit in done
@@ -33,8 +40,10 @@ class CompareReport(ContestReport):
         }
         tables["summary"] = statistics.summary_table(_from_losses(statistics.means(cube), losses))
         tables["pairs"] = statistics.pairs_table(_from_losses(statistics.differences(cube), losses))
-        if any(fit["strata"] for fit in done):
-            tables["strata"] = strata_table(done, self.config["strata"], self.methods, self.metrics)
+        counted = list(compress(done, kept))
+        if any(fit["strata"] for fit in counted):
+            names = self.config["strata"]
+            tables["strata"] = strata_table(counted, names, self.methods, self.metrics)
         return tables
 
     def derive(self, tables: Tables) -> Tables:
@@ -71,7 +80,7 @@ class CompareReport(ContestReport):
                 yield Picture(f"strata_{stem}.{file_name(name)}", caption, draw)
 
     def digest(self, tables: Tables) -> Digest:
-        digest = Digest()
+        digest = Digest(cautions=list(self.fit_cautions(tables)))
         for dataset, lead in self.leads(tables):
             digest.findings.append(
                 f"On {dataset}, {self.best_of(tables, {'dataset': dataset}, lead)}"

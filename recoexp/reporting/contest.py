@@ -1,13 +1,17 @@
 """What the reports of the studies that score methods share."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting import wording
+from recoexp.reporting import completeness, wording
+from recoexp.reporting.convergence import convergence_cautions
 from recoexp.reporting.frames import CELL, Tables, select
 from recoexp.reporting.report import Exhibit, Report, Rows
 from recoexp.reporting.statistics import half_width
@@ -15,6 +19,7 @@ from recoexp.reporting.winners import duels
 
 FIT = [*CELL, "repeat", "method"]
 _FEWEST_FOR_RMSE = 15  # with n normal errors, it is low by about 1 / (4n)
+_MOSTLY_COLD = 0.5
 
 
 class ContestReport(Report):
@@ -37,6 +42,10 @@ class ContestReport(Report):
         ]
         return tables | ({"tuning": pd.DataFrame(tuning)} if tuning else {})
 
+    def counted(self, fits: pd.DataFrame) -> NDArray[np.bool_]:
+        """For each finished fit, whether it enters its method's mean in its cell."""
+        return completeness.counted(fits, [*CELL, "method"], self.manifest)
+
     def leads(self, tables: Tables) -> Iterator[tuple[str, Metric]]:
         """Each data set that has results, with the first metric that has any value there."""
         if "summary" in tables:
@@ -52,7 +61,61 @@ class ContestReport(Report):
         plain = (e for e in entries if e["name"] == name and not e["adjust_for_covariates"])
         return next((entry["label"] for entry in plain), None)
 
+    def fit_cautions(self, tables: Tables) -> Iterator[str]:
+        """On fits that failed, are missing or did not converge, also where no mean is left."""
+        datasets = [
+            dataset
+            for name in ("summary", "failures")
+            if name in tables
+            for dataset in tables[name]["dataset"].unique()
+        ]
+        for dataset in dict.fromkeys(datasets):
+            if "summary" in tables:
+                repeats = select(tables["summary"], dataset=dataset)["repeats"]
+                yield from completeness.early_means(self.manifest, dataset, repeats)
+            yield from self._absent_means(tables, dataset)
+        yield from convergence_cautions(tables)
+
+    def _absent_means(self, tables: Tables, dataset: str) -> Iterator[str]:
+        """One sentence for all the methods that lack as many means for the same reason."""
+        failed = _fits_by_cell(tables, "failures", dataset)
+        scored = _means_by_cell(tables, dataset)
+        # Tables without records are never rewritten, so a stored one may hold such a mean.
+        stored = {key[-1] for key in failed if scored.get(key)}
+        if stored:
+            yield (
+                f"On {dataset}, the stored means of {wording.listed(sorted(stored))} leave out "
+                "failed fits, so they cannot be compared with other means. Run the study again."
+            )
+        lacking = {key for key in failed if not scored.get(key)}
+        if completeness.has_missing_fits(self.manifest):
+            finished = _fits_by_cell(tables, "fits", dataset)
+            planned = completeness.planned_repeats(self.config["holdout"])
+            # A method can have all its fits and still no mean, if no metric is defined for it.
+            for key, count in scored.items():
+                if count == 0 and (not planned or finished[key] < planned):
+                    lacking.add(key)
+        methods: dict[tuple[int, int], list[str]] = {}
+        for method in self.methods:
+            own = [key for key in lacking if key[-1] == method]
+            if own:
+                failures = sum(failed[key] for key in own)
+                methods.setdefault((len(own), failures), []).append(method)
+        for (cells, failures), names in methods.items():
+            where = ""
+            if "grid" in self.config:
+                where = f" in {cells:,} cell(s), nor any effect or law"
+            why = completeness.why_no_mean(failures)
+            if len(names) > 1:
+                why = f"for each, {why}"
+            yield (
+                f"On {dataset}, no mean is given for {wording.listed(names, 'or')}{where}: {why}. "
+                "A mean over the remaining splits could not be compared with one over all of them."
+            )
+
     def cautions(self, tables: Tables, dataset: str, lead: Metric) -> Iterator[str]:
+        if "fits" in tables:
+            yield from _cold_caution(select(tables["fits"], dataset=dataset), dataset)
         yield from self._losses_to_mean(tables, dataset, lead)
         if "rmse" in self.metrics and "fits" in tables:
             fewest = select(tables["fits"], dataset=dataset)["n_test"].min()
@@ -117,6 +180,43 @@ class ContestReport(Report):
             scored = "" if len(rows) == len(self.methods) else " that has this result"
             return f"{text}, and beats every other method{scored}."
         return f"{text}, but cannot be told from {wording.listed(tied, 'or')}."
+
+
+def _fits_by_cell(tables: Tables, name: str, dataset: str) -> Counter[tuple[Any, ...]]:
+    """The number of a table's rows for each n, m, density and method. Fidelity has no cell."""
+    if name not in tables:
+        return Counter()
+    rows = select(tables[name], dataset=dataset)[["n", "m", "density", "method"]].dropna()
+    return Counter(rows.itertuples(index=False, name=None))
+
+
+def _means_by_cell(tables: Tables, dataset: str) -> dict[tuple[Any, ...], int]:
+    """The number of metrics with a mean, for each n, m, density and method."""
+    if "summary" not in tables:
+        return {}
+    summary = select(tables["summary"], dataset=dataset)
+    return summary.groupby(["n", "m", "density", "method"])["mean"].count().to_dict()
+
+
+def _cold_caution(fits: pd.DataFrame, dataset: str) -> Iterator[str]:
+    splits = fits.drop_duplicates([*CELL, "repeat"])
+    totals = splits.groupby(["n", "m", "density"])[["n_cold", "n_test"]].sum()
+    shares = totals["n_cold"] / totals["n_test"]
+    cold = shares[shares > _MOSTLY_COLD]
+    if cold.empty:
+        return
+    if len(shares) == 1:
+        amount = f"{cold.max():.0%} of the test ratings are cold"
+    else:
+        n, m, density = cold.idxmax()
+        amount = (
+            f"over half of the test ratings are cold in {len(cold)} of {len(shares)} cells, and "
+            f"{cold.max():.0%} at {wording.point(n=n, m=m, density=density)}"
+        )
+    yield (
+        f"On {dataset}, {amount}: their user or item has no training rating. Such scores mostly "
+        "show what each method does for an unseen user or item."
+    )
 
 
 def plus_minus(rows: pd.DataFrame) -> list[str]:

@@ -14,7 +14,7 @@ CELL = ["dataset", "n", "m", "density"]
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
     *("dataset", "method", "other", "metric", "params", "stratum", "level", "error"),
-    *("factor", "standing", "fidelity"),
+    *("factor", "standing", "fidelity", "reason"),
     *("feature", "features", "representation", "id", "covariate"),
 )
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
-from recoexp.reporting import statistics, wording
+from recoexp.reporting import completeness, statistics, wording
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.contest import plus_minus
 from recoexp.reporting.frames import Tables, select
@@ -47,12 +47,18 @@ class SelectReport(Report):
         values = {
             name: select(scores, metric=name)["value"].to_numpy() for name in self.config["metrics"]
         }
+        tables["fits"] = fits.assign(**values)
+        splits = pd.DataFrame([fit for fit in done if "scores" in fit])
+        kept = completeness.counted(splits, ["dataset"], self.manifest)
+        scores = scores[scores["dataset"].isin(splits["dataset"][kept])]
         curves = [
             _curve(select(own, metric=name), select(features, dataset=dataset), Metric.named(name))
             for dataset, own in scores[scores["size"] > 0].groupby("dataset", sort=False)
             for name in self.config["metrics"]
         ]
-        return tables | {"fits": fits.assign(**values), "selection": pd.concat(curves)}
+        if curves:
+            tables["selection"] = pd.concat(curves)
+        return tables
 
     def pictures(self, tables: Tables) -> list[Picture]:
         return [
@@ -65,8 +71,11 @@ class SelectReport(Report):
         ]
 
     def digest(self, tables: Tables) -> Digest:
-        digest = Digest()
+        digest = Digest(cautions=list(_absent_means(tables)))
         for dataset, lead, rows in self._curves(tables):
+            digest.cautions.extend(
+                completeness.early_means(self.manifest, dataset, rows["repeats"])
+            )
             digest.findings.extend(f"On {dataset}, {text}" for text in _findings(rows, lead))
             table = rows[["size", "added"]].assign(**{lead.name: plus_minus(rows)})
             note = f"Means, ± half the 95% interval. {self._procedure}"
@@ -106,6 +115,17 @@ class SelectReport(Report):
                     for before, text in zip(["", *sets], sets, strict=False)
                 ]
                 yield dataset, lead, rows.assign(added=added)
+
+
+def _absent_means(tables: Tables) -> Iterator[str]:
+    failed: dict[str, int] = {}
+    if "fits" in tables:
+        failed = dict.fromkeys(tables["fits"]["dataset"], 0)
+    if "failures" in tables:
+        failed |= tables["failures"].groupby("dataset", sort=False).size().to_dict()
+    for dataset, count in failed.items():
+        if "selection" not in tables or select(tables["selection"], dataset=dataset).empty:
+            yield f"On {dataset}, no mean is given: {completeness.why_no_mean(count)}."
 
 
 def _curve(scores: pd.DataFrame, features: pd.DataFrame, metric: Metric) -> pd.DataFrame:

@@ -15,6 +15,7 @@ def planted_fits(errors, metric="mae", grid=GRID, repeats=10, noise=0.001, seed=
     rows = itertools.product(["planted"], *grid.values(), range(1, repeats + 1), errors)
     fits = pd.DataFrame(rows, columns=["dataset", "n", "m", "density", "repeat", "method"])
     expected = [errors[row.method](row.n, row.m, row.density) for row in fits.itertuples()]
+    fits = fits.assign(n_test=100, n_cold=0)
     return fits.assign(**{metric: np.random.default_rng(seed).normal(expected, noise)})
 
 
@@ -22,6 +23,7 @@ def reported(errors, metric="mae", grid=GRID, tables=None, **options):
     """The report, and its tables."""
     entries = [{"name": name, "label": name, "adjust_for_covariates": False} for name in errors]
     config = {"methods": entries, "metrics": [metric], "grid": grid | {"around": None}}
+    config["holdout"] = {"kind": "random", "repeats": options.get("repeats", 10)}
     report = SweepReport({"config": config | {"completion": {"noise": "calibrated"}}})
     tables = {"fits": planted_fits(errors, metric, grid, **options)} | (tables or {})
     return report, tables | report.derive(tables)

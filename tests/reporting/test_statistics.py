@@ -51,19 +51,6 @@ def test_one_repeat_gives_no_interval_and_no_winner():
     assert "may be chance" in report.digest(tables).findings[0]
 
 
-def test_a_missing_fit_leaves_its_repeat_out_of_that_methods_pairs_only():
-    fits = planted_fits(CLOSE, grid={"n": [10], "m": [5], "density": [0.1]})
-    wide = fits.pivot(index="repeat", columns="method", values="mae")
-    cube = statistics.Cube.of(fits.drop(index=0), list(CLOSE), ["mae"])
-    assert list(statistics.means(cube)["repeats"]) == [9, 10, 10]
-    expected = [
-        (wide.a - wide.b)[1:].mean(),
-        (wide.a - wide.c)[1:].mean(),
-        (wide.b - wide.c).mean(),
-    ]
-    assert list(statistics.differences(cube)["mean"]) == pytest.approx(expected)
-
-
 @pytest.mark.parametrize("methods", [["a", "b"], ["a", "b", "c", "d"]])
 def test_methods_that_differ_only_by_noise_are_seldom_named_winners(methods):
     one = planted_fits(dict.fromkeys(methods, lambda *_: 1), grid=SMALL)

@@ -4,6 +4,7 @@ from functools import partial
 
 from recoexp.files import file_name
 from recoexp.reporting.canvas import Picture
+from recoexp.reporting.convergence import convergence_cautions, convergence_table
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Digest, Exhibit, Report, Rows
 from recoexp.reporting.segment import findings
@@ -23,10 +24,10 @@ _NOTES = {
 
 class SegmentReport(Report):
     TITLE = "Segments"
-    TABLES = ("segments", "sizes", "profiles", "silhouettes", "scree", "agreement")
+    TABLES = ("segments", "sizes", "profiles", "silhouettes", "scree", "agreement", "convergence")
 
     def tabulate(self, done: Rows) -> Tables:
-        return segment_tables(done, self.config)
+        return segment_tables(done, self.config) | convergence_table(done, "representation")
 
     def pictures(self, tables: Tables) -> list[Picture]:
         of = self.config["of"]
@@ -44,7 +45,7 @@ class SegmentReport(Report):
     def digest(self, tables: Tables) -> Digest:
         digest = Digest(
             list(findings.findings(tables, self.config["of"])),
-            list(findings.cautions(tables, self.config)),
+            [*convergence_cautions(tables), *findings.cautions(tables, self.config)],
         )
         if "sizes" in tables:
             for dataset, rows in tables["sizes"].groupby("dataset", sort=False):

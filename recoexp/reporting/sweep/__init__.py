@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
-from recoexp.reporting import marks, statistics, wording
+from recoexp.reporting import completeness, marks, statistics, wording
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.contest import FIT, ContestReport, board
+from recoexp.reporting.convergence import convergence_table
 from recoexp.reporting.frames import CELL, Tables, select
 from recoexp.reporting.report import Digest, Exhibit, Rows
 from recoexp.reporting.statistics import Cube
@@ -19,6 +22,7 @@ from recoexp.reporting.sweep.design import FACTORS, Design
 from recoexp.reporting.sweep.findings import POOR_FIDELITY, Findings, fidelity_cautions
 from recoexp.reporting.sweep.lines import Curves
 from recoexp.reporting.winners import tradeoff_table, winners_table
+from recoexp.simulation.aest import FIDELITY_HOLDOUTS
 
 _ON_THE_PAGE = {
     "factors": "The effect of each factor",
@@ -32,17 +36,21 @@ _ON_THE_PAGE = {
 class SweepReport(ContestReport):
     TITLE = "How users, items and density change each method"
     TABLES = (
-        *("fits", "timings", "tuning", "fidelity", "floor"),
+        *("fits", "timings", "tuning", "fidelity", "floor", "convergence"),
         *("summary", "pairs", "winners", "effects", "factors", "laws"),
         *("timings_summary", "timings_effects", "timings_laws", "timings_tradeoff"),
     )
 
     def tabulate(self, done: Rows) -> Tables:
         fits = [fit for fit in done if "fidelity" not in fit]
-        tables = self.fit_tables(fits) if fits else {}
-        if floors := [fit for fit in fits if fit["floor"]]:
-            tables["floor"] = _floor_table(floors)
-        return tables | {"fidelity": _fidelity_table([fit for fit in done if "fidelity" in fit])}
+        tables = convergence_table(done)
+        if fits:
+            tables |= self.fit_tables(fits)
+            floors = [fit for fit in compress(fits, self.counted(tables["fits"])) if fit["floor"]]
+            if floors:
+                tables["floor"] = _floor_table(floors)
+        for_fidelity = [fit for fit in done if "fidelity" in fit]
+        return tables | {"fidelity": _fidelity_table(for_fidelity, self.manifest)}
 
     def failures(self, failed: Rows) -> Tables:
         """A fit for fidelity is in no cell, and a column of its own says what it was on."""
@@ -55,31 +63,47 @@ class SweepReport(ContestReport):
             derived |= self._of_times(tables | derived)
         return {name: table for name, table in derived.items() if len(table.columns)}
 
+    def _cubes(self, fits: pd.DataFrame, metrics: list[str]) -> tuple[Cube, Cube]:
+        """All that enters a mean, and the part of it whose methods have a mean in every cell.
+
+        Effects and laws take the latter, as they would otherwise rest on the cells that survived.
+        """
+        kept = self.counted(fits)
+        cells = fits[kept].drop_duplicates([*CELL, "method"]).value_counts(["dataset", "method"])
+        grid = Design.of(self.config["grid"], Metric("mae"))  # which is defined in every cell
+        everywhere = cells.index[cells == grid.cell_count]
+        whole = kept & pd.MultiIndex.from_frame(fits[["dataset", "method"]]).isin(everywhere)
+        return (
+            Cube.of(completeness.blanked(fits, metrics, kept), self.methods, metrics),
+            Cube.of(completeness.blanked(fits, metrics, whole), self.methods, metrics),
+        )
+
     def _of_errors(self, fits: pd.DataFrame) -> Tables:
-        cube = Cube.of(fits, self.methods, self.metrics)
+        cube, whole = self._cubes(fits, self.metrics)
         summary = statistics.summary_table(statistics.means(cube))
         pairs = statistics.pairs_table(statistics.differences(cube))
-        lawful = summary[summary["metric"].isin(filter(laws.follows_law, self.metrics))]
+        means = statistics.means(whole)
+        lawful = means[means["metric"].isin(filter(laws.follows_law, self.metrics))]
         return {
             "summary": summary,
             "pairs": pairs,
             "winners": winners_table(summary, pairs),
             "effects": effects.effects_table(
-                cube, lambda name: Metric.named(name).higher_is_better
+                whole, lambda name: Metric.named(name).higher_is_better
             ),
-            "factors": effects.factors_table(cube),
+            "factors": effects.factors_table(whole),
             "laws": laws.laws_table(lawful, laws.ErrorLaw.fit),
         }
 
     def _of_times(self, tables: Tables) -> Tables:
         timings = tables["timings"]
         seconds = timings["fit_seconds"] + timings["predict_seconds"]
-        cube = Cube.of(timings.assign(seconds=seconds), self.methods, ["seconds"])
+        cube, whole = self._cubes(timings.assign(seconds=seconds), ["seconds"])
         times = statistics.summary_table(statistics.means(cube))
         derived = {
             "timings_summary": times,
-            "timings_effects": effects.effects_table(cube, lambda _: True),
-            "timings_laws": laws.laws_table(times, laws.TimeLaw.fit),
+            "timings_effects": effects.effects_table(whole, lambda _: True),
+            "timings_laws": laws.laws_table(statistics.means(whole), laws.TimeLaw.fit),
         }
         leads = [
             select(tables["summary"], dataset=name, metric=lead.name)
@@ -134,6 +158,8 @@ class SweepReport(ContestReport):
     def digest(self, tables: Tables) -> Digest:
         fidelity = tables.get("fidelity", ())
         digest = Digest(fidelity=_fidelity_exhibit(fidelity) if len(fidelity) else None)
+        digest.cautions.extend(self.fit_cautions(tables))
+        digest.cautions.extend(_absent_fidelity(tables))
         if len(fidelity):
             digest.cautions.extend(fidelity_cautions(fidelity, self.config["completion"]["noise"]))
         for dataset, lead in self.leads(tables):
@@ -165,20 +191,37 @@ def _floor_table(fits: Rows) -> pd.DataFrame:
     return table.groupby([*CELL, "metric"], sort=False, as_index=False).mean()
 
 
-def _fidelity_table(fits: Rows) -> pd.DataFrame:
-    """Over the holdouts that both kinds of ratings have."""
+def _fidelity_table(fits: Rows, manifest: dict[str, Any]) -> pd.DataFrame:
+    """A method's row is empty unless it has all the holdouts, on both kinds of ratings."""
     maes: dict[tuple[str, str, int], dict[str, float]] = {}
     for fit in fits:
         kinds = ("real", "simulated") if fit["fidelity"] == "complete" else (fit["fidelity"],)
         split = maes.setdefault((fit["dataset"], fit["method"], fit["repeat"]), {})
         split.update(dict.fromkeys(kinds, fit["scores"]["mae"]))
-    rows = [
-        (*key[:2], each["real"], each["simulated"]) for key, each in maes.items() if len(each) == 2
-    ]
-    table = pd.DataFrame(rows, columns=["dataset", "method", "real_mae", "simulated_mae"])
+    rows = [(*key, each.get("real"), each.get("simulated")) for key, each in maes.items()]
+    errors = ["real_mae", "simulated_mae"]
+    table = pd.DataFrame(rows, columns=["dataset", "method", "repeat", *errors])
+    table = table.astype(dict.fromkeys(errors, float))
+    paired = table[errors].notna().all(axis=1).to_numpy()
+    kept = np.zeros(len(table), bool)
+    kept[paired] = completeness.counted(table[paired], ["method"], manifest, FIDELITY_HOLDOUTS)
+    table = completeness.blanked(table, errors, kept).drop(columns="repeat")
     table = table.groupby(["dataset", "method"], sort=False, as_index=False).mean()
     real, simulated = table["real_mae"].astype(float), table["simulated_mae"].astype(float)
     return table.assign(gap=np.where(real == simulated, 0.0, simulated / real - 1))
+
+
+def _absent_fidelity(tables: Tables) -> Iterator[str]:
+    failures: dict[tuple[str, str], int] = {}
+    if "fidelity" in tables:
+        empty = tables["fidelity"][tables["fidelity"]["real_mae"].isna()]
+        failures = dict.fromkeys(zip(empty["dataset"], empty["method"], strict=True), 0)
+    if "failures" in tables and "fidelity" in tables["failures"]:
+        failed = tables["failures"].dropna(subset="fidelity")
+        failures |= failed.groupby(["dataset", "method"], sort=False).size().to_dict()
+    for (dataset, method), count in failures.items():
+        why = completeness.why_no_mean(count)
+        yield f"On {dataset}, no fidelity is given for {method}: {why}."
 
 
 def _fidelity_exhibit(fidelity: pd.DataFrame) -> Exhibit:
@@ -186,6 +229,5 @@ def _fidelity_exhibit(fidelity: pd.DataFrame) -> Exhibit:
         "Each method's MAE on the real ratings, and on aEst's model at the same cells. "
         f"A gap beyond {POOR_FIDELITY:.0%} is poor."
     )
-    return Exhibit(
-        "Fidelity of aEst", fidelity.assign(gap=fidelity["gap"].map("{:+.1%}".format)), note
-    )
+    gaps = fidelity["gap"].map("{:+.1%}".format, na_action="ignore")
+    return Exhibit("Fidelity of aEst", fidelity.assign(gap=gaps), note)

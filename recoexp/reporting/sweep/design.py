@@ -1,5 +1,6 @@
 """The shape of a sweep's grid, as its manifest gives it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -25,6 +26,13 @@ class Design:
             values["density"] = [each for each in values["density"] if each < 1]
         middle = {f: each[len(each) // 2] for f, each in values.items()}
         return cls(values, around or middle, bool(around))
+
+    @property
+    def cell_count(self) -> int:
+        sizes = [len(each) for each in self.values.values()]
+        if self.lines:
+            return 1 + sum(size - 1 for size in sizes)
+        return math.prod(sizes)
 
     def held(self, factor: str) -> dict[str, float]:
         """The other two factors, at the centre."""

@@ -36,11 +36,10 @@ class Findings:
 
     @property
     def _leader(self) -> str:
-        """The method with the best mean over the grid."""
+        """The method with the best mean over the grid, of those that have one in every cell."""
         rows = select(self.tables["summary"], dataset=self.dataset, metric=self.metric.name)
         means = rows.pivot(index=["n", "m", "density"], columns="method", values="mean")
-        means = means.dropna(axis=1, how="all")
-        overall = (means.dropna() if len(means.dropna()) else means).mean()
+        overall = means.dropna(how="all").dropna(axis=1).mean()
         return str(overall.idxmax() if self.metric.higher_is_better else overall.idxmin())
 
     def _best(self) -> Iterator[str]:
@@ -58,12 +57,16 @@ class Findings:
         if rows is None or (cells := int((rows["standing"] != "tied").sum())) < 2:
             return
         wins = select(rows, standing="winner")["method"].value_counts()
+        others = "all the others"
+        scored = summary.dropna(subset="mean").value_counts(["n", "m", "density"])
+        if (scored < len(self.report.methods)).any():
+            others += " that have this result"
         if wins.empty:
-            yield f"no method beats all the others in any of the {cells} cells."
+            yield f"no method beats {others} in any of the {cells} cells."
             return
         counts = wording.listed(f"{method} in {count}" for method, count in wins.items())
         ties = f" The other {cells - wins.sum()} are ties." if cells > wins.sum() else ""
-        yield f"one method beats all the others in {wins.sum()} of {cells} cells: {counts}.{ties}"
+        yield f"one method beats {others} in {wins.sum()} of {cells} cells: {counts}.{ties}"
 
     def _gains(self, name: str) -> pd.DataFrame | None:
         """The leader's rows of effects, with the gain from a doubling and its interval."""

@@ -1,0 +1,80 @@
+"""Which fits a mean may rest on, when some have failed or have not been run.
+
+Splits differ in difficulty, so a mean over the repeats that survived cannot be compared with a
+mean over all of them. All means of one data set therefore rest on the same repeats.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def planned_repeats(holdout: dict[str, Any], given_splits: int = 0) -> int:
+    """From a manifest's `holdout`, which does not say how many splits come with the data."""
+    if holdout["kind"] == "given":
+        return given_splits
+    if holdout["kind"] == "kfold":
+        return int(holdout["repeats"] * holdout["folds"])
+    return int(holdout["repeats"])
+
+
+def has_missing_fits(manifest: dict[str, Any]) -> bool:
+    return bool(manifest.get("fits", {}).get("missing"))
+
+
+def counted(
+    fits: pd.DataFrame, mean_by: list[str], manifest: dict[str, Any], planned: int | None = None
+) -> NDArray[np.bool_]:
+    """For each finished fit, whether it enters a mean. Fits that agree in `mean_by` share one.
+
+    A mean needs every planned repeat. But if a run was only stopped, with no failure, before any
+    mean of a data set was complete, its means rest on the repeats that they all have.
+    """
+    only_stopped = has_missing_fits(manifest) and not manifest["fits"]["failed"]
+    fits = fits.reset_index(drop=True)
+    result = np.zeros(len(fits), bool)
+    for _, own in fits.groupby("dataset", sort=False):
+        repeats = own["repeat"].to_numpy() - 1
+        means = own.groupby(mean_by).ngroup().to_numpy()
+        count = max(planned or _planned(own, manifest), repeats.max() + 1)
+        finished = np.zeros((means.max() + 1, count), bool)
+        finished[means, repeats] = True
+        needed = np.ones(count, bool)
+        if only_stopped and not finished.all(axis=1).any():
+            needed &= finished.all(axis=0)
+        complete = finished[:, needed].sum(axis=1) == needed.sum()
+        result[own.index] = needed[repeats] & complete[means]
+    return result
+
+
+def _planned(fits: pd.DataFrame, manifest: dict[str, Any]) -> int:
+    """Not every stored record has `given_splits`."""
+    given_splits = 0
+    if "given_splits" in fits:
+        given_splits = int(fits["given_splits"].fillna(0).max())
+    return planned_repeats(manifest["config"]["holdout"], given_splits)
+
+
+def blanked(fits: pd.DataFrame, columns: list[str], kept: NDArray[np.bool_]) -> pd.DataFrame:
+    """With NaN in these columns for the fits that are not kept."""
+    return fits.assign(**{name: fits[name].where(kept) for name in columns})
+
+
+def why_no_mean(failed: int) -> str:
+    """The end of a sentence about a mean that lacks some fits, of which this many failed."""
+    if failed:
+        return f"{failed:,} fit(s) failed (see failures.csv)"
+    return "some fits have not been run"
+
+
+def early_means(manifest: dict[str, Any], dataset: str, repeats: pd.Series) -> list[str]:
+    """A caution if a stopped run's means, with these numbers of repeats, are all incomplete."""
+    planned = planned_repeats(manifest["config"]["holdout"])
+    if has_missing_fits(manifest) and 0 < repeats.max() < planned:
+        return [
+            f"On {dataset}, the run is unfinished, so every mean rests on the same "
+            f"{repeats.max()} of {planned} repeats."
+        ]
+    return []
