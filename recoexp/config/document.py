@@ -31,10 +31,11 @@ class Document:
             raise ConfigError(f"{path}: cannot read the config: {error.strerror}.") from None
         if len(content) > MAX_BYTES:
             raise ConfigError(f"{path}: over the limit of {MAX_BYTES:,} bytes for a config.")
-        if (text := decode(content)) is None:
+        decoded = decode(content)
+        if decoded is None:
             raise ConfigError(f"{path}: this is not a text file. Save the config as UTF-8.")
         try:
-            self._root, repeats = parse_tree(text)
+            self._root, repeats = parse_tree(decoded[0])
         except TreeError as error:
             raise ConfigError(f"{path}:{error.line}: {error}") from None
         for node, problem in repeats:

@@ -2,63 +2,67 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from recoexp.data.grid import Cells
 from recoexp.data.sheet import cell_text, encode, texts
 from recoexp.files.text import from_text_cell
 
-_WORD = 8
-_MOST_BYTES = 3 * _WORD
 _FORCED_TEXT = re.compile(r'="(.*)"')
 
 
-def storage_for(sample: Iterable[str]) -> str:
-    """Short text is parsed into bytes of a fixed size, in half the time that strings take."""
-    longest = max((len(cell.encode()) for cell in sample), default=0)
-    size = ((longest + 1) // _WORD + 1) * _WORD
-    return f"S{size}" if size <= _MOST_BYTES else "object"
+def text_cells(blocks: list[pd.Series]) -> Cells:
+    """From blocks of text or categories. The labels are in the order of the file."""
+    parts = [block.astype("category").array for block in blocks]
+    orders = [pd.unique(part.codes) for part in parts]
+    labels = [
+        part.categories.to_numpy(object)[order] for part, order in zip(parts, orders, strict=True)
+    ]
+    merged, distinct = _with_clean_labels(*encode(np.concatenate(labels)))
+    codes = np.empty(sum(map(len, parts)), np.int32)
+    row = label = 0
+    for part, order in zip(parts, orders, strict=True):
+        new_codes = np.empty(len(order), np.int32)
+        new_codes[order] = merged[label : label + len(order)]
+        codes[row : row + len(part)] = new_codes[part.codes]
+        row += len(part)
+        label += len(order)
+    return Cells(codes, distinct)
 
 
-def may_be_cut(values: NDArray[Any]) -> bool:
-    """Whether a value fills its fixed size."""
-    size = values.itemsize
-    return values.dtype.kind == "S" and bool(values.view(np.uint8)[size - 1 :: size].any())
+def has_values(block: pd.Series) -> bool:
+    return any(cleaned(block.astype("category").cat.categories))
 
 
-def to_cells(values: NDArray[Any], numeric: bool) -> Cells:
-    if numeric and values.dtype.kind in "if":
-        return Cells(np.arange(len(values), dtype=np.int32), values.astype(float))
-    if values.dtype.kind == "S":
-        codes, labels = _encode_bytes(values)
-    else:
-        codes, labels = encode(texts(map(cell_text, values)) if numeric else values)
+def number_cells(blocks: list[pd.Series]) -> Cells:
+    """From blocks whose type pandas chose. They stay numbers if all of them are."""
+    if all(block.dtype.kind in "if" for block in blocks):
+        values = np.concatenate(blocks, dtype=float)
+        return Cells(np.arange(len(values), dtype=np.int32), values)
+    return _with_clean_labels(*encode(texts(cell_text(x) for b in blocks for x in b.tolist())))
+
+
+def _with_clean_labels(codes: np.ndarray, labels: Iterable[str]) -> Cells:
     merged, distinct = encode(texts(cleaned(labels)))
-    return Cells(codes if len(distinct) == len(labels) else merged[codes], distinct)
-
-
-def _encode_bytes(values: NDArray[np.bytes_]) -> Cells:
-    """Eight bytes at a time, as integers."""
-    first, *rest = values.view(np.uint64).reshape(len(values), -1).T
-    codes, distinct = pd.factorize(first, size_hint=1024)
-    if not rest:
-        return Cells(codes.astype(np.int32), texts(map(bytes.decode, distinct.view("S8").tolist())))
-    for words in filter(np.any, rest):
-        more, distinct = pd.factorize(words, size_hint=1024)
-        codes, distinct = pd.factorize(codes * len(distinct) + more, size_hint=1024)
-    some_row = np.empty(len(distinct), np.int64)
-    some_row[codes] = np.arange(len(codes))
-    return Cells(codes.astype(np.int32), texts(map(bytes.decode, values[some_row].tolist())))
+    return Cells(merged[codes], distinct)
 
 
 def cleaned(cells: Iterable[str]) -> list[str]:
-    """Without the padding and the marks that keep text as text in a spreadsheet."""
-    return [_unmarked(cell) if cell[:1] in "'=" else cell for cell in map(cell_text, cells)]
+    """Without the padding and the marks that keep text as text in a spreadsheet.
+
+    Where a value occurs both with and without such a mark, the marks are part of the values.
+    """
+    stripped = [cell_text(cell) for cell in cells]
+    unmarked = [_unmarked(cell) if cell[:1] in "'=" else cell for cell in stripped]
+    if unmarked != stripped and len(set(unmarked)) < len(set(stripped)):
+        return stripped
+    return unmarked
 
 
 def _unmarked(cell: str) -> str:
-    return match[1].strip() if (match := _FORCED_TEXT.fullmatch(cell)) else from_text_cell(cell)
+    match = _FORCED_TEXT.fullmatch(cell)
+    if match:
+        return match[1].strip()
+    return from_text_cell(cell)

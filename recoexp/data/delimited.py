@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,19 +13,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from recoexp.data.cells import cleaned, may_be_cut, storage_for, to_cells
+from recoexp.data.cells import cleaned, has_values, number_cells, text_cells
 from recoexp.data.grid import HEAD_ROWS, Body, Row, too_many_values
 from recoexp.data.names import role_of
+from recoexp.data.numbers import is_number
+from recoexp.data.quoting import (
+    escapes_with_backslashes,
+    replace_outside_quotes,
+    with_plain_backslashes_doubled,
+)
 from recoexp.data.sheet import quoted
-from recoexp.data.sources import Source
+from recoexp.data.sources import Source, as_utf8
 from recoexp.data.spec import FileOptions
 from recoexp.errors import DataError
-from recoexp.files.text import decode_with_name
 from recoexp.resources import require_memory
 
 SEPARATORS = {"::": "::", "\t": "tab", ";": "semicolon", "|": "|", ",": "comma", " ": "space"}
 # Stands in for a separator of several characters, with which pandas is 20 times slower.
 _UNIT = "\x1f"
+_NO_MARK = "\x1e"  # a character that no number contains
+# pandas sorts the categories of each block, so its own small blocks take four times as long.
+_BLOCK_ROWS = 2**21
 
 csv.field_size_limit(2**31 - 1)
 
@@ -36,14 +43,17 @@ class Delimited:
 
     def __init__(self, source: Source, options: FileOptions) -> None:
         self.name = source.name
-        self._content, encoding = _as_utf8(source, options.encoding)
-        self._escape = "\\" if b"\\" in self._content and b'\\"' in self._content else None
-        separator = options.separator or self._find_separator()
+        content, encoding = as_utf8(source, options.encoding)
+        self._content = _with_usual_line_ends(content)
+        self._escape = "\\" if escapes_with_backslashes(self._content) else None
+        self.separator = separator = options.separator or self._find_separator()
         self._delimiter = _delimiter(separator)
         if separator != self._delimiter:
-            self._content = self._content.replace(separator.encode(), _UNIT.encode())
+            self._content = replace_outside_quotes(self._content, separator, _UNIT)
         if separator == " ":
-            self._content = self._content.replace(b"\t", b" ")
+            self._content = replace_outside_quotes(self._content, "\t", " ")
+        if self._escape:
+            self._content = with_plain_backslashes_doubled(self._content, self._delimiter)
         self.decimal = None if separator == ";" else "."
         self.head = list(itertools.islice(filter(_has_values, self._rows()), HEAD_ROWS))
         kind = SEPARATORS.get(separator, quoted(separator))
@@ -52,48 +62,52 @@ class Delimited:
     def body(self, first_line: int, width: int, numeric: int | None) -> Body:
         # pandas misses a row that is too long if it starts a block, so a spare column catches it.
         padded = max(width, *(len(row.cells) for row in self.head)) + 1
-        line_count = self._content.count(b"\n") + (not self._content.endswith(b"\n"))
-        require_memory(20 * line_count * padded, f"Reading {self.name}", "Use a part of the file.")
-        sample = [row.cells for row in self.head if row.line >= first_line]
-        types = [storage_for(row[i] for row in sample if i < len(row)) for i in range(width)]
-        types += ["S1"] * (padded - width)
-        arrays = self._parse(first_line, width, types, numeric)
-        if any(map(may_be_cut, arrays[:width])):
-            types[:width] = ["object" if may_be_cut(arrays[i]) else types[i] for i in range(width)]
-            arrays.clear()
-            arrays = self._parse(first_line, width, types, numeric)
-        count = len(arrays[0])
-        if any(np.any(extra.view(np.uint8) > ord(" ")) for extra in arrays[width:]):
+        line_count = _count_lines(self._content)
+        require_memory(24 * line_count * padded, f"Reading {self.name}", "Use a part of the file.")
+        blocks = self._parse(first_line, width, padded, numeric)
+        if any(has_values(block[i]) for block in blocks for i in range(width, padded)):
             self._refuse_body(first_line, width)
-        columns = [to_cells(arrays.pop(0), i == numeric) for i in range(width)]
+        columns = []
+        for i in range(width):
+            to_cells = number_cells if i == numeric else text_cells
+            columns.append(to_cells([block[i] for block in blocks]))
+        count = len(columns[0].codes)
         lines = np.arange(first_line, first_line + count, dtype=np.int32)
         if lines[-1] != line_count:
             lines = self._lines_of_long_rows(first_line, count)
-        return Body(columns, lines, positional=self._delimiter == " ")
+        return Body(columns, lines, self.separator)
 
     def _parse(
-        self, first_line: int, width: int, types: list[str], numeric: int | None
-    ) -> list[NDArray[Any]]:
-        stated = {i: kind for i, kind in enumerate(types) if i != numeric}
+        self, first_line: int, width: int, padded: int, numeric: int | None
+    ) -> list[pd.DataFrame]:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                frame = pd.read_csv(
-                    self._from_line(first_line),
-                    sep=self._delimiter,
-                    header=None,
-                    names=range(len(types)),
-                    index_col=False,
-                    dtype=stated,
-                    keep_default_na=False,
-                    na_values={} if numeric is None else {numeric: [""]},
-                    escapechar=self._escape,
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                )
+            with pd.read_csv(
+                self._from_line(first_line),
+                sep=self._delimiter,
+                header=None,
+                names=range(padded),
+                index_col=False,
+                dtype={i: self._text_type(i) for i in range(padded) if i != numeric},
+                # Unless this is set, pandas 3.1 turns categories into numbers, and 007 into 7.
+                thousands=_NO_MARK,
+                keep_default_na=False,
+                na_values={} if numeric is None else {numeric: [""]},
+                escapechar=self._escape,
+                skipinitialspace=b" " in self._content,  # which slows the parser
+                skip_blank_lines=False,
+                low_memory=False,
+                chunksize=_BLOCK_ROWS,
+            ) as blocks:
+                return list(blocks)
         except pd.errors.ParserError:
             self._refuse_body(first_line, width)
-        return [np.ascontiguousarray(values, stated.get(i)) for i, values in frame.items()]
+
+    def _text_type(self, column: int) -> str:
+        """Categories are the fastest, but pandas 3.1 makes one of "TRUE" and "true"."""
+        cells = {row.cells[column].lower() for row in self.head if column < len(row.cells)}
+        if cells & {"true", "false"}:
+            return "object"
+        return "category"
 
     def _refuse_body(self, first_line: int, width: int) -> NoReturn:
         """Find the line at fault, which pandas does not count as an editor does."""
@@ -109,7 +123,7 @@ class Delimited:
     def _lines_of_long_rows(self, first_line: int, count: int) -> NDArray[np.int32]:
         """A quoted value may span lines, but a stray quote must not swallow the rows below it."""
         lines = np.fromiter((row.line for row in self._rows(first_line)), np.int32)
-        text = self._content.splitlines()
+        text = self._content.splitlines(keepends=True)
         ends = np.append(lines[1:], len(text) + 1)
         for row in np.flatnonzero(ends - lines > 1):
             record = [line.decode() for line in text[lines[row] - 1 : ends[row] - 1]]
@@ -127,14 +141,16 @@ class Delimited:
             'Remove it, or put the value in quotes and write the one inside it as "".'
         )
 
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self._content), "utf-8", newline="")
+
     def _from_line(self, line: int) -> io.BytesIO:
         stream = io.BytesIO(self._content)
-        for _ in range(line - 1):
-            stream.readline()
+        stream.seek(sum(len(each.encode()) for each in itertools.islice(self._lines(), line - 1)))
         return stream
 
     def _rows(self, first_line: int = 1) -> Iterator[Row]:
-        lines = (line.decode() for line in self._from_line(first_line))
+        lines = itertools.islice(self._lines(), first_line - 1, None)
         reader = self._reader(lines, self._delimiter)
         line = first_line
         for cells in reader:
@@ -161,16 +177,20 @@ class Delimited:
         A later one that splits more lines alike, into no fewer values, is better: "Comedy|Drama"
         can be in most lines of a comma-separated file.
         """
-        stripped = (line.decode().strip(" \n") for line in self._from_line(1))
+        stripped = (line.strip(" \r\n") for line in self._lines())
         lines = list(itertools.islice(filter(str.strip, stripped), HEAD_ROWS))
         best, most, widest = None, len(lines) / 2, 2
         for separator in SEPARATORS:
             width, alike = self._usual_width(lines, separator)
+            if width >= 2 and alike == len(lines) and _follows_user(separator, lines[0]):
+                return separator
             better = width >= widest or (alike == len(lines) and width >= 3)
             if best and separator == " ":  # unless the spaces only follow the separators
                 better = width >= widest and f"{best} " not in lines[-1]
             if better and alike > most:
                 best, most, widest = separator, alike, width
+        if best == "\t" and widest == 2 and _are_rows_of_numbers(lines):
+            return " "  # with a tab for one of the spaces
         # Rows differ in length where empty cells at their ends were left off.
         common = (each for each in SEPARATORS if 2 * sum(each in x for x in lines) >= len(lines))
         return best or next(common, ",")
@@ -191,29 +211,37 @@ class Delimited:
         return widths.most_common(1)[0] if widths else (0, 0)
 
 
-def _as_utf8(source: Source, encoding: str | None) -> tuple[bytes, str]:
-    """The text with plain line ends, and the name of its encoding."""
-    try:
-        found = (
-            (source.content.decode(encoding), encoding)
-            if encoding
-            else decode_with_name(source.content)
-        )
-        content = found[0].encode() if found and found[1] != "UTF-8" else source.content
-    except UnicodeError as error:
-        raise DataError(
-            f"{source.name}: this is not {encoding} ({error}). Change encoding."
-        ) from None
-    if found is None or b"\0" in content:
-        raise DataError(
-            f"{source.name}: this is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or "
-            "Parquet. Save it as one of those, or set encoding."
-        )
+def _follows_user(separator: str, header: str) -> bool:
+    """Whether a header begins with a name for the user and this separator, which settles it."""
+    name = header.partition(separator)[0].strip('"')
+    return separator != " " and name.isidentifier() and role_of(name) == "user"
+
+
+def _are_rows_of_numbers(lines: list[str]) -> bool:
+    """Whether spaces and tabs together part each line alike, into three or more numbers."""
+    rows = [line.split() for line in lines]
+    if len(rows[0]) < 3 or any(len(row) != len(rows[0]) for row in rows):
+        return False
+    below_any_header = rows[1:] or rows
+    return all(is_number(cell) for row in below_any_header for cell in row)
+
+
+def _with_usual_line_ends(content: bytes) -> bytes:
+    """LF and CRLF stay as they are, so that a quoted value keeps its own line breaks."""
+    if b"\n" not in content:
+        content = content.replace(b"\r", b"\n")
+    elif re.match(rb"[^\r\n]*\r\r\n", content):
+        content = content.replace(b"\r\r\n", b"\r\n")
+    if content.endswith((b"\n\n", b"\n\r\n", b"\x1a")):
+        content = content.rstrip(b"\r\n\x1a")
+    return content
+
+
+def _count_lines(content: bytes) -> int:
+    count = content.count(b"\n") + (not content.endswith((b"\n", b"\r")))
     if b"\r" in content:
-        content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if content.endswith((b"\n\n", b"\x1a")):
-        content = content.rstrip(b"\n\x1a")
-    return content.removeprefix("\ufeff".encode()), found[1]
+        count += content.count(b"\r") - content.count(b"\r\n")
+    return count
 
 
 def _delimiter(separator: str) -> str:

@@ -43,13 +43,26 @@ class Entries:
         )
 
 
-def check_ids(column: Column, role: str, rows: NDArray[np.bool_] | bool = True) -> None:
+def check_ids(
+    sheet: Sheet, column: Column, role: str, rows: NDArray[np.bool_] | bool = True
+) -> None:
     column.refuse(column.blank & rows, f"the {role} is blank. Fill it in, or remove the row.")
-    broken = np.array(["\n" in label for label in column.labels], bool)
+    broken = np.array([_holds_rows(label, sheet) for label in column.labels], bool)
     column.refuse(
         column.rows_with(broken),
         f"the {role} {{}} runs over several lines. Look for a quote that is not closed.",
     )
+
+
+def _holds_rows(label: str, sheet: Sheet) -> bool:
+    """Two stray quotes make one value of all between them: line breaks and rows' separators."""
+    if "\n" not in label or sheet.separator is None:
+        return False
+    # A longer separator has been replaced where the quotes are on different lines.
+    if len(sheet.separator.encode()) > 1:
+        return True
+    in_a_row = min(len(sheet.columns) - 1, 2)
+    return label.count(sheet.separator) >= in_a_row
 
 
 def require_ratings(source: str, rated: int, total: int, unit: str) -> None:

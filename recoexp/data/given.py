@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from recoexp.data.entries import Entries
-from recoexp.data.sheet import Mask, stack
+from recoexp.data.ids import loose_spelling
+from recoexp.data.sheet import Mask, quoted, stack
 from recoexp.data.splits import Split
 from recoexp.data.tidy import Distinct, describe_pair, pair_keys, sort_pairs
 from recoexp.errors import DataError
@@ -43,6 +44,29 @@ def union(parts: Sequence[Distinct]) -> Distinct:
         given = [each.entries.values if each.levels is None else each.levels for each in parts]
         levels = np.concatenate(given)
     return Distinct(entries.take(np.flatnonzero(~repeats)), levels=levels)
+
+
+def refuse_respelt_ids(parts: Parts) -> None:
+    """A program that saved one of the files may have made 007 into 7, and so into a new user."""
+    train, test = (part.entries for part in parts)
+    for role, known, ids in (("user", train.users, test.users), ("item", train.items, test.items)):
+        known_ids, test_ids = set(known.compact().labels), ids.compact().labels
+        new = [label for label in test_ids if label not in known_ids]
+        spellings = {_without_padding(label): label for label in known_ids.difference(test_ids)}
+        respelt = [label for label in new if _without_padding(label) in spellings]
+        # Large sets of IDs, such as ISBNs as people typed them, have a few such pairs by chance.
+        if respelt and len(respelt) >= min(len(new) / 2, len(test_ids) / 10):
+            other = spellings[_without_padding(respelt[0])]
+            test.sheet.refuse(
+                f"{len(respelt):,} of its {role}s match those of {train.sheet.source} only "
+                f"without their leading zeros, case or .0, such as {quoted(respelt[0])} and "
+                f"{quoted(other)}. Write the IDs alike in both files. If they do differ, give a "
+                "file with all the ratings under path."
+            )
+
+
+def _without_padding(label: str) -> str:
+    return loose_spelling(label).lstrip("0")
 
 
 def locate_split(whole: Entries, parts: Parts, kept: Mask) -> Split:

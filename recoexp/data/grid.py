@@ -28,7 +28,7 @@ class Cells(NamedTuple):
 class Body(NamedTuple):
     columns: list[Cells]
     lines: NDArray[np.int32]
-    positional: bool = False  # a blank cell leaves no trace, so it shifts those after it
+    separator: str | None = None  # of a text file
 
 
 class Grid(Protocol):

@@ -9,23 +9,27 @@ import numpy as np
 
 from recoexp.data.sheet import Column, quoted
 
-_DIGITS = re.compile(r"([0-9]+)")
+_DIGITS = re.compile(r"0*([0-9]{1,1000000})")
 
 
-def natural_key(text: str) -> tuple[list[str | int], str]:
+def natural_key(text: str) -> tuple[str, str]:
     """2 before 10 and "u2" before "u10". The text itself settles "007" against "7"."""
-    key: list[str | int] = []
-    for i, part in enumerate(_DIGITS.split(text)):
-        digits = part.lstrip("0")
-        key += (len(digits), digits) if i % 2 else (part,)
-    return key, text
+    parts = _DIGITS.split(text)
+    # Before each number go a mark that sorts below any letter, and its length as one character.
+    parts[1::2] = [f"\0{chr(len(digits))}{digits}" for digits in parts[1::2]]
+    return "".join(parts), text
+
+
+def loose_spelling(label: str) -> str:
+    """The same for "Ann" and "ann", and for "7" and "7.0"."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
 
 
 def look_alikes(labels: Iterable[str], what: str) -> list[str]:
     """A note on labels that may be one name typed in two ways, such as "Ann" and "ann"."""
     first: dict[str, str] = {}
     for label in labels:
-        key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
+        key = loose_spelling(label)
         if first.setdefault(key, label) != label:
             pair = f"{quoted(first[key])} and {quoted(label)}"
             return [f"Some {what} are spelt almost alike, such as {pair}. They count as different."]

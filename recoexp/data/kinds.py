@@ -21,6 +21,10 @@ _DECORATED = re.compile(r"[-+]?[$€£¥]\s?[-+]?[0-9][0-9.,' ]*|[-+]?[0-9][0-9.
 def to_covariate(column: Column, name: str, coding: Coding, categorical: bool) -> Covariate:
     """A value for each row of the column. Dates become years, such as 1995.5."""
     column = column.as_text()
+    if column.name.endswith(":token_seq") and not categorical:  # RecBole's lists have spaces
+        column = column.relabelled(LIST_SEPARATOR.join(label.split()) for label in column.labels)
+    if any("\r" in label for label in column.labels):  # the same levels from any system
+        column = column.relabelled(re.sub("\r+\n?", "\n", label) for label in column.labels)
     values, words = coding.numbers(column)
     absent = np.isnan(values) & ~words
     present = column.labels[~absent]

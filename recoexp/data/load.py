@@ -11,7 +11,7 @@ from recoexp.data.builtin import Files, read_builtin
 from recoexp.data.choice import Candidate, choose, covariates_note, name_of, place
 from recoexp.data.dataset import Dataset
 from recoexp.data.entries import Entries
-from recoexp.data.given import Parts, locate_split, union
+from recoexp.data.given import Parts, locate_split, refuse_respelt_ids, union
 from recoexp.data.ids import look_alikes
 from recoexp.data.long import read_long
 from recoexp.data.numbers import Coding, is_number
@@ -23,6 +23,7 @@ from recoexp.data.sources import locate, read_source
 from recoexp.data.spec import DatasetSpec, FileOptions
 from recoexp.data.table import load_table
 from recoexp.data.tidy import Distinct, account, frequent, settle_repeats
+from recoexp.data.unrated import refuse_codes
 from recoexp.data.wide import read_wide
 
 
@@ -32,11 +33,14 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         assert spec.path is not None
         return load_table(read_source(locate(folder, spec.path)), spec, also)
     files = read_builtin(spec, folder) if spec.builtin else _read_files(spec, folder)
+    _refuse_codes_in(files, spec)
     parts = [
         (settle_repeats(train, spec.duplicates), settle_repeats(test, spec.duplicates))
         for train, test in files.splits
     ]
     if files.main is None:
+        for pair in parts:
+            refuse_respelt_ids(pair)
         whole = union([part for pair in parts for part in pair])
     else:
         whole = settle_repeats(files.main, spec.duplicates)
@@ -45,6 +49,16 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
     splits = tuple(locate_split(whole.entries, pair, kept) for pair in parts)
     dataset = _assemble(whole, kept, files, _read_sides(spec, folder, whole.entries), spec, also)
     return replace(dataset, splits=splits, notes=(*_split_notes(parts, spec), *dataset.notes))
+
+
+def _refuse_codes_in(files: Files, spec: DatasetSpec) -> None:
+    """Before repeats are averaged or `binarize` applies, either of which would hide a code."""
+    if files.main is not None:
+        refuse_codes(files.main.values, spec, files.main.sheet.source)
+        return
+    for train, test in files.splits:
+        values = np.concatenate([train.values, test.values])
+        refuse_codes(values, spec, f"{train.sheet.source} and {test.sheet.source}")
 
 
 def _assemble(

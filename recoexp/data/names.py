@@ -1,5 +1,6 @@
 """The names that people give to the columns of a ratings file."""
 
+import re
 from collections.abc import Sequence
 
 from recoexp.data.sheet import Column, plain
@@ -17,7 +18,7 @@ _NAMES = {
     ),
     "item": (
         {"iid", "isbn", "asin", *(f"{noun}id" for noun in _ITEMS)},
-        {"items", *_ITEMS},
+        {"items", "parentasin", *_ITEMS},
         {"title", *(noun + end for noun in _ITEMS for end in ("name", "title"))},
     ),
     "rating": (
@@ -32,8 +33,9 @@ _NAMES = {
 }
 _ROLES = {name: role for role, ranks in _NAMES.items() for names in ranks for name in names}
 _ROW_NAMES = ("", "id", "name", "index", "rownames", "unnamed0", "row", "#")
-
-
+_MOMENTS = {"timestamp", "ts", "date", "datetime", "when", "epoch", "created", "updated"}
+_MOMENT_ENDINGS = {"at", "on", "time", "year", "month", "week", "day", "hour"}
+_DURATIONS = {"play", "watch", "dwell", "listening", "viewing", "reading", "total", "per"}
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "count")
 
 
@@ -55,3 +57,23 @@ def names_summary(name: str) -> bool:
 def names_rows(name: str) -> bool:
     """Whether a column of this name only tells the rows apart."""
     return plain(name) in _ROW_NAMES
+
+
+def names_moment(name: str) -> bool:
+    """Whether a column of this name says when, as "clicked_at" does and "play_time" does not."""
+    words = _words(name)
+    if _MOMENTS.intersection(words):
+        return True
+    return bool(words) and words[-1] in _MOMENT_ENDINGS and not _DURATIONS.intersection(words)
+
+
+def names_id(name: str) -> bool:
+    """Whether a column of this name holds IDs or positions, as "sessionId" and "row_no" do."""
+    words = _words(name)
+    return bool(words) and (words[-1] in ("id", "idx") or words[0] in ("row", "unnamed"))
+
+
+def _words(name: str) -> list[str]:
+    """In lower case, from "clicked_at", "clickedAt" or RecBole's "clicked_at:float"."""
+    name = re.sub(r":(token|float)$", "", name)
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

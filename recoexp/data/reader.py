@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from recoexp.data.delimited import Delimited
+from recoexp.data.forms import begins_with, refuse_unread_form
 from recoexp.data.grid import Body, Grid, Row
-from recoexp.data.names import role_of
+from recoexp.data.names import names_rows, role_of
 from recoexp.data.numbers import decimal_mark, is_number
+from recoexp.data.records import JSON_LINES, MATRIX_MARKET, read_json_lines, read_matrix_market
 from recoexp.data.sheet import Column, Sheet, counted, plain
 from recoexp.data.sources import Source
 from recoexp.data.spec import FileOptions
@@ -29,15 +31,29 @@ class Expectation:
     is_header: Callable[[list[Row]], bool | None]
     # Given the names (blank without a header), the index of a column to take as numbers.
     numeric: Callable[[list[str]], int | None] = lambda names: None
+    layout: str = "table"  # a side table is one too
 
 
 def read_sheet(source: Source, options: FileOptions, expected: Expectation) -> Sheet:
-    if source.content.startswith(b"PAR1"):
+    if options.separator is None:  # or the config says that this is text with separators
+        refuse_unread_form(source)
+    if begins_with(source, rb"PAR1[\x00\x15]"):
         _refuse_options(source, options, "Parquet", ("separator", "encoding", "sheet", "header"))
         sheet = read_parquet(source)
     elif source.packing == "xlsx":
         _refuse_options(source, options, "xlsx", ("separator", "encoding"))
         sheet = _read_grid(Workbook(source, options.sheet), options, expected)
+    elif begins_with(source, MATRIX_MARKET):
+        keys = ("separator", "encoding", "sheet", "header")
+        _refuse_options(source, options, "MatrixMarket", keys)
+        if expected.layout != "long":
+            raise DataError(
+                f"{source.name}: a MatrixMarket file is read as ratings, with no layout."
+            )
+        sheet = read_matrix_market(source)
+    elif begins_with(source, JSON_LINES) and options.separator is None:
+        _refuse_options(source, options, "JSON lines", ("sheet", "header"))
+        sheet = read_json_lines(source, options.encoding)
     else:
         _refuse_options(source, options, "text", ("sheet",))
         sheet = _read_grid(Delimited(source, options), options, expected)
@@ -63,7 +79,10 @@ def _read_grid(grid: Grid, options: FileOptions, expected: Expectation) -> Sheet
     rows = grid.head[start + has_header :]
     if not rows:
         raise _empty(grid.name, expected)
-    names = _names(grid.head[start], rows) if has_header else [""] * _usual_width(rows)
+    if has_header:
+        names = _names(grid.head[start], rows, expected.layout)
+    else:
+        names = [""] * _usual_width(rows)
     body = grid.body(rows[0].line, len(names), expected.numeric(names))
     form = [grid.form, f"header on line {grid.head[start].line}" if has_header else "no header"]
     if start:
@@ -76,7 +95,7 @@ def _find_start(grid: Grid, options: FileOptions, expected: Expectation) -> tupl
     references = [*expected.references, *(options.ignore or ())]
     named = {plain(each) for each in references if isinstance(each, str)}
     head, width = grid.head, _usual_width(grid.head)
-    start = next((i for i, row in enumerate(head) if not _is_title(row, width)), 0)
+    start = next((i for i, row in enumerate(head) if not _is_title(row, width, expected.layout)), 0)
     if options.header is False:
         return start, False
     for i, row in enumerate(head[start : start + _MOST_TITLE_ROWS], start):
@@ -91,13 +110,14 @@ def _find_start(grid: Grid, options: FileOptions, expected: Expectation) -> tupl
     return start, has_header
 
 
-def _is_title(row: Row, width: int) -> bool:
-    """Words that do not fill the table's width."""
+def _is_title(row: Row, width: int, layout: str) -> bool:
+    """Words that do not fill the table's width, or a count on a line of its own."""
     filled = [cell for cell in row.cells if cell]
     if filled[0].startswith("#") and len(row.cells) != width:
         return True
     if is_number(filled[0]):
-        return False
+        # In a matrix, that could be a row whose empty cells were left off.
+        return layout == "long" and len(row.cells) == 1 and width > 1
     if len(filled) == 1:
         return width > 2 or (width == 2 and bool(row.cells[0]))
     return len(row.cells) < width - 1 and not any(map(is_number, filled))
@@ -121,13 +141,24 @@ def _usual_width(rows: list[Row]) -> int:
     return width if 2 * count > len(rows) else max(len(row.cells) for row in rows)
 
 
-def _names(header: Row, rows: list[Row]) -> list[str]:
+def _names(header: Row, rows: list[Row], layout: str) -> list[str]:
     names = header.cells[: header.width]
+    if layout == "wide" and _has_row_names(names, rows):
+        return ["", *names]
     # R's write.table leaves the column of row numbers out of the header.
     numbered = all(
         len(row.cells) == len(names) + 1 and row.cells[0] == str(i) for i, row in enumerate(rows, 1)
     )
     return ["", *names] if numbered and len(rows) > 2 and any(r.cells[-1] for r in rows) else names
+
+
+def _has_row_names(names: list[str], rows: list[Row]) -> bool:
+    """Whether a matrix begins with a column of IDs that its header leaves out, as R's does."""
+    if role_of(names[0]) or names_rows(names[0]):
+        return False
+    if any(len(row.cells) != len(names) + 1 for row in rows):
+        return False
+    return any(row.cells[-1] for row in rows) and len({row.cells[0] for row in rows}) == len(rows)
 
 
 def _sheet(grid: Grid, names: list[str], body: Body, has_header: bool, form: list[str]) -> Sheet:
@@ -141,7 +172,7 @@ def _sheet(grid: Grid, names: list[str], body: Body, has_header: bool, form: lis
     for column in columns:
         if blank.any():
             blank &= column.blank
-    if body.positional:
+    if body.separator == " ":  # a blank cell leaves no trace, so it shifts those after it
         columns[-1].refuse(
             columns[-1].blank & ~blank,
             f"fewer than {len(columns)} values, and spaces do not show which one is absent. "
@@ -152,4 +183,4 @@ def _sheet(grid: Grid, names: list[str], body: Body, has_header: bool, form: lis
         kept = np.flatnonzero(~blank)
         columns, row_numbers = [each.take(kept).compact() for each in columns], row_numbers[kept]
         form.append(f"{counted(int(blank.sum()), 'blank row')} skipped")
-    return Sheet(source, tuple(columns), has_header, row_numbers, ", ".join(form))
+    return Sheet(source, tuple(columns), has_header, row_numbers, ", ".join(form), body.separator)

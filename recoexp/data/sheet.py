@@ -88,6 +88,7 @@ class Sheet:
     has_header: bool
     row_numbers: NDArray[np.int32]  # from 1, counting blank rows too
     form: str  # how the file was read, in words
+    separator: str | None = None  # of a text file
 
     def __len__(self) -> int:
         return len(self.row_numbers)

@@ -66,7 +66,7 @@ def _usual_key(sheet: Sheet, role: str, ids: Column) -> Column:
 def join(side: Side, ids: Texts) -> tuple[list[Candidate], str]:
     """The table's other columns, for these IDs, and a note of how many were found."""
     sheet, key = side.sheet, side.key
-    check_ids(key, side.role)
+    check_ids(sheet, key, side.role)
     others = [
         each
         for each in sheet.columns

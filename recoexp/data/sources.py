@@ -1,22 +1,35 @@
-"""The bytes of a data file, unpacked."""
+"""The bytes of a data file, unpacked and decoded."""
 
+import bz2
 import gzip
 import io
 import lzma
+import re
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from recoexp.errors import DataError, nearest
+from recoexp.files.text import decode
 from recoexp.resources import require_memory
 
 _BLOCK = 2**26
 _MEMORY_PER_BYTE = 4
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, RuntimeError),
+)
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
+    "xz": (rb"\xfd7zXZ\x00", lzma.open),
+}
+_MOST_LAYERS = 3
 
 
 @dataclass(frozen=True)
@@ -31,25 +44,68 @@ def locate(folder: Path, path: str) -> Path:
 
 
 def read_source(path: Path) -> Source:
-    """A plain file, a gzip file, or the one file in a zip archive."""
-    content = read_bytes(path)
-    if content.startswith(b"\x1f\x8b"):
-        with _unpacking(str(path)), gzip.open(io.BytesIO(content)) as file:
-            return Source(str(path), _read_all(file, str(path)), "gzip")  # type: ignore[arg-type]
-    if not content.startswith(b"PK\x03\x04"):
-        return Source(str(path), content)
-    names = members(str(path), content)
-    if "xl/workbook.xml" in names:
-        return Source(str(path), content, "xlsx")
-    if "mimetype" in names:
-        raise DataError(f"{path}: this is an OpenDocument file. Save it as xlsx or CSV.")
+    """A plain or compressed file, or the one file in a zip or tar archive."""
+    name, content = str(path), read_bytes(path)
+    layers = []
+    for _ in range(_MOST_LAYERS):
+        if content.startswith(b"PK\x03\x04") and "xl/workbook.xml" in members(name, content):
+            return Source(name, content, "xlsx")
+        unpacked = _unpack(name, content)
+        if unpacked is None:
+            break
+        layer, content = unpacked
+        layers.append(layer)
+    return Source(name, content, ", ".join(layers))
+
+
+def _unpack(name: str, content: bytes) -> tuple[str, bytes] | None:
+    """The kind of the outermost packing and what it holds, or None if there is no packing."""
+    for kind, (signature, open_stream) in _COMPRESSIONS.items():
+        if re.match(signature, content):
+            with _unpacking(name), open_stream(io.BytesIO(content)) as file:
+                return kind, _read_all(file, name)
+    if content.startswith(b"PK\x03\x04"):
+        names = members(name, content)
+        if "mimetype" in names:
+            raise DataError(f"{name}: this is an OpenDocument file. Save it as xlsx or CSV.")
+        return "zip", read_member(name, content, _only_file(name, names))
+    if content.startswith((b"ustar\0", b"ustar  \0"), 257):
+        with _unpacking(name), tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
+            names = [each.name for each in archive if each.isfile() and not _from_macos(each.name)]
+            member = archive.extractfile(_only_file(name, names))
+            assert member is not None
+            return "tar", _read_all(member, name)
+    return None
+
+
+def _only_file(archive: str, names: list[str]) -> str:
     if len(names) != 1:
         raise DataError(
-            f"{path}: this archive holds {len(names):,} files, not one. "
+            f"{archive}: this archive holds {len(names):,} files, not one. "
             "Unpack it, and give the path of the file to read."
         )
-    member = read_member(str(path), content, names[0])
-    return Source(str(path), member, "xlsx" if member.startswith(b"PK\x03\x04") else "zip")
+    return names[0]
+
+
+def _from_macos(member: str) -> bool:
+    return PurePosixPath(member).name.startswith(("._", ".DS_"))
+
+
+def as_utf8(source: Source, encoding: str | None) -> tuple[bytes, str]:
+    """The text without a byte order mark, and the name of the encoding that it was in."""
+    try:
+        found = (source.content.decode(encoding), encoding) if encoding else decode(source.content)
+        content = found[0].encode() if found and found[1] != "UTF-8" else source.content
+    except UnicodeError as error:
+        raise DataError(
+            f"{source.name}: this is not {encoding} ({error}). Change encoding."
+        ) from None
+    if found is None or b"\0" in content:
+        raise DataError(
+            f"{source.name}: this is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or "
+            "Parquet. Save it as one of those, or set encoding."
+        )
+    return content.removeprefix("\ufeff".encode()), found[1]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -70,11 +126,7 @@ def members(name: str, archive: bytes) -> list[str]:
     """The files in a zip archive, without those that macOS adds."""
     with _unpacking(name), zipfile.ZipFile(io.BytesIO(archive)) as opened:
         require_room(sum(each.file_size for each in opened.infolist()), name)
-        return [
-            each
-            for each in opened.namelist()
-            if not each.endswith("/") and not PurePosixPath(each).name.startswith(("._", ".DS_"))
-        ]
+        return [x for x in opened.namelist() if not x.endswith("/") and not _from_macos(x)]
 
 
 def read_member(name: str, archive: bytes, member: str) -> bytes:
@@ -87,7 +139,7 @@ def require_room(size: int, name: str) -> None:
 
 
 def _read_all(file: IO[bytes], name: str) -> bytes:
-    """In blocks, because a small gzip file can unpack to more than there is room for."""
+    """In blocks, because a small file can unpack to more than there is room for."""
     blocks = []
     while block := file.read(_BLOCK):
         blocks.append(block)

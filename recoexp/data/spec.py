@@ -26,6 +26,7 @@ _NOT_FOR_LAYOUT = {
         *("min_user_ratings", "min_item_ratings"),
     ),
 }
+_PACKINGS = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz")
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " "}
 
 
@@ -234,5 +235,7 @@ def _default_name(entry: dict[str, Any]) -> str | None:
     if not isinstance(path, str):
         return None
     file = PurePath(path)
-    stem = PurePath(file.stem).stem if file.suffix.lower() in (".gz", ".zip") else file.stem
+    while file.suffix.lower() in _PACKINGS:
+        file = PurePath(file.stem)
+    stem = file.stem
     return " ".join("".join(filter(str.isprintable, stem)).split())[:100] or "data"

@@ -17,7 +17,10 @@ from recoexp.data.spec import DatasetSpec
 
 def read_wide(source: Source, spec: DatasetSpec, covariates: list[str | int]) -> Entries:
     expected = Expectation(
-        "ratings", [spec.columns.user or None, *covariates], lambda rows: _is_header(rows, spec)
+        "ratings",
+        [spec.columns.user or None, *covariates],
+        lambda rows: _is_header(rows, spec),
+        layout="wide",
     )
     return wide_entries(read_sheet(source, spec, expected), spec, covariates)
 
@@ -118,7 +121,7 @@ def _users(sheet: Sheet, ids: Column | None, rows: np.ndarray) -> Column:
     if ids is None:
         codes, labels = encode(texts(map(str, sheet.row_numbers)))
         return Column("", 0, codes, labels, sheet.columns[0].where).take(rows)
-    check_ids(ids, "user", np.bincount(rows, minlength=len(sheet)) > 0)
+    check_ids(sheet, ids, "user", np.bincount(rows, minlength=len(sheet)) > 0)
     return ids.take(rows)
 
 

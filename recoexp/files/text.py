@@ -1,31 +1,34 @@
 """Users' text, kept as text in files, spreadsheet cells and file names."""
 
 import hashlib
-import math
+import logging
 import re
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16le": "UTF-16",
+    "utf-16be": "UTF-16",
+    "windows-1252": "Windows-1252",
+}
 # Leading apostrophes count too, which makes the escape reversible.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
-
-def decode(content: bytes) -> str | None:
-    """UTF-8, UTF-16 or Windows-1252 text without its byte order mark; None for anything else."""
-    found = decode_with_name(content)
-    return found and found[0]
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # callers word their own refusal
 
 
-def decode_with_name(content: bytes) -> tuple[str, str] | None:
-    """What `decode` gives, and the name of the encoding."""
-    # No threshold, and the first that fits: IDs and numbers are not prose, and the library's
-    # judgement of them takes valid UTF-8 such as "€" for Windows-1252.
-    matches = charset_normalizer.from_bytes(
-        content, cp_isolation=[*_ENCODINGS], threshold=math.inf, preemptive_behaviour=False
-    )
-    fitting = {name: match for match in matches for name in match.could_be_from_charset}
-    return next(((str(fitting[x]), _ENCODINGS[x]) for x in _ENCODINGS if x in fitting), None)
+def decode(content: bytes) -> tuple[str, str] | None:
+    """The text without its byte order mark, and its encoding: UTF-8, UTF-16 or Windows-1252.
+
+    None for anything else. The library follows a byte order mark, or else takes the first of the
+    given encodings that fits, so it never guesses against valid UTF-8.
+    """
+    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = found.unicode_markup, found.original_encoding
+    if text and (found.contains_replacement_characters or encoding not in _ENCODINGS):
+        return None
+    return text or "", _ENCODINGS.get(encoding or "", "UTF-8")
 
 
 def as_text_cell(text: str) -> str:

@@ -51,7 +51,26 @@ def _read_data(config: StudyConfig, document: Document) -> dict[str, Dataset]:
     datasets = {}
     for i, spec in enumerate(config.datasets):
         try:
-            datasets[spec.name] = load(spec, document.folder)
+            dataset = load(spec, document.folder)
+            _refuse_constant(dataset)
+            datasets[spec.name] = dataset
         except (DataError, ConfigError) as error:
             document.complain(("datasets", i), str(error))
     return datasets
+
+
+def _refuse_constant(dataset: Dataset) -> None:
+    """Every method would predict such values without error."""
+    values = dataset.ratings.values
+    if values.min() < values.max():
+        return
+    if dataset.is_table:
+        raise DataError(
+            f"{dataset.name}: every value of the target is {values[0]:g}, so there is nothing to "
+            "predict. Choose another target."
+        )
+    raise DataError(
+        f"{dataset.name}: every rating is {values[0]:g}, so there is nothing to predict. Data "
+        "that say only which user met which item are interactions, which recoexp cannot yet "
+        "judge. If the ratings are in another column, name it under columns."
+    )

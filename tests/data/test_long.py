@@ -77,8 +77,11 @@ def test_what_is_unclear_or_wrong_is_refused_with_its_cause(refusal, text, keys,
 
 
 @pytest.mark.parametrize("extra", [",5", ",5,6,7"])
-@pytest.mark.parametrize("row", [150, 2**17])
-def test_an_extra_value_is_found_even_where_the_parser_starts_a_block(refusal, row, extra):
+@pytest.mark.parametrize("row", [150, 200])
+def test_an_extra_value_is_found_even_where_the_parser_starts_a_block(
+    refusal, monkeypatch, row, extra
+):
+    monkeypatch.setattr("recoexp.data.delimited._BLOCK_ROWS", 200)
     lines = [f"{i},x,3" for i in range(row + 5)]
     lines[row] += extra
     assert f"line {row + 2}: " in refusal(HEADER + "\n".join(lines))
@@ -88,6 +91,13 @@ def test_long_ids_far_down_the_file_are_not_cut(read):
     rows = "".join(f"{i},x,3\n" for i in range(200))
     dataset = read(HEADER + rows + "customer-é-0001,x,1\ncustomer-é-0002,x,2\n")
     assert list(dataset.user_ids[-2:]) == ["customer-é-0001", "customer-é-0002"]
+
+
+def test_ids_that_look_like_numbers_or_truth_values_stay_text_in_every_block(read, monkeypatch):
+    monkeypatch.setattr("recoexp.data.delimited._BLOCK_ROWS", 2)
+    pairs = [("a", "TRUE"), ("7", "true"), ("007", "TRUE"), ("7.0", "False"), ("7", "TRUE")]
+    dataset = read(HEADER + "".join(f"{user},{item},3\n" for user, item in pairs))
+    assert triples(dataset) == dict.fromkeys(pairs, 3)
 
 
 def test_codes_follow_the_natural_order_of_ids(read):
@@ -177,7 +187,7 @@ def test_other_values_settle_what_a_comma_or_a_point_means(read, written, values
 
 
 def test_a_rating_far_from_the_others_is_pointed_out(read):
-    assert any("missing: [99]" in note for note in read(HEADER + BODY + "c,z,99\n").notes)
+    assert any("missing: [55]" in note for note in read(HEADER + BODY + "c,z,55\n").notes)
     assert not any("missing" in note for note in read(HEADER + BODY).notes)
 
 

@@ -2,11 +2,13 @@ import contextlib
 import csv
 import gzip
 import io
+import re
 import tempfile
 import unicodedata
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,7 +76,8 @@ def workbook(rows):
 @settings(max_examples=100)
 @given(RATINGS, st.data())
 def test_any_ratings_in_any_long_form_are_read_back(ratings, data):
-    assert triples(load_bytes(data.draw(saved(long_rows(ratings))))) == ratings
+    content = data.draw(saved(long_rows(ratings)))
+    assert triples(load_bytes(content, scale=[-10, 10])) == ratings
 
 
 @settings(max_examples=60)
@@ -82,6 +85,51 @@ def test_any_ratings_in_any_long_form_are_read_back(ratings, data):
 def test_any_ratings_in_any_wide_form_are_read_back(ratings, data):
     content = data.draw(saved(wide_rows(ratings)))
     assert triples(load_bytes(content, layout="wide", scale=[-10, 10])) == ratings
+
+
+def is_kept_as_written(text):
+    """False for the few IDs that docs/data.md says are tidied or refused."""
+    is_marked = re.match(r"'+[=+\-@\t\r]|=\".*\"$", text)
+    could_be_rows = "\n" in text and any(text.count(separator) > 1 for separator in ",;\t|")
+    is_tidy = text == unicodedata.normalize("NFC", text.strip())
+    return is_tidy and not is_marked and not could_be_rows
+
+
+ANY_CHARACTER = st.characters(codec="utf-8", exclude_characters="\0")
+AWKWARD = st.sampled_from([*"ab7\\\"',;|:\t \n\r#=N", '\\"', "::", "\r\n", "\x1f", "\x1a"])
+ANY_TEXT = st.lists(AWKWARD, max_size=6).map("".join) | st.text(ANY_CHARACTER, max_size=6)
+ANY_IDS = ANY_TEXT.map(str.strip).filter(bool).filter(is_kept_as_written)
+ANY_ROWS = st.dictionaries(
+    st.tuples(ANY_IDS, ANY_IDS), st.tuples(st.integers(1, 5), ANY_TEXT), min_size=1, max_size=6
+)
+QUOTING = st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
+
+
+@settings(max_examples=150)
+@given(ANY_ROWS, st.sampled_from(",;\t|"), QUOTING)
+def test_whatever_csv_writes_is_read_back(rows, separator, quoting):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=quoting)
+    writer.writerow(["user", "item", "rating", "note"])
+    writer.writerows([*pair, *rest] for pair, rest in rows.items())
+    expected = {pair: rating for pair, (rating, _) in rows.items()}
+    assert triples(load_bytes(text.getvalue().encode())) == expected
+
+
+@settings(max_examples=150)
+@given(ANY_ROWS, st.sampled_from([",", ";", "\t", "JSON"]), st.booleans())
+def test_whatever_pandas_writes_is_read_back(rows, form, index):
+    frame = pd.DataFrame(
+        [[*pair, *rest] for pair, rest in rows.items()], columns=["user", "item", "rating", "note"]
+    )
+    if form == "JSON":
+        text = frame.to_json(orient="records", lines=True, force_ascii=index)
+    else:
+        # Before Python 3.13, a carriage return is quoted only if the line end has one.
+        line_end = "\r\n" if "\r" in frame.to_csv(lineterminator="\n") else "\n"
+        text = frame.to_csv(sep=form, index=index, lineterminator=line_end)
+    expected = {pair: rating for pair, (rating, _) in rows.items()}
+    assert triples(load_bytes(text.encode())) == expected
 
 
 SAMPLE = [["user", "item", "rating", "date"]]
