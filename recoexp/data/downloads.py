@@ -2,13 +2,16 @@
 
 import logging
 import os
+import socket
+import ssl
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import platformdirs
 
+from recoexp.data.sheet import printable
 from recoexp.data.sources import Source, members, read_bytes, read_member
-from recoexp.errors import DataError
+from recoexp.errors import DataError, one_line
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +48,31 @@ def fetch(name: str, download: Download) -> Path:
         url, checksum = download.url, download.checksum
         return Path(pooch.retrieve(url, checksum, download.file, folder, downloader=downloader))
     except OSError as error:  # the errors of requests are among these
-        cause = error.strerror if isinstance(error.strerror, str) else type(error).__name__
-        raise DataError(f"{name}: the download failed ({cause}). {advice}") from None
+        raise DataError(f"{name}: the download failed ({_cause(error)}). {advice}") from None
     except ValueError:
         raise DataError(
             f"{name}: the download does not have the published checksum, "
             f"and was discarded. {advice}"
         ) from None
+
+
+def _cause(error: BaseException) -> str:
+    """From the first error of the chain, which requests and urllib3 wrap in their own."""
+    response = getattr(error, "response", None)
+    if response is not None:
+        return printable(f"the server answered {response.status_code} {response.reason}")
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"the server's certificate is not valid: {error.verify_message.rstrip('.')}"
+    if isinstance(error, socket.gaierror):
+        return "the server's name was not found: is this computer online?"
+    if isinstance(error, TimeoutError):
+        return f"no answer in {_TIMEOUT} seconds"
+    earlier = error.__cause__ or error.__context__
+    if earlier is not None:
+        return _cause(earlier)
+    if isinstance(error, OSError) and error.strerror:
+        return ": ".join(str(part) for part in (error.filename, error.strerror) if part)
+    return printable(one_line(error))
 
 
 class Copy:

@@ -1,7 +1,11 @@
 import functools
 import hashlib
 import http.server
+import ipaddress
+import ssl
 import threading
+from dataclasses import replace
+from datetime import datetime
 
 import pytest
 
@@ -80,6 +84,51 @@ def test_without_a_network_the_message_s_advice_works(server, tmp_path):
     local = load_entry({"builtin": "ml-1m", "path": "ml-1m.zip"}, tmp_path)
     (tmp_path / "ml-1m.zip").rename(place)
     assert load_entry("ml-1m", tmp_path).checksum == local.checksum
+
+
+def test_a_failed_download_names_the_server_s_answer_or_its_absence(server, tmp_path):
+    (tmp_path / "ml-1m.zip").unlink()
+    with pytest.raises(DataError, match="the server answered 404"):
+        load_entry("ml-1m", tmp_path)
+    stop(server)
+    with pytest.raises(DataError, match="refused"):
+        load_entry("ml-1m", tmp_path)
+
+
+def lapsed_certificate(path):
+    """Write a key and a certificate for 127.0.0.1 that ran out in 2021."""
+    x509 = pytest.importorskip("cryptography.x509")
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    builder = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, datetime(2020, 1, 1), datetime(2021, 1, 1)
+    )
+    address = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
+    builder = builder.add_extension(x509.SubjectAlternativeName([address]), critical=False)
+    pem = serialization.Encoding.PEM
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + secret)
+
+
+def test_a_lapsed_certificate_is_named_as_the_cause(server, tmp_path, monkeypatch):
+    lapsed_certificate(tmp_path / "server.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "server.pem")
+    accept = server.get_request
+
+    def accept_with_tls():
+        connection, address = accept()
+        return context.wrap_socket(connection, server_side=True), address
+
+    monkeypatch.setattr(server, "get_request", accept_with_tls)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "server.pem"))
+    plain = DOWNLOADS["ml-1m"]
+    monkeypatch.setitem(DOWNLOADS, "ml-1m", replace(plain, url=plain.url.replace("http", "https")))
+    with pytest.raises(DataError, match=r"certificate has expired.*yourself"):
+        load_entry("ml-1m", tmp_path)
 
 
 def test_a_local_copy_that_lacks_a_file_is_refused(tmp_path):
