@@ -64,6 +64,10 @@ def export(
         bool, typer.Option("--aest", help="Write aEst, with every missing cell filled in.")
     ] = False,
     wide: Annotated[bool, typer.Option("--wide", help="Write a users × items matrix.")] = False,
+    fill: Annotated[
+        str | None,
+        typer.Option(metavar="VALUE", help="What --wide writes in empty cells, such as 0 or NA."),
+    ] = None,
     dataset: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which of the config's data sets to write.")
     ] = None,
@@ -71,4 +75,4 @@ def export(
     """Write the ratings as read, or aEst."""
     from recoexp.commands.export import export_source
 
-    export_source(config, to, aest=aest, wide=wide, name=dataset)
+    export_source(config, to, aest=aest, wide=wide, name=dataset, fill=fill)

@@ -1,8 +1,10 @@
 """`recoexp export`."""
 
+import json
 import logging
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,9 +15,10 @@ from recoexp.commands.export_formats import Block, Contents, check_target, write
 from recoexp.commands.source import DataConfig, open_source
 from recoexp.data.dataset import Dataset
 from recoexp.data.load import load
+from recoexp.data.numbers import number
 from recoexp.data.ratings import Codes
 from recoexp.data.scale import Floats
-from recoexp.data.sheet import Texts, counted, texts
+from recoexp.data.sheet import Texts, cell_text, counted, texts
 from recoexp.data.spec import DatasetSpec
 from recoexp.errors import ConfigError, suggest
 
@@ -26,18 +29,48 @@ _BLOCK_CELLS = 1_000_000
 Values = Callable[[Codes, Codes], Floats]
 
 
-def export_source(source: str, to: Path, *, aest: bool, wide: bool, name: str | None) -> None:
+def export_source(
+    source: str, to: Path, *, aest: bool, wide: bool, name: str | None, fill: str | None = None
+) -> None:
     check_target(to)
+    if fill is not None and (aest or not wide):
+        raise ConfigError("--fill is for the empty cells of --wide. With --aest there are none.")
     if aest:
         contents = _aest(source, name, wide)
     else:
         config, folder = open_source(source, DataConfig)
         dataset = _load(_pick(config, source, name, matrix=wide), folder)
         contents = _table(dataset) if dataset.is_table else (_wide if wide else _long)(dataset)
+        if fill:
+            contents = replace(contents, fill=_checked_fill(fill.strip(), dataset, to))
     write(contents, to)
-    hint = " To read it back, set layout: wide." if wide else ""
+    hint = ""
+    if wide:
+        hint = f" To read it back, set layout: wide{_missing_key(contents.fill)}."
     size = f"{counted(contents.rows, 'row')} of {counted(len(contents.names), 'column')}"
     log.info("Wrote %s to %s.%s", size, to, hint)
+
+
+def _checked_fill(fill: str, dataset: Dataset, to: Path) -> str:
+    value = number(fill)
+    if value is None:
+        if to.suffix.lower() == ".parquet":
+            raise ConfigError("--fill: Parquet's columns hold numbers. Give one, or write .csv.")
+        return fill
+    if np.any(dataset.ratings.values == value):
+        raise ConfigError(
+            f"--fill: {fill} is also a rating in {dataset.name}, so the file would not show which "
+            "cells are empty. Choose another value, such as NA."
+        )
+    return cell_text(value)
+
+
+def _missing_key(fill: str) -> str:
+    if not fill:
+        return ""
+    if number(fill) is None:
+        fill = json.dumps(fill, ensure_ascii=False)
+    return f" and missing: [{fill}]"
 
 
 def _aest(source: str, name: str | None, wide: bool) -> Contents:

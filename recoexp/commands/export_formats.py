@@ -1,11 +1,11 @@
 """Writing a table of any size, block by block, as text, xlsx or Parquet."""
 
+import csv
+import io
 import logging
 import re
 import shutil
-import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from recoexp.data.numbers import number
 from recoexp.data.sheet import Texts, cell_text, counted, quoted, texts
 from recoexp.data.typed import require_parquet
 from recoexp.errors import ConfigError, ResultsError, TooLargeError
 from recoexp.files import as_text_cell
-from recoexp.files.atomic import writing
+from recoexp.files.atomic import new_file, writing
 from recoexp.resources import require_memory
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,6 @@ Block = list[NDArray[Any]]  # for each column, codes into its labels, or floats
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (*_SEPARATORS, ".xlsx", ".parquet")
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_LETTERS = 1_048_576, 16_384, 32_767
-_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
 _NOT_IN_XLSX = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
 
 
@@ -39,9 +39,12 @@ class Contents:
     rows: int
     numbers: int  # how many cells hold one
     blocks: Callable[[], Iterator[Block]]
+    fill: str = ""  # for the cells of numbers that hold none
 
     def all_text(self) -> list[str]:
-        return [*self.names, *(text for each in self.labels if each is not None for text in each)]
+        labels = [text for each in self.labels if each is not None for text in each]
+        words = [self.fill] if number(self.fill) is None else []
+        return [*self.names, *labels, *words]
 
 
 def check_target(path: Path) -> None:
@@ -61,27 +64,13 @@ def write(contents: Contents, path: Path) -> None:
     """The file appears only once it is whole."""
     suffix = path.suffix.lower()
     _require_room(contents, path)
-    with _new_file(path) as file:
+    with new_file(path) as file:
         if suffix == ".xlsx":
             _write_xlsx(contents, file)
         elif suffix == ".parquet":
             _write_parquet(contents, file)
         else:
             _write_text(contents, file, _SEPARATORS[suffix])
-
-
-@contextmanager
-def _new_file(path: Path) -> Iterator[BinaryIO]:
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with temporary.open("xb") as file:
-                yield file
-            path.touch(exist_ok=False)  # fails if the name was taken in the meantime
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
 
 
 def _require_room(contents: Contents, path: Path) -> None:
@@ -94,6 +83,7 @@ def _require_room(contents: Contents, path: Path) -> None:
         require_memory(rows * columns**2 / 1e3, what, f"Leave out --wide. {advice}")
     ids = sum(np.mean([*map(len, each)]) for each in contents.labels if each is not None)
     size: float = rows * (columns + ids) + 2 * contents.numbers
+    size += len(contents.fill) * (rows * columns - contents.numbers)
     size /= 10 if suffix == ".parquet" else 1
     folder = next(each for each in path.absolute().parents if each.exists())
     if size > (free := shutil.disk_usage(folder).free):
@@ -116,16 +106,22 @@ def _check_xlsx(contents: Contents, what: str) -> None:
 
 def _write_text(contents: Contents, file: BinaryIO, separator: str) -> None:
     everything = contents.all_text()
-    # Where a file contains \", every backslash in it is read as an escape.
-    escape = any('\\"' in _text_cell(text, False) for text in everything)
-    labels = [
-        None if each is None else texts(_text_cell(text, escape) for text in each)
-        for each in contents.labels
-    ]
-    file.write(f"{separator.join(_text_cell(name, escape) for name in contents.names)}\n".encode())
+    labels = [None if each is None else texts(map(as_text_cell, each)) for each in contents.labels]
+    fill = contents.fill
+    if number(fill) is None:
+        fill = as_text_cell(fill)
+    # Older versions of csv see no need to quote a carriage return.
+    quote_all = any("\r" in text for text in everything)
+
+    def write_rows(rows: list[list[str]]) -> None:
+        text = io.StringIO()
+        quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+        csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(rows)
+        file.write(text.getvalue().encode())
+
+    write_rows([[as_text_cell(name) for name in contents.names]])
     for block in contents.blocks():
-        rows = _cells(block, labels)
-        file.write("".join(f"{separator.join(row)}\n" for row in rows).encode())
+        write_rows(_cells(block, labels, fill))
     if marked := [text for text in everything if as_text_cell(text) != text]:
         log.warning(
             "Put an apostrophe before %s that a spreadsheet would run as a formula, such as %s. "
@@ -135,19 +131,15 @@ def _write_text(contents: Contents, file: BinaryIO, separator: str) -> None:
         )
 
 
-def _text_cell(text: str, escape: bool) -> str:
-    text = as_text_cell(text.replace("\\", "\\\\") if escape else text)
-    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
-
-
-def _cells(block: Block, labels: Sequence[Texts | None]) -> list[list[str]]:
+def _cells(block: Block, labels: Sequence[Texts | None], fill: str) -> list[list[str]]:
     """The block's rows. Each distinct number is formatted once."""
     cells = np.empty((len(block), len(block[0])), object)
     numeric = [i for i, each in enumerate(labels) if each is None]
     codes, numbers = pd.factorize(
         np.concatenate([block[i] for i in numeric]), use_na_sentinel=False
     )
-    cells[numeric] = texts(map(cell_text, numbers.tolist()))[codes].reshape(len(numeric), -1)
+    shown = texts(cell_text(value) or fill for value in numbers.tolist())
+    cells[numeric] = shown[codes].reshape(len(numeric), -1)
     for i, each in enumerate(labels):
         if each is not None:
             cells[i] = each[block[i]]
@@ -160,20 +152,21 @@ def _write_xlsx(contents: Contents, file: BinaryIO) -> None:
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("data")
+    word = contents.fill if number(contents.fill) is None else None
 
     def typed(text: str, kind: str) -> object:
         """Left to itself, openpyxl takes "=1" for a formula and rounds numbers to 16 digits."""
         if not text:
             return None
         cell = WriteOnlyCell(sheet, text)
-        cell.data_type = kind
+        cell.data_type = "s" if text == word else kind
         return cell
 
     blocks = contents.blocks()
     sheet.append([typed(name, "s") for name in contents.names])
     kinds = ["n" if each is None else "s" for each in contents.labels]
     for block in blocks:
-        for row in _cells(block, contents.labels):
+        for row in _cells(block, contents.labels, contents.fill):
             sheet.append([*map(typed, row, kinds)])
     book.save(file)
 
@@ -194,4 +187,6 @@ def _write_parquet(contents: Contents, file: BinaryIO) -> None:
                 pyarrow.array(values if labels is None else labels[values], kind, from_pandas=True)
                 for values, labels, kind in zip(block, contents.labels, types, strict=True)
             ]
+            if contents.fill:
+                arrays[1:] = [each.fill_null(number(contents.fill)) for each in arrays[1:]]
             writer.write_table(pyarrow.table(arrays, schema=schema))

@@ -1,3 +1,4 @@
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -6,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -46,9 +48,52 @@ def test_what_is_written_reads_back_exactly(ratings, suffix, wide):
         folder = Path(name)
         rows = [(*pair, value) for pair, value in ratings.items()]
         pd.DataFrame(rows, columns=["user", "item", "rating"]).to_parquet(folder / "r.parquet")
-        export(folder / "r.parquet", folder / f"out{suffix}", wide=wide)
+        (folder / "c.yaml").write_text("datasets: {path: r.parquet, scale: [-9, 9]}")
+        export(folder / "c.yaml", folder / f"out{suffix}", wide=wide)
         entry = {"path": f"out{suffix}", "layout": "wide" if wide else "long", "scale": [-9, 9]}
         assert triples(load_entry(entry, folder)) == ratings
+
+
+@pytest.mark.parametrize(
+    ("suffix", "fill"), [(".csv", "99"), (".tsv", "-"), (".xlsx", "none"), (".parquet", "99")]
+)
+def test_a_filled_matrix_reads_back_with_the_keys_that_export_names(
+    recoexp, tmp_path, suffix, fill
+):
+    pytest.importorskip("pyarrow")
+    (tmp_path / "r.csv").write_text("a,x,1\na,y,2\nb,y,0\nc,x,4\n")
+    done = recoexp("export", "r.csv", "--to", f"out{suffix}", "--wide", "--fill", fill)
+    missing = yaml.safe_load(re.search(r"missing: \[.*\]", done.stderr)[0])
+    back = load_entry({"path": f"out{suffix}", "layout": "wide", **missing}, tmp_path)
+    assert back.checksum == load_entry({"path": "r.csv"}, tmp_path).checksum
+    if suffix == ".csv":
+        assert (tmp_path / "out.csv").read_text() == "user,x,y\na,1,2\nb,99,0\nc,4,99\n"
+    if suffix == ".parquet":
+        assert pd.read_parquet(tmp_path / "out.parquet")["x"].tolist() == [1, 99, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("out.csv", {"wide": True, "fill": "0.0"}, "also a rating"),
+        ("out.csv", {"fill": "9"}, "empty cells of --wide"),
+        ("out.parquet", {"wide": True, "fill": "NA"}, "hold numbers"),
+    ],
+)
+def test_a_fill_that_cannot_serve_is_refused(tmp_path, name, options, cause):
+    pytest.importorskip("pyarrow")
+    (tmp_path / "r.csv").write_text(RATINGS)
+    with pytest.raises(ConfigError, match=cause):
+        export(tmp_path / "r.csv", tmp_path / name, **options)
+    assert not (tmp_path / name).exists()
+
+
+def test_backslashes_are_written_as_any_csv_reader_expects(tmp_path):
+    ids = ['a\\"b', "A\\b", "Ab"]
+    frame = pd.DataFrame({"user": ids, "item": "x", "rating": [1, 2, 3]})
+    frame.to_csv(tmp_path / "r.csv", index=False)
+    export(tmp_path / "r.csv", tmp_path / "out.csv")
+    assert sorted(pd.read_csv(tmp_path / "out.csv")["user"]) == sorted(ids)
 
 
 def test_a_workbook_holds_ids_as_text_and_keeps_the_times(tmp_path):
