@@ -13,6 +13,7 @@ import resource
 import sys
 import tempfile
 import time
+import uuid
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -22,7 +23,7 @@ USERS, ITEMS = 70_000, 10_000  # about as many as MovieLens 10M has
 
 
 def write_files(folder: Path, rows: int) -> list[Path]:
-    """Shuffled rows, which is the slow order for recoexp, with and without timestamps."""
+    """Shuffled rows, which is the slow order for recoexp: plain, with times, and with long IDs."""
     import numpy as np
     import pandas as pd
 
@@ -32,6 +33,11 @@ def write_files(folder: Path, rows: int) -> list[Path]:
     frame.to_csv(folder / "three-columns.csv", index=False)
     frame["timestamp"] = rng.integers(8 * 10**8, 16 * 10**8, rows)
     frame.to_csv(folder / "with-timestamps.csv", index=False)
+    # As long as a UUID for users, and an MD5 sum for items.
+    user_ids = np.array([str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(USERS)], object)
+    item_ids = np.array([rng.bytes(16).hex() for _ in range(ITEMS)], object)
+    frame = frame.drop(columns="timestamp").assign(user=user_ids[users], item=item_ids[items])
+    frame.to_csv(folder / "long-ids.csv", index=False)
     return sorted(folder.iterdir())
 
 
