@@ -71,7 +71,7 @@ def test_the_account_says_when_the_order_of_columns_was_assumed():
 
 def test_a_split_whose_ids_match_only_without_zeros_is_refused():
     entry = {"splits": [{"train": "cold-train.csv", "test": "cold-test.csv"}]}
-    with pytest.raises(DataError, match='leading zeros.*"001" and "1"'):
+    with pytest.raises(DataError, match=r'leading zeros.*"001" and "1"'):
         load_entry(entry, DOUBTFUL)
 
 
