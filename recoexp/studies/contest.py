@@ -58,6 +58,10 @@ class Contest(Study[C]):
     def entries(self) -> dict[str, MethodEntry]:
         return {entry.label: entry for entry in self.config.methods}
 
+    def import_methods(self) -> None:
+        for entry in self.config.methods:
+            entry.fitter(entry.combinations()[0])
+
     def objections(self, dataset: Dataset, ratings: Ratings) -> Iterator[Problem]:
         """Of methods and metrics to `ratings`, which are the data set's as this study uses them."""
         for i, entry in enumerate(self.config.methods):

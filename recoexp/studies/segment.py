@@ -89,6 +89,11 @@ class Segment(Study[SegmentConfig]):
                 )
         return tasks
 
+    def import_methods(self) -> None:
+        for entry in self.config.representations:
+            if entry.method:
+                entry.method.fitter({})
+
     def start(self, where: Where) -> Compute:
         entries = {entry.label: entry for entry in self.config.representations}
         dataset, entry = self.datasets[where["dataset"]], entries[where["representation"]]

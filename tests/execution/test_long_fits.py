@@ -33,6 +33,25 @@ def test_a_fit_past_its_timeout_fails_alone_and_the_limit_is_in_no_key(tmp_path,
     assert "1 done, 1 to do" in recoexp("run", "study.yaml", "--dry-run").stdout
 
 
+SLOW_TO_IMPORT = """\
+import time
+from recoexp.methods.baselines import Mean
+
+time.sleep(2)
+
+class Mine(Mean):
+    pass
+"""
+
+
+def test_importing_a_method_does_not_count_against_the_timeout(tmp_path, recoexp):
+    (tmp_path / "slow.py").write_text(SLOW_TO_IMPORT)
+    keys = {"study": "compare", "holdout": {"repeats": 1}}
+    write_config(tmp_path, methods=["slow.py:Mine"], fit_timeout=1, **keys)
+    recoexp("run", "study.yaml")
+    assert list(pd.read_csv(tmp_path / "results/study/fits.csv")["method"]) == ["Mine"]
+
+
 class Sleeper:
     """Work that spends its time in the step that each fit names."""
 
