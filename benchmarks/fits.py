@@ -10,12 +10,12 @@ from measuring import PEERS, PEERS_PYTHON, ROOT, heading, local_copy, measure, r
 # isort: split
 import numpy as np
 
-from recoexp.data.load import load
 from recoexp.data.ratings import Ratings
-from recoexp.data.spec import DatasetSpec
 from recoexp.evaluation.predicting import predict_ratings
-from recoexp.methods.kernels import cpu_seconds
+from recoexp.loading.load import load
+from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.registry import built_in
+from recoexp.numerics.kernels import cpu_seconds
 
 RSCRIPT = shutil.which("Rscript", path=ROOT / ".venv-peers-r" / "bin") or shutil.which("Rscript")
 PAIRINGS = {

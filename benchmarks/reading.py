@@ -47,8 +47,8 @@ def measure(path: Path, reader: str, pyarrow: bool) -> tuple[float, int]:
         sys.modules["pyarrow"] = None  # type: ignore[assignment]
     import pandas as pd
 
-    from recoexp.data.load import load
-    from recoexp.data.spec import DatasetSpec
+    from recoexp.loading.load import load
+    from recoexp.loading.spec import DatasetSpec
 
     start = time.process_time()
     if reader == "pandas":

@@ -14,8 +14,8 @@ import yaml
 from recoexp.data.covariates import Covariates
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
-from recoexp.methods.kernels import cpu_seconds
 from recoexp.methods.registry import built_in
+from recoexp.numerics.kernels import cpu_seconds
 from recoexp.simulation.sprinkling import sprinkle
 
 METHODS = ["bias", "mf", "als"]

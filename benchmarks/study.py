@@ -17,7 +17,7 @@ from recoexp.evaluation import trial
 from recoexp.execution.journal import Journal
 from recoexp.execution.local import run_locally
 from recoexp.execution.tasks import run_task, unfinished
-from recoexp.methods.kernels import cpu_seconds
+from recoexp.numerics.kernels import cpu_seconds
 from recoexp.simulation.completion import complete
 from recoexp.studies.kinds import open_study
 

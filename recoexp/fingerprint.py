@@ -1,46 +1,134 @@
-"""What identifies the code that computes results."""
+"""What identifies the code that computes results.
 
+A stored fit is reused only while this fingerprint stays the same. It covers the whole package,
+except the parts that are named here, so a new or moved module counts without being listed.
+"""
+
+import ast
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-_COMPUTING = ("data", "methods", "evaluation", "simulation", "studies")
-NUMERIC_LIBRARIES = (
-    "numpy",
-    "scipy",
-    "pandas",
-    "numba",
-    "llvmlite",
-    "implicit",
-    "scikit-learn",
-    "statsmodels",
+
+# These cannot change a fit. What `loading` and `config` produce is in each fit's key, as the data's
+# checksum and the settings.
+_CHANGES_NO_FIT = (
+    "__init__.py",
+    "__main__.py",
+    "api",
+    "cli",
+    "commands",
+    "config",
+    "errors.py",
+    "execution",
+    "files",
+    "loading",
+    "reporting",
+    "resources.py",
+    "runner",
+    "studies/*/report",
+    "studies/manifests.py",
+    "wording.py",
 )
+_HAS_NO_KERNEL = (*_CHANGES_NO_FIT, "studies")
+
+# Text with this many words is a message for people, so code must never compute with such text.
+_WORDS_IN_A_MESSAGE = 4
+
+NUMERIC_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "llvmlite", "implicit", "scikit-learn")
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any edit that could change a fit."""
+    return _digest_of_code(_files_except(_CHANGES_NO_FIT))
+
+
+@cache
+def kernel_digest() -> str:
+    """Changes with any edit that could change a compiled kernel."""
+    return _digest_of_code(_files_except(_HAS_NO_KERNEL))
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in NUMERIC_LIBRARIES}
 
 
 def digest_of_files(paths: Iterable[Path]) -> str:
-    """Line endings do not count, so checkouts on different systems agree."""
+    """Of the files' bytes. Line endings do not count, so checkouts on different systems agree."""
     total = hashlib.sha256()
     for path in sorted(paths):
         total.update(hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).digest())
     return total.hexdigest()[:32]
 
 
-@cache
-def code_digest() -> str:
-    files = [path for part in _COMPUTING for path in (_PACKAGE / part).rglob("*.py")]
-    return digest_of_files([_PACKAGE / "seeds.py", *files])
+def _files_except(patterns: Iterable[str]) -> list[Path]:
+    files = set(_PACKAGE.rglob("*.py"))
+    for pattern in patterns:
+        parts = list(_PACKAGE.glob(pattern))
+        if not parts:
+            raise FileNotFoundError(
+                f"{_PACKAGE / pattern} is missing. Install recoexp again, or, if that part has "
+                "moved, change its name in fingerprint.py"
+            )
+        for part in parts:
+            files -= {part, *part.rglob("*.py")}
+    return sorted(files, key=lambda path: path.parts)
+
+
+def _digest_of_code(paths: Iterable[Path]) -> str:
+    total = hashlib.sha256()
+    for path in paths:
+        total.update(path.relative_to(_PACKAGE).as_posix().encode())
+        total.update(_digest_of_module(path.read_bytes()))
+    return total.hexdigest()[:32]
 
 
 @cache
-def kernel_digest() -> str:
-    """Covers every file that has a kernel or that a kernel calls."""
-    parts = ("methods", "simulation")
-    return digest_of_files(path for part in parts for path in (_PACKAGE / part).rglob("*.py"))
+def _digest_of_module(source: bytes) -> bytes:
+    return hashlib.sha256(" ".join(_tokens(ast.parse(source))).encode()).digest()
 
 
-@cache
-def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in NUMERIC_LIBRARIES}
+def _tokens(node: ast.AST) -> Iterator[str]:
+    """What the code does, without its layout, comments, docstrings and the wording of messages.
+
+    `ast.dump` would not do, as it differs between versions of Python. Newer versions add fields
+    that are empty in our code, so empty fields are left out.
+    """
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return
+    if _is_message(node):
+        yield "message"
+        return
+    if isinstance(node, ast.Constant):
+        if node.value != "":  # Python 3.12 puts empty text into some f-strings
+            yield repr(node.value)
+        return
+    yield f"{type(node).__name__}("
+    for name, value in ast.iter_fields(node):
+        if value is None or value == []:
+            continue
+        yield name
+        children = value if isinstance(value, list) else [value]
+        for child in children:
+            if isinstance(child, ast.AST):
+                yield from _tokens(child)
+            else:
+                yield repr(child)
+    yield ")"
+
+
+def _is_message(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Constant | ast.JoinedStr):
+        return False
+    text = ""
+    for part in getattr(node, "values", [node]):
+        if isinstance(part, ast.Constant):
+            text += str(part.value)
+        else:
+            text += "placeholder"
+    return len(text.split()) >= _WORDS_IN_A_MESSAGE

@@ -4,9 +4,9 @@ from tests.conftest import ROOT
 
 # Each part imports only from those after it.
 ORDER = [
-    *("__main__", "cli", "commands", "studies", "reporting", "execution", "simulation"),
-    *("evaluation", "methods", "data", "config", "files", "resources", "fingerprint"),
-    *("seeds", "threads", "errors", "__init__"),
+    *("__main__", "cli", "api", "commands", "runner", "studies", "reporting", "execution"),
+    *("simulation", "evaluation", "methods", "numerics", "loading", "data", "config", "files"),
+    *("resources", "fingerprint", "seeds", "threads", "wording", "arrays", "errors"),
 ]
 
 
@@ -23,9 +23,11 @@ def test_each_part_imports_only_from_those_below_it():
     upward = []
     for path in (ROOT / "recoexp").rglob("*.py"):
         part = path.relative_to(ROOT / "recoexp").parts[0].removesuffix(".py")
+        if part == "__init__":  # it offers what `api` and `errors` hold
+            continue
         used = {name.split(".")[1] for name in imports(path) if name.startswith("recoexp.")}
         barred = {*ORDER[: ORDER.index(part)]}
         if part == "execution":  # it knows nothing of ratings
-            barred |= {"simulation", "evaluation", "methods", "data"}
+            barred |= {"simulation", "evaluation", "methods", "numerics", "loading", "data"}
         upward += [(path.name, name) for name in used & barred]
     assert upward == []

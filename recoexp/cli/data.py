@@ -47,7 +47,7 @@ def describe(
     ] = None,
 ) -> None:
     """Summarise a built-in data set, a ratings file, or a config's data sets."""
-    from recoexp.commands.describe import Questions, describe_source
+    from recoexp.commands.describe.command import Questions, describe_source
 
     questions = Questions(by, of and of.value, trend, smoother and smoother.value, span)
     typer.echo(describe_source(source, questions, as_json=as_json, out=out))
@@ -73,6 +73,6 @@ def export(
     ] = None,
 ) -> None:
     """Write the ratings as read, or aEst."""
-    from recoexp.commands.export import export_source
+    from recoexp.commands.export.command import export_source
 
     export_source(config, to, aest=aest, wide=wide, name=dataset, fill=fill)

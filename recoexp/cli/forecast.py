@@ -15,9 +15,9 @@ def forecast(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Estimate each method's error at another size."""
+    from recoexp import wording
     from recoexp.cli import terminal
     from recoexp.commands import forecast as command
-    from recoexp.reporting import wording
     from recoexp.reporting.page import cells
 
     table = command.forecast(folder, n, m, density)

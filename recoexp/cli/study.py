@@ -14,8 +14,8 @@ import typer
 from recoexp.errors import ConfigError
 
 if TYPE_CHECKING:
-    from recoexp.studies.publishing import Published
-    from recoexp.studies.running import Executor
+    from recoexp.runner.publishing import Published
+    from recoexp.runner.running import Executor
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +45,10 @@ def run(
 ) -> None:
     """Compute what is missing, then write the tables and figures."""
     from recoexp.cli import terminal
-    from recoexp.studies.claims import claim
+    from recoexp.runner.claims import claim
+    from recoexp.runner.publishing import publish
+    from recoexp.runner.running import Run
     from recoexp.studies.kinds import open_study
-    from recoexp.studies.publishing import publish
-    from recoexp.studies.running import Run
 
     part = _part(shard) if shard is not None else None
     execute = _executor(jobs, cluster, dry_run)
@@ -72,7 +72,7 @@ def run(
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
     """Rewrite the tables and figures from what is stored. It fits nothing."""
-    from recoexp.studies.publishing import republish
+    from recoexp.runner.publishing import republish
 
     _conclude(republish(folder), folder)
 

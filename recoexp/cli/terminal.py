@@ -15,7 +15,7 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Digest
-    from recoexp.studies.running import Run
+    from recoexp.runner.running import Run
 
 _SECONDS_BETWEEN_LINES = 30
 _MOST_ROWS = 40

@@ -20,7 +20,7 @@ def verify(
     ] = 1e-5,
 ) -> None:
     """Compare every table and figure that the reference holds, timings aside."""
-    from recoexp.commands.verify import compare
+    from recoexp.commands.verify.command import compare
 
     if not 0 <= tolerance < math.inf:
         raise ConfigError(f"--tolerance takes a number from 0, such as 1e-5, not {tolerance}.")

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from recoexp import wording
 from recoexp.errors import ConfigError, ResultsError
-from recoexp.reporting import wording
 from recoexp.reporting.frames import from_csv, select
-from recoexp.reporting.sweep.findings import POOR_FIDELITY, fidelity_cautions
-from recoexp.reporting.sweep.laws import FEWEST_CELLS, ErrorLaw, nearest_cell
-from recoexp.studies.earlier import why_stale
+from recoexp.runner.earlier import why_stale
 from recoexp.studies.manifests import require_manifest
+from recoexp.studies.sweep.report.findings import POOR_FIDELITY, fidelity_cautions
+from recoexp.studies.sweep.report.laws import FEWEST_CELLS, ErrorLaw, nearest_cell
 
 log = logging.getLogger(__name__)
 

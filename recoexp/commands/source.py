@@ -6,8 +6,8 @@ from typing import ClassVar, TypeVar
 from pydantic import ConfigDict
 
 from recoexp.config import Document, Items, Model
-from recoexp.data.spec import BUILTINS, DatasetSpec
 from recoexp.errors import ConfigError, nearest
+from recoexp.loading.spec import BUILTINS, DatasetSpec
 
 
 class DataConfig(Model):

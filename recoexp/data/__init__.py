@@ -1,1 +1,1 @@
-"""Ratings and plain tables: what they are, how they are read, and how they are split."""
+"""The model of the data: ratings, their scale, covariates and splits."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recoexp.arrays import Floats
 from recoexp.data.ratings import Ratings
-from recoexp.data.scale import Floats
 from recoexp.data.splits import Split
 from recoexp.seeds import digest
 

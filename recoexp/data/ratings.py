@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from recoexp.arrays import Codes, Floats
 from recoexp.data.covariates import Columns, Covariates, take
-from recoexp.data.scale import Floats, Scale
-
-Codes = NDArray[np.int32]
+from recoexp.data.scale import Scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from recoexp.data.scale import Floats
+from recoexp.arrays import Floats
 from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric, Score
 from recoexp.evaluation.trial import Scorer, Trial
 from recoexp.evaluation.tuning import DEFAULT_SELECTION, Tuning, leading_metric, tune
-from recoexp.methods.convergence import collect_unconverged
-from recoexp.methods.kernels import cpu_seconds
+from recoexp.numerics.convergence import collect_unconverged
+from recoexp.numerics.kernels import cpu_seconds
 
 
 @dataclass(frozen=True)

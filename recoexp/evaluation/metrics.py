@@ -8,7 +8,8 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import AfterValidator
 
-from recoexp.data.scale import Floats, Scale
+from recoexp.arrays import Floats
+from recoexp.data.scale import Scale
 from recoexp.errors import suggest
 
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from recoexp.arrays import Floats
 from recoexp.data.ratings import Pairs
-from recoexp.data.scale import Floats, Scale
+from recoexp.data.scale import Scale
 from recoexp.errors import FitError
 from recoexp.methods.base import Predictor
-from recoexp.methods.convergence import DivergedError
+from recoexp.numerics.convergence import DivergedError
 
 
 def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:

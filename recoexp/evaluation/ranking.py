@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
-from recoexp.data.scale import Floats
 from recoexp.evaluation.metrics import Metric, Score, mean_of
-from recoexp.methods.base import Array
 
 _MOST_USERS = 200
 

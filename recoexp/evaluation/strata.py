@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from recoexp.arrays import Array, Floats
 from recoexp.data.covariates import Covariate
 from recoexp.data.ratings import Ratings
-from recoexp.data.scale import Floats
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.trial import Trial
-from recoexp.methods.base import Array
 
 COUNTED = ("user_activity", "item_popularity")
 _COUNT_EDGES = (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000)

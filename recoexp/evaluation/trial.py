@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from recoexp.arrays import Array
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
 from recoexp.evaluation.predicting import predict_ratings, predict_scores
 from recoexp.evaluation.ranking import Lists
-from recoexp.methods.base import Array, Predictor
-from recoexp.methods.kernels import cpu_seconds
+from recoexp.methods.base import Predictor
+from recoexp.numerics.kernels import cpu_seconds
 from recoexp.seeds import generator
 
 

@@ -11,7 +11,7 @@ from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
 from recoexp.evaluation.ranking import holdout_candidates
 from recoexp.evaluation.trial import Scorer, Trial
-from recoexp.methods.convergence import DivergedError
+from recoexp.numerics.convergence import DivergedError
 from recoexp.seeds import generator
 
 DEFAULT_SELECTION = 0.2

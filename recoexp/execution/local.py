@@ -5,7 +5,7 @@ import queue
 from contextlib import suppress
 
 from recoexp.errors import RecoexpError
-from recoexp.execution.parcel import Parcel
+from recoexp.execution.packing import Parcel
 from recoexp.execution.pool import Pool
 from recoexp.execution.signals import uninterrupted
 from recoexp.execution.tasks import Sink, Task, Work

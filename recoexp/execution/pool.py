@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from recoexp.errors import RecoexpError, one_line
-from recoexp.execution.parcel import Parcel
+from recoexp.execution.packing import Parcel
 from recoexp.execution.tasks import Fit, Record, Task, failure
 from recoexp.execution.worker import DiedError, Worker
 

@@ -19,7 +19,7 @@ from typing import IO, Any
 import psutil
 
 from recoexp.errors import RecoexpError, one_line
-from recoexp.execution.parcel import Parcel
+from recoexp.execution.packing import Parcel
 from recoexp.execution.tasks import Record, Task, run_task
 from recoexp.threads import ONE_THREAD
 

@@ -4,11 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from recoexp.arrays import Array
 from recoexp.config import Count
 from recoexp.data.ratings import Ratings, Rows
-from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank, standardised
-from recoexp.methods.factors import Factors, random_factors, require_room
-from recoexp.methods.ridge_rows import as_factors, solve_side
+from recoexp.methods.base import Method, NonNegative, Positive, Rank, standardised
+from recoexp.numerics.factors import Factors, random_factors, require_room
+from recoexp.numerics.ridge_rows import as_factors, solve_side
 
 
 class ALS(Method):

@@ -2,17 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
+from recoexp.arrays import Floats
 from recoexp.config import Model
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.data.scale import Floats
 
-Array = NDArray[Any]
 Predictor = Callable[[Pairs], Floats]
 Fitter = Callable[[Ratings, np.random.Generator], Predictor]
 

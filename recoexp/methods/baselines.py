@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array, Method, NonNegative
-from recoexp.methods.ridge_effects import ridge_effects
+from recoexp.methods.base import Method, NonNegative
+from recoexp.numerics.ridge_effects import ridge_effects
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from recoexp.arrays import Array, Floats
 from recoexp.data.covariates import Columns, take
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array, Fitter, Predictor
+from recoexp.methods.base import Fitter, Predictor
 from recoexp.methods.encoding import fit_encoder
 from recoexp.methods.linear import ridge
 

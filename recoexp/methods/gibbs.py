@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 from pydantic import Field
 
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings, Rows
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array, Method, Rank, standardised
-from recoexp.methods.factors import Factors, require_room
-from recoexp.methods.lanes import padded
-from recoexp.methods.ridge_rows import as_factors, solve_side
+from recoexp.methods.base import Method, Rank, standardised
+from recoexp.numerics.factors import Factors, require_room
+from recoexp.numerics.ridge_rows import as_factors, solve_side
+from recoexp.numerics.vectors import padded
 
 _KEPT_DRAWS = 80
 

@@ -10,15 +10,15 @@ from implicit.cpu.lmf import LogisticMatrixFactorization
 from implicit.recommender_base import ModelFitError
 from scipy import sparse
 
+from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.data.scale import Floats
 from recoexp.data.splits import can_split, holdout
-from recoexp.methods.base import Array, Method, NonNegative, Positive, Predictor, Rank, standardised
+from recoexp.methods.base import Method, NonNegative, Positive, Predictor, Rank, standardised
 from recoexp.methods.baselines import Bias, Effects
-from recoexp.methods.convergence import DivergedError
-from recoexp.methods.factors import Factors, require_room
-from recoexp.methods.lanes import padded
+from recoexp.numerics.convergence import DivergedError
+from recoexp.numerics.factors import Factors, require_room
+from recoexp.numerics.vectors import padded
 from recoexp.seeds import library_seed
 
 _INNER_SHARE = 0.1

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings, Rows, group
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array, Method, NonNegative, Predictor
+from recoexp.methods.base import Method, NonNegative, Predictor
 from recoexp.methods.baselines import Bias, Effects
-from recoexp.methods.kernels import helper, kernel
-from recoexp.methods.lanes import load4, store
+from recoexp.numerics.kernels import helper, kernel
+from recoexp.numerics.vectors import load4, store
 
 
 class KNN(Method):

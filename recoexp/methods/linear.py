@@ -8,12 +8,12 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsmr
 from sklearn.linear_model import Lasso
 
+from recoexp.arrays import Floats
 from recoexp.config import refuse
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.data.scale import Floats
 from recoexp.methods.base import Method, Positive, Predictor, standardised
-from recoexp.methods.convergence import warn_unconverged
 from recoexp.methods.encoding import fit_encoder
+from recoexp.numerics.convergence import warn_unconverged
 
 # lsmr's codes for the ways in which it stops short of its tolerance.
 _LSMR_STOPS = {

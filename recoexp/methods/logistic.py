@@ -6,14 +6,14 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
+from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank
+from recoexp.methods.base import Method, NonNegative, Positive, Rank
 from recoexp.methods.baselines import Bias, Effects
-from recoexp.methods.convergence import warn_unconverged
-from recoexp.methods.factors import Factors, dots, require_room
-from recoexp.methods.lanes import padded
+from recoexp.numerics.convergence import warn_unconverged
+from recoexp.numerics.factors import Factors, dots, require_room
+from recoexp.numerics.vectors import padded
 
 _MOST_HALVINGS = 60
 

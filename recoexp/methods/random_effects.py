@@ -4,12 +4,12 @@ import numpy as np
 from scipy import linalg, optimize, sparse
 from scipy.sparse import csgraph
 
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array, Method, standardised
+from recoexp.methods.base import Method, standardised
 from recoexp.methods.baselines import Effects
-from recoexp.methods.convergence import warn_unconverged
-from recoexp.methods.ridge_effects import ridge_effects
+from recoexp.numerics.convergence import warn_unconverged
+from recoexp.numerics.ridge_effects import ridge_effects
 
 BLOCK = 200
 _FIRST_PENALTY = 5.0

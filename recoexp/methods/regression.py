@@ -7,15 +7,15 @@ import numpy as np
 from pydantic import ConfigDict, model_validator
 from sklearn.preprocessing import StandardScaler
 
+from recoexp.arrays import Array, Floats
 from recoexp.config import Count, refuse
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.data.scale import Floats
 from recoexp.data.splits import folds
 from recoexp.errors import FitError, suggest
 from recoexp.methods import learners
-from recoexp.methods.base import Array, Method, Predictor, standardised
-from recoexp.methods.convergence import DivergedError
+from recoexp.methods.base import Method, Predictor, standardised
 from recoexp.methods.encoding import fit_encoder
+from recoexp.numerics.convergence import DivergedError
 from recoexp.resources import require_memory
 from recoexp.seeds import library_seed
 

@@ -4,12 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from recoexp.arrays import Array
 from recoexp.config import Count
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank, standardised
-from recoexp.methods.factors import Factors, dot, random_factors, require_room
-from recoexp.methods.kernels import kernel
-from recoexp.methods.lanes import LANES, load, maximum, prefetch, store
+from recoexp.methods.base import Method, NonNegative, Positive, Rank, standardised
+from recoexp.numerics.factors import Factors, dot, random_factors, require_room
+from recoexp.numerics.kernels import kernel
+from recoexp.numerics.vectors import LANES, load, maximum, prefetch, store
 
 BATCH = 16
 # Ratings are laid out by user, and shuffled within windows of this many, whose users' factors

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Pairs, Ratings, group
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array, Method, Predictor
+from recoexp.methods.base import Method, Predictor
 from recoexp.methods.baselines import Moments
-from recoexp.methods.kernels import kernel
+from recoexp.numerics.kernels import kernel
 
 
 class SlopeOne(Method):

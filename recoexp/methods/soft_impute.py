@@ -4,14 +4,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from recoexp.arrays import Array
 from recoexp.config import Count
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Array, Method, NonNegative, Positive, Rank
+from recoexp.methods.base import Method, NonNegative, Positive, Rank
 from recoexp.methods.baselines import Bias, Effects
-from recoexp.methods.convergence import warn_unconverged
-from recoexp.methods.factors import Factors, dot, require_room
-from recoexp.methods.kernels import kernel
-from recoexp.methods.lanes import LANES, load, padded, store
+from recoexp.numerics.convergence import warn_unconverged
+from recoexp.numerics.factors import Factors, dot, require_room
+from recoexp.numerics.kernels import kernel
+from recoexp.numerics.vectors import LANES, load, padded, store
 
 _SHARE_OF_NOISE = 0.9
 _SINGLE_PRECISION_TOL = 1e-6

@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 from matplotlib.figure import Figure
 
-from recoexp.reporting import wording
+from recoexp import wording
 from recoexp.reporting.canvas import Picture, render
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Digest, Exhibit, Report

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from recoexp.data.scale import Floats
+from recoexp.arrays import Floats
 from recoexp.reporting.frames import CELL
 
 ALPHA = 0.05

@@ -6,10 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from recoexp.data.ratings import Codes, Ratings
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array
-from recoexp.methods.kernels import kernel
+from recoexp.arrays import Array, Codes, Floats
+from recoexp.data.ratings import Ratings
+from recoexp.numerics.kernels import kernel
 
 FIDELITY_HOLDOUTS = 3  # on which each method is scored on real ratings and on simulated ones
 

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from recoexp.data.ratings import Codes, Ratings
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array
-from recoexp.methods.factors import Factors, require_room
+from recoexp.arrays import Array, Codes, Floats
+from recoexp.data.ratings import Ratings
 from recoexp.methods.gibbs import BayesMF, Chain
+from recoexp.numerics.factors import Factors, require_room
 
 _BLOCK = 1 << 16
 _MATCHED_CELLS = 500_000

@@ -18,11 +18,11 @@ from recoexp.evaluation.predicting import predict_ratings
 from recoexp.files import publish_once
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.methods.base import Method, Predictor
-from recoexp.methods.convergence import collect_unconverged
-from recoexp.methods.factors import Factors
 from recoexp.methods.gibbs import BayesMF
-from recoexp.methods.lanes import padded
 from recoexp.methods.source import Source
+from recoexp.numerics.convergence import collect_unconverged
+from recoexp.numerics.factors import Factors
+from recoexp.numerics.vectors import padded
 from recoexp.seeds import digest, generator
 from recoexp.simulation.aest import AEst
 from recoexp.simulation.calibrated import Draws, fit_draws

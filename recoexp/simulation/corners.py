@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.covariates import Covariates, take
-from recoexp.data.ratings import Codes, Ratings
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array
+from recoexp.data.ratings import Ratings
 from recoexp.simulation.aest import AEst
 
 

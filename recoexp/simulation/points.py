@@ -5,9 +5,10 @@ from functools import cached_property
 
 import cloudpickle
 
+from recoexp.arrays import Codes, Floats
 from recoexp.data.covariates import Covariates
-from recoexp.data.ratings import Codes, Pairs, Ratings
-from recoexp.data.scale import Floats, Scale
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.scale import Scale
 from recoexp.evaluation.predicting import predict_ratings
 from recoexp.methods.base import Predictor
 from recoexp.methods.source import Source

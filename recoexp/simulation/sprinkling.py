@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from recoexp.data.scale import Floats
-from recoexp.methods.base import Array
-from recoexp.methods.kernels import kernel
+from recoexp.arrays import Array, Floats
+from recoexp.numerics.kernels import kernel
 
 MOST_HIDDEN = 10_000
 MOST_RANKED_USERS = 200

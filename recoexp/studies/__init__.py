@@ -1,1 +1,1 @@
-"""The kinds of study, and the steps that lead from a config to a result folder."""
+"""The kinds of study. Each has a folder with its config, its tasks and its `report`."""

@@ -10,9 +10,9 @@ from pydantic import AfterValidator, Field
 from recoexp.config import Items, Model, distinct
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
-from recoexp.data.spec import DatasetSpec
 from recoexp.execution.tasks import Fit, Task
 from recoexp.fingerprint import code_digest, library_versions
+from recoexp.loading.spec import DatasetSpec
 from recoexp.seeds import digest
 
 if TYPE_CHECKING:

@@ -7,17 +7,17 @@ from typing import Any
 
 from recoexp.config import Document
 from recoexp.data.dataset import Dataset
-from recoexp.data.load import load
 from recoexp.errors import ConfigError, DataError, suggest
+from recoexp.loading.load import load
 from recoexp.studies.base import Study, StudyConfig
 
 log = logging.getLogger(__name__)
 
 KINDS = {
-    "sweep": "sweep:Sweep",
-    "compare": "compare:Compare",
-    "select": "select:Select",
-    "segment": "segment:Segment",
+    "sweep": "sweep.study:Sweep",
+    "compare": "compare.study:Compare",
+    "select": "select.study:Select",
+    "segment": "segment.study:Segment",
 }
 
 

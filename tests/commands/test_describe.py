@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from recoexp.commands.describe import Questions, describe_source
-from recoexp.commands.describe_groups import Groups, densities
-from recoexp.commands.describe_summary import gini, histogram
+from recoexp.commands.describe.command import Questions, describe_source
+from recoexp.commands.describe.groups import Groups, densities
+from recoexp.commands.describe.summary import gini, histogram
 from recoexp.data.scale import Scale
 from recoexp.errors import RecoexpError
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
-from recoexp.commands.describe_trend import find_trend, smooth
+from recoexp.commands.describe.trend import find_trend, smooth
 
 
 def wave(x):

@@ -11,10 +11,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recoexp.commands.export import export_source
+from recoexp.commands.export.command import export_source
 from recoexp.errors import ConfigError, ResultsError, TooLargeError
 from recoexp.simulation.completion import Completion, complete
-from tests.data.conftest import load_entry, triples
+from tests.loading.conftest import load_entry, triples
 
 RATINGS = "user,item,rating,timestamp\n007,=1+1,0,50\n007,x,2.5,60\n7,x,-1,70\nNA,#N/A,4,\n"
 IDS = st.text("a07 ,;|:\t\"\\'=-@#é€", min_size=1, max_size=6).map(str.strip)

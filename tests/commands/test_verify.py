@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from recoexp.commands.verify import compare
+from recoexp.commands.verify.command import compare
 from recoexp.errors import ResultsError
 from recoexp.files import STORE
 from recoexp.reporting.canvas import Picture, render

@@ -17,7 +17,7 @@ import pytest
 from recoexp.execution.plan import Plan
 from recoexp.files import STORE
 from recoexp.reporting.frames import from_csv, to_csv
-from recoexp.reporting.sweep import SweepReport
+from recoexp.studies.sweep.report import SweepReport
 from tests.conftest import COMMAND, ROOT, run_recoexp
 
 INPUTS = Path(__file__).parent / "inputs"

@@ -11,8 +11,8 @@ from recoexp.data.covariates import Covariates
 from recoexp.data.ratings import Pairs
 from recoexp.data.scale import Scale
 from recoexp.errors import TooLargeError
-from recoexp.methods.factors import Factors
 from recoexp.methods.registry import NAMES, built_in
+from recoexp.numerics.factors import Factors
 from tests.planted import all_pairs, fitted, planted_matrix, predicted, ratings_of, thinned
 
 TRUTH = planted_matrix(90, 50)

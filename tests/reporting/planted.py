@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from recoexp.reporting.sweep import SweepReport
+from recoexp.studies.sweep.report import SweepReport
 
 GRID = {"n": [100, 200, 400, 800], "m": [50, 100, 200, 400], "density": [0.05, 0.1, 0.2]}
 

@@ -18,7 +18,7 @@ from distributed import Client, Future, KilledWorker, wait
 from recoexp.errors import RecoexpError, one_line
 from recoexp.execution.cluster import hosting
 from recoexp.execution.cluster.waiting import Waiting
-from recoexp.execution.parcel import Parcel
+from recoexp.execution.packing import Parcel
 from recoexp.execution.pool import Event
 from recoexp.execution.tasks import Fit, Sink, Task
 

@@ -21,7 +21,7 @@ from recoexp.execution.cluster.fleet import Fleet
 from recoexp.execution.cluster.private import SETTINGS, Ticket
 from recoexp.execution.cluster.ssh import SshLauncher
 from recoexp.execution.cluster.waiting import Waiting
-from recoexp.execution.parcel import Parcel
+from recoexp.execution.packing import Parcel
 from recoexp.execution.signals import uninterrupted
 from recoexp.execution.tasks import Sink, Task, Work
 from recoexp.files.atomic import writing

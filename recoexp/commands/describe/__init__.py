@@ -1,0 +1,1 @@
+"""`recoexp describe`: what a data set holds."""

@@ -1,0 +1,1 @@
+"""`recoexp export`: a data set or its aEst, written for another tool."""

@@ -1,0 +1,1 @@
+"""`recoexp verify`: whether two result folders agree."""

@@ -1,0 +1,109 @@
+"""The files of a published data set: from the user's copy, or downloaded once and checked."""
+
+import logging
+import os
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import platformdirs
+
+from recoexp.errors import DataError, one_line
+from recoexp.loading.formats.sources import Source, members, read_bytes, read_member
+from recoexp.loading.sheet import printable
+
+log = logging.getLogger(__name__)
+
+_TIMEOUT = 30
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    checksum: str
+
+    @property
+    def file(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("RECOEXP_CACHE") or platformdirs.user_cache_dir("recoexp"))
+
+
+def fetch(name: str, download: Download) -> Path:
+    import pooch
+
+    folder = cache_folder()
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)
+    advice = (
+        f"Download {download.url} yourself and save it as {folder / download.file}, "
+        f"or give your copy in a config: {{builtin: {name}, path: {download.file}}}."
+    )
+    try:
+        if not (folder / download.file).exists():
+            log.info("Downloading %s to %s.", download.url, folder)
+        url, checksum = download.url, download.checksum
+        return Path(pooch.retrieve(url, checksum, download.file, folder, downloader=downloader))
+    except OSError as error:  # the errors of requests are among these
+        raise DataError(f"{name}: the download failed ({_cause(error)}). {advice}") from None
+    except ValueError:
+        raise DataError(
+            f"{name}: the download does not have the published checksum, "
+            f"and was discarded. {advice}"
+        ) from None
+
+
+def _cause(error: BaseException) -> str:
+    """From the first error of the chain, which requests and urllib3 wrap in their own."""
+    response = getattr(error, "response", None)
+    if response is not None:
+        return printable(f"the server answered {response.status_code} {response.reason}")
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"the server's certificate is not valid: {error.verify_message.rstrip('.')}"
+    if isinstance(error, socket.gaierror):
+        return "the server's name was not found: is this computer online?"
+    if isinstance(error, TimeoutError):
+        return f"no answer in {_TIMEOUT} seconds"
+    earlier = error.__cause__ or error.__context__
+    if earlier is not None:
+        return _cause(earlier)
+    if isinstance(error, OSError) and error.strerror:
+        return ": ".join(str(part) for part in (error.filename, error.strerror) if part)
+    return printable(one_line(error))
+
+
+class Copy:
+    """A folder, a zip archive, or a data set's main file among its others."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self._name, self._path = name, path
+        self._archive = None
+        if not path.is_dir():
+            content = read_bytes(path)
+            self._archive = content if content.startswith(b"PK\x03\x04") else None
+
+    def has(self, file: str) -> bool:
+        return self._find(file) is not None
+
+    def read(self, file: str, main: bool = False) -> Source:
+        given = main and self._archive is None and self._path.is_file()
+        found = str(self._path) if given else self._find(file)
+        if found is None:
+            raise DataError(
+                f"{self._path}: {file} is not there. For {self._name}, path is the folder or the "
+                "archive as published. For other files, remove builtin."
+            )
+        if self._archive is None:
+            return Source(found, read_bytes(Path(found)))
+        return Source(f"{self._path}/{found}", read_member(str(self._path), self._archive, found))
+
+    def _find(self, file: str) -> str | None:
+        if self._archive is not None:
+            names = members(str(self._path), self._archive)
+            return next((each for each in names if PurePosixPath(each).name == file), None)
+        folder = self._path if self._path.is_dir() else self._path.parent
+        places = (folder / file, folder / self._name / file)
+        return next((str(each) for each in places if each.is_file()), None)

@@ -1,0 +1,161 @@
+"""Values that look like a code for "not rated", which must not be averaged in with the ratings."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from recoexp.arrays import Floats, Mask
+from recoexp.errors import DataError
+from recoexp.loading.spec import DatasetSpec
+
+_NINES = [10**digits - 1 for digits in range(2, 10)]
+# Surveys put these beside 99 or 999, for "refused" or "does not know".
+_BESIDE_NINES = [77, 88, 97, 98, 777, 888, 997, 998, 9997, 9998]
+_NEGATIVE_CODES = [-1, -9, *(-code for code in _NINES)]
+_BESIDE_NEGATIVE_CODES = [-2, -7, -8, *(-code for code in _BESIDE_NINES)]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The distinct values in rising order, and how often each occurs."""
+
+    levels: Floats
+    counts: NDArray[np.int64]
+
+    def where(self, kept: Mask) -> "Tally":
+        return Tally(self.levels[kept], self.counts[kept])
+
+    def without(self, levels: list[float]) -> "Tally":
+        return self.where(~np.isin(self.levels, levels))
+
+    @property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def is_evenly_spaced(self) -> bool:
+        gaps = np.diff(self.levels)
+        return bool(np.allclose(gaps, gaps[0]))
+
+    @property
+    def has_long_tail(self) -> bool:
+        """Prices and play counts thin out, so that their largest may lie far from the rest."""
+        middle = (self.levels[0] + self.levels[-1]) / 2
+        return self.where(self.levels > middle).total < 0.1 * self.total
+
+    @property
+    def is_like_a_scale(self) -> bool:
+        return self.is_evenly_spaced or not self.has_long_tail
+
+    @property
+    def thins_out(self) -> bool:
+        """Whether the lowest third of the range has most of the values, as counts and prices do."""
+        third = self.levels[0] + np.ptp(self.levels) / 3
+        return self.where(self.levels <= third).total > self.total / 2
+
+
+def refuse_codes(values: Floats, spec: DatasetSpec, source: str) -> None:
+    """Stop at a value that could be a rating or a code, unless the entry says which it is."""
+    if spec.scale or spec.builtin:
+        return
+    found = pd.Series(values).value_counts(sort=False).sort_index()
+    tally = Tally(found.index.to_numpy(), found.to_numpy())
+    suspects = _filling_zero(tally, spec.layout)
+    if len(tally.levels) > 2:
+        suspects += _nines(tally) + _negative_codes(tally)
+        suspects += _nine_above_a_short_scale(tally) + _far_ends(tally)
+    codes = sorted(set(suspects) - set((spec.values or {}).values()))
+    if not codes:
+        return
+    rest = tally.without(codes)
+    shown = [f"{code:.15g}" for code in codes]
+    missing = [*(json.dumps(each, ensure_ascii=False) for each in spec.missing or ()), *shown]
+    raise DataError(
+        f'{source}: {" or ".join(shown)} could be a code for "not rated". '
+        f"That is {tally.total - rest.total:,} of the {tally.total:,} values. "
+        f"If it is a code, set missing: [{', '.join(missing)}] in a config. "
+        f"If it is a rating, set scale: [{tally.levels[0]:.15g}, {tally.levels[-1]:.15g}]."
+    )
+
+
+def _nines(tally: Tally) -> list[float]:
+    """99 among -10 to 10, 999 among 0 to 100, or -99 among either."""
+    sizes = np.abs(tally.levels)
+    for nines in np.intersect1d(sizes, _NINES):
+        is_code = np.isin(sizes, _NINES + _BESIDE_NINES) & (sizes > nines / 2)
+        codes, rest = tally.where(is_code), tally.where(~is_code)
+        if len(rest.levels) < 2:
+            continue
+        large = rest.where(np.abs(rest.levels) > nines / 4).total
+        if not large and rest.is_like_a_scale:
+            return codes.levels.tolist()
+        # A few other large values, such as a column of counts, must not hide a frequent code.
+        frequent = tally.where(sizes == nines)
+        if frequent.total >= 5 + 2 * large and large < 0.1 * rest.total:
+            return frequent.levels.tolist()
+    return []
+
+
+def _negative_codes(tally: Tally) -> list[float]:
+    """-1 among 1 to 10, or -9 and -8 among 0 to 5, but not the low end of -1 to 1 or -2 to 2."""
+    negative = tally.levels[tally.levels < 0]
+    rest = tally.levels[tally.levels >= 0]
+    if len(rest) < 2 or not np.isin(negative, _NEGATIVE_CODES).any():
+        return []
+    if not np.isin(negative, _NEGATIVE_CODES + _BESIDE_NEGATIVE_CODES).all():
+        return []
+    if negative[0] >= -2:
+        reaches_the_rest = rest[0] == 0 or rest[-1] <= 2
+        if reaches_the_rest and (len(rest) < 5 or len(negative) == 2):
+            return []
+    return negative.tolist()
+
+
+def _nine_above_a_short_scale(tally: Tally) -> list[float]:
+    """9 among 1 to 5, where 8 would occur too if the scale went that far."""
+    rest = tally.without([9])
+    if tally.levels[-1] != 9 or rest.levels[0] not in (0, 1) or rest.levels[-1] > 7:
+        return []
+    is_scale = rest.is_evenly_spaced and rest.levels[1] - rest.levels[0] <= 1
+    # In a small sample, or among counts, 8 may be absent by chance.
+    gap_is_real = rest.counts[-1] >= 20 or min(rest.counts[-1], tally.counts[-1]) >= 5
+    if is_scale and gap_is_real and not rest.has_long_tail:
+        return [9.0]
+    return []
+
+
+def _far_ends(tally: Tally) -> list[float]:
+    """Any value that lies far outside a well-filled scale, such as 255 among 1 to 5."""
+    ends = []
+    for end in tally.levels[[0, -1]].tolist():
+        rest = tally.without([end])
+        is_far = np.abs(rest.levels - end).min() > 2 * np.ptp(rest.levels)
+        if not is_far or len(rest.levels) < 4 or rest.has_long_tail or rest.thins_out:
+            continue
+        if rest.total >= 100 or (rest.total >= 20 and rest.is_evenly_spaced):
+            ends.append(end)
+    return ends
+
+
+def _filling_zero(tally: Tally, layout: str) -> list[float]:
+    """0 as most of the values, or as the commonest and far commoner than its neighbours."""
+    place = int(tally.counts.argmax())
+    if tally.levels[place] != 0 or set(tally.levels) <= {0, 1}:
+        return []
+    zeros = tally.counts[place]
+    is_most = zeros > tally.total / 2
+    if is_most and layout == "wide":
+        return [0.0]
+    if len(tally.levels) < 3 or (place == 0 and tally.without([0]).thins_out):
+        return []
+    # In a list of votes from -1 to 1, a 0 is there because someone gave it.
+    if is_most and place == 0 and len(tally.levels) > 3:
+        return [0.0]
+    neighbours = tally.where(np.abs(np.arange(len(tally.levels)) - place) == 1)
+    stands_out = zeros >= 10 and zeros >= 5 * neighbours.counts.max()
+    if stands_out and zeros >= tally.total / 3 and len(tally.levels) > 3:
+        return [0.0]
+    return []

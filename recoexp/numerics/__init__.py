@@ -1,0 +1,1 @@
+"""Compiled kernels, vectors and solvers, which the methods share."""

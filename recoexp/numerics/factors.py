@@ -1,0 +1,69 @@
+"""The predictor that all factor models share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recoexp.arrays import Array, Floats
+from recoexp.data.ratings import Pairs, Ratings
+from recoexp.numerics.kernels import helper, kernel
+from recoexp.numerics.vectors import LANES, load, padded, total
+from recoexp.resources import require_memory
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """mean + unit · (b_u + c_i + p_u · q_i), with the factors' rows `padded` with zeros."""
+
+    mean: float
+    unit: float
+    user_effects: Array
+    item_effects: Array
+    users: Array
+    items: Array
+
+    def __call__(self, pairs: Pairs) -> Floats:
+        return self.at(pairs.users, pairs.items)
+
+    def at(self, users: Array, items: Array) -> Floats:
+        signal = dots(self.users, self.items, users, items)
+        signal += self.user_effects[users]
+        signal += self.item_effects[items]
+        return self.mean + self.unit * signal
+
+
+def random_factors(counts: Array, rank: int, spread: float, rng: np.random.Generator) -> Array:
+    """A random start, which is zero for rows that have no rating."""
+    start = (rng.random((len(counts), rank), np.float32) - 0.5) * (spread * 12**0.5)
+    start[counts == 0] = 0
+    return padded(start)
+
+
+def require_room(train: Ratings, columns: int, name: str) -> None:
+    """Refuse factors that cannot be held, with their working copies."""
+    size = 16 * (sum(train.shape) + columns) * (columns + LANES)
+    require_memory(size, f"{name} on {train.shape[0]:,} × {train.shape[1]:,}", "Lower its rank.")
+
+
+@helper
+def dot(left: Array, a: int, right: Array, b: int) -> float:
+    """left[a] · right[b]"""
+    sums = load(left, a, 0) * load(right, b, 0)
+    block = LANES
+    while block < left.shape[1]:  # a range with a step would divide to find its length
+        sums += load(left, a, block) * load(right, b, block)
+        block += LANES
+    return total(sums)
+
+
+def dots(left: Array, right: Array, rows: Array, columns: Array) -> Floats:
+    """left[rows[k]] · right[columns[k]] for each k."""
+    result = np.empty(len(rows))
+    _dots(left, right, rows, columns, result)
+    return result
+
+
+@kernel
+def _dots(left: Array, right: Array, rows: Array, columns: Array, result: Floats) -> None:
+    for k in range(len(rows)):
+        result[k] = dot(left, rows[k], right, columns[k])

@@ -1,0 +1,1 @@
+"""From a config to a result folder: open, plan, compute and publish."""

@@ -1,0 +1,1 @@
+"""The comparison: the same methods on the real ratings, or on a plain table."""

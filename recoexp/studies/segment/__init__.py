@@ -1,0 +1,1 @@
+"""Segments: groups of similar users or items."""

@@ -1,0 +1,1 @@
+"""Feature selection: which covariates are worth having."""
