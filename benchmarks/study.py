@@ -15,11 +15,11 @@ import yaml
 
 from recoexp.evaluation import trial
 from recoexp.execution.journal import Journal
-from recoexp.execution.local import run_locally
+from recoexp.execution.local import run_in_workers
 from recoexp.execution.tasks import run_task, unfinished
 from recoexp.numerics.kernels import cpu_seconds
+from recoexp.runner.opening import open_study
 from recoexp.simulation.completion import complete
-from recoexp.studies.kinds import open_study
 
 SHIPPED = ROOT / "configs" / "sweep.yaml"
 
@@ -62,7 +62,7 @@ def workers(folder: Path) -> None:
     for jobs in (1, 2):
         started = time.perf_counter()
         with Journal(folder) as journal:
-            run_locally(study, tasks, journal.append, jobs=jobs)
+            run_in_workers(study, tasks, journal.append, jobs=jobs)
         seconds.append(time.perf_counter() - started)
     row(
         "One worker, and two",

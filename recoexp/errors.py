@@ -1,7 +1,8 @@
 """The errors that users see."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class RecoexpError(Exception):
@@ -26,6 +27,17 @@ class TooLargeError(RecoexpError):
 
 class FitError(RecoexpError):
     """A method could not be fitted, or gave something other than finite predictions."""
+
+
+@contextmanager
+def system_errors_explained() -> Iterator[None]:
+    """Turn a lack of memory, or a file that the system refuses, into one of our errors."""
+    try:
+        yield
+    except MemoryError:
+        raise TooLargeError("Out of memory. What was finished is kept.") from None
+    except OSError as error:
+        raise ResultsError(f"{error.filename or 'recoexp'}: {error.strerror or error}.") from error
 
 
 def one_line(error: BaseException) -> str:

@@ -1,6 +1,6 @@
 """Numbers and lists as they stand in sentences and labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -39,3 +39,21 @@ def percent(value: float, low: float, high: float) -> str:
 def listed(names: Iterable[str], last: str = "and") -> str:
     *most, final = names
     return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a file's text cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def quoted(text: str) -> str:
+    return f'"{printable(text[:60])}{"..." if len(text) > 60 else ""}"'
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(words: Sequence[str], most: int = 20) -> str:
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more

@@ -2,8 +2,8 @@
 
 from recoexp.execution.tasks import run_task
 from recoexp.reporting.frames import from_csv, to_csv
-from recoexp.studies.kinds import open_study
-from recoexp.studies.manifests import describe_run
+from recoexp.runner.opening import open_study
+from recoexp.studies.manifests import describe_study
 from tests.planted import write_config
 
 
@@ -16,7 +16,7 @@ def tables_of(config):
         for fit, record in zip(task.fits, run_task(study, task), strict=True):
             assert "error" not in record, (fit.where, record["error"])
             done.append(fit.where | record["result"])
-    report = study.report()(describe_run(study, config))
+    report = study.report()(describe_study(study, config))
     tables = {name: from_csv(to_csv(table)) for name, table in report.tabulate(done).items()}
     return tables | report.derive(tables)
 

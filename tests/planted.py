@@ -1,14 +1,18 @@
 """Ratings with a known structure, and small studies on them."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import yaml
 
+import recoexp
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Scale
 from recoexp.methods.registry import built_in
+from recoexp.runner.opening import open_study
 
 
 def planted_matrix(n=60, m=40, seed=0, noise=0.4):
@@ -66,3 +70,18 @@ def write_config(folder, name="study.yaml", **keys):
         config["holdout"] = {"repeats": 3}
     (folder / name).write_text(yaml.safe_dump(config | keys, sort_keys=False))
     return folder / name
+
+
+def run_study(folder, **keys):
+    """The tables of the study that `write_config` gives. As a dict, it draws no figure."""
+    config = yaml.safe_load(write_config(folder, **keys).read_text())
+    with contextlib.chdir(folder):
+        tables = recoexp.run(config).tables
+    assert "failures" not in tables, list(tables["failures"]["error"])
+    return tables
+
+
+def keys_of(folder, **keys):
+    """The keys of that study's fits, without those for fidelity."""
+    tasks = open_study(write_config(folder, **keys)).tasks()
+    return {fit.key for task in tasks for fit in task.fits if "n" in fit.where}

@@ -15,7 +15,7 @@ from recoexp.cli.forecast import forecast
 from recoexp.cli.guide import init, methods
 from recoexp.cli.study import report, run
 from recoexp.cli.verify import verify
-from recoexp.errors import RecoexpError
+from recoexp.errors import RecoexpError, system_errors_explained
 from recoexp.execution.signals import STOPPING
 from recoexp.threads import ONE_THREAD
 
@@ -65,7 +65,8 @@ def main() -> None:
     logging.getLogger("recoexp").setLevel(logging.INFO)
     logging.getLogger("recoexp").propagate = False
     try:
-        app()
+        with system_errors_explained():
+            app()
     except _Stopped as stopped:
         _exit(
             "Stopped. What was finished is kept: run the same command to go on.",
@@ -73,10 +74,6 @@ def main() -> None:
         )
     except RecoexpError as error:
         _exit(str(error), 2)
-    except MemoryError:
-        _exit("Out of memory. What was finished is kept.", 2)
-    except OSError as error:
-        _exit(f"{error.filename or 'recoexp'}: {error.strerror or error}.", 2)
 
 
 class _Messages(logging.Handler):

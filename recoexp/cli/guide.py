@@ -36,18 +36,18 @@ def methods(
     """List the methods, with their parameters and defaults."""
     from recoexp.cli import terminal
     from recoexp.methods.registry import NAMES
-    from recoexp.methods.source import Source
+    from recoexp.methods.source import MethodSource
 
     if name is None:
         rows = []
         for each in NAMES:
-            text, parameters = _described(Source(each).load())
+            text, parameters = _described(MethodSource(each).load())
             defaults = ", ".join(f"{key}: {default}" for key, default, _ in parameters)
             rows.append((each, text.split("\n\n")[0].replace("\n", " "), defaults))
         terminal.show_table("Methods", ("name", "method", "defaults"), rows)
         return
     try:
-        text, parameters = _described(Source.find(name, Path()).load())
+        text, parameters = _described(MethodSource.find(name, Path()).load())
     except ValueError as error:
         raise ConfigError(str(error)) from None
     terminal.console().print(f"{name}: {text}\n")

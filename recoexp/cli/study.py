@@ -3,9 +3,6 @@
 import logging
 import re
 import shlex
-import sys
-from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,11 +12,9 @@ from recoexp.errors import ConfigError
 
 if TYPE_CHECKING:
     from recoexp.runner.publishing import Published
-    from recoexp.runner.running import Executor
+    from recoexp.runner.running import Shard
 
 log = logging.getLogger(__name__)
-
-_CLUSTER_EXTRA = ("distributed", "dask_jobqueue", "cryptography")
 
 
 def run(
@@ -45,84 +40,53 @@ def run(
 ) -> None:
     """Compute what is missing, then write the tables and figures."""
     from recoexp.cli import terminal
-    from recoexp.runner.claims import claim
-    from recoexp.runner.publishing import publish
-    from recoexp.runner.running import Run
-    from recoexp.studies.kinds import open_study
+    from recoexp.runner.executors import choose_executor, preview_cluster
+    from recoexp.runner.running import Run, default_folder
 
-    part = _part(shard) if shard is not None else None
-    execute = _executor(jobs, cluster, dry_run)
-    folder = out or Path("results", config.stem)
-    this = Run.of(open_study(config), config, folder, part)
+    part = _parse_shard(shard)
+    folder = out or default_folder(config)
     if dry_run:
-        terminal.show_plan(this)
+        if cluster:
+            log.info("%s", preview_cluster(jobs, cluster))
+        terminal.show_plan(Run.of(config, folder, part))
         return
-    with claim(folder, this.plan.id):
-        failures, undone = this.compute(execute, terminal.show_progress)
-        if failures:
-            count, first = f"{len(failures):,}", failures[0]["error"]
-            log.error("%s fit(s) failed. The first: %s", count, first)
-        if part:
-            merge = f"recoexp report {shlex.quote(str(folder))}"
-            log.info("Shard %d/%d has ended. Merge with: %s", *part, merge)
-            raise typer.Exit(1 if failures or undone else 0)
-        published = publish(folder, this.plan)
-    _conclude(published, folder)
+
+    execute = choose_executor(jobs, cluster)
+    planned = Run.of(config, folder, part)
+    if part is None:
+        _show(planned.finish(execute), folder)
+        return
+    succeeded = planned.finish_shard(execute)
+    merge = f"recoexp report {shlex.quote(str(folder))}"
+    log.info("Shard %d/%d has ended. Merge with: %s", part.number, part.total, merge)
+    if not succeeded:
+        raise typer.Exit(1)
 
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
     """Rewrite the tables and figures from what is stored. It fits nothing."""
     from recoexp.runner.publishing import republish
 
-    _conclude(republish(folder), folder)
+    _show(republish(folder), folder)
 
 
-def _conclude(published: "Published", folder: Path) -> None:
+def _show(published: "Published", folder: Path) -> None:
     from recoexp.cli import terminal
 
-    if published.digest:
-        terminal.show_digest(published.digest)
+    if published.tables:
+        terminal.show_conclusions(published.conclusions)
         log.info("The tables, figures and report.html are in %s.", folder)
     if published.shortfall:
         log.error("%s", published.shortfall)
         raise typer.Exit(1)
 
 
-def _part(text: str) -> tuple[int, int]:
+def _parse_shard(text: str | None) -> "Shard | None":
+    from recoexp.runner.running import Shard
+
+    if text is None:
+        return None
     match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise ConfigError(f'--shard takes I/N with I from 1 to N, such as 2/8, not "{text}".')
-    return int(match[1]), int(match[2])
-
-
-def _executor(jobs: int | None, cluster: Path | None, dry_run: bool) -> "Executor":
-    if cluster is None:
-        from loky import cpu_count
-
-        from recoexp.execution.local import run_locally
-
-        return partial(run_locally, jobs=jobs or cpu_count())
-    if jobs:
-        raise ConfigError(
-            "--jobs counts workers on this machine, so it does not go with --cluster. "
-            "The cluster file says how many to start."
-        )
-    return _cluster_executor(cluster, dry_run)
-
-
-def _cluster_executor(path: Path, dry_run: bool) -> "Executor":
-    from recoexp.execution.cluster.file import read_cluster
-
-    cluster = read_cluster(path)
-    if absent := [name for name in _CLUSTER_EXTRA if not find_spec(name)]:
-        raise ConfigError(
-            f"--cluster needs {', '.join(absent)}. In recoexp's source folder, run: "
-            f"{shlex.quote(sys.executable)} -m pip install '.[cluster]'"
-        )
-    from recoexp.execution.cluster import session
-
-    if dry_run:
-        log.info("%s", session.preview(cluster))
-    else:
-        session.check_programs(cluster)
-    return partial(session.run_on_cluster, cluster=cluster)
+    return Shard(int(match[1]), int(match[2]))

@@ -1,23 +1,19 @@
-"""What the terminal shows: progress on standard error, and results on standard output."""
+"""What the commands show on standard output."""
 
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import timedelta
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from recoexp.reporting.report import Digest
+    from recoexp.reporting.report import Conclusions
     from recoexp.runner.running import Run
 
-_SECONDS_BETWEEN_LINES = 30
 _MOST_ROWS = 40
 _UNWRAPPED = 10_000
 
@@ -37,16 +33,16 @@ def show_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]])
     console().print(Text(title, style="bold"), table, "", sep="\n")
 
 
-def show_digest(digest: "Digest") -> None:
+def show_conclusions(conclusions: "Conclusions") -> None:
     from recoexp.reporting.page import cells
 
-    for exhibit in filter(None, [*digest.headlines, digest.fidelity]):
+    for exhibit in filter(None, [*conclusions.headlines, conclusions.fidelity]):
         rows = cells(exhibit.table.head(_MOST_ROWS))
         title = exhibit.title + (f" (first {_MOST_ROWS} rows)" * (len(exhibit.table) > _MOST_ROWS))
         show_table(title, [str(name) for name in exhibit.table.columns], rows)
-    for finding in digest.findings:
+    for finding in conclusions.findings:
         console().print(f"- {finding}")
-    for caution in digest.cautions:
+    for caution in conclusions.cautions:
         console().print(f"! {caution}", style="yellow")
 
 
@@ -64,44 +60,3 @@ def show_plan(run: "Run") -> None:
 def _place(where: dict[str, object]) -> tuple[str, str]:
     cell = ", ".join(f"{key} = {where[key]:.10g}" for key in ("n", "m", "density") if key in where)
     return str(where["dataset"]), "fidelity" if "fidelity" in where else cell or "all"
-
-
-@contextmanager
-def show_progress(fits: int, cost: float) -> Iterator[Callable[[float], None]]:
-    """The time left goes by cost, as fits differ greatly in size."""
-    if not sys.stderr.isatty():
-        yield _Lines(fits, cost).advance
-        return
-    columns = (
-        progress.BarColumn(),
-        progress.TextColumn("{task.fields[done]:,} of " + f"{fits:,} fits,"),
-        progress.TimeRemainingColumn(),
-        progress.TextColumn("left"),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=cost, done=0)
-        yield lambda step: bar.update(task, advance=step, done=bar.tasks[0].fields["done"] + 1)
-
-
-class _Lines:
-    """Plain lines for a log file, ever further apart in a long run."""
-
-    def __init__(self, fits: int, cost: float) -> None:
-        self._fits, self._cost = fits, cost
-        self._done, self._spent = 0, 0.0
-        self._started = time.monotonic()
-        self._due = 15.0
-        self._last = (0.0, 0.0)  # the time and the cost spent at the last line
-
-    def advance(self, cost: float) -> None:
-        self._done += 1
-        self._spent += cost
-        elapsed = time.monotonic() - self._started
-        if elapsed >= self._due:
-            self._due = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 10)
-            # The first stretch has start-up and compilation in it, so it gives no estimate.
-            pace = (elapsed - self._last[0]) / (self._spent - self._last[1])
-            left = timedelta(seconds=round(pace * max(0, self._cost - self._spent)))
-            estimate = f", about {left} left" if self._last[0] else ""
-            print(f"{self._done:,} of {self._fits:,} fits{estimate}.", file=sys.stderr)
-            self._last = (elapsed, self._spent)

@@ -10,8 +10,8 @@ import pandas as pd
 from recoexp import wording
 from recoexp.errors import ConfigError, ResultsError
 from recoexp.reporting.frames import from_csv, select
+from recoexp.runner import manifest_file
 from recoexp.runner.earlier import why_stale
-from recoexp.studies.manifests import require_manifest
 from recoexp.studies.sweep.report.findings import POOR_FIDELITY, fidelity_cautions
 from recoexp.studies.sweep.report.laws import FEWEST_CELLS, ErrorLaw, nearest_cell
 
@@ -46,7 +46,7 @@ def _with_good_fidelity(folder: Path, laws: pd.DataFrame, fidelity: pd.DataFrame
     poor = fidelity[fidelity["gap"].abs() > POOR_FIDELITY]
     if poor.empty:
         return laws
-    noise = require_manifest(folder)["config"]["completion"]["noise"]
+    noise = manifest_file.require(folder)["config"]["completion"]["noise"]
     cautions = " ".join(fidelity_cautions(fidelity, noise))
     key = ["dataset", "method"]
     left_out = pd.MultiIndex.from_frame(laws[key]).isin(pd.MultiIndex.from_frame(poor[key]))
@@ -58,7 +58,7 @@ def _with_good_fidelity(folder: Path, laws: pd.DataFrame, fidelity: pd.DataFrame
 
 
 def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    manifest = require_manifest(folder)
+    manifest = manifest_file.require(folder)
     stale = why_stale(folder)
     if stale:
         raise ResultsError(f"{folder}: {stale}")

@@ -1,5 +1,6 @@
-"""A config file that gathers its problems, so that the user sees them all at once."""
+"""A config that gathers its problems, so that the user sees them all at once."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
@@ -7,12 +8,15 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from recoexp.config.models import Key, Model, problems_in
-from recoexp.config.tree import Node, TreeError, parse_tree
+from recoexp.config.tree import Node, TreeError, parse_tree, tree_of
 from recoexp.errors import ConfigError
 from recoexp.files import decode
 
 MAX_BYTES = 256_000
 _MAX_SHOWN = 50
+
+# A YAML file, or the same keys and values from a Python program.
+ConfigSource = Path | Mapping[str, Any]
 
 M = TypeVar("M", bound=Model)
 
@@ -20,24 +24,17 @@ M = TypeVar("M", bound=Model)
 class Document:
     """Call `parse`, then `complain` about whatever else is wrong, then `raise_problems`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.folder = path.parent
-        self._problems: dict[tuple[int, str], None] = {}
+    def __init__(self, source: ConfigSource) -> None:
+        self._problems: dict[tuple[int, str], None] = {}  # each with its line, without repeats
+        self._path = source if isinstance(source, Path) else None
+        self.folder = self._path.parent if self._path else Path()
         try:
-            with path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise ConfigError(f"{path}: cannot read the config: {error.strerror}.") from None
-        if len(content) > MAX_BYTES:
-            raise ConfigError(f"{path}: over the limit of {MAX_BYTES:,} bytes for a config.")
-        decoded = decode(content)
-        if decoded is None:
-            raise ConfigError(f"{path}: this is not a text file. Save the config as UTF-8.")
-        try:
-            self._root, repeats = parse_tree(decoded[0])
+            if isinstance(source, Path):
+                self._root, repeats = parse_tree(_read_text(source))
+            else:
+                self._root, repeats = tree_of(source), []
         except TreeError as error:
-            raise ConfigError(f"{path}:{error.line}: {error}") from None
+            raise ConfigError(self._located(error.line, str(error))) from None
         for node, problem in repeats:
             self._record(node.line, node.key, problem)
 
@@ -82,10 +79,29 @@ class Document:
 
     def _error(self) -> ConfigError:
         problems = sorted(self._problems, key=lambda problem: problem[0])
-        lines = [f"{self.path}:{line}: {text}" for line, text in problems[:_MAX_SHOWN]]
+        lines = [self._located(line, text) for line, text in problems[:_MAX_SHOWN]]
         if len(problems) > _MAX_SHOWN:
             lines.append(f"... and {len(problems) - _MAX_SHOWN:,} more.")
         return ConfigError("\n".join(lines))
+
+    def _located(self, line: int, text: str) -> str:
+        if self._path is None:
+            return text
+        return f"{self._path}:{line}: {text}"
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot read the config: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise ConfigError(f"{path}: over the limit of {MAX_BYTES:,} bytes for a config.")
+    decoded = decode(content)
+    if decoded is None:
+        raise ConfigError(f"{path}: this is not a text file. Save the config as UTF-8.")
+    return decoded[0]
 
 
 def _prune(trail: list[Node]) -> None:

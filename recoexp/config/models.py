@@ -73,7 +73,11 @@ def _shown(value: object) -> str:
         return "a list" if isinstance(value, list) else "keys and values"
     if isinstance(value, str):
         return f'"{value[:60]}"'
-    return "an empty value" if value is None else str(value).lower()
+    if value is None:
+        return "an empty value"
+    if isinstance(value, int | float):
+        return str(value).lower()
+    return f"a {type(value).__name__}"
 
 
 class Model(BaseModel):

@@ -1,6 +1,8 @@
 """YAML text as a tree of values that know their line and their key."""
 
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +73,21 @@ def parse_tree(text: str) -> tuple[Node, list[tuple[Node, str]]]:
         raise TreeError(1, "this file must hold keys and values, as in `key: value`.")
     builder = _Builder()
     return builder.build(root, (), 1), builder.repeats
+
+
+def tree_of(value: Any, key: Key = ()) -> Node:
+    """The tree of Python values, in the types that YAML would give. All are on line 0."""
+    _check_limits(len(key), 0, 0)
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    elif hasattr(value, "tolist") and hasattr(value, "dtype"):  # from NumPy, or a Series
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        value = {str(name): tree_of(item, (*key, str(name))) for name, item in value.items()}
+    elif isinstance(value, list | tuple | range):
+        _check_limits(0, len(value), 0)
+        value = [tree_of(item, (*key, i)) for i, item in enumerate(value)]
+    return Node(value, 0, key)
 
 
 def _check_nesting(text: str) -> None:

@@ -30,6 +30,11 @@ class Covariate:
     def take(self, index: NDArray[Any]) -> "Covariate":
         return replace(self, values=self.values[index])
 
+    def with_missing_row(self) -> "Covariate":
+        """With one more row at the end, whose value is missing."""
+        missing = np.array([np.nan if self.kind == "number" else -1], self.values.dtype)
+        return replace(self, values=np.concatenate([self.values, missing]))
+
     def indicators(self) -> tuple[list[str], sparse.csr_array]:
         """The sorted levels that occur, and a 0/1 matrix of rows × levels.
 

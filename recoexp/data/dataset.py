@@ -32,6 +32,14 @@ class Dataset:
     unused: tuple[str, ...] = ()  # the files' columns that could be covariates, and are not
 
     @property
+    def original_user_ids(self) -> NDArray[Any]:
+        return self.user_ids
+
+    @property
+    def original_item_ids(self) -> NDArray[Any]:
+        return self.item_ids
+
+    @property
     def is_table(self) -> bool:
         return self.target is not None
 
@@ -48,6 +56,13 @@ class Dataset:
     @cached_property
     def checksum(self) -> str:
         """Covers all that a fit can depend on, and not the name or the form of the file."""
+        if self.times is None:
+            return self.checksum_without_times
+        return digest(self.checksum_without_times, _digest_of(self.times))
+
+    @cached_property
+    def checksum_without_times(self) -> str:
+        """What a manifest of format 1 can be compared by."""
         ratings, known = self.ratings, self.ratings.covariates
         arrays: list[NDArray[Any]] = [ratings.users, ratings.items, ratings.values]
         arrays += [index for split in self.splits for index in split]

@@ -31,7 +31,7 @@ class Pairs:
         return (*take(known.users, self.users), *take(known.items, self.items), *known.rows)
 
 
-class Rows(NamedTuple):
+class Grouping(NamedTuple):
     """Ratings grouped by user or by item. Row r is entries starts[r] to starts[r + 1]."""
 
     starts: NDArray[np.int32]
@@ -64,11 +64,11 @@ class Ratings(Pairs):
         return len(self) / (self.shape[0] * self.shape[1])
 
     @cached_property
-    def by_user(self) -> Rows:
+    def by_user(self) -> Grouping:
         return group(self.users, self.items, self.shape[0])
 
     @cached_property
-    def by_item(self) -> Rows:
+    def by_item(self) -> Grouping:
         return group(self.items, self.users, self.shape[1])
 
     def take(self, index: NDArray[Any]) -> "Ratings":
@@ -80,7 +80,7 @@ class Ratings(Pairs):
     def with_values(self, values: Floats) -> "Ratings":
         """Other values at the same cells, which keep any grouping that is already done."""
         result = replace(self, values=values)
-        done = {name: rows for name, rows in vars(self).items() if isinstance(rows, Rows)}
+        done = {name: rows for name, rows in vars(self).items() if isinstance(rows, Grouping)}
         vars(result).update(done)
         return result
 
@@ -96,12 +96,12 @@ class Ratings(Pairs):
         return sparse.csr_array(entries, self.shape)
 
 
-def group(keys: Codes, others: Codes, size: int) -> Rows:
+def group(keys: Codes, others: Codes, size: int) -> Grouping:
     """A stable counting sort by key, which SciPy does when it transposes a matrix."""
     count = len(keys)
     if (keys[:-1] <= keys[1:]).all():
         starts = np.searchsorted(keys, np.arange(size + 1, dtype=keys.dtype)).astype(np.int32)
-        return Rows(starts, others, np.arange(count, dtype=np.int32))
+        return Grouping(starts, others, np.arange(count, dtype=np.int32))
     starts = np.arange(count + 1, dtype=np.int32)
     by_key = sparse.csr_array((others, keys, starts), (count, size)).tocsc()
-    return Rows(by_key.indptr, by_key.data, by_key.indices)
+    return Grouping(by_key.indptr, by_key.data, by_key.indices)

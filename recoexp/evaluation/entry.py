@@ -14,7 +14,7 @@ from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.errors import nearest
 from recoexp.methods.base import Fitter, Method
-from recoexp.methods.source import Source
+from recoexp.methods.source import MethodSource
 from recoexp.seeds import digest
 
 MOST_COMBINATIONS = 10_000
@@ -27,7 +27,7 @@ class MethodEntry(Model):
     tune: dict[str, Annotated[Items[Any], AfterValidator(distinct)]] = {}  # noqa: RUF012
     adjust_for_covariates: bool = False
     cold_start: Literal["default", "neighbours"] = "default"
-    _source: Source = PrivateAttr()
+    _source: MethodSource = PrivateAttr()
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -44,7 +44,7 @@ class MethodEntry(Model):
     @model_validator(mode="after")
     def _find_method(self, info: ValidationInfo) -> Self:
         try:
-            self._source = Source.find(self.name, folder_of(info))
+            self._source = MethodSource.find(self.name, folder_of(info))
         except ValueError as error:
             refuse([(("name",), str(error))])
         if problems := list(dict.fromkeys(self._problems())):
@@ -64,7 +64,7 @@ class MethodEntry(Model):
                 yield ("tune" if key and key[0] in self.tune else "params", *key), text
 
     @property
-    def source(self) -> Source:
+    def source(self) -> MethodSource:
         return self._source
 
     @property
@@ -91,7 +91,7 @@ class MethodEntry(Model):
                 fit = partial(covariate_use.adjusted, fit)
         return fit
 
-    def objection(self, dataset: Dataset, ratings: Ratings) -> str | None:
+    def why_unsuitable(self, dataset: Dataset, ratings: Ratings) -> str | None:
         """Why this entry cannot run on `ratings`, which are the data set's as a study uses them."""
         known = ratings.covariates
         if dataset.is_table and not self._source.load().takes_tables:
@@ -100,7 +100,7 @@ class MethodEntry(Model):
             return "adjust_for_covariates needs covariates, and it has none to use."
         if self.cold_start == "neighbours" and not (known.users or known.items):
             return "cold_start: neighbours needs covariates of users or items, and it has none."
-        objections = (self.build(each).objection(ratings) for each in self.combinations())
+        objections = (self.build(each).why_unsuitable(ratings) for each in self.combinations())
         return next(filter(None, objections), None)
 
     def resolved(self) -> dict[str, Any]:

@@ -136,7 +136,7 @@ class Metric:
     def holdout_form(self) -> "Metric":
         return self if self.on == "lists" else replace(self, on="test")
 
-    def objection(self, scale: Scale) -> str | None:
+    def why_unsuitable(self, scale: Scale) -> str | None:
         """Why this metric means nothing on this scale, if so."""
         if self.formula in ("log_loss", "auc") and not scale.binary:
             return "it needs 0/1 ratings. Set `binarize` on the data set."

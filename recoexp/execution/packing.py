@@ -9,7 +9,7 @@ from recoexp.execution.tasks import Work
 from recoexp.fingerprint import code_digest, library_versions
 
 
-class Parcel(NamedTuple):
+class PackedWork(NamedTuple):
     installation: dict[str, str]
     work: bytes
 

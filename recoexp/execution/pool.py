@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from recoexp.errors import RecoexpError, one_line
-from recoexp.execution.packing import Parcel
+from recoexp.execution.packing import PackedWork
 from recoexp.execution.tasks import Fit, Record, Task, failure
 from recoexp.execution.worker import DiedError, Worker
 
@@ -34,7 +34,7 @@ class _RunningFit:
 class Pool:
     """Each fit that is submitted gives one record in `events`, unless an error comes first."""
 
-    def __init__(self, parcel: Parcel, size: int) -> None:
+    def __init__(self, parcel: PackedWork, size: int) -> None:
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._parcel, self._size = parcel, size
         self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()

@@ -1,6 +1,7 @@
 """Steps that Ctrl-C must not cut in two."""
 
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,10 @@ STOPPING = [
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold a signal to stop until the block has ended. For the main thread only."""
+    """Hold a signal to stop until the block has ended."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # signals interrupt only the main thread
+        return
     held: list[int] = []
     before = {each: signal.signal(each, lambda number, _: held.append(number)) for each in STOPPING}
     try:

@@ -68,9 +68,16 @@ def failure(fit: Fit, error: str) -> Record:
     return {"key": fit.key, "error": error}
 
 
-def unfinished(tasks: Iterable[Task], done: Container[str]) -> list[Task]:
+def unfinished(tasks: Iterable[Task], done: Iterable[str]) -> list[Task]:
     """What is left, turn by turn, and costliest first so that workers finish together."""
-    left = [rest for task in tasks if (rest := task.without(done)).fits]
+    taken = set(done)
+    left = []
+    for task in tasks:
+        rest = task.without(taken)
+        if rest.fits:
+            left.append(rest)
+            # The same data under two names give the same keys, and are fitted once.
+            taken.update(fit.key for fit in rest.fits)
     return sorted(left, key=lambda task: (task.turn, -task.cost))
 
 

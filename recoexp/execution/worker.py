@@ -19,7 +19,7 @@ from typing import IO, Any
 import psutil
 
 from recoexp.errors import RecoexpError, one_line
-from recoexp.execution.packing import Parcel
+from recoexp.execution.packing import PackedWork
 from recoexp.execution.tasks import Record, Task, run_task
 from recoexp.threads import ONE_THREAD
 
@@ -50,12 +50,12 @@ class Worker:
         until, started = self._compiling_since or time.monotonic(), self._started
         return 0.0 if started is None else until - started
 
-    def load(self, parcel: Parcel) -> None:
+    def load(self, parcel: PackedWork) -> None:
         self.send(parcel)
         if refusal := self.receive().get("refusal"):
             raise RecoexpError(f"A worker refuses the study: {refusal}")
 
-    def send(self, message: Parcel | Task | None) -> None:
+    def send(self, message: PackedWork | Task | None) -> None:
         with suppress(OSError):  # a death is met at the next read
             _write(self._process.stdin, message)
 

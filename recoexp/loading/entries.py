@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from recoexp.arrays import Floats
 from recoexp.errors import DataError
-from recoexp.loading.sheet import Column, Sheet, counted
+from recoexp.loading.sheet import Column, Sheet
+from recoexp.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from recoexp.loading.sheet import Column, quoted
+from recoexp.loading.sheet import Column
+from recoexp.wording import quoted
 
 _DIGITS = re.compile(r"0*([0-9]{1,1000000})")
 

@@ -30,8 +30,8 @@ from recoexp.loading.layouts.side import Side, join, read_side
 from recoexp.loading.layouts.table import load_table
 from recoexp.loading.layouts.wide import read_wide
 from recoexp.loading.numbers import Coding, is_number
-from recoexp.loading.sheet import counted
 from recoexp.loading.spec import DatasetSpec, FileOptions
+from recoexp.wording import counted
 
 
 def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:

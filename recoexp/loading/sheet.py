@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from recoexp.arrays import Mask, Texts
 from recoexp.errors import DataError, nearest
+from recoexp.wording import counted, first_few, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +124,7 @@ class Sheet:
     def listing(self) -> str:
         if not self.has_header:
             return f"{counted(len(self.columns), 'column')} ({self.form})"
-        return f"the columns {listed([each.title for each in self.columns])} ({self.form})"
+        return f"the columns {first_few([each.title for each in self.columns])} ({self.form})"
 
     def refuse(self, problem: str) -> NoReturn:
         raise DataError(f"{self.source}: {problem}")
@@ -166,21 +167,3 @@ def cell_text(value: object) -> str:
 def plain(name: str) -> str:
     """A column's name without case, punctuation or a RecBole type: "User-ID" is "userid"."""
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold()) or name
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a file's text cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
-def quoted(text: str) -> str:
-    return f'"{printable(text[:60])}{"..." if len(text) > 60 else ""}"'
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(words: Sequence[str], most: int = 20) -> str:
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more

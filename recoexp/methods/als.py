@@ -6,7 +6,7 @@ import numpy as np
 
 from recoexp.arrays import Array
 from recoexp.config import Count
-from recoexp.data.ratings import Ratings, Rows
+from recoexp.data.ratings import Grouping, Ratings
 from recoexp.methods.base import Method, NonNegative, Positive, Rank, standardised
 from recoexp.numerics.factors import Factors, random_factors, require_room
 from recoexp.numerics.ridge_rows import as_factors, solve_side
@@ -44,7 +44,7 @@ class ALS(Method):
             items = solve_side(by_item, item_targets, users, item_penalties)
         return as_factors(mean, unit, users, items, self.rank)
 
-    def _penalties(self, rows: Rows) -> Array:
+    def _penalties(self, rows: Grouping) -> Array:
         penalties = np.empty((len(rows.counts), self.rank + 1), np.float32)
         penalties[:, 0] = self.reg_bias
         penalties[:, 1:] = (self.reg + self.reg_per_rating * rows.counts)[:, None]

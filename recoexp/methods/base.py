@@ -33,7 +33,7 @@ class Method(Model):
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
         """Learn from `train`. The predictor must also answer for users and items not in it."""
 
-    def objection(self, ratings: Ratings) -> str | None:
+    def why_unsuitable(self, ratings: Ratings) -> str | None:
         """Why this method cannot run on these ratings, if it cannot."""
         return None
 

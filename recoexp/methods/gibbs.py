@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 from pydantic import Field
 
 from recoexp.arrays import Array, Floats
-from recoexp.data.ratings import Ratings, Rows
+from recoexp.data.ratings import Grouping, Ratings
 from recoexp.methods.base import Method, Rank, standardised
 from recoexp.numerics.factors import Factors, require_room
 from recoexp.numerics.ridge_rows import as_factors, solve_side
@@ -91,7 +91,9 @@ class Chain:
 class _Side:
     """The users' or the items' effects and factors, with their prior."""
 
-    def __init__(self, rows: Rows, rank: int, dtype: DTypeLike, rng: np.random.Generator) -> None:
+    def __init__(
+        self, rows: Grouping, rank: int, dtype: DTypeLike, rng: np.random.Generator
+    ) -> None:
         self.values = padded(0.1 * rng.standard_normal((len(rows.counts), rank + 1)), dtype)
         self._rows, self._rng = rows, rng
         self._seen = rows.counts > 0

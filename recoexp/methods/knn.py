@@ -7,7 +7,7 @@ import numpy as np
 
 from recoexp.arrays import Array, Floats
 from recoexp.config import Count
-from recoexp.data.ratings import Pairs, Ratings, Rows, group
+from recoexp.data.ratings import Grouping, Pairs, Ratings, group
 from recoexp.methods.base import Method, NonNegative, Predictor
 from recoexp.methods.baselines import Bias, Effects
 from recoexp.numerics.kernels import helper, kernel
@@ -51,9 +51,9 @@ class _Neighbours:
 
     method: KNN
     baseline: Effects
-    rows: Rows
+    rows: Grouping
     own: Array
-    links: Rows
+    links: Grouping
     linked: Array
     residuals: Floats
 

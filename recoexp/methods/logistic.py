@@ -35,7 +35,7 @@ class LogisticMF(Method):
     tol: NonNegative = 1e-3
     max_iter: Count = 100
 
-    def objection(self, ratings: Ratings) -> str | None:
+    def why_unsuitable(self, ratings: Ratings) -> str | None:
         if (ratings.scale.low, ratings.scale.high) in ((0, 1), (0, 0), (1, 1)):
             return None
         return "it needs 0/1 ratings. Set `binarize` on the data set."

@@ -59,7 +59,7 @@ class Regression(Method):
             refuse(problems)
         return self
 
-    def objection(self, ratings: Ratings) -> str | None:
+    def why_unsuitable(self, ratings: Ratings) -> str | None:
         if self.learner == "logistic" and not ratings.scale.binary:
             return "the logistic learner needs 0/1 ratings. Set `binarize` on the data set."
         return None

@@ -20,7 +20,7 @@ from recoexp.seeds import digest
 
 
 @dataclass(frozen=True)
-class Source:
+class MethodSource:
     """It carries a plug-in file's text, so a worker runs the very code that keys the results."""
 
     name: str
@@ -28,7 +28,7 @@ class Source:
     digest: str = ""  # of a plug-in's code
 
     @classmethod
-    def find(cls, name: str, folder: Path) -> "Source":
+    def find(cls, name: str, folder: Path) -> "MethodSource":
         """Raises ValueError, with the cause, unless `name` gives a method."""
         if name in NAMES:
             return cls(name)
@@ -50,7 +50,7 @@ class Source:
     def __setstate__(self, state: dict[str, str]) -> None:
         """A package does not travel, and a worker's copy may differ from the one in the keys."""
         vars(self).update(state)
-        if self.digest and not self.text and Source.find(self.name, Path()) != self:
+        if self.digest and not self.text and MethodSource.find(self.name, Path()) != self:
             raise RecoexpError(
                 f"its copy of {self.name} differs from the run's. Install the same on both."
             )

@@ -6,14 +6,14 @@ A side is a `padded` matrix whose row holds an effect, then `rank` factors.
 import numpy as np
 
 from recoexp.arrays import Array
-from recoexp.data.ratings import Rows
+from recoexp.data.ratings import Grouping
 from recoexp.numerics.factors import Factors
 from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.vectors import LANES, load, padded, store, zeros
 
 
 def solve_side(
-    rows: Rows,
+    rows: Grouping,
     targets: Array,
     other: Array,
     penalties: Array,

@@ -13,16 +13,16 @@ from matplotlib.figure import Figure
 from recoexp import wording
 from recoexp.reporting.canvas import Picture, render
 from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Digest, Exhibit, Report
+from recoexp.reporting.report import Conclusions, DisplayTable, Report
 
 MOST_ROWS = 1000
 _EXACT = ("n", "m", "density", "from", "to", "diminishing_from", "k_user", "k_item", "power")
 
 
-def draw_and_describe(
-    report: Report, tables: Tables, shortfall: str | None
-) -> tuple[Digest, dict[str, bytes]]:
-    """The digest, and the files by their names in the result folder."""
+def draw_figures_and_page(
+    report: Report, tables: Tables, conclusions: Conclusions, shortfall: str | None
+) -> dict[str, bytes]:
+    """The files, by their names in the result folder."""
     formats = report.config["figures"]["formats"]
     files: dict[str, bytes] = {}
     figures = []
@@ -33,9 +33,29 @@ def draw_and_describe(
             f"figures/{picture.name}.{kind}": drawn[f"{picture.name}.{kind}"] for kind in formats
         }
         figures.append((picture.caption, base64.b64encode(drawn[f"{picture.name}.png"]).decode()))
-    digest = report.digest(tables)
     if "failures" in tables:
-        digest.more.append(Exhibit("Failed fits (failures.csv)", tables["failures"]))
+        failures = DisplayTable("Failed fits (failures.csv)", tables["failures"])
+        conclusions = replace(conclusions, more=[*conclusions.more, failures])
+    page = _template("page.html").render(
+        title=report.TITLE,
+        manifest=report.manifest,
+        config=yaml.safe_dump(
+            report.config, sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
+        shortfall=shortfall,
+        conclusions=conclusions,
+        figures=figures,
+    )
+    return files | {"report.html": page.encode()}
+
+
+def notebook_view(conclusions: Conclusions, shortfall: str | None, notes: list[str]) -> str:
+    """The findings and the main tables, as a piece of HTML."""
+    template = _template("notebook.html")
+    return template.render(conclusions=conclusions, shortfall=shortfall, notes=notes)
+
+
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("recoexp.reporting", "."),
         autoescape=True,
@@ -43,19 +63,8 @@ def draw_and_describe(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("page.html").render(
-        title=report.TITLE,
-        manifest=report.manifest,
-        config=yaml.safe_dump(
-            report.config, sort_keys=False, allow_unicode=True, default_flow_style=None
-        ),
-        shortfall=shortfall,
-        digest=digest,
-        figures=figures,
-        cells=cells,
-        most_rows=MOST_ROWS,
-    )
-    return digest, files | {"report.html": page.encode()}
+    environment.globals.update(cells=cells, most_rows=MOST_ROWS)
+    return environment.get_template(name)
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:

@@ -13,7 +13,7 @@ Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class DisplayTable:
     """A table for people to read."""
 
     title: str
@@ -22,14 +22,14 @@ class Exhibit:
 
 
 @dataclass(frozen=True)
-class Digest:
+class Conclusions:
     """The terminal shows all of this but `more`, which only the page has."""
 
     findings: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
-    headlines: list[Exhibit] = field(default_factory=list)
-    fidelity: Exhibit | None = None
-    more: list[Exhibit] = field(default_factory=list)
+    headlines: list[DisplayTable] = field(default_factory=list)
+    fidelity: DisplayTable | None = None
+    more: list[DisplayTable] = field(default_factory=list)
 
 
 class Report(ABC):
@@ -57,7 +57,7 @@ class Report(ABC):
     def pictures(self, tables: Tables) -> list[Picture]: ...
 
     @abstractmethod
-    def digest(self, tables: Tables) -> Digest: ...
+    def conclusions(self, tables: Tables) -> Conclusions: ...
 
     def failures(self, failed: Rows) -> Tables:
         if not failed:

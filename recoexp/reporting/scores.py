@@ -14,7 +14,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
 from recoexp.reporting.convergence import convergence_cautions
 from recoexp.reporting.frames import CELL, Tables, select
-from recoexp.reporting.report import Exhibit, Report, Rows
+from recoexp.reporting.report import DisplayTable, Report, Rows
 from recoexp.reporting.statistics import half_width
 from recoexp.reporting.winners import duels
 
@@ -23,7 +23,7 @@ _FEWEST_FOR_RMSE = 15  # with n normal errors, it is low by about 1 / (4n)
 _MOSTLY_COLD = 0.5
 
 
-class ContestReport(Report):
+class ScoreReport(Report):
     def __init__(self, manifest: dict[str, Any]) -> None:
         super().__init__(manifest)
         self.methods: list[str] = [entry["label"] for entry in self.config["methods"]]
@@ -230,7 +230,7 @@ def plus_minus(rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def board(title: str, rows: pd.DataFrame, lead: Metric) -> Exhibit:
+def board(title: str, rows: pd.DataFrame, lead: Metric) -> DisplayTable:
     """One cell's rows of the summary, with a line for each method and the best first."""
     table = rows.assign(text=plus_minus(rows)).pivot(
         index="method", columns="metric", values="text"
@@ -238,4 +238,4 @@ def board(title: str, rows: pd.DataFrame, lead: Metric) -> Exhibit:
     order = select(rows, metric=lead.name)
     order = order.sort_values("mean", ascending=not lead.higher_is_better, kind="stable")
     table = table.loc[order["method"], rows["metric"].unique()].rename_axis(columns=None)
-    return Exhibit(title, table.reset_index(), "Means, ± half the 95% interval.")
+    return DisplayTable(title, table.reset_index(), "Means, ± half the 95% interval.")

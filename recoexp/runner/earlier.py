@@ -6,9 +6,10 @@ from pathlib import Path
 from recoexp.errors import ResultsError
 from recoexp.execution.plan import Plan
 from recoexp.files import STORE, checksum, publish_once
+from recoexp.runner import manifest_file
+from recoexp.runner.manifest_file import STALE_FILE, STALE_NOTICE
 from recoexp.seeds import digest
-from recoexp.studies import manifests
-from recoexp.studies.manifests import STALE_FILE, STALE_NOTICE, Manifest
+from recoexp.studies.manifests import Manifest, comparable_data
 
 log = logging.getLogger(__name__)
 
@@ -18,16 +19,16 @@ _NOT_COMPARED = ("datasets", "figures", "fit_timeout")
 
 def mark_if_stale(folder: Path, plan: Plan) -> None:
     """Say in the folder that its results are not this plan's, if they are not."""
-    published = manifests.read_manifest(folder)
+    published = manifest_file.read(folder)
     if published and not _came_from(published, plan):
-        manifests.outputs_in(folder).publish({STALE_FILE: STALE_NOTICE.encode()})
+        manifest_file.outputs_in(folder).publish({STALE_FILE: STALE_NOTICE.encode()})
 
 
 def why_stale(folder: Path) -> str | None:
     """A sentence, if the folder's results are not those of its latest run."""
     if (folder / STALE_FILE).exists():
         return STALE_NOTICE
-    published = manifests.read_manifest(folder)
+    published = manifest_file.read(folder)
     try:
         plan = Plan.load(folder / STORE)
     except ResultsError:  # the tables can be read without it
@@ -44,14 +45,14 @@ def keep_unless_replaceable(
 
     `manifest` and `files` are the new results that are about to take their place.
     """
-    published = manifests.read_manifest(folder)
+    published = manifest_file.read(folder)
     if published and (_is_recomputed(published, manifest) or _can_be_rebuilt(published, folder)):
         return
     contents = {name: (folder / name).read_bytes() for name in sorted(names)}
     if contents.items() <= files.items():
         return
     if published:
-        contents[manifests.FILE] = (folder / manifests.FILE).read_bytes()
+        contents[manifest_file.FILE] = (folder / manifest_file.FILE).read_bytes()
     # Named by the results, so that a second try after a kill completes the same copy.
     name = digest(published or [checksum(content) for content in contents.values()])[:8]
     copy = folder / f"earlier-{name}"
@@ -77,7 +78,8 @@ def _is_recomputed(published: Manifest, new: Manifest) -> bool:
         {key: value for key, value in each["config"].items() if key not in _NOT_COMPARED}
         for each in (published, new)
     )
-    return not new["partial"] and old_settings == new_settings and published["data"] == new["data"]
+    same_data = comparable_data(published, new) == comparable_data(new, published)
+    return not new["partial"] and old_settings == new_settings and same_data
 
 
 def _can_be_rebuilt(published: Manifest, folder: Path) -> bool:

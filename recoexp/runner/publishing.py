@@ -1,101 +1,140 @@
-"""From stored results to a folder's tables, figures and page."""
+"""From stored fits to tables and conclusions, and from those to a result folder's files."""
 
-import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from recoexp.errors import ResultsError
 from recoexp.execution.plan import Plan
-from recoexp.files import STORE, checksum
+from recoexp.files import STORE
 from recoexp.reporting.frames import Tables, from_csv, to_csv
-from recoexp.reporting.page import draw_and_describe
-from recoexp.reporting.report import Digest, Report
+from recoexp.reporting.page import draw_figures_and_page
+from recoexp.reporting.report import Conclusions, Report
+from recoexp.runner import manifest_file
 from recoexp.runner.claims import NO_PLAN, claim
 from recoexp.runner.earlier import keep_unless_replaceable, mark_if_stale, why_stale
-from recoexp.studies import manifests
+from recoexp.runner.manifest_file import STALE_FILE
 from recoexp.studies.kinds import kind_named
-from recoexp.studies.manifests import STALE_FILE, Manifest
+from recoexp.studies.manifests import Manifest
 
 PARTIAL_FILE = "PARTIAL.txt"
+
+Files = dict[str, bytes]  # by their names in the result folder
 
 
 @dataclass(frozen=True)
 class Published:
-    digest: Digest | None  # None if there was nothing to write
-    shortfall: str | None  # why the results are partial, if they are
+    """A study's results, whether they are in a folder or only in memory."""
+
+    manifest: Manifest
+    csv_files: Files
+    tables: Tables  # as they are read from the CSV files
+    conclusions: Conclusions
+    shortfall: str | None  # why the results are partial or stale, if they are
 
 
 def check_folder(folder: Path, manifest: Manifest) -> None:
     """Refuse, before any work, a folder in which our outputs would meet someone else's files."""
     if folder.exists() and not folder.is_dir():
         raise ResultsError(f"{folder}: this is a file. Choose a folder with --out.")
-    manifests.outputs_in(folder).check([*_fixed_names(manifest), manifests.FILE, STALE_FILE])
+    names = [*_fixed_names(manifest), manifest_file.FILE, STALE_FILE]
+    manifest_file.outputs_in(folder).check(names)
+
+
+def tabulate(folder: Path, plan: Plan) -> Published:
+    """The tables and conclusions that the folder's stored fits give. This writes nothing."""
+    stored = plan.results(folder / STORE)
+    counts = {"done": len(stored.done), "failed": len(stored.failed), "missing": stored.missing}
+    is_partial = len(stored.done) < len(plan.fits)
+    manifest = plan.manifest | {"plan": plan.id, "fits": counts, "partial": is_partial}
+    report = _report(manifest)
+    tables = report.failures(stored.failed)
+    if stored.done:
+        tables = report.tabulate(stored.done) | tables
+    return _conclude(manifest, _as_files(tables), manifest_file.shortfall(manifest))
 
 
 def publish(folder: Path, plan: Plan) -> Published:
     """Write the plan's results in place of the folder's. The caller holds the folder's `claim`."""
-    results = plan.results(folder / STORE)
-    counts = {"done": len(results.done), "failed": len(results.failed), "missing": results.missing}
-    partial = len(results.done) < len(plan.fits)
-    manifest = plan.manifest | {"plan": plan.id, "fits": counts, "partial": partial}
-    if results.missing == len(plan.fits) and manifests.read_manifest(folder):
-        return Published(
-            None,
+    published = tabulate(folder, plan)
+    if published.manifest["fits"]["missing"] == len(plan.fits) and manifest_file.read(folder):
+        reason = (
             f"{folder}: the latest run here has finished none of its {len(plan.fits):,} fits, so "
-            "the earlier tables and figures are left as they are. `recoexp run` goes on with it.",
+            "the earlier tables and figures are left as they are. `recoexp run` goes on with it."
         )
-    report = _report(manifest)
-    tables = report.tabulate(results.done) if results.done else {}
-    files = _as_files(tables | report.failures(results.failed))
-    # What follows sees only what the files hold, so it is the same when drawn again from them.
-    files |= _as_files(report.derive(_as_tables(files)))
-    digest, drawn = _draw(manifest, files)
-    _replace_results(folder, plan, manifest, files | drawn)
-    return Published(digest, manifests.shortfall(manifest))
+        return Published(published.manifest, {}, {}, Conclusions(), reason)
+    _replace_results(folder, plan, published.manifest, published.csv_files | _draw(published))
+    return published
 
 
 def republish(folder: Path) -> Published:
-    """From the stored records, or, where only they were copied, from the CSVs and the manifest."""
+    """Write the results again: from the stored fits, or from the tables if only they were kept."""
     plan = Plan.load(folder / STORE)
     if plan:
-        manifests.readable(plan.manifest, folder)
+        manifest_file.check_readable(plan.manifest, folder)
         with claim(folder, plan.id):
             mark_if_stale(folder, plan)
             return publish(folder, plan)
-    manifest = manifests.require_manifest(folder)
+    published = read_published(folder)
     with claim(folder, NO_PLAN):
-        return _redraw(folder, manifest)
+        # With no stored fits, the tables are the only copy. Some may be added, and none is changed.
+        tables = published.csv_files.items()
+        files = {name: content for name, content in tables if not (folder / name).exists()}
+        with _refusing_damaged_tables(folder):
+            files |= _draw(published)
+        files |= manifest_file.with_checksums(published.manifest, files)
+        manifest_file.outputs_in(folder).publish(files)
+    return published
 
 
-def _redraw(folder: Path, manifest: Manifest) -> Published:
-    """With no records, the tables are the only copy: some may be added, and none is changed."""
+def read_published(folder: Path) -> Published:
+    """The results that the folder's tables hold. This writes nothing."""
+    if not manifest_file.read(folder) and Plan.load(folder / STORE):
+        raise ResultsError(f"{folder}: it has no tables yet. `recoexp report` writes them.")
+    manifest = manifest_file.require(folder)
     paths = [folder / name for name in _table_names(manifest)]
     found = {path.name: path.read_bytes() for path in paths if path.exists()}
     if not found:
         raise ResultsError(f"{folder}: it has a manifest, but none of its tables.")
+    with _refusing_damaged_tables(folder):
+        return _conclude(manifest, found, why_stale(folder) or manifest_file.shortfall(manifest))
+
+
+def _conclude(manifest: Manifest, csv_files: Files, shortfall: str | None) -> Published:
+    """Add the tables that follow from these, and draw the conclusions.
+
+    Both see only what the CSV files hold, so they come out the same in a folder of CSVs alone.
+    """
+    report = _report(manifest)
+    tables = _as_tables(csv_files)
+    derived = _as_files(report.derive(tables))
+    added = {name: content for name, content in derived.items() if name not in csv_files}
+    tables |= _as_tables(added)
+    return Published(manifest, csv_files | added, tables, report.conclusions(tables), shortfall)
+
+
+def _draw(published: Published) -> Files:
+    """The figures, the page, and the mark of partial results."""
+    shortfall = manifest_file.shortfall(published.manifest)
+    report = _report(published.manifest)
+    files = draw_figures_and_page(report, published.tables, published.conclusions, shortfall)
+    if shortfall:
+        files[PARTIAL_FILE] = f"{shortfall}\n".encode()
+    return files
+
+
+@contextmanager
+def _refusing_damaged_tables(folder: Path) -> Iterator[None]:
     try:
-        derived = _as_files(_report(manifest).derive(_as_tables(found)))
-        added = {name: content for name, content in derived.items() if name not in found}
-        digest, drawn = _draw(manifest, found | added)
+        yield
     except (KeyError, ValueError, TypeError, AttributeError) as error:
         raise ResultsError(
             f"{folder}: its tables are not as recoexp wrote them, or one is missing ({error})."
         ) from None
-    files = added | drawn
-    manifests.outputs_in(folder).publish(files | _manifest_file(manifest, files))
-    return Published(digest, why_stale(folder) or manifests.shortfall(manifest))
 
 
-def _draw(manifest: Manifest, tables: dict[str, bytes]) -> tuple[Digest, dict[str, bytes]]:
-    """The digest, and the files that follow from the tables: figures, the page and any marker."""
-    shortfall = manifests.shortfall(manifest)
-    digest, files = draw_and_describe(_report(manifest), _as_tables(tables), shortfall)
-    if shortfall:
-        files[PARTIAL_FILE] = f"{shortfall}\n".encode()
-    return digest, files
-
-
-def _replace_results(folder: Path, plan: Plan, manifest: Manifest, files: dict[str, bytes]) -> None:
+def _replace_results(folder: Path, plan: Plan, manifest: Manifest, files: Files) -> None:
     """The manifest and the mark of stale results change last, so a kill midway still shows."""
     latest = Plan.load(folder / STORE)
     if latest and latest.id != plan.id:
@@ -103,29 +142,22 @@ def _replace_results(folder: Path, plan: Plan, manifest: Manifest, files: dict[s
             f"{folder}: a run of {latest.manifest['config_file']} has taken this folder over, so "
             "no tables were written. The fits are kept: run this again when that run has ended."
         )
-    outputs = manifests.outputs_in(folder)
+    outputs = manifest_file.outputs_in(folder)
     outputs.check(files)
     before = _result_names(folder, manifest)
     keep_unless_replaceable(folder, before, manifest, files)
     outputs.publish(files)
     outputs.remove(before - files.keys())
-    outputs.publish(_manifest_file(manifest, files))
+    outputs.publish(manifest_file.with_checksums(manifest, files))
     outputs.remove([STALE_FILE])
 
 
 def _result_names(folder: Path, manifest: Manifest) -> set[str]:
     """The files that studies wrote here. `describe --out` may have written others."""
-    published = manifests.read_manifest(folder) or {}
-    known = {*_fixed_names(manifest), *published.get("files", {})}
-    present = manifests.outputs_in(folder).names()
+    earlier = manifest_file.read(folder) or {}
+    known = {*_fixed_names(manifest), *earlier.get("files", {})}
+    present = manifest_file.outputs_in(folder).names()
     return {name for name in present if name in known or name.startswith("figures/")}
-
-
-def _manifest_file(manifest: Manifest, files: dict[str, bytes]) -> dict[str, bytes]:
-    sums = manifest.get("files", {}) | {name: checksum(content) for name, content in files.items()}
-    complete = manifest | {"files": dict(sorted(sums.items()))}
-    text = json.dumps(complete, indent=2, ensure_ascii=False)
-    return {manifests.FILE: f"{text}\n".encode()}
 
 
 def _table_names(manifest: Manifest) -> list[str]:
@@ -141,9 +173,9 @@ def _report(manifest: Manifest) -> Report:
     return kind_named(manifest["config"]["study"]).report()(manifest)
 
 
-def _as_files(tables: Tables) -> dict[str, bytes]:
+def _as_files(tables: Tables) -> Files:
     return {f"{name}.csv": to_csv(table) for name, table in tables.items()}
 
 
-def _as_tables(files: dict[str, bytes]) -> Tables:
+def _as_tables(files: Files) -> Tables:
     return {name.removesuffix(".csv"): from_csv(content) for name, content in files.items()}

@@ -1,78 +1,107 @@
-"""From a study to its stored results: plan, then compute what is missing."""
+"""From a config to its results: plan the fits, compute those that are missing, and publish."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+from recoexp.config import ConfigSource
 from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.plan import Plan
-from recoexp.execution.tasks import Record, Sink, Task, Work, shard, unfinished
+from recoexp.execution.tasks import Record, Task, shard, unfinished
 from recoexp.files import STORE
+from recoexp.runner.claims import claim
 from recoexp.runner.earlier import mark_if_stale
-from recoexp.runner.publishing import check_folder
+from recoexp.runner.executors import Executor
+from recoexp.runner.opening import open_study
+from recoexp.runner.progress import show_progress
+from recoexp.runner.publishing import Published, check_folder, publish, tabulate
 from recoexp.studies.base import Study
-from recoexp.studies.manifests import describe_run
+from recoexp.studies.manifests import describe_study
+from recoexp.threads import one_thread
 
 log = logging.getLogger(__name__)
 
-# Computes the tasks, and gives each fit's record to the sink.
-Executor = Callable[[Work, list[Task], Sink], None]
-# Given the number of fits and their cost, it yields what to call with each one's cost.
-Progress = Callable[[int, float], AbstractContextManager[Callable[[float], None]]]
+
+class Shard(NamedTuple):
+    """One of several equal parts of a study, which separate commands compute."""
+
+    number: int  # from 1
+    total: int
+
+
+def default_folder(config_file: Path) -> Path:
+    return Path("results", config_file.stem)
 
 
 @dataclass(frozen=True)
 class Run:
-    """`tasks` are this run's part of the plan, and `to_do` is what is left of them."""
-
     study: Study[Any]
     folder: Path
     plan: Plan
-    tasks: list[Task]
-    to_do: list[Task]
+    tasks: list[Task]  # this run's part of the plan
+    to_do: list[Task]  # what is left of them
 
     @classmethod
-    def of(
-        cls, study: Study[Any], config: Path, folder: Path, part: tuple[int, int] | None
-    ) -> Self:
-        """This writes nothing."""
+    def of(cls, config: ConfigSource, folder: Path, part: Shard | None = None) -> Self:
+        """Check the config, read the data, and see what the folder has. This writes nothing."""
+        study = open_study(config)
         tasks = [replace(task, timeout=study.config.fit_timeout) for task in study.tasks()]
-        plan = Plan(describe_run(study, config), [fit for task in tasks for fit in task.fits])
+        fits = [fit for task in tasks for fit in task.fits]
+        config_name = config.name if isinstance(config, Path) else "a dict in Python"
+        plan = Plan(describe_study(study, config_name), fits)
         check_folder(folder, plan.manifest)
-        tasks = shard(tasks, *part) if part else tasks
+        if part:
+            tasks = shard(tasks, part.number, part.total)
         records = read_records(folder / STORE, {fit.key for task in tasks for fit in task.fits})
         done = {key for key, record in records.items() if "result" in record}
         return cls(study, folder, plan, tasks, unfinished(tasks, done))
 
     @property
     def tally(self) -> str:
-        total, left = (sum(len(task.fits) for task in each) for each in (self.tasks, self.to_do))
+        total = sum(len(task.fits) for task in self.tasks)
+        left = sum(len(task.fits) for task in self.to_do)
         return f"{total:,} fits: {total - left:,} done, {left:,} to do."
 
-    def compute(self, execute: Executor, progress: Progress) -> tuple[list[Record], int]:
-        """Store each fit as it finishes. Returns those that failed, and how many never ended.
+    def finish(self, execute: Executor, *, write: bool = True) -> Published:
+        """Compute what is missing, and make the tables. `write` puts them in the folder."""
+        with claim(self.folder, self.plan.id):
+            self._compute(execute)
+            with one_thread():
+                if write:
+                    return publish(self.folder, self.plan)
+                return tabulate(self.folder, self.plan)
 
-        The caller holds the folder's `claim`.
-        """
+    def finish_shard(self, execute: Executor) -> bool:
+        """Compute what is missing, and make no tables. Returns whether every fit succeeded."""
+        with claim(self.folder, self.plan.id):
+            return self._compute(execute)
+
+    def _compute(self, execute: Executor) -> bool:
+        """Store each fit as it ends. Returns whether every fit succeeded."""
         store = self.folder / STORE
         mark_if_stale(self.folder, self.plan)
         self.plan.save(store)
-        costs = {fit.key: task.cost / len(task.fits) for task in self.to_do for fit in task.fits}
         log.info(self.tally)
-        if not costs:
-            return [], 0
-        self.study.prepare(store, self.to_do)
-        failed = []
-        with Journal(store) as journal, progress(len(costs), sum(costs.values())) as advance:
+        if not self.to_do:
+            return True
+        with one_thread():
+            work = self.study.prepare(store, self.to_do)
+
+        waiting = {fit.key: task.cost / len(task.fits) for task in self.to_do for fit in task.fits}
+        errors = []
+        with (
+            Journal(store) as journal,
+            show_progress(len(waiting), sum(waiting.values())) as advance,
+        ):
 
             def keep(record: Record) -> None:
                 journal.append(record)
-                advance(costs.pop(record["key"]))
+                advance(waiting.pop(record["key"]))
                 if "error" in record:
-                    failed.append(record)
+                    errors.append(record["error"])
 
-            execute(self.study, self.to_do, keep)
-        return failed, len(costs)
+            execute(work, self.to_do, keep)
+        if errors:
+            log.error("%s fit(s) failed. The first: %s", f"{len(errors):,}", errors[0])
+        return not errors and not waiting

@@ -19,7 +19,7 @@ from recoexp.files import publish_once
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.methods.base import Method, Predictor
 from recoexp.methods.gibbs import BayesMF
-from recoexp.methods.source import Source
+from recoexp.methods.source import MethodSource
 from recoexp.numerics.convergence import collect_unconverged
 from recoexp.numerics.factors import Factors
 from recoexp.numerics.vectors import padded
@@ -35,7 +35,7 @@ class Completion(Model):
     method: str = "bayes_mf"
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
     noise: Literal["calibrated", "none"] = "calibrated"
-    _source: Source = PrivateAttr()
+    _source: MethodSource = PrivateAttr()
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -47,7 +47,7 @@ class Completion(Model):
     @model_validator(mode="after")
     def _find_method(self, info: ValidationInfo) -> Self:
         try:
-            self._source = Source.find(self.method, folder_of(info))
+            self._source = MethodSource.find(self.method, folder_of(info))
         except ValueError as error:
             refuse([(("method",), str(error))])
         problems = self._source.problems_with(self.params, ("params",))
@@ -98,7 +98,7 @@ def _fit(name: str, real: Ratings, completion: Completion, seed: int) -> Draws |
     method, rng = completion.build(), generator(seed, "completion")
     train = replace(real)  # a copy, so that its groupings are freed after the fit
     try:
-        if objection := method.objection(real):
+        if objection := method.why_unsuitable(real):
             raise FitError(objection)
         if completion.noise == "calibrated" and isinstance(method, BayesMF):
             return fit_draws(train, method, rng)

@@ -11,21 +11,21 @@ from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Scale
 from recoexp.evaluation.predicting import predict_ratings
 from recoexp.methods.base import Predictor
-from recoexp.methods.source import Source
+from recoexp.methods.source import MethodSource
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
     """The predictor travels to workers packed, as a plug-in's code must be loaded before it."""
 
-    source: Source
+    source: MethodSource
     packed: bytes
     shape: tuple[int, int]
     covariates: Covariates
     scale: Scale
 
     @classmethod
-    def of(cls, predictor: Predictor, source: Source, real: Ratings) -> "Points":
+    def of(cls, predictor: Predictor, source: MethodSource, real: Ratings) -> "Points":
         return cls(source, cloudpickle.dumps(predictor), real.shape, real.covariates, real.scale)
 
     def __call__(self, users: Codes, items: Codes) -> Floats:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from recoexp.config import Items, Model, distinct
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
-from recoexp.execution.tasks import Fit, Task
+from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.loading.spec import DatasetSpec
 from recoexp.seeds import digest
@@ -64,8 +64,9 @@ class Study(ABC, Generic[C]):
     def tasks(self) -> list[Task]:
         """In the order of the tables' rows. Coordinates include `dataset`."""
 
-    def prepare(self, store: Path, tasks: list[Task]) -> None:
-        """Compute what these tasks share."""
+    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+        """Compute what these tasks share, and return what workers need for them."""
+        return self
 
     def import_methods(self) -> None:
         """In a worker, before its first fit, so that no fit's time limit has to cover imports."""
@@ -83,7 +84,13 @@ class Study(ABC, Generic[C]):
         """Makes fits whose keys cover the data, the seed, the code, `settings` and coordinates."""
         code = code_digest(), library_versions()
         shared = digest(self.config.study, self.config.seed, dataset.checksum, code, settings)
-        return lambda where: Fit(digest(shared, where), where)
+
+        def fit_at(where: Where) -> Fit:
+            # The checksum stands for the data set, so that renaming it refits nothing.
+            unnamed = {name: value for name, value in where.items() if name != "dataset"}
+            return Fit(digest(shared, unnamed), where)
+
+        return fit_at
 
     def at(self, dataset: Dataset) -> Key:
         """Where the config names this data set."""

@@ -1,39 +1,29 @@
-"""The manifest: what a result folder holds, and enough to run its study again."""
+"""What a study says of itself in its manifest: enough to run it again, and to report on it."""
 
-import json
 import platform
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
+from llvmlite import binding
+
 import recoexp
-from recoexp.errors import ResultsError
-from recoexp.files import OutputFolder, checksum
+from recoexp.data.dataset import Dataset
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.studies.base import Study
 
-FILE = "manifest.json"
 FORMAT = 1
-STALE_FILE = "STALE.txt"
-STALE_NOTICE = (
-    "Stale results: a run with other settings, data or versions has begun in this folder, and the "
-    "tables, figures and page are still those from before it. `recoexp run` finishes it."
-)
 
 Manifest = dict[str, Any]
 
 
-def describe_run(study: Study[Any], config: Path) -> Manifest:
+def describe_study(study: Study[Any], config_name: str) -> Manifest:
     """It names no user, host or folder, as it is meant to be published."""
     return {
         "tool": "recoexp",
         "format": FORMAT,
-        "config_file": config.name,
+        "config_file": config_name,
         "config": study.config.resolved(),
-        "data": {
-            name: {"checksum": dataset.checksum, **dataset.size, "ratings": len(dataset.ratings)}
-            for name, dataset in study.datasets.items()
-        },
+        "data": {name: _describe_data(dataset) for name, dataset in study.datasets.items()},
         "versions": {
             "recoexp": recoexp.__version__,
             "code": code_digest(),
@@ -41,69 +31,33 @@ def describe_run(study: Study[Any], config: Path) -> Manifest:
             **library_versions(),
             "matplotlib": version("matplotlib"),
         },
-        "machine": {"system": platform.system(), "architecture": platform.machine(), "cpu": _cpu()},
+        "machine": {
+            "system": platform.system(),
+            "architecture": platform.machine(),
+            "cpu": binding.get_host_cpu_name(),
+        },
     }
 
 
-def _cpu() -> str:
-    from llvmlite import binding
-
-    return binding.get_host_cpu_name()
-
-
-def read_manifest(folder: Path) -> Manifest | None:
-    """None unless the folder has one that recoexp wrote."""
-    try:
-        manifest = json.loads((folder / FILE).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return None
-    if not isinstance(manifest, dict) or manifest.get("tool") != "recoexp":
-        return None
-    return readable(manifest, folder)
-
-
-def require_manifest(folder: Path) -> Manifest:
-    if not (manifest := read_manifest(folder)):
-        raise ResultsError(f"{folder}: there are no results of recoexp here, and no manifest.json.")
-    return manifest
-
-
-def readable(manifest: Manifest, folder: Path) -> Manifest:
-    if manifest.get("format") != FORMAT:
-        raise ResultsError(
-            f"{folder}: these results have format {manifest.get('format')}, and this recoexp reads "
-            f"format {FORMAT}. Upgrade recoexp."
-        )
-    if missing := [key for key in ("config", "data", "versions") if key not in manifest]:
-        raise ResultsError(f"{folder / FILE}: it is damaged, and lacks {', '.join(missing)}.")
-    return manifest
-
-
-def outputs_in(folder: Path) -> OutputFolder:
-    """A folder that was copied without its ledgers still has its manifest's word."""
-    manifest = read_manifest(folder)
-    if not manifest:
-        return OutputFolder(folder)
-    own = {
-        FILE: checksum((folder / FILE).read_bytes()),
-        STALE_FILE: checksum(STALE_NOTICE.encode()),
+def _describe_data(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "checksum": dataset.checksum,
+        "checksum_without_times": dataset.checksum_without_times,
+        **dataset.size,
+        "ratings": len(dataset.ratings),
     }
-    return OutputFolder(folder, manifest.get("files", {}) | own)
 
 
-def shortfall(manifest: Manifest) -> str | None:
-    """Why the results are partial, if they are, and what would complete them."""
-    if not manifest["partial"]:
-        return None
-    counts = manifest["fits"]
-    causes, advice = [], []
-    if counts["missing"]:
-        causes.append(f"{counts['missing']:,} are missing")
-        advice.append("`recoexp run` computes the missing ones.")
-    if counts["failed"]:
-        causes.append(f"{counts['failed']:,} failed")
-        advice.append(
-            "A fit that failed will fail again until its cause in failures.csv is mended."
-        )
-    total = sum(counts.values())
-    return f"Partial results: of {total:,} fits, {' and '.join(causes)}. {' '.join(advice)}"
+def comparable_data(manifest: Manifest, other: Manifest) -> dict[str, Any]:
+    """The manifest's `data`, with the checksum that `other` has too.
+
+    In format 1, a data set may have one checksum only, which leaves out its times.
+    """
+    comparable = {}
+    for name, facts in manifest["data"].items():
+        facts = dict(facts)
+        without_times = facts.pop("checksum_without_times", None)
+        if without_times and "checksum_without_times" not in other["data"].get(name, {}):
+            facts["checksum"] = without_times
+        comparable[name] = facts
+    return comparable

@@ -21,7 +21,7 @@ from recoexp.studies.base import Study, StudyConfig, Where, repeated
 Metrics = Annotated[Items[MetricName], AfterValidator(distinct)]
 
 
-class ContestConfig(StudyConfig):
+class MethodStudyConfig(StudyConfig):
     holdout: Holdout = Holdout()
     methods: Items[MethodEntry]
     metrics: Metrics
@@ -50,10 +50,10 @@ class ContestConfig(StudyConfig):
         return super().resolved() | {"holdout": self.holdout.resolved(), "methods": methods}
 
 
-C = TypeVar("C", bound=ContestConfig)
+C = TypeVar("C", bound=MethodStudyConfig)
 
 
-class Contest(Study[C]):
+class MethodStudy(Study[C]):
     @cached_property
     def entries(self) -> dict[str, MethodEntry]:
         return {entry.label: entry for entry in self.config.methods}
@@ -62,13 +62,13 @@ class Contest(Study[C]):
         for entry in self.config.methods:
             entry.fitter(entry.combinations()[0])
 
-    def objections(self, dataset: Dataset, ratings: Ratings) -> Iterator[Problem]:
+    def suitability_problems(self, dataset: Dataset, ratings: Ratings) -> Iterator[Problem]:
         """Of methods and metrics to `ratings`, which are the data set's as this study uses them."""
         for i, entry in enumerate(self.config.methods):
-            if reason := entry.objection(dataset, ratings):
+            if reason := entry.why_unsuitable(dataset, ratings):
                 yield ("methods", i), f"{entry.label} cannot run on {dataset.name}: {reason}"
         for i, metric in enumerate(self.config.evaluation.metrics):
-            if reason := metric.objection(ratings.scale):
+            if reason := metric.why_unsuitable(ratings.scale):
                 yield ("metrics", i), f"{metric.name} does not apply to {dataset.name}: {reason}"
 
     def task_maker(

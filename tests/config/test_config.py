@@ -2,7 +2,7 @@ import pytest
 
 from recoexp.config import Document
 from recoexp.errors import ConfigError
-from recoexp.studies.kinds import open_study
+from recoexp.runner.opening import open_study
 from tests.planted import write_config
 
 GOOD = """\

@@ -152,14 +152,14 @@ def test_a_solver_that_stops_at_its_limit_is_recorded_every_time(name, params, r
 @pytest.mark.parametrize(
     ("name", "limit", "lowered", "reason"),
     [
-        ("bias", "ridge_effects._most_steps", lambda unknowns: 1, "conjugate gradients"),
-        ("random_effects", "random_effects._MOST_STEPS", 1, "REML"),
-        ("linear", "linear.lsmr", lambda *given, **_: lsmr(*given, maxiter=1), "lsmr"),
+        ("bias", "numerics.ridge_effects._most_steps", lambda unknowns: 1, "conjugate gradients"),
+        ("random_effects", "methods.random_effects._MOST_STEPS", 1, "REML"),
+        ("linear", "methods.linear.lsmr", lambda *given, **_: lsmr(*given, maxiter=1), "lsmr"),
     ],
 )
 def test_solvers_with_fixed_limits_are_recorded_too(monkeypatch, name, limit, lowered, reason):
     assert "unconverged" not in run({"name": name}).record
-    monkeypatch.setattr(f"recoexp.methods.{limit}", lowered)
+    monkeypatch.setattr(f"recoexp.{limit}", lowered)
     assert reason in run({"name": name}).record["unconverged"]
 
 

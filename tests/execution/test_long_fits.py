@@ -4,7 +4,7 @@ import time
 import pandas as pd
 
 from recoexp.execution import pool
-from recoexp.execution.local import run_locally
+from recoexp.execution.local import run_in_workers
 from recoexp.execution.tasks import Fit, Task
 from tests.planted import write_config
 
@@ -75,7 +75,7 @@ class Sleeper:
 def records_of(*places, timeout=None):
     fits = tuple(Fit(str(i), where) for i, where in enumerate(places))
     records = []
-    run_locally(Sleeper(), [Task(fits, 1, timeout=timeout)], records.append, jobs=1)
+    run_in_workers(Sleeper(), [Task(fits, 1, timeout=timeout)], records.append, jobs=1)
     return records
 
 

@@ -8,8 +8,7 @@ from recoexp.data.covariates import Covariate, Covariates
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.methods.encoding import fit_encoder
 from recoexp.methods.learners import Learner
-from tests.engine import run_study
-from tests.planted import all_pairs, fitted, predicted, ratings_of, thinned
+from tests.planted import all_pairs, fitted, predicted, ratings_of, run_study, thinned
 
 RNG = np.random.default_rng(0)
 GROUP, KIND = RNG.integers(2, size=150), RNG.integers(2, size=40)

@@ -5,8 +5,7 @@ import pytest
 
 from recoexp.methods import sgd
 from recoexp.methods.registry import NAMES, built_in
-from tests.engine import run_study
-from tests.planted import planted_matrix, predicted, ratings_of, thinned
+from tests.planted import planted_matrix, predicted, ratings_of, run_study, thinned
 
 STARS = planted_matrix(300, 200)
 RNG = np.random.default_rng(0)

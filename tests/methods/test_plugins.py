@@ -4,10 +4,9 @@ import pandas as pd
 import pytest
 
 from recoexp.errors import ConfigError
-from recoexp.studies.kinds import open_study
+from recoexp.runner.opening import open_study
 from tests.conftest import ROOT
-from tests.engine import keys_of
-from tests.planted import write_config
+from tests.planted import keys_of, write_config
 
 EXAMPLE = re.search(
     r"```python\n(.*?)```", (ROOT / "docs/own-methods.md").read_text("utf-8"), re.S

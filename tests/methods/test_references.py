@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.engine import run_study
-from tests.planted import predicted, ratings_of
+from tests.planted import predicted, ratings_of, run_study
 
 
 def matrix(name):

@@ -7,8 +7,8 @@ import yaml
 
 from recoexp.execution.tasks import run_task
 from recoexp.reporting.frames import from_csv, to_csv
-from recoexp.studies.kinds import open_study
-from recoexp.studies.manifests import describe_run
+from recoexp.runner.opening import open_study
+from recoexp.studies.manifests import describe_study
 from tests.planted import planted_matrix, thinned, write_config, write_ratings
 
 METHODS = ["mean", "bias", {"name": "bias", "label": "twin"}]
@@ -27,7 +27,7 @@ class Computed:
         self.study = study = open_study(config)
         tasks = study.tasks()
         study.prepare(folder / "store", tasks)
-        self.manifest = describe_run(study, config)
+        self.manifest = describe_study(study, config)
         self.fits = [
             (fit.where, record["result"])
             for task in tasks
@@ -44,7 +44,7 @@ class Computed:
         tables = report.tabulate(done) | report.failures(errors)
         tables = {name: from_csv(to_csv(table)) for name, table in tables.items()}
         tables |= {name: from_csv(to_csv(table)) for name, table in report.derive(tables).items()}
-        return tables, " ".join(report.digest(tables).cautions)
+        return tables, " ".join(report.conclusions(tables).cautions)
 
 
 def at(**values):
@@ -112,9 +112,11 @@ def test_a_method_that_lacks_one_holdout_has_no_fidelity(sweep, how, why):
 def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
     report = sweep.study.report()(sweep.manifest)
     whole, _ = sweep.report()
-    assert "beats all the others in" in " ".join(report.digest(whole).findings)
+    assert "beats all the others in" in " ".join(report.conclusions(whole).findings)
     tables, _ = sweep.report(failed=at(method="twin", n=40, repeat=3))
-    assert "all the others that have this result in" in " ".join(report.digest(tables).findings)
+    assert "all the others that have this result in" in " ".join(
+        report.conclusions(tables).findings
+    )
 
 
 def test_a_stored_mean_that_leaves_out_a_failed_fit_is_named(comparison):

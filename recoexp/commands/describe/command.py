@@ -20,7 +20,8 @@ from recoexp.errors import ConfigError, DataError, suggest
 from recoexp.files import OutputFolder
 from recoexp.loading.load import load
 from recoexp.loading.names import role_of
-from recoexp.loading.sheet import listed, plain, quoted
+from recoexp.loading.sheet import plain
+from recoexp.wording import first_few, quoted
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +96,7 @@ def _notice_undrawn(dataset: Dataset, groups: Groups) -> None:
     if small := groups.too_small:
         log.warning(
             "%s: skipped in the figure, as a density needs %d %s that are not all alike: %s.",
-            *(dataset.name, FEWEST_FOR_DENSITY, groups.of, listed([*map(quoted, small)])),
+            *(dataset.name, FEWEST_FOR_DENSITY, groups.of, first_few([*map(quoted, small)])),
         )
     if len(groups.values) - len(small) > MOST_DRAWN:
         log.warning("%s: the figure has the %d largest levels only.", dataset.name, MOST_DRAWN)

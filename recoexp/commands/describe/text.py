@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recoexp.commands.describe.summary import Facts
-from recoexp.loading.sheet import counted, listed, printable
+from recoexp.wording import counted, first_few, printable
 
 _BAR = 40
 _MOST_ROWS = 40
@@ -88,7 +88,7 @@ def _covariates(facts: Facts) -> list[str]:
     lines = []
     for each in facts["covariates"]:
         if levels := each.get("levels"):
-            shown = listed([f"{level} ({count:,})" for level, count in levels.items()], 4)
+            shown = first_few([f"{level} ({count:,})" for level, count in levels.items()], 4)
         else:
             shown = _spread(each, ("mean", "min", "max")) if "mean" in each else "no values"
         missing = f"; {each['missing']:,} missing" if each["missing"] else ""

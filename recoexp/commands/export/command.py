@@ -18,8 +18,9 @@ from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, suggest
 from recoexp.loading.load import load
 from recoexp.loading.numbers import number
-from recoexp.loading.sheet import cell_text, counted, texts
+from recoexp.loading.sheet import cell_text, texts
 from recoexp.loading.spec import DatasetSpec
+from recoexp.wording import counted
 
 log = logging.getLogger(__name__)
 

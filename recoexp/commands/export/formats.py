@@ -20,8 +20,9 @@ from recoexp.files import as_text_cell
 from recoexp.files.atomic import new_file, writing
 from recoexp.loading.formats.typed import require_parquet
 from recoexp.loading.numbers import number
-from recoexp.loading.sheet import cell_text, counted, quoted, texts
+from recoexp.loading.sheet import cell_text, texts
 from recoexp.resources import require_memory
+from recoexp.wording import counted, quoted
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from recoexp.commands.verify.parts import without_absent_parts
 from recoexp.commands.verify.tables import read_table, table_differences
 from recoexp.commands.verify.tolerance import Tolerance
 from recoexp.errors import ResultsError
+from recoexp.runner import manifest_file
 from recoexp.runner.earlier import why_stale
 from recoexp.runner.publishing import PARTIAL_FILE
-from recoexp.studies import manifests
-from recoexp.studies.manifests import Manifest
+from recoexp.studies.manifests import Manifest, comparable_data
 
 _PATTERNS = ("*.csv", "figures/*.png", "figures/*.pdf")
 # The data's checksum stands for where and how it was read, and the others change no result.
@@ -34,16 +34,16 @@ class Verdict:
 
 def compare(folder: Path, reference: Path, tolerance: float) -> Verdict:
     names = _names_to_compare(folder, reference)
-    found, expected = manifests.read_manifest(folder), manifests.read_manifest(reference)
+    found, expected = manifest_file.read(folder), manifest_file.read(reference)
     differences = [*_shortfalls(folder, found), *_shortfalls(reference, expected)]
     differences += _file_differences(folder, reference, names, tolerance)
     notes: list[str] = []
     if found and expected:
         for matters, line in _manifest_changes(found, expected):
-            (differences if matters else notes).append(f"{manifests.FILE}: {line}")
-    elif (reference / manifests.FILE).exists():
+            (differences if matters else notes).append(f"{manifest_file.FILE}: {line}")
+    elif (reference / manifest_file.FILE).exists():
         lacking = folder if expected else reference
-        differences.append(f"{lacking / manifests.FILE}: missing or damaged.")
+        differences.append(f"{lacking / manifest_file.FILE}: missing or damaged.")
     else:
         notes.append("the reference has no manifest, so data and config were not compared.")
     tables = sum(name.endswith(".csv") for name in names)
@@ -121,6 +121,10 @@ def _manifest_changes(found: Manifest, expected: Manifest) -> Iterator[tuple[boo
 
     A key that only one side has may be a later release's default, so the tables decide.
     """
+    found, expected = (
+        found | {"data": comparable_data(found, expected)},
+        expected | {"data": comparable_data(expected, found)},
+    )
     for part in ("data", "config", "versions", "machine"):
         for key, ours, theirs in _changes(part, found.get(part, {}), expected.get(part, {})):
             matters = _ABSENT not in (ours, theirs) and not key.startswith(_HARMLESS)

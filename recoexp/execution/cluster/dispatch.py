@@ -18,7 +18,7 @@ from distributed import Client, Future, KilledWorker, wait
 from recoexp.errors import RecoexpError, one_line
 from recoexp.execution.cluster import hosting
 from recoexp.execution.cluster.waiting import Waiting
-from recoexp.execution.packing import Parcel
+from recoexp.execution.packing import PackedWork
 from recoexp.execution.pool import Event
 from recoexp.execution.tasks import Fit, Sink, Task
 
@@ -46,7 +46,7 @@ class _Node:
 class Dispatcher:
     """Each node has one call under way, which brings it tasks and brings back its records."""
 
-    def __init__(self, client: Client, parcel: Parcel, tasks: list[Task], sink: Sink) -> None:
+    def __init__(self, client: Client, parcel: PackedWork, tasks: list[Task], sink: Sink) -> None:
         self._client, self._parcel, self._sink = client, pickle.dumps(parcel), sink
         self._queue = deque(tasks)
         self._nodes: dict[str, _Node] = {}

@@ -21,7 +21,7 @@ from recoexp.execution.cluster.fleet import Fleet
 from recoexp.execution.cluster.private import SETTINGS, Ticket
 from recoexp.execution.cluster.ssh import SshLauncher
 from recoexp.execution.cluster.waiting import Waiting
-from recoexp.execution.packing import Parcel
+from recoexp.execution.packing import PackedWork
 from recoexp.execution.signals import uninterrupted
 from recoexp.execution.tasks import Sink, Task, Work
 from recoexp.files.atomic import writing
@@ -57,13 +57,13 @@ def run_on_cluster(work: Work, tasks: list[Task], sink: Sink, *, cluster: Cluste
     """Give each fit's record to `sink`. A fit that outlasts its nodes gives none."""
     with _quiet_dask():
         if isinstance(cluster, Existing):
-            _run_as_guest(Parcel.of(work), tasks, sink, cluster)
+            _run_as_guest(PackedWork.of(work), tasks, sink, cluster)
         else:
             assert isinstance(cluster, Batch | Ssh)
-            _run_as_host(Parcel.of(work), tasks, sink, cluster)
+            _run_as_host(PackedWork.of(work), tasks, sink, cluster)
 
 
-def _run_as_guest(parcel: Parcel, tasks: list[Task], sink: Sink, cluster: Existing) -> None:
+def _run_as_guest(parcel: PackedWork, tasks: list[Task], sink: Sink, cluster: Existing) -> None:
     with existing_scheduler(cluster) as client:
         dispatcher = Dispatcher(client, parcel, tasks, sink)
         advice = f"The scheduler at {cluster.address} has none."
@@ -74,7 +74,7 @@ def _run_as_guest(parcel: Parcel, tasks: list[Task], sink: Sink, cluster: Existi
                 dispatcher.leave()
 
 
-def _run_as_host(parcel: Parcel, tasks: list[Task], sink: Sink, cluster: Batch | Ssh) -> None:
+def _run_as_host(parcel: PackedWork, tasks: list[Task], sink: Sink, cluster: Batch | Ssh) -> None:
     with own_scheduler(cluster) as client, _fleet(cluster, client, len(tasks)) as fleet:
         scheduler = client.cluster.scheduler
         queued = "The jobs may still be in the queue. " if isinstance(cluster, Batch) else ""

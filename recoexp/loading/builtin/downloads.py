@@ -11,7 +11,7 @@ import platformdirs
 
 from recoexp.errors import DataError, one_line
 from recoexp.loading.formats.sources import Source, members, read_bytes, read_member
-from recoexp.loading.sheet import printable
+from recoexp.wording import printable
 
 log = logging.getLogger(__name__)
 

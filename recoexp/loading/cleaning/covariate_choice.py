@@ -19,8 +19,9 @@ from recoexp.loading.cleaning.covariate_kinds import (
 from recoexp.loading.ids import look_alikes
 from recoexp.loading.names import role_of
 from recoexp.loading.numbers import Coding
-from recoexp.loading.sheet import Column, listed, plain, quoted
+from recoexp.loading.sheet import Column, plain
 from recoexp.loading.spec import DatasetSpec
+from recoexp.wording import first_few, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ def choose(candidates: Sequence[Candidate], spec: DatasetSpec, also: Sequence[st
                 chosen.append((each.side, covariate))
         elif spec.covariates is None and not spec.builtin and each.column.name:
             skipped += [quoted(each.name)] if role_of(each.name) != "timestamp" else []
-    notes = [f"Not used unless listed under covariates: {listed(skipped)}."] if skipped else []
+    notes = [f"Not used unless listed under covariates: {first_few(skipped)}."] if skipped else []
     for _, covariate in chosen:
         notes += look_alikes(covariate.labels, f"levels of {quoted(covariate.name)}")
     used = {covariate.name for _, covariate in chosen}
@@ -145,7 +146,7 @@ def _per_code(covariate: Covariate, codes: Codes) -> Covariate | None:
 def covariates_note(covariates: Covariates, row: str = "ratings") -> list[str]:
     sides = {"users": covariates.users, "items": covariates.items, row: covariates.rows}
     parts = [
-        f"of {side}: {listed([f'{each.name} ({each.kind})' for each in columns])}"
+        f"of {side}: {first_few([f'{each.name} ({each.kind})' for each in columns])}"
         for side, columns in sides.items()
         if columns
     ]

@@ -13,7 +13,8 @@ from recoexp.errors import DataError
 from recoexp.loading.cleaning.repeats import Distinct, describe_pair, pair_keys, sort_pairs
 from recoexp.loading.entries import Entries
 from recoexp.loading.ids import loose_spelling
-from recoexp.loading.sheet import quoted, stack
+from recoexp.loading.sheet import stack
+from recoexp.wording import quoted
 
 Parts = tuple[Distinct, Distinct]  # training and test
 

@@ -10,8 +10,8 @@ from recoexp.arrays import Floats, Mask
 from recoexp.errors import DataError
 from recoexp.loading.entries import Entries
 from recoexp.loading.ids import in_natural_order
-from recoexp.loading.sheet import counted, quoted
 from recoexp.loading.spec import DatasetSpec
+from recoexp.wording import counted, quoted
 
 MOST_REPEATED = 0.2
 

@@ -24,9 +24,9 @@ from recoexp.loading.formats.raw import HEAD_ROWS, Body, Row, too_many_values
 from recoexp.loading.formats.sources import Source, as_utf8
 from recoexp.loading.names import role_of
 from recoexp.loading.numbers import is_number
-from recoexp.loading.sheet import quoted
 from recoexp.loading.spec import FileOptions
 from recoexp.resources import require_memory
+from recoexp.wording import quoted
 
 SEPARATORS = {"::": "::", "\t": "tab", ";": "semicolon", "|": "|", ",": "comma", " ": "space"}
 # Stands in for a separator of several characters, with which pandas is 20 times slower.

@@ -20,8 +20,9 @@ from recoexp.loading.formats.sources import Source
 from recoexp.loading.formats.typed import Workbook, read_parquet
 from recoexp.loading.names import names_rows, role_of
 from recoexp.loading.numbers import decimal_mark, is_number
-from recoexp.loading.sheet import Column, Sheet, counted, plain
+from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import FileOptions
+from recoexp.wording import counted
 
 _MOST_TITLE_ROWS = 30
 

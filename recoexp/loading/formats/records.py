@@ -10,8 +10,9 @@ import pandas as pd
 from recoexp.errors import DataError
 from recoexp.loading.formats.sources import Source, as_utf8
 from recoexp.loading.formats.typed import frame_sheet
-from recoexp.loading.sheet import Sheet, quoted
+from recoexp.loading.sheet import Sheet
 from recoexp.resources import require_memory
+from recoexp.wording import quoted
 
 JSON_LINES = rb'\s*\{[ \t]*"'
 MATRIX_MARKET = rb"(?i:%%?MatrixMarket\s)"

@@ -13,8 +13,9 @@ import pandas as pd
 from recoexp.errors import DataError, RecoexpError, suggest
 from recoexp.loading.formats.raw import HEAD_ROWS, Body, Cells, Row, too_many_values
 from recoexp.loading.formats.sources import Source
-from recoexp.loading.sheet import Column, Sheet, cell_text, encode, quoted, texts
+from recoexp.loading.sheet import Column, Sheet, cell_text, encode, texts
 from recoexp.resources import require_memory
+from recoexp.wording import quoted
 
 
 class Workbook:

@@ -20,9 +20,10 @@ from recoexp.loading.layouts.roles import (
 )
 from recoexp.loading.names import role_of
 from recoexp.loading.numbers import Coding, is_number, read_ratings
-from recoexp.loading.sheet import Column, Sheet, counted, plain
+from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import DatasetSpec
 from recoexp.loading.times import read_times
+from recoexp.wording import counted
 
 _DAYS_TO_1970 = 25_569
 _ANY_SEPARATOR = re.compile(r"[\s,;|]+")

@@ -14,8 +14,9 @@ from recoexp.loading.formats.reader import Expectation, read_sheet
 from recoexp.loading.formats.sources import Source
 from recoexp.loading.names import named_as, names_rows, role_of
 from recoexp.loading.numbers import Coding, is_number
-from recoexp.loading.sheet import Column, Sheet, counted, plain, quoted
+from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import SideTable
+from recoexp.wording import counted, quoted
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from recoexp.loading.formats.reader import Expectation, read_sheet
 from recoexp.loading.formats.sources import Source
 from recoexp.loading.names import names_summary
 from recoexp.loading.numbers import Coding, is_number, read_ratings
-from recoexp.loading.sheet import Sheet, counted, texts
+from recoexp.loading.sheet import Sheet, texts
 from recoexp.loading.spec import DatasetSpec, FileOptions
+from recoexp.wording import counted
 
 
 def load_table(source: Source, spec: DatasetSpec, also: Sequence[str]) -> Dataset:

@@ -11,8 +11,9 @@ from recoexp.loading.formats.reader import Expectation, read_sheet
 from recoexp.loading.formats.sources import Source
 from recoexp.loading.names import names_rows, names_summary, role_of
 from recoexp.loading.numbers import Coding, read_ratings
-from recoexp.loading.sheet import Column, Sheet, counted, encode, plain, stack, texts
+from recoexp.loading.sheet import Column, Sheet, encode, plain, stack, texts
 from recoexp.loading.spec import DatasetSpec
+from recoexp.wording import counted
 
 
 def read_wide(source: Source, spec: DatasetSpec, covariates: list[str | int]) -> Entries:

@@ -15,13 +15,13 @@ from recoexp.evaluation.holdouts import scale_is_stated, train_and_test
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task
 from recoexp.studies.base import Compute, Where, too_many
-from recoexp.studies.method_study import Contest, ContestConfig, Metrics
+from recoexp.studies.method_study import MethodStudy, MethodStudyConfig, Metrics
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
 
 
-class CompareConfig(ContestConfig):
+class CompareConfig(MethodStudyConfig):
     metrics: Metrics = ["mae", "rmse"]  # noqa: RUF012
     strata: Annotated[
         list[str],
@@ -39,7 +39,7 @@ class CompareConfig(ContestConfig):
             yield ("strata",), "strata divide the test ratings. Add a metric on those, such as mae."
 
 
-class Compare(Contest[CompareConfig]):
+class Compare(MethodStudy[CompareConfig]):
     Config = CompareConfig
 
     def problems(self) -> Iterator[Problem]:
@@ -47,7 +47,7 @@ class Compare(Contest[CompareConfig]):
         splits = sum(map(holdout.count, self.datasets.values()))
         yield from too_many("holdout", splits * len(config.methods))
         for dataset in self.datasets.values():
-            yield from self.objections(dataset, dataset.ratings)
+            yield from self.suitability_problems(dataset, dataset.ratings)
             yield from list(holdout.problems(dataset)) or config.selection_problems(
                 ("holdout", "selection"), dataset.name, holdout.fewest_training(dataset)
             )

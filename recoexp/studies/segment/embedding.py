@@ -11,6 +11,7 @@ from recoexp.data.ratings import Pairs, Ratings
 from recoexp.errors import FitError
 from recoexp.evaluation.predicting import predict_ratings
 from recoexp.methods.base import Predictor
+from recoexp.methods.factor_axes import factor_axes
 from recoexp.numerics.factors import Factors
 from recoexp.resources import require_memory
 from recoexp.studies.segment.representation import Representation
@@ -20,7 +21,6 @@ Points: TypeAlias = Floats | sparse.csr_array
 
 _CELLS_AT_ONCE = 1_000_000
 _COPIES = 3  # of a completed matrix: k-means centres one, and takes the variance of another
-_NEGLIGIBLE = 1e-6  # of the first singular value, as factors are single precision
 
 
 def embed(entry: Representation, dataset: Dataset, of: Side, rng: np.random.Generator) -> Points:
@@ -39,10 +39,9 @@ def embed(entry: Representation, dataset: Dataset, of: Side, rng: np.random.Gene
         raise FitError(entry.method.source.explain(error)) from error
     if not isinstance(predictor, Factors):
         raise FitError(f"{entry.factors} sets has_factors, but its fit returns no Factors.")
-    rank = getattr(method, "rank", None)
-    end = rank if entry.method.only_ranks else None  # these keep biases after their factors
-    sides = [side[:, :end].astype(np.float64) for side in (predictor.users, predictor.items)]
-    return _principal_axes(*(sides if of == "users" else sides[::-1]))[:, :rank]
+    # These rows are as far apart as the rows of the factors' product.
+    axes = factor_axes(method, predictor, items_on_left=of == "items")
+    return axes.left * axes.sizes
 
 
 def zero_filled(ratings: Ratings, of: Side) -> sparse.csr_array:
@@ -70,17 +69,3 @@ def _completed(predictor: Predictor, ratings: Ratings) -> Floats:
     filled = matrix.reshape(n, m)
     filled[ratings.users, ratings.items] = ratings.values
     return filled
-
-
-def _principal_axes(own: Floats, other: Floats) -> Floats:
-    """U · diag(d) of own · otherᵀ = U diag(d) Vᵀ, which is never formed.
-
-    A fit fixes only that product: its factors can be turned and stretched at will. These rows are
-    as far apart as the product's rows, and columns that add nothing to it, such as padding, vanish.
-    """
-    if not (np.isfinite(own).all() and np.isfinite(other).all()):
-        raise FitError("its factors hold NaN or infinity.")
-    u, d, _ = np.linalg.svd(own @ np.linalg.qr(other).R.T, full_matrices=False)
-    if not d[0]:
-        raise FitError("its factors are all 0. Lower the method's `reg` under params.")
-    return (u * d)[:, d > _NEGLIGIBLE * d[0]]

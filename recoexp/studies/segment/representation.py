@@ -84,12 +84,12 @@ class Representation(Model):
         liked = ratings.values >= self.binarize
         return replace(ratings, values=liked.astype(float), scale=Scale(0.0, 1.0, 1.0))
 
-    def objection(self, dataset: Dataset) -> str | None:
+    def why_unsuitable(self, dataset: Dataset) -> str | None:
         """Why it cannot represent these ratings, if it cannot."""
         low, high = dataset.ratings.values.min(), dataset.ratings.values.max()
         if self.binarize is not None and not low < self.binarize <= high:
             return f"binarize must be above {low:g} and at most {high:g}, as its ratings are."
-        reason = self.method.objection(dataset, self.ratings(dataset)) if self.method else None
+        reason = self.method.why_unsuitable(dataset, self.ratings(dataset)) if self.method else None
         return reason and reason.replace("on the data set", "on this representation")
 
     def resolved(self) -> dict[str, Any]:

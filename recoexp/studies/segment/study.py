@@ -60,11 +60,11 @@ class Segment(Study[SegmentConfig]):
                 has = f"{dataset.name} has {count:,} {self.config.of}"
                 yield ("k",), f"{has}, too few for {most} segments. Keep k below {count:,}."
             for i, entry in enumerate(self.config.representations):
-                if reason := entry.objection(dataset) or self._objection(entry, dataset):
+                if reason := entry.why_unsuitable(dataset) or self._why_unsuitable(entry, dataset):
                     text = f"{entry.label} cannot run on {dataset.name}: {reason}"
                     yield ("representations", i), text
 
-    def _objection(self, entry: Representation, dataset: Dataset) -> str | None:
+    def _why_unsuitable(self, entry: Representation, dataset: Dataset) -> str | None:
         of, ratings = self.config.of, entry.ratings(dataset)
         rows, columns = ratings.shape if of == "users" else ratings.shape[::-1]
         if isinstance(entry.pca, int) and entry.pca > (most := min(rows - 1, columns)):

@@ -61,12 +61,12 @@ class Select(Study[SelectConfig]):
         holdout = self.config.holdout
         yield from too_many("holdout", sum(map(holdout.count, self.datasets.values())))
         for dataset in self.datasets.values():
-            if reason := _objection(self._features[dataset.name], dataset.ratings.values):
+            if reason := _why_unsuitable(self._features[dataset.name], dataset.ratings.values):
                 yield self.at(dataset), f"{dataset.name} {reason}"
             else:
                 yield from list(holdout.problems(dataset)) or self._size_problems(dataset)
             for i, name in enumerate(self.config.metrics):
-                if reason := Metric.named(name).objection(dataset.ratings.scale):
+                if reason := Metric.named(name).why_unsuitable(dataset.ratings.scale):
                     yield ("metrics", i), f"{name} does not apply to {dataset.name}: {reason}"
 
     def _size_problems(self, dataset: Dataset) -> Iterator[Problem]:
@@ -135,7 +135,7 @@ class Select(Study[SelectConfig]):
         return SelectReport
 
 
-def _objection(features: Features, target: Floats) -> str | None:
+def _why_unsuitable(features: Features, target: Floats) -> str | None:
     if (count := len(features.names)) > MOST_FEATURES:
         name, most = Counter(features.covariates).most_common(1)[0]
         return (

@@ -12,14 +12,14 @@ from recoexp.execution.tasks import Task
 from recoexp.seeds import generator
 from recoexp.simulation.aest import FIDELITY_HOLDOUTS, AEst
 from recoexp.studies.base import Compute, Where
-from recoexp.studies.method_study import Contest
+from recoexp.studies.method_study import MethodStudy
 
 # The sweep's own holdout suits its cells, and may be a handful of ratings.
 SHARE = 0.1
 _EVALUATION = Evaluation([Metric("mae")])
 
 
-def tasks(study: Contest[Any], dataset: Dataset, completion: str) -> Iterator[Task]:
+def tasks(study: MethodStudy[Any], dataset: Dataset, completion: str) -> Iterator[Task]:
     """A complete matrix is its own aEst, so it has no simulated ratings."""
     entries = [entry for entry in study.config.methods if not entry.only_ranks]
     total = len(dataset.ratings)
@@ -31,7 +31,7 @@ def tasks(study: Contest[Any], dataset: Dataset, completion: str) -> Iterator[Ta
             yield task({"dataset": dataset.name, "fidelity": kind, "repeat": repeat}, total)
 
 
-def start(study: Contest[Any], aest: AEst, where: Where) -> Compute:
+def start(study: MethodStudy[Any], aest: AEst, where: Where) -> Compute:
     key = (study.config.seed, "fidelity", where["repeat"])
     train, test = map(aest.real.take, holdout(len(aest.real), SHARE, generator(*key)))
     if where["fidelity"] == "simulated" and (fill := aest.filling):

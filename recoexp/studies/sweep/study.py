@@ -10,7 +10,7 @@ from recoexp.data.dataset import Dataset
 from recoexp.data.splits import can_split, count_of, holdout
 from recoexp.evaluation.holdouts import size_problems
 from recoexp.evaluation.trial import Trial
-from recoexp.execution.tasks import Task
+from recoexp.execution.tasks import Task, Work
 from recoexp.resources import require_memory
 from recoexp.seeds import generator
 from recoexp.simulation.aest import AEst
@@ -19,7 +19,7 @@ from recoexp.simulation.corners import Corner
 from recoexp.simulation.floor import noise_floor
 from recoexp.simulation.sprinkling import hidden_cells, hidden_rows, ratings_kept, sprinkle
 from recoexp.studies.base import Compute, Where, too_many
-from recoexp.studies.method_study import Contest, ContestConfig, Metrics
+from recoexp.studies.method_study import MethodStudy, MethodStudyConfig, Metrics
 from recoexp.studies.sweep import fidelity
 from recoexp.studies.sweep.grid import Cell, Grid
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _BYTES_PER_RATING = 120
 
 
-class SweepConfig(ContestConfig):
+class SweepConfig(MethodStudyConfig):
     completion: Completion = Completion()
     grid: Grid
     order: Literal["shuffled", "as_given"] = "shuffled"
@@ -58,7 +58,7 @@ class SweepConfig(ContestConfig):
         return super().resolved() | {"completion": self.completion.resolved()}
 
 
-class Sweep(Contest[SweepConfig]):
+class Sweep(MethodStudy[SweepConfig]):
     Config = SweepConfig
     _aests: dict[str, AEst]
 
@@ -68,8 +68,8 @@ class Sweep(Contest[SweepConfig]):
                 yield self.at(dataset), "a sweep needs ratings. A plain table suits study: compare."
                 continue
             yield from self.config.grid.problems(dataset)
-            yield from self.objections(dataset, dataset.ratings.without_row_covariates())
-            if reason := self.config.completion.build().objection(dataset.ratings):
+            yield from self.suitability_problems(dataset, dataset.ratings.without_row_covariates())
+            if reason := self.config.completion.build().why_unsuitable(dataset.ratings):
                 yield ("completion",), f"it cannot complete {dataset.name}: {reason}"
 
     def tasks(self) -> list[Task]:
@@ -86,13 +86,14 @@ class Sweep(Contest[SweepConfig]):
                 yield task({"dataset": dataset.name, **cell._asdict(), "repeat": repeat}, cost)
         yield from fidelity.tasks(self, dataset, completion)
 
-    def prepare(self, store: Path, tasks: list[Task]) -> None:
+    def prepare(self, store: Path, tasks: list[Task]) -> Work:
         needed = {task.fits[0].where["dataset"] for task in tasks}
         self._aests = {
             name: complete(dataset, self.config.completion, self.config.seed, store)
             for name, dataset in self.datasets.items()
             if name in needed
         }
+        return self
 
     def start(self, where: Where) -> Compute:
         aest = self._aests[where["dataset"]]

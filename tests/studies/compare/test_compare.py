@@ -11,12 +11,12 @@ from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.tuning import tune
 from recoexp.seeds import generator
-from tests.engine import run_study
 from tests.planted import (
     fitted,
     planted_matrix,
     predicted,
     ratings_of,
+    run_study,
     thinned,
     write_config,
     write_ratings,

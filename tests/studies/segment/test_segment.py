@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from recoexp import resources
 from recoexp.errors import ConfigError, FitError
-from recoexp.studies.kinds import open_study
+from recoexp.runner.opening import open_study
 from recoexp.studies.segment.components import principal_components
 from recoexp.studies.segment.embedding import embed
 from tests.conftest import ROOT, run_recoexp

@@ -7,7 +7,7 @@ import yaml
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
-from recoexp.studies.kinds import open_study
+from recoexp.runner.opening import open_study
 from tests.conftest import ROOT, run_recoexp
 from tests.studies.analyses import copy_tables, read, tables_of
 

@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.engine import run_study
-from tests.planted import planted_matrix, thinned, write_ratings
+from tests.planted import planted_matrix, run_study, thinned, write_ratings
 
 METHODS = ["mean", "bias", "knn", "mf", "als", "implicit_als"]
 

@@ -59,7 +59,7 @@ def test_higher_is_better_turns_the_winner_round():
     report, tables = reported({"a": lambda *_: 0.5, "b": lambda n, *_: 0.3 * n**0.15}, "accuracy")
     assert set(tables["winners"]["method"]) == {"b"}
     gain = re.search(
-        r"improves b's Accuracy by ([\d.]+)%", " ".join(report.digest(tables).findings)
+        r"improves b's Accuracy by ([\d.]+)%", " ".join(report.conclusions(tables).findings)
     )
     assert float(gain[1]) == pytest.approx(100 * (2**0.15 - 1), abs=0.1)
 
@@ -80,8 +80,8 @@ def test_run_time_gets_its_effects_and_its_power_law(planted):
 
 
 def test_the_findings_say_what_was_planted(planted):
-    digest = planted[0].digest(planted[1])
-    findings, cautions = " ".join(digest.findings), " ".join(digest.cautions)
+    conclusions = planted[0].conclusions(planted[1])
+    findings, cautions = " ".join(conclusions.findings), " ".join(conclusions.cautions)
     for part in (
         "at n = 800, m = 400, density = 0.2, knn has the best mean MAE, 0.82",
         "beats all the others in 16 of 48 cells: knn in 16. The other 32 are ties.",
@@ -93,12 +93,12 @@ def test_the_findings_say_what_was_planted(planted):
         assert part in findings
     assert "awful does worse than always predicting the mean in 12 of 48 cells" in cautions
     assert "fidelity is poor: knn's" in cautions
-    assert len(digest.cautions) == 2
+    assert len(conclusions.cautions) == 2
 
 
 def test_no_factor_is_said_to_matter_most_where_two_are_equal():
     report, tables = reported({"bias": lambda n, m, d: (n * m) ** -0.05})
-    findings = " ".join(report.digest(tables).findings)
+    findings = " ".join(report.conclusions(tables).findings)
     assert "a doubling improves" in findings and "gains most" not in findings
 
 
@@ -106,6 +106,6 @@ def test_a_hidden_metric_is_judged_up_to_the_last_density_that_hides_anything():
     errors = {"bias": lambda n, m, d: np.nan if d == 1 else bias(n, m, d)}
     grid = {"n": [100, 200], "m": [50, 100], "density": [0.1, 0.2, 1]}
     report, tables = reported(errors, "mae_hidden", grid)
-    findings = " ".join(report.digest(tables).findings)
+    findings = " ".join(report.conclusions(tables).findings)
     assert "at n = 200, m = 100, density = 0.2, bias's" in findings
     assert "gains most from density" in findings

@@ -5,14 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recoexp import fingerprint
 from recoexp.execution.tasks import unfinished
 from recoexp.reporting import statistics
+from recoexp.runner.opening import open_study
 from recoexp.studies import base
-from recoexp.studies.kinds import open_study
 from tests.conftest import run_recoexp
-from tests.engine import keys_of, run_study
-from tests.planted import planted_matrix, thinned, write_config, write_ratings
+from tests.planted import keys_of, planted_matrix, run_study, thinned, write_config, write_ratings
 
 GRID = {"n": [21, 45], "m": [15, 30], "density": [0.25, 1]}
 CELL = ["dataset", "n", "m", "density"]
@@ -134,14 +132,26 @@ def test_changed_data_code_or_libraries_find_no_stored_result(tmp_path, monkeypa
     seen |= keys_of(tmp_path)
     monkeypatch.setattr(base, "library_versions", lambda: {"numpy": "1"})
     seen |= keys_of(tmp_path)
-    (tmp_path / "methods").mkdir()
-    (tmp_path / "seeds.py").touch()
-    monkeypatch.setattr(fingerprint, "_PACKAGE", tmp_path)
-    monkeypatch.setattr(base, "code_digest", fingerprint.code_digest.__wrapped__)
-    for code in ("a = 1", "a = 2"):
-        (tmp_path / "methods" / "kernel.py").write_text(code)
-        seen |= keys_of(tmp_path)
-    assert len(seen) == 5 * 6
+    monkeypatch.setattr(base, "code_digest", lambda: "edited")
+    seen |= keys_of(tmp_path)
+    assert len(seen) == 4 * 6
+
+
+def test_a_renamed_data_set_keeps_its_keys_and_other_times_do_not(tmp_path):
+    before = keys_of(tmp_path)
+    assert keys_of(tmp_path, datasets=[{"path": "ratings.csv", "name": "other"}]) == before
+    ratings = pd.read_csv(tmp_path / "ratings.csv")
+    for time in (1_600_000_000, 1_700_000_000):
+        ratings.assign(timestamp=time + ratings.index).to_csv(tmp_path / "ratings.csv", index=False)
+        assert keys_of(tmp_path).isdisjoint(before)
+        before = keys_of(tmp_path)
+
+
+def test_the_same_data_under_two_names_get_the_same_rows(tmp_path):
+    twice = [{"path": "ratings.csv", "name": name} for name in ("one", "two")]
+    fits = run_study(tmp_path, datasets=twice)["fits"].set_index("dataset")
+    assert len(fits) == 12
+    assert fits.loc["one"].to_numpy().tolist() == fits.loc["two"].to_numpy().tolist()
 
 
 def test_as_given_takes_the_first_ids_in_natural_order(tmp_path):

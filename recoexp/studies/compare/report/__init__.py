@@ -15,14 +15,14 @@ from recoexp.reporting import completeness, statistics
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.convergence import convergence_table
 from recoexp.reporting.frames import CELL, Tables, select
-from recoexp.reporting.report import Digest, Exhibit, Rows
-from recoexp.reporting.scores import ContestReport, board
+from recoexp.reporting.report import Conclusions, DisplayTable, Rows
+from recoexp.reporting.scores import ScoreReport, board
 from recoexp.reporting.winners import duels, winners_table
 from recoexp.studies.compare.report.figures import leaderboard_figure, strata_figure
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED, strata_table
 
 
-class CompareReport(ContestReport):
+class CompareReport(ScoreReport):
     TITLE = "Methods compared on real data"
     TABLES = (
         *("fits", "timings", "tuning", "convergence"),
@@ -80,15 +80,15 @@ class CompareReport(ContestReport):
                 )
                 yield Picture(f"strata_{stem}.{file_name(name)}", caption, draw)
 
-    def digest(self, tables: Tables) -> Digest:
-        digest = Digest(cautions=list(self.fit_cautions(tables)))
+    def conclusions(self, tables: Tables) -> Conclusions:
+        conclusions = Conclusions(cautions=list(self.fit_cautions(tables)))
         for dataset, lead in self.leads(tables):
-            digest.findings.append(
+            conclusions.findings.append(
                 f"On {dataset}, {self.best_of(tables, {'dataset': dataset}, lead)}"
             )
-            digest.findings.extend(self._gain_on_baseline(tables, dataset, lead))
-            digest.cautions.extend(self.cautions(tables, dataset, lead))
-            digest.headlines.append(
+            conclusions.findings.extend(self._gain_on_baseline(tables, dataset, lead))
+            conclusions.cautions.extend(self.cautions(tables, dataset, lead))
+            conclusions.headlines.append(
                 board(dataset, select(tables["summary"], dataset=dataset), lead)
             )
         notes = {
@@ -102,8 +102,8 @@ class CompareReport(ContestReport):
         for name, (title, note) in notes.items():
             if name in tables and len(table := tables[name]):
                 table = table.drop(columns=CELL[1:], errors="ignore")
-                digest.more.append(Exhibit(f"{title} ({name}.csv)", table, note))
-        return digest
+                conclusions.more.append(DisplayTable(f"{title} ({name}.csv)", table, note))
+        return conclusions
 
     def _gain_on_baseline(self, tables: Tables, dataset: str, lead: Metric) -> Iterator[str]:
         baseline = self.label_of("bias") or self.label_of("mean")

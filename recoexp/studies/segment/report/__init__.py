@@ -6,7 +6,7 @@ from recoexp.files import file_name
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.convergence import convergence_cautions, convergence_table
 from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Digest, Exhibit, Report, Rows
+from recoexp.reporting.report import Conclusions, DisplayTable, Report, Rows
 from recoexp.studies.segment.report import findings
 from recoexp.studies.segment.report.figures import map_figure, scree_figure
 from recoexp.studies.segment.report.tables import segment_tables
@@ -42,8 +42,8 @@ class SegmentReport(Report):
             for dataset, rows in tables[table].groupby("dataset", sort=False)
         ]
 
-    def digest(self, tables: Tables) -> Digest:
-        digest = Digest(
+    def conclusions(self, tables: Tables) -> Conclusions:
+        conclusions = Conclusions(
             list(findings.findings(tables, self.config["of"])),
             [*convergence_cautions(tables), *findings.cautions(tables, self.config)],
         )
@@ -54,8 +54,10 @@ class SegmentReport(Report):
                     f"a mean of {rows['whole_mean_rating'].iloc[0]:.4g}."
                 )
                 shown = ["representation", "segment", "size", "ratings_each", "mean_rating"]
-                digest.headlines.append(Exhibit(dataset, rows[shown], note))
+                conclusions.headlines.append(DisplayTable(dataset, rows[shown], note))
         for name, note in _NOTES.items():
             if name in tables:
-                digest.more.append(Exhibit(f"{name.capitalize()} ({name}.csv)", tables[name], note))
-        return digest
+                conclusions.more.append(
+                    DisplayTable(f"{name.capitalize()} ({name}.csv)", tables[name], note)
+                )
+        return conclusions

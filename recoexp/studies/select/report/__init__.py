@@ -14,7 +14,7 @@ from recoexp.files import file_name
 from recoexp.reporting import completeness, statistics
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.frames import Tables, select
-from recoexp.reporting.report import Digest, Exhibit, Report, Rows
+from recoexp.reporting.report import Conclusions, DisplayTable, Report, Rows
 from recoexp.reporting.scores import plus_minus
 from recoexp.studies.select.report.figures import selection_figure
 
@@ -71,28 +71,28 @@ class SelectReport(Report):
             for dataset, lead, rows in self._curves(tables)
         ]
 
-    def digest(self, tables: Tables) -> Digest:
-        digest = Digest(cautions=list(_absent_means(tables)))
+    def conclusions(self, tables: Tables) -> Conclusions:
+        conclusions = Conclusions(cautions=list(_absent_means(tables)))
         for dataset, lead, rows in self._curves(tables):
-            digest.cautions.extend(
+            conclusions.cautions.extend(
                 completeness.early_means(self.manifest, dataset, rows["repeats"])
             )
-            digest.findings.extend(f"On {dataset}, {text}" for text in _findings(rows, lead))
+            conclusions.findings.extend(f"On {dataset}, {text}" for text in _findings(rows, lead))
             table = rows[["size", "added"]].assign(**{lead.name: plus_minus(rows)})
             note = f"Means, ± half the 95% interval. {self._procedure}"
-            digest.headlines.append(Exhibit(dataset, table, note))
-        if digest.findings:
-            digest.cautions.append(self._procedure)
+            conclusions.headlines.append(DisplayTable(dataset, table, note))
+        if conclusions.findings:
+            conclusions.cautions.append(self._procedure)
         if (features := tables.get("features")) is not None:
             for dataset, rows in features[features["place"].isna()].groupby("dataset", sort=False):
-                digest.cautions.append(
+                conclusions.cautions.append(
                     f"On {dataset}, these are constant or collinear with earlier columns, and "
                     f"were dropped: {_named(rows['feature'])}."
                 )
             note = "Least squares on all rows. The p-values take the rows to be independent."
             table = features.astype({"place": "Int64"})
-            digest.more.append(Exhibit("Features (features.csv)", table, note))
-        return digest
+            conclusions.more.append(DisplayTable("Features (features.csv)", table, note))
+        return conclusions
 
     @property
     def _procedure(self) -> str:

@@ -15,8 +15,8 @@ from recoexp.reporting import completeness, marks, statistics
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.convergence import convergence_table
 from recoexp.reporting.frames import CELL, Tables, select
-from recoexp.reporting.report import Digest, Exhibit, Rows
-from recoexp.reporting.scores import FIT, ContestReport, board
+from recoexp.reporting.report import Conclusions, DisplayTable, Rows
+from recoexp.reporting.scores import FIT, ScoreReport, board
 from recoexp.reporting.statistics import Cube
 from recoexp.reporting.winners import tradeoff_table, winners_table
 from recoexp.simulation.aest import FIDELITY_HOLDOUTS
@@ -34,7 +34,7 @@ _ON_THE_PAGE = {
 }
 
 
-class SweepReport(ContestReport):
+class SweepReport(ScoreReport):
     TITLE = "How users, items and density change each method"
     TABLES = (
         *("fits", "timings", "tuning", "fidelity", "floor", "convergence"),
@@ -156,20 +156,22 @@ class SweepReport(ContestReport):
             draw = partial(maps.tradeoff_figure, costs, *shared, lead, title)
             yield Picture(f"timings_tradeoff_{stem}", caption, draw)
 
-    def digest(self, tables: Tables) -> Digest:
+    def conclusions(self, tables: Tables) -> Conclusions:
         fidelity = tables.get("fidelity", ())
-        digest = Digest(fidelity=_fidelity_exhibit(fidelity) if len(fidelity) else None)
-        digest.cautions.extend(self.fit_cautions(tables))
-        digest.cautions.extend(_absent_fidelity(tables))
+        conclusions = Conclusions(fidelity=_fidelity_exhibit(fidelity) if len(fidelity) else None)
+        conclusions.cautions.extend(self.fit_cautions(tables))
+        conclusions.cautions.extend(_absent_fidelity(tables))
         if len(fidelity):
-            digest.cautions.extend(fidelity_cautions(fidelity, self.config["completion"]["noise"]))
+            conclusions.cautions.extend(
+                fidelity_cautions(fidelity, self.config["completion"]["noise"])
+            )
         for dataset, lead in self.leads(tables):
             design = Design.of(self.config["grid"], lead)
-            digest.findings.extend(Findings(self, tables, design, dataset, lead).sentences())
-            digest.cautions.extend(self.cautions(tables, dataset, lead))
+            conclusions.findings.extend(Findings(self, tables, design, dataset, lead).sentences())
+            conclusions.cautions.extend(self.cautions(tables, dataset, lead))
             if len(rows := select(tables["summary"], dataset=dataset, **design.centre)):
                 title = f"{dataset}, at {wording.point(**design.centre)}"
-                digest.headlines.append(board(title, rows, lead))
+                conclusions.headlines.append(board(title, rows, lead))
         for name, title in _ON_THE_PAGE.items():
             parts = [
                 select(tables[name], dataset=d, metric=lead.name)
@@ -178,8 +180,10 @@ class SweepReport(ContestReport):
             ]
             if sum(map(len, parts)):
                 note = "The rows of the leading metric."
-                digest.more.append(Exhibit(f"{title} ({name}.csv)", pd.concat(parts), note))
-        return digest
+                conclusions.more.append(
+                    DisplayTable(f"{title} ({name}.csv)", pd.concat(parts), note)
+                )
+        return conclusions
 
 
 def _floor_table(fits: Rows) -> pd.DataFrame:
@@ -225,10 +229,10 @@ def _absent_fidelity(tables: Tables) -> Iterator[str]:
         yield f"On {dataset}, no fidelity is given for {method}: {why}."
 
 
-def _fidelity_exhibit(fidelity: pd.DataFrame) -> Exhibit:
+def _fidelity_exhibit(fidelity: pd.DataFrame) -> DisplayTable:
     note = (
         "Each method's MAE on the real ratings, and on aEst's model at the same cells. "
         f"A gap beyond {POOR_FIDELITY:.0%} is poor."
     )
     gaps = fidelity["gap"].map("{:+.1%}".format, na_action="ignore")
-    return Exhibit("Fidelity of aEst", fidelity.assign(gap=gaps), note)
+    return DisplayTable("Fidelity of aEst", fidelity.assign(gap=gaps), note)

@@ -8,7 +8,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import Tables, select
-from recoexp.reporting.scores import ContestReport
+from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.winners import duels
 from recoexp.studies.sweep.report.design import Design
 
@@ -18,7 +18,7 @@ _MOST_OVERTAKERS = 3
 
 @dataclass(frozen=True)
 class Findings:
-    report: ContestReport
+    report: ScoreReport
     tables: Tables
     design: Design
     dataset: str

@@ -1,0 +1,67 @@
+"""From a config to a study that is ready to run."""
+
+import logging
+from typing import Any
+
+from recoexp.config import ConfigSource, Document
+from recoexp.data.dataset import Dataset
+from recoexp.errors import ConfigError, DataError, suggest
+from recoexp.loading.load import load
+from recoexp.studies.base import Study, StudyConfig
+from recoexp.studies.kinds import KINDS, kind_named
+
+log = logging.getLogger(__name__)
+
+
+def open_study(source: ConfigSource) -> Study[Any]:
+    """Check the config and read its data. One error holds every problem with either."""
+    document = Document(source)
+    name = str(document.get("study", "sweep"))
+    if name not in KINDS:
+        document.complain(("study",), f'"{name}" is not a study. {suggest(name, KINDS)}')
+        document.raise_problems()
+    kind = kind_named(name)
+    config = document.parse(kind.Config)
+    for problem in config.problems():
+        document.complain(*problem)
+    study = kind(config, _read_data(config, document))
+    for problem in study.problems():
+        document.complain(*problem)
+    document.raise_problems()
+    for note in notes_on_data(study):
+        log.info("%s", note)
+    return study
+
+
+def notes_on_data(study: Study[Any]) -> list[str]:
+    """How each data set was read, and what became of its rows."""
+    return [f"{name}: {note}" for name, dataset in study.datasets.items() for note in dataset.notes]
+
+
+def _read_data(config: StudyConfig, document: Document) -> dict[str, Dataset]:
+    datasets = {}
+    for i, spec in enumerate(config.datasets):
+        try:
+            dataset = load(spec, document.folder)
+            _refuse_constant(dataset)
+            datasets[spec.name] = dataset
+        except (DataError, ConfigError) as error:
+            document.complain(("datasets", i), str(error))
+    return datasets
+
+
+def _refuse_constant(dataset: Dataset) -> None:
+    """Every method would predict such values without error."""
+    values = dataset.ratings.values
+    if values.min() < values.max():
+        return
+    if dataset.is_table:
+        raise DataError(
+            f"{dataset.name}: every value of the target is {values[0]:g}, so there is nothing to "
+            "predict. Choose another target."
+        )
+    raise DataError(
+        f"{dataset.name}: every rating is {values[0]:g}, so there is nothing to predict. Data "
+        "that say only which user met which item are interactions, which recoexp cannot yet "
+        "judge. If the ratings are in another column, name it under columns."
+    )
