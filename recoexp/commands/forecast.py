@@ -43,18 +43,23 @@ def forecast(folder: Path, n: int, m: int, density: float) -> pd.DataFrame:
 
 def _with_good_fidelity(folder: Path, laws: pd.DataFrame, fidelity: pd.DataFrame) -> pd.DataFrame:
     """A law describes simulated ratings, so it says nothing of real ones where the two differ."""
-    poor = fidelity[fidelity["gap"].abs() > POOR_FIDELITY]
-    if poor.empty:
+    gaps = laws.merge(fidelity, how="left", on=["dataset", "method"])["gap"].to_numpy()
+    is_good = np.abs(gaps) <= POOR_FIDELITY
+    if is_good.all():
         return laws
     noise = require_manifest(folder)["config"]["completion"]["noise"]
-    cautions = " ".join(fidelity_cautions(fidelity, noise))
-    key = ["dataset", "method"]
-    left_out = pd.MultiIndex.from_frame(laws[key]).isin(pd.MultiIndex.from_frame(poor[key]))
-    if left_out.all():
-        raise ResultsError(f"{folder}: this sweep can give no forecast. {cautions}")
-    names = [f"{row.method} on {row.dataset}" for row in poor.itertuples()]
-    log.warning("%s So there is no forecast for %s.", cautions, wording.listed(names))
-    return laws[~left_out]
+    reasons = list(fidelity_cautions(fidelity, noise))
+    if np.isnan(gaps).any():
+        unmeasured = _names(laws[np.isnan(gaps)])
+        reasons.append(f"The fits that measure fidelity failed or are missing for {unmeasured}.")
+    if not is_good.any():
+        raise ResultsError(f"{folder}: this sweep can give no forecast. {' '.join(reasons)}")
+    log.warning("%s So there is no forecast for %s.", " ".join(reasons), _names(laws[~is_good]))
+    return laws[is_good]
+
+
+def _names(laws: pd.DataFrame) -> str:
+    return wording.listed(dict.fromkeys(laws["method"] + " on " + laws["dataset"]))
 
 
 def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -64,6 +69,11 @@ def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         raise ResultsError(f"{folder}: {stale}")
     if (study := manifest["config"]["study"]) != "sweep":
         raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
+    if manifest["partial"] and "laws.csv" not in manifest["files"]:
+        raise ResultsError(
+            f"{folder}: these results are partial, and have no law. A law needs a mean in every "
+            "cell. `recoexp report` says what is lacking."
+        )
     if manifest["partial"]:
         log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
     if "laws.csv" not in manifest["files"]:

@@ -72,3 +72,17 @@ def test_a_sweep_whose_fidelity_is_poor_throughout_gives_no_number(tmp_path, rec
     done = recoexp("forecast", ".", *POINT, status=2)
     assert "fidelity is poor" in done.stderr
     assert done.stdout == ""
+
+
+def test_a_method_whose_fidelity_was_not_measured_gets_no_forecast(tmp_path, recoexp):
+    write_results(tmp_path, gaps=(0.01, float("nan")))
+    done = recoexp("forecast", ".", *POINT, "--json")
+    assert [row["method"] for row in json.loads(done.stdout)] == ["als"]
+    assert "failed or are missing for knn on planted" in done.stderr
+
+
+def test_partial_results_without_a_law_do_not_blame_the_grid(tmp_path, recoexp):
+    write_results(tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"partial": True, "files": {}}))
+    assert "partial, and have no law" in recoexp("forecast", ".", *POINT, status=2).stderr

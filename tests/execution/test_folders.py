@@ -10,7 +10,7 @@ import pytest
 from recoexp.errors import ResultsError
 from recoexp.files import STORE
 from recoexp.studies.claims import claim
-from tests.conftest import ROOT
+from tests.conftest import ROOT, posix_only
 from tests.execution.lab import Lab, slow
 
 # A comparison is quicker to draw than a sweep.
@@ -64,6 +64,7 @@ def stop_a_run(lab):
     lab.allow(None)
 
 
+@posix_only
 def test_report_leaves_the_only_copy_alone_if_the_new_run_finished_no_fit(kept, first_run):
     stop_a_run(kept)
     for journal in kept.journals():  # as if it had been stopped during aEst
@@ -73,6 +74,7 @@ def test_report_leaves_the_only_copy_alone_if_the_new_run_finished_no_fit(kept, 
 
 
 @slow
+@posix_only
 def test_partial_results_never_take_the_place_of_the_only_copy(kept, first_run):
     stop_a_run(kept)
     message = kept.command("report", "out", status=1).stderr
@@ -128,6 +130,7 @@ def test_results_whose_records_are_lost_in_part_are_kept(used, first_run):
     assert results_in(copy) == results_in(first_run)
 
 
+@posix_only
 def test_results_are_marked_stale_from_the_moment_that_another_plan_begins(used, first_run):
     configure(used, seed=2)
     stop_a_run(used)
@@ -173,6 +176,7 @@ def test_a_second_config_is_refused_while_one_runs_and_is_free_to_run_once_that_
 
 
 @slow
+@posix_only
 def test_a_run_whose_folder_was_taken_over_writes_no_tables(lab):
     configure(lab)
     lab.allow(0)
