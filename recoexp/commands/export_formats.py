@@ -115,8 +115,13 @@ def _write_text(contents: Contents, file: BinaryIO, separator: str) -> None:
 
     def write_rows(rows: list[list[str]]) -> None:
         text = io.StringIO()
-        quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
-        csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(rows)
+        writer = csv.writer(
+            text,
+            delimiter=separator,
+            lineterminator="\n",
+            quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL,
+        )
+        writer.writerows(rows)
         file.write(text.getvalue().encode())
 
     write_rows([[as_text_cell(name) for name in contents.names]])

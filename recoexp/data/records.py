@@ -23,14 +23,13 @@ _PREAMBLE = re.compile(rb"(?:[ \t\r]*(?:%.*)?\n)*+.*\n")  # comments, and the li
 def read_json_lines(source: Source, encoding: str | None) -> Sheet:
     content, encoding = as_utf8(source, encoding)
     require_memory(12 * len(content), f"Reading {source.name}", "Use a part of the file.")
+    # pandas must not guess at dates. From 3.1 on, dtype=False sees to that, and the key is retired.
+    options = {}
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["convert_dates"] = False
     try:
         frame = pd.read_json(
-            io.BytesIO(content),
-            lines=True,
-            dtype=False,
-            convert_axes=False,
-            convert_dates=False,
-            precise_float=True,
+            io.BytesIO(content), lines=True, dtype=False, precise_float=True, **options
         )
     except (ValueError, TypeError, AttributeError) as error:
         _refuse_faulty_line(source.name, content)

@@ -159,7 +159,8 @@ def texts(values: Iterable[str]) -> Texts:
 def cell_text(value: object) -> str:
     """A typed cell as a person would write it: 7.0 is "7", and nothing is ""."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())  # macOS saves "é" as two characters
+        text = value.lstrip("\ufeff").strip()  # files that were joined keep their byte order marks
+        return unicodedata.normalize("NFC", text)  # macOS saves "é" as two characters
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None else str(value)

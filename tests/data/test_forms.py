@@ -72,6 +72,10 @@ def test_json_lines_keep_ids_as_written_and_may_lack_a_rating(read):
     assert triples(read(text)) == {("007", str(2**53 + 1)): 1, ("7", str(2**53)): 2}
 
 
+def test_an_unclear_date_in_json_lines_is_not_guessed_at(read):
+    assert read('{"user": 1, "item": 2, "rating": 3, "date": "01/02/2024"}\n').times is None
+
+
 def tar_of(*names):
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w") as archive:

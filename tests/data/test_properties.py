@@ -91,7 +91,7 @@ def is_kept_as_written(text):
     """False for the few IDs that docs/data.md says are tidied or refused."""
     is_marked = re.match(r"'+[=+\-@\t\r]|=\".*\"$", text)
     could_be_rows = "\n" in text and any(text.count(separator) > 1 for separator in ",;\t|")
-    is_tidy = text == unicodedata.normalize("NFC", text.strip())
+    is_tidy = text == unicodedata.normalize("NFC", text.lstrip("\ufeff").strip())
     return is_tidy and not is_marked and not could_be_rows
 
 
