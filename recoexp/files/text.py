@@ -4,8 +4,6 @@ import hashlib
 import logging
 import re
 
-from bs4 import UnicodeDammit
-
 _ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16le": "UTF-16",
@@ -24,6 +22,8 @@ def decode(content: bytes) -> tuple[str, str] | None:
     None for anything else. The library follows a byte order mark, or else takes the first of the
     given encodings that fits, so it never guesses against valid UTF-8.
     """
+    from bs4 import UnicodeDammit  # here, so that workers start without it
+
     found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = found.unicode_markup, found.original_encoding
     if text and (found.contains_replacement_characters or encoding not in _ENCODINGS):
