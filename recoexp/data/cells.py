@@ -14,21 +14,19 @@ _FORCED_TEXT = re.compile(r'="(.*)"')
 
 
 def text_cells(blocks: list[pd.Series]) -> Cells:
-    """From blocks of text or categories. The labels are in the order of the file."""
+    """From blocks of text or categories."""
     parts = [block.astype("category").array for block in blocks]
-    orders = [pd.unique(part.codes) for part in parts]
-    labels = [
-        part.categories.to_numpy(object)[order] for part, order in zip(parts, orders, strict=True)
-    ]
-    merged, distinct = _with_clean_labels(*encode(np.concatenate(labels)))
+    # The first labels are those at the top of the file, as a column's kind is judged by them.
+    first = parts[0]
+    parts[0] = first.reorder_categories(first.categories[pd.unique(first.codes)])
+    labels = np.concatenate([part.categories.to_numpy(object) for part in parts])
+    merged, distinct = _with_clean_labels(*encode(labels))
     codes = np.empty(sum(map(len, parts)), np.int32)
     row = label = 0
-    for part, order in zip(parts, orders, strict=True):
-        new_codes = np.empty(len(order), np.int32)
-        new_codes[order] = merged[label : label + len(order)]
-        codes[row : row + len(part)] = new_codes[part.codes]
+    for part in parts:
+        codes[row : row + len(part)] = merged[label:][part.codes]
         row += len(part)
-        label += len(order)
+        label += len(part.categories)
     return Cells(codes, distinct)
 
 

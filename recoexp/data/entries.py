@@ -32,11 +32,17 @@ class Entries:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, index: NDArray[Any]) -> "Entries":
+    def take(
+        self,
+        index: NDArray[Any],
+        user_codes: NDArray[np.int32] | None = None,
+        item_codes: NDArray[np.int32] | None = None,
+    ) -> "Entries":
+        """The entries at these positions. A caller that has their codes already may pass them."""
         return replace(
             self,
-            users=self.users.take(index),
-            items=self.items.take(index),
+            users=self.users.take(index, user_codes),
+            items=self.items.take(index, item_codes),
             values=self.values[index],
             rows=self.rows[index],
             times=None if self.times is None else self.times[index],

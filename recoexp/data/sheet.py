@@ -49,9 +49,12 @@ class Column:
     def rows_with(self, labels: Mask) -> Mask:
         return labels[self.codes] if labels.any() else np.zeros(len(self), bool)
 
-    def take(self, index: NDArray[Any]) -> "Column":
+    def take(self, index: NDArray[Any], codes: NDArray[np.int32] | None = None) -> "Column":
+        """The rows at these positions. A caller that has their codes already may pass them."""
+        if codes is None:
+            codes = self.codes[index]
         where = self.where
-        return replace(self, codes=self.codes[index], where=lambda row: where(int(index[row])))
+        return replace(self, codes=codes, where=lambda row: where(int(index[row])))
 
     def compact(self) -> "Column":
         """Without the labels that no row has."""

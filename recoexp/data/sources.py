@@ -93,6 +93,8 @@ def _from_macos(member: str) -> bool:
 
 def as_utf8(source: Source, encoding: str | None) -> tuple[bytes, str]:
     """The text without a byte order mark, and the name of the encoding that it was in."""
+    if not encoding and source.content.isascii() and b"\0" not in source.content:
+        return source.content, "UTF-8"  # which saves a decoded copy of a large file
     try:
         found = (source.content.decode(encoding), encoding) if encoding else decode(source.content)
         content = found[0].encode() if found and found[1] != "UTF-8" else source.content

@@ -27,7 +27,9 @@ class Distinct:
 
 
 def pair_keys(entries: Entries) -> NDArray[np.int64]:
-    return entries.users.codes.astype(np.int64) * len(entries.items.labels) + entries.items.codes
+    keys = np.multiply(entries.users.codes, len(entries.items.labels), dtype=np.int64)
+    keys += entries.items.codes
+    return keys
 
 
 def sort_pairs(entries: Entries) -> tuple[Entries, Mask]:
@@ -36,20 +38,31 @@ def sort_pairs(entries: Entries) -> tuple[Entries, Mask]:
     entries = replace(entries, users=users, items=items)
     keys = pair_keys(entries)
     if np.any(keys[1:] < keys[:-1]):
-        keys, order = _sorted(keys)
-        entries = entries.take(order)
+        order = _sort_in_place(keys)
+        # The sorted keys give the codes far sooner than a look-up in random order would.
+        codes = np.empty((2, len(keys)), np.int32)
+        np.divmod(keys, len(items.labels), out=(codes[0], codes[1]), casting="unsafe")
+        entries = entries.take(order, user_codes=codes[0], item_codes=codes[1])
     return entries, np.append(False, keys[1:] == keys[:-1])
 
 
-def _sorted(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """A stable sort. Sorting keys with their positions in the low bits beats argsort fivefold."""
+def _sort_in_place(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A stable sort, which returns where each key was before.
+
+    Sorting the keys with their positions in the low bits is five times as fast as argsort.
+    """
     bits = len(keys).bit_length()
     if int(keys.max()).bit_length() + bits > 63:
         order = np.argsort(keys, kind="stable")
-        return keys[order], order
-    packed = keys << bits | np.arange(len(keys))
-    packed.sort()
-    return packed >> bits, packed & (2**bits - 1)
+        keys[:] = keys[order]
+        return order
+    order = np.arange(len(keys))
+    keys <<= bits
+    keys |= order
+    keys.sort()
+    np.bitwise_and(keys, 2**bits - 1, out=order)
+    keys >>= bits
+    return order
 
 
 def settle_repeats(entries: Entries, rule: str | None) -> Distinct:

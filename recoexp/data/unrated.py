@@ -62,7 +62,7 @@ def refuse_codes(values: Floats, spec: DatasetSpec, source: str) -> None:
     """Stop at a value that could be a rating or a code, unless the entry says which it is."""
     if spec.scale or spec.builtin:
         return
-    found = pd.Series(values).value_counts(sort=False).sort_index()
+    found = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
     tally = Tally(found.index.to_numpy(), found.to_numpy())
     suspects = _filling_zero(tally, spec.layout)
     if len(tally.levels) > 2:
