@@ -53,12 +53,14 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
 
 def _refuse_codes_in(files: Files, spec: DatasetSpec) -> None:
     """Before repeats are averaged or `binarize` applies, either of which would hide a code."""
+    is_wide = spec.layout == "wide"
     if files.main is not None:
-        refuse_codes(files.main.values, spec, files.main.sheet.source)
+        main = files.main
+        refuse_codes(main.values, spec, main.sheet.source, is_full=is_wide or main.sheet.is_full)
         return
     for train, test in files.splits:
         values = np.concatenate([train.values, test.values])
-        refuse_codes(values, spec, f"{train.sheet.source} and {test.sheet.source}")
+        refuse_codes(values, spec, f"{train.sheet.source} and {test.sheet.source}", is_full=is_wide)
 
 
 def _assemble(

@@ -35,7 +35,8 @@ _ROLES = {name: role for role, ranks in _NAMES.items() for names in ranks for na
 _ROW_NAMES = ("", "id", "name", "index", "rownames", "unnamed0", "row", "#")
 _MOMENTS = {"timestamp", "ts", "date", "datetime", "when", "epoch", "created", "updated"}
 _MOMENT_ENDINGS = {"at", "on", "time", "year", "month", "week", "day", "hour"}
-_DURATIONS = {"play", "watch", "dwell", "listening", "viewing", "reading", "total", "per"}
+_DURATIONS = {"play", "watch", "view", "dwell", "listening", "viewing", "reading", "total", "per"}
+_QUANTITIES = {"plays", "clicks", "views", "count", "price", "amount", "weight", "duration"}
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "count")
 
 
@@ -62,9 +63,19 @@ def names_rows(name: str) -> bool:
 def names_moment(name: str) -> bool:
     """Whether a column of this name says when, as "clicked_at" does and "play_time" does not."""
     words = _words(name)
-    if _MOMENTS.intersection(words):
+    if _MOMENTS.intersection(words) or plain(name).endswith(("edat", "edon")):
         return True
     return bool(words) and words[-1] in _MOMENT_ENDINGS and not _DURATIONS.intersection(words)
+
+
+def names_quantity(name: str) -> bool:
+    """Whether a column of this name says how much, as "plays_last_week" and "play_time" do."""
+    words = _words(name)
+    if not words:
+        return False
+    if words[-1] == "time":
+        return bool(_DURATIONS.intersection(words))
+    return words[-1] in ("rating", "score") or bool(_QUANTITIES.intersection(words))
 
 
 def names_id(name: str) -> bool:

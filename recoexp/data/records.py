@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from recoexp.data.typed import frame_sheet
 from recoexp.errors import DataError
 from recoexp.resources import require_memory
 
-JSON_LINES = rb'\s*\{[ \t]*"'
+JSON_LINES = rb'\s*\{[ \t]*"[^"\n]*"[ \t]*:'
 MATRIX_MARKET = rb"(?i:%%?MatrixMarket\s)"
 
 _NUMBER = rb"(?:-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan)"
@@ -74,7 +75,7 @@ def read_matrix_market(source: Source) -> Sheet:
     if field != "pattern":
         frame["rating"] = values
     form = ", ".join(filter(None, [source.packing, "MatrixMarket, with users as rows"]))
-    return frame_sheet(source.name, frame, form)
+    return replace(frame_sheet(source.name, frame, form), is_full=storage == "array")
 
 
 def _check_entries(name: str, content: bytes, storage: str, field: str) -> None:

@@ -5,7 +5,7 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from recoexp.data.names import named_as, names_id, names_moment, names_rows
+from recoexp.data.names import named_as, names_id, names_moment, names_quantity, names_rows
 from recoexp.data.numbers import number
 from recoexp.data.sheet import Column, Sheet
 from recoexp.data.spec import DatasetSpec
@@ -16,6 +16,7 @@ ROLES = (*REQUIRED, "timestamp")
 EARLIEST_TIMESTAMP = 1e8  # 1973
 
 _SAMPLE = 200
+_FEWEST_TO_SHOW_REPEATS = 50  # among this many ratings, some are equal
 
 
 def find_roles(sheet: Sheet, spec: DatasetSpec) -> dict[str, Column]:
@@ -84,15 +85,17 @@ def _require_a_column_for_ratings(
         return
     if sheet.has_header:
         # The index that pandas and R write has no name, and need not be in order.
-        is_index = names_rows(first.name) and len(first.labels) == len(sheet) > 3
-    else:
-        is_index = len(sheet) > 3 and len(second.labels) > 1 and _counts_up(first)
-    if is_index:
-        _refuse_no_rating(sheet, f"{first.title} holds row numbers, which leaves two columns")
+        if names_rows(first.name) and len(first.labels) == len(sheet) > 3:
+            _refuse_no_rating(sheet, f"{first.title} holds row numbers, which leaves two columns")
+    elif len(sheet) > 3 and len(second.labels) > 1 and _counts_up(first):
+        _refuse_unclear(sheet, "column 1 could be users, or row numbers in a file with no rating")
 
 
 def _check_unnamed_rating(sheet: Sheet, column: Column) -> None:
     """A column that only its position makes the rating."""
+    column = column.as_text()
+    if names_quantity(column.name) or set(column.labels) == {"0", "1"}:
+        return
     if names_moment(column.name):
         _refuse_no_rating(sheet, f"{column.title} is named as a time, not as a rating")
     if column.name and (names_rows(column.name) or names_id(column.name)):
@@ -100,11 +103,22 @@ def _check_unnamed_rating(sheet: Sheet, column: Column) -> None:
     # A few ratings may count up by chance.
     if (len(sheet) > 5 or (sheet.has_header and not column.name)) and _counts_up(column):
         _refuse_no_rating(sheet, f"{column.title} holds row numbers, not ratings")
+    if len(sheet) >= _FEWEST_TO_SHOW_REPEATS and _are_distinct_whole_numbers(column):
+        reason = (
+            f"{column.title} hardly ever repeats a value, so it looks like times or row numbers"
+        )
+        _refuse_no_rating(sheet, reason)
+
+
+def _are_distinct_whole_numbers(column: Column) -> bool:
+    if len(column.labels) < 0.9 * len(column):
+        return False
+    return all(label.removesuffix(".0").isdigit() for label in column.labels[:_SAMPLE] if label)
 
 
 def _holds_times(column: Column, spec: DatasetSpec) -> bool:
     """Whether most values are dates, or seconds or finer units since 1970."""
-    if spec.scale:
+    if spec.scale or (names_quantity(column.name) and not named_as("rating", [column])):
         return False
     column = column.as_text()
     sample = column.labels[column.codes[~column.blank][:_SAMPLE]]
@@ -121,7 +135,8 @@ def _counts_up(column: Column) -> bool:
     if len(column.labels) != len(column) or not column.is_text:
         return False
     return any(
-        all(label == str(i) for i, label in enumerate(column.labels, start)) for start in (0, 1)
+        all(label == str(i) for i, label in enumerate(column.labels[column.codes], start))
+        for start in (0, 1)
     )
 
 

@@ -92,6 +92,7 @@ class Sheet:
     row_numbers: NDArray[np.int32]  # from 1, counting blank rows too
     form: str  # how the file was read, in words
     separator: str | None = None  # of a text file
+    is_full: bool = False  # whether its rows list every cell of a matrix
 
     def __len__(self) -> int:
         return len(self.row_numbers)

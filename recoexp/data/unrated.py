@@ -58,13 +58,16 @@ class Tally:
         return self.where(self.levels <= third).total > self.total / 2
 
 
-def refuse_codes(values: Floats, spec: DatasetSpec, source: str) -> None:
-    """Stop at a value that could be a rating or a code, unless the entry says which it is."""
+def refuse_codes(values: Floats, spec: DatasetSpec, source: str, *, is_full: bool) -> None:
+    """Stop at a value that could be a rating or a code, unless the entry says which it is.
+
+    `is_full` says that the values fill a matrix, whose writer had to put something in every cell.
+    """
     if spec.scale or spec.builtin:
         return
     found = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
     tally = Tally(found.index.to_numpy(), found.to_numpy())
-    suspects = _filling_zero(tally, spec.layout)
+    suspects = _filling_zero(tally, is_full)
     if len(tally.levels) > 2:
         suspects += _nines(tally) + _negative_codes(tally)
         suspects += _nine_above_a_short_scale(tally) + _far_ends(tally)
@@ -108,7 +111,8 @@ def _negative_codes(tally: Tally) -> list[float]:
         return []
     if not np.isin(negative, _NEGATIVE_CODES + _BESIDE_NEGATIVE_CODES).all():
         return []
-    if negative[0] >= -2:
+    is_most = tally.counts[0] > tally.total / 2
+    if negative[0] >= -2 and not is_most:
         reaches_the_rest = rest[0] == 0 or rest[-1] <= 2
         if reaches_the_rest and (len(rest) < 5 or len(negative) == 2):
             return []
@@ -141,16 +145,21 @@ def _far_ends(tally: Tally) -> list[float]:
     return ends
 
 
-def _filling_zero(tally: Tally, layout: str) -> list[float]:
+def _filling_zero(tally: Tally, is_full: bool) -> list[float]:
     """0 as most of the values, or as the commonest and far commoner than its neighbours."""
     place = int(tally.counts.argmax())
     if tally.levels[place] != 0 or set(tally.levels) <= {0, 1}:
         return []
     zeros = tally.counts[place]
     is_most = zeros > tally.total / 2
-    if is_most and layout == "wide":
+    if is_most and is_full:
         return [0.0]
-    if len(tally.levels) < 3 or (place == 0 and tally.without([0]).thins_out):
+    if len(tally.levels) < 3:
+        return []
+    rest = tally.without([0])
+    # Counts and prices have few of their largest values, where a scale's top is in common use.
+    is_used_to_the_top = rest.is_evenly_spaced and rest.counts[-1] >= max(5, rest.total / 20)
+    if place == 0 and rest.thins_out and not (is_used_to_the_top and len(rest.levels) > 3):
         return []
     # In a list of votes from -1 to 1, a 0 is there because someone gave it.
     if is_most and place == 0 and len(tally.levels) > 3:

@@ -45,10 +45,12 @@ def keep_unless_replaceable(
     `manifest` and `files` are the new results that are about to take their place.
     """
     published = manifests.read_manifest(folder)
-    if published and (_is_recomputed(published, manifest) or _can_be_rebuilt(published, folder)):
+    if published and _can_be_rebuilt(published, folder):
         return
     contents = {name: (folder / name).read_bytes() for name in sorted(names)}
     if contents.items() <= files.items():
+        return
+    if published and _is_recomputed(published, manifest) and _same_numbers(contents, files):
         return
     if published:
         contents[manifests.FILE] = (folder / manifests.FILE).read_bytes()
@@ -78,6 +80,12 @@ def _is_recomputed(published: Manifest, new: Manifest) -> bool:
         for each in (published, new)
     )
     return not new["partial"] and old_settings == new_settings and published["data"] == new["data"]
+
+
+def _same_numbers(old: dict[str, bytes], new: dict[str, bytes]) -> bool:
+    """Run times aside. The same config gives other numbers if a plug-in or recoexp has changed."""
+    tables = [name for name in old if name.endswith(".csv") and not name.startswith("timings")]
+    return all(old[name] == new.get(name) for name in tables)
 
 
 def _can_be_rebuilt(published: Manifest, folder: Path) -> bool:

@@ -98,6 +98,7 @@ def rows(header, third):
         rows("", ",2024010{}"),
         rows("", ",{}"),
         rows("user,item,viewedOn", ",4400{}"),
+        rows("user,item,clickedat", ",4400{}"),
         rows("user,item,event_id", ",5{}"),
         rows("user,item,rating", ",160000000{}"),
     ],
@@ -106,7 +107,9 @@ def test_pairs_times_and_row_numbers_have_no_rating(refusal, text):
     assert "there is no rating" in refusal(text)
 
 
-@pytest.mark.parametrize("name", ["plays", "play_time", "price"])
+@pytest.mark.parametrize(
+    "name", ["plays", "play_time", "view_time", "plays_last_week", "updated_rating", "price"]
+)
 def test_another_quantity_in_the_third_column_is_the_rating(read, name):
     assert read(rows(f"user,item,{name}", ",{}00")).ratings.values.max() == 900
 
@@ -118,6 +121,8 @@ def long_file(values):
 RATINGS = {
     "0/1": lambda rng, n: (rng.random(n) < 0.1).astype(int),
     "1 to 5": lambda rng, n: rng.choice([1, 2, 3, 4, 5], n, p=[0.06, 0.11, 0.27, 0.34, 0.22]),
+    "1 to 5, mostly low": lambda rng, n: rng.choice(5, n, p=[0.3, 0.25, 0.2, 0.15, 0.1]) + 1,
+    "0 to 3": lambda rng, n: rng.integers(0, 4, n),
     "1 to 10": lambda rng, n: rng.integers(1, 11, n),
     "0 to 10": lambda rng, n: rng.integers(0, 11, n),
     "0 to 10, often 0": lambda rng, n: rng.integers(0, 11, n) * (rng.random(n) < 0.85),
@@ -152,6 +157,9 @@ def test_a_matrix_of_0_and_1_loads_however_few_its_ones(read):
         ("1 to 10", 0, 0.6),
         ("1 to 5", 0, 0.9),
         ("1 to 5", 9, 0.05),
+        ("1 to 5, mostly low", 0, 0.8),
+        ("0/1", -1, 0.8),
+        ("0 to 3", -1, 0.6),
         ("1 to 5", 99, 0.002),
         ("1 to 5", 255, 0.05),
         ("0/1", 99, 0.1),
@@ -166,3 +174,26 @@ def test_a_code_for_not_rated_is_refused_until_it_is_declared(read, refusal, kin
     assert f"missing: [{code}]" in refusal(long_file(values))
     assert f"missing: [{code}]" in refusal(long_file(values), binarize=1)
     assert len(read(long_file(values), missing=[code]).ratings) == 500 - coded
+
+
+@pytest.mark.parametrize("header", ["", "user,item,t\n"])
+@pytest.mark.parametrize("step", [1, 9_973])
+def test_row_numbers_and_times_in_any_order_are_no_ratings(refusal, header, step):
+    values = 2 + step * np.random.default_rng(1).permutation(60)
+    assert "there is no rating" in refusal(header + long_file(values))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("clicked_on", [0, 1] * 30), ("price", range(3 * 10**8, 3 * 10**8 + 60))]
+)
+def test_a_name_or_values_that_say_how_much_outweigh_the_look_of_a_time(read, name, values):
+    assert sorted(read(f"user,item,{name}\n{long_file(values)}").ratings.values) == sorted(values)
+
+
+def test_a_dense_matrix_market_file_that_is_mostly_0_is_refused_as_a_matrix_is(refusal):
+    values = "\n".join("000000000000000000111123")
+    assert "missing: [0]" in refusal(f"%%MatrixMarket matrix array real general\n6 4\n{values}\n")
+
+
+def test_an_id_in_braces_does_not_make_json(read):
+    assert '{"a"}' in read('{"a"},x,1\nb,x,2\nb,y,4\n').user_ids

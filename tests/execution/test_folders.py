@@ -12,6 +12,7 @@ from recoexp.files import STORE
 from recoexp.studies.claims import claim
 from tests.conftest import ROOT, posix_only
 from tests.execution.lab import Lab, slow
+from tests.planted import write_config
 
 # A comparison is quicker to draw than a sweep.
 COMPARISON = {"study": "compare", "holdout": {"repeats": 2}}
@@ -207,3 +208,24 @@ def test_a_claim_from_another_machine_holds_until_it_is_no_longer_touched(tmp_pa
     os.utime(theirs, (0, 0))
     with claim(tmp_path, "ours"):
         assert not in_use.exists()
+
+
+CONSTANT = """\
+import numpy as np
+from recoexp.methods import Method
+
+class Constant(Method):
+    def fit(self, train, rng):
+        return lambda pairs: np.full(len(pairs), {})
+"""
+
+
+def test_the_same_config_keeps_the_only_copy_if_it_gives_other_numbers(tmp_path, recoexp):
+    write_config(tmp_path, study="compare", methods=["own.py:Constant"], holdout={"repeats": 2})
+    (tmp_path / "own.py").write_text(CONSTANT.format(3))
+    recoexp("run", "study.yaml", "--out", "out")
+    before = (tmp_path / "out/fits.csv").read_bytes()
+    shutil.rmtree(tmp_path / "out" / STORE)
+    (tmp_path / "own.py").write_text(CONSTANT.format(4))
+    recoexp("run", "study.yaml", "--out", "out")
+    assert [path.read_bytes() for path in tmp_path.glob("out/earlier-*/fits.csv")] == [before]
