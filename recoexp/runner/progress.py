@@ -34,8 +34,6 @@ def _in_notebook() -> bool:
 @contextmanager
 def _notebook_bar(fits: int, cost: float) -> Iterator[Advance]:
     """Plain HTML, as rich's bar would need ipywidgets."""
-    from IPython.display import DisplayHandle
-
     done, spent, shown_at = 0, 0.0, time.monotonic()
 
     def bar() -> dict[str, str]:
@@ -51,7 +49,7 @@ def _notebook_bar(fits: int, cost: float) -> Iterator[Advance]:
             handle.update(bar(), raw=True)
             shown_at = time.monotonic()
 
-    handle = DisplayHandle()
+    handle = sys.modules["IPython.display"].DisplayHandle()  # a notebook has imported it
     handle.display(bar(), raw=True)
     yield advance
 

@@ -108,7 +108,7 @@ def test_a_workbook_holds_ids_as_text_and_keeps_the_times(tmp_path):
 
 @pytest.mark.parametrize("wide", [False, True])
 def test_blocks_join_up(tmp_path, monkeypatch, wide):
-    monkeypatch.setattr("recoexp.commands.export._BLOCK_CELLS", 7)
+    monkeypatch.setattr("recoexp.commands.export.command._BLOCK_CELLS", 7)
     (tmp_path / "r.csv").write_text(RATINGS)
     export(tmp_path / "r.csv", tmp_path / "out.csv", wide=wide)
     back = load_entry({"path": "out.csv", "layout": "wide" if wide else "long"}, tmp_path)

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from recoexp.loading.sheet import Sheet
 from recoexp.resources import require_memory
 from recoexp.wording import quoted
 
-JSON_LINES = rb'\s*\{[ \t]*"'
+JSON_LINES = rb'\s*\{[ \t]*"[^"\n]*"[ \t]*:'
 MATRIX_MARKET = rb"(?i:%%?MatrixMarket\s)"
 
 _NUMBER = rb"(?:-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan)"
@@ -75,7 +76,7 @@ def read_matrix_market(source: Source) -> Sheet:
     if field != "pattern":
         frame["rating"] = values
     form = ", ".join(filter(None, [source.packing, "MatrixMarket, with users as rows"]))
-    return frame_sheet(source.name, frame, form)
+    return replace(frame_sheet(source.name, frame, form), is_full=storage == "array")
 
 
 def _check_entries(name: str, content: bytes, storage: str, field: str) -> None:

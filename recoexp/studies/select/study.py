@@ -61,7 +61,7 @@ class Select(Study[SelectConfig]):
         holdout = self.config.holdout
         yield from too_many("holdout", sum(map(holdout.count, self.datasets.values())))
         for dataset in self.datasets.values():
-            if reason := _why_unsuitable(self._features[dataset.name], dataset.ratings.values):
+            if reason := _why_unsuitable(self._features[dataset.name]):
                 yield self.at(dataset), f"{dataset.name} {reason}"
             else:
                 yield from list(holdout.problems(dataset)) or self._size_problems(dataset)
@@ -135,7 +135,7 @@ class Select(Study[SelectConfig]):
         return SelectReport
 
 
-def _why_unsuitable(features: Features, target: Floats) -> str | None:
+def _why_unsuitable(features: Features) -> str | None:
     if (count := len(features.names)) > MOST_FEATURES:
         name, most = Counter(features.covariates).most_common(1)[0]
         return (
@@ -145,8 +145,6 @@ def _why_unsuitable(features: Features, target: Floats) -> str | None:
     values = features.values
     if not (count and (values.nanmin(axis=0).toarray() < values.nanmax(axis=0).toarray()).any()):
         return "has no covariate that varies. List some under covariates, or join users or items."
-    if target.min() == target.max():
-        return f"has nothing to predict: every value is {target[0]:g}."
     return None
 
 

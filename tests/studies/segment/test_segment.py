@@ -34,7 +34,7 @@ PLUG_IN = """
 from typing import ClassVar
 import numpy as np
 from recoexp.methods import Method
-from recoexp.methods.factors import Factors
+from recoexp.numerics.factors import Factors
 
 class Dense(Factors):
     def __call__(self, pairs):
