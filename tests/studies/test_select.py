@@ -215,7 +215,7 @@ metrics: [mae_hidden, auc]
     said = recoexp("run", "s.yaml", status=2).stderr
     for part in (
         "s.yaml:3: datasets[0]: few has too few rows",
-        "flat has nothing to predict",
+        "flat: every value of the target is 1, so there is nothing to predict",
         '1,099 come from "code"',
         "bare has no covariate that varies",
         "holdout.selection: this is for tuning",
