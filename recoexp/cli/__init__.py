@@ -39,7 +39,7 @@ def _stop(number: int, _: FrameType | None) -> NoReturn:
 
 
 def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
-    """A signal that lands in a finaliser or in a compiler's callback is dropped by Python."""
+    """Send the signal again if Python dropped it, as it does in a finaliser or a callback."""
     if isinstance(lost.exc_value, _Stopped):
         threading.Timer(0.05, signal.raise_signal, lost.exc_value.args).start()
     else:
@@ -47,9 +47,11 @@ def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
 
 
 def _set_encoding(stream: Any, errors: str) -> None:
-    """A file or a pipe gets UTF-8. On Windows it would get a code page, which loses users' text."""
-    encoding = stream.encoding if stream.isatty() else "utf-8"
-    stream.reconfigure(encoding=encoding, errors=errors)
+    """Write UTF-8 to a file or a pipe. Windows would use a code page, which loses users' text."""
+    if stream.isatty():
+        stream.reconfigure(errors=errors)
+    else:
+        stream.reconfigure(encoding="utf-8", errors=errors)
 
 
 def main() -> None:
@@ -77,7 +79,7 @@ def main() -> None:
 
 
 class _Messages(logging.Handler):
-    """Looks standard error up each time, as the progress bar redirects it."""
+    """Prints each message. It looks up standard error each time, as the progress bar swaps it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr)

@@ -53,7 +53,7 @@ def _keep_touching(own: Path, finished: threading.Event) -> None:
 
 
 def _other_plans_at_work(own: Path) -> set[str]:
-    """One for each other living process. The claims of the dead are removed."""
+    """The IDs of the plans that other processes work on. This removes dead processes' claims."""
     now = own.stat().st_mtime  # the disk's clock, as machines' clocks can differ
     plans = set()
     for path in own.parent.glob(f"running-*-{TAG_PATTERN}"):
@@ -68,7 +68,7 @@ def _other_plans_at_work(own: Path) -> set[str]:
 
 
 def _remove_temporary_files(folder: Path, own: Path) -> None:
-    """Those of killed processes, on any machine. While others are at work, some may be in use."""
+    """Remove what killed processes left, unless another process is at work and may be using it."""
     places = [folder, folder / STORE, folder / "figures"]
     found = [path for place in places for path in place.glob(TEMPORARY_FILES)]
     if found and not _other_plans_at_work(own):

@@ -56,8 +56,8 @@ def keep_unless_replaceable(
     if published:
         contents[manifest_file.FILE] = (folder / manifest_file.FILE).read_bytes()
     # Named by the results, so that a second try after a kill completes the same copy.
-    name = digest(published or [checksum(content) for content in contents.values()])[:8]
-    copy = folder / f"earlier-{name}"
+    identity = digest(published or [checksum(content) for content in contents.values()])
+    copy = folder / f"earlier-{identity[:8]}"
     for name, content in contents.items():
         publish_once(copy / name, content)
     log.warning(
@@ -76,16 +76,19 @@ def _came_from(published: Manifest, plan: Plan) -> bool:
 
 def _is_recomputed(published: Manifest, new: Manifest) -> bool:
     """Whether the same config has computed all of its fits on the same data."""
-    old_settings, new_settings = (
-        {key: value for key, value in each["config"].items() if key not in _NOT_COMPARED}
-        for each in (published, new)
-    )
     same_data = comparable_data(published, new) == comparable_data(new, published)
-    return not new["partial"] and old_settings == new_settings and same_data
+    return not new["partial"] and _settings(published) == _settings(new) and same_data
+
+
+def _settings(manifest: Manifest) -> dict[str, object]:
+    return {key: value for key, value in manifest["config"].items() if key not in _NOT_COMPARED}
 
 
 def _same_numbers(old: dict[str, bytes], new: dict[str, bytes]) -> bool:
-    """Run times aside. The same config gives other numbers if a plug-in or recoexp has changed."""
+    """Whether the tables are the same, apart from run times.
+
+    The same config gives other numbers if a plug-in or recoexp has changed.
+    """
     tables = [name for name in old if name.endswith(".csv") and not name.startswith("timings")]
     return all(old[name] == new.get(name) for name in tables)
 

@@ -17,7 +17,7 @@ Manifest = dict[str, Any]
 
 
 def describe_study(study: Study[Any], config_name: str) -> Manifest:
-    """It names no user, host or folder, as it is meant to be published."""
+    """The manifest of a planned run. It is meant to be published, so it names no user or host."""
     return {
         "tool": "recoexp",
         "format": FORMAT,
