@@ -111,7 +111,7 @@ def test_failed_fits_are_a_caution_and_an_error_only_if_all_fail(frame, caplog):
     assert results.cautions[0].startswith("Partial results: of 6 fits, 3 failed")
     assert "Partial results" in caplog.text and "Partial results" in repr(results)
     assert set(results.tables["failures"]["method"]) == {"Exits"}
-    with pytest.raises(recoexp.FitError, match="Every fit failed.*no & no"):
+    with pytest.raises(recoexp.FitError, match=r"Every fit failed.*no & no"):
         recoexp.run(COMPARE | FILE | {"methods": [Exits]})
 
 
