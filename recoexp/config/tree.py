@@ -40,11 +40,11 @@ class Node:
         """This node and those below it along `key`, as far as they exist."""
         nodes = [self]
         for step in key:
+            if not isinstance(nodes[-1].value, dict | list):
+                break
             try:
                 child = nodes[-1].value[step]
             except (KeyError, IndexError, TypeError):
-                break
-            if not isinstance(child, Node):
                 break
             nodes.append(child)
         return nodes
@@ -80,7 +80,7 @@ def tree_of(value: Any, key: Key = ()) -> Node:
     _check_limits(len(key), 0, 0)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    elif hasattr(value, "tolist") and hasattr(value, "dtype"):  # from NumPy, or a Series
+    elif _is_small_array(value):
         value = value.tolist()
     if isinstance(value, Mapping):
         value = {str(name): tree_of(item, (*key, str(name))) for name, item in value.items()}
@@ -88,6 +88,14 @@ def tree_of(value: Any, key: Key = ()) -> Node:
         _check_limits(0, len(value), 0)
         value = [tree_of(item, (*key, i)) for i, item in enumerate(value)]
     return Node(value, 0, key)
+
+
+def _is_small_array(value: Any) -> bool:
+    """Whether this is a NumPy scalar, or a short array or Series. Larger ones are data."""
+    kind = type(value)  # a DataFrame has its columns as attributes, whatever they are called
+    if not (hasattr(kind, "tolist") and hasattr(kind, "dtype")):
+        return False
+    return bool(value.size <= MAX_VALUES)
 
 
 def _check_nesting(text: str) -> None:

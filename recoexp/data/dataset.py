@@ -30,14 +30,23 @@ class Dataset:
     splits: tuple[Split, ...] = ()  # those that come with the data
     target: str | None = None  # the column to predict, if this is a plain table
     unused: tuple[str, ...] = ()  # the files' columns that could be covariates, and are not
+    # If the ratings came from a frame, its own value for each of `user_ids` and `item_ids`.
+    frame_user_ids: NDArray[Any] | None = None
+    frame_item_ids: NDArray[Any] | None = None
 
     @property
     def original_user_ids(self) -> NDArray[Any]:
-        return self.user_ids
+        """The ID of each user code as it was given: a frame's own values, or a file's text."""
+        if self.frame_user_ids is None:
+            return self.user_ids
+        return self.frame_user_ids
 
     @property
     def original_item_ids(self) -> NDArray[Any]:
-        return self.item_ids
+        """The ID of each item code as it was given: a frame's own values, or a file's text."""
+        if self.frame_item_ids is None:
+            return self.item_ids
+        return self.frame_item_ids
 
     @property
     def is_table(self) -> bool:

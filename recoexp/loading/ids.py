@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -48,4 +47,4 @@ def in_natural_order(column: Column) -> Column:
         order = np.array(sorted(range(len(labels)), key=lambda i: natural_key(labels[i])), int)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    return replace(column, codes=rank[column.codes], labels=labels[order])
+    return column.take_labels(order, rank[column.codes])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from recoexp.arrays import Mask
+from recoexp.arrays import Array, Mask
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.loading.builtin.datasets import Files, read_builtin
@@ -23,13 +23,16 @@ from recoexp.loading.cleaning.repeats import Distinct, account, frequent, settle
 from recoexp.loading.cleaning.scaling import scaled
 from recoexp.loading.cleaning.unrated import refuse_codes
 from recoexp.loading.entries import Entries
-from recoexp.loading.formats.sources import locate, read_source
+from recoexp.loading.formats.frames import InputFrame
+from recoexp.loading.formats.sources import Source, locate, read_source
+from recoexp.loading.given_frame import GivenFrame
 from recoexp.loading.ids import look_alikes
 from recoexp.loading.layouts.long import read_long
 from recoexp.loading.layouts.side import Side, join, read_side
 from recoexp.loading.layouts.table import load_table
 from recoexp.loading.layouts.wide import read_wide
 from recoexp.loading.numbers import Coding, is_number
+from recoexp.loading.sheet import Column
 from recoexp.loading.spec import DatasetSpec, FileOptions
 from recoexp.wording import counted
 
@@ -37,8 +40,7 @@ from recoexp.wording import counted
 def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
     """Paths start from `folder`. Columns named in `also` become covariates too, if they exist."""
     if spec.layout == "table":
-        assert spec.path is not None
-        return load_table(read_source(locate(folder, spec.path)), spec, also)
+        return load_table(_open(spec.path or spec.frame, folder, "the frame"), spec, also)
     files = read_builtin(spec, folder) if spec.builtin else _read_files(spec, folder)
     _refuse_codes_in(files, spec)
     parts = [
@@ -99,26 +101,57 @@ def _assemble(
     ratings = Ratings(users.codes, items.codes, shape, covariates, values, scale)
     times = entries.times if entries.dated else None
     return Dataset(
-        spec.name, ratings, users.labels, items.labels, notes, times, unused=choice.unused
+        spec.name,
+        ratings,
+        users.labels,
+        items.labels,
+        notes,
+        times,
+        unused=choice.unused,
+        frame_user_ids=_frame_ids(users),
+        frame_item_ids=_frame_ids(items),
     )
+
+
+def _frame_ids(ids: Column) -> Array | None:
+    if ids.originals is None:
+        return None
+    return ids.originals.to_numpy(copy=True)
 
 
 def _read_files(spec: DatasetSpec, folder: Path) -> Files:
     @cache
-    def read(path: str) -> Entries:
+    def read(given: str | GivenFrame, frame_name: str) -> Entries:
+        source = _open(given, folder, frame_name)
         if spec.layout == "wide":
             named = [*(spec.covariates or ()), *(spec.categorical or ())]
-            return read_wide(read_source(locate(folder, path)), spec, named)
-        return read_long(read_source(locate(folder, path)), spec)
+            return read_wide(source, spec, named)
+        return read_long(source, spec)
 
-    main = read(spec.path) if spec.path else None
-    return Files(main, [(read(each.train), read(each.test)) for each in spec.splits or ()])
+    main = None
+    given = spec.path or spec.frame
+    if given:
+        main = read(given, "the frame")
+    splits = []
+    for number, split in enumerate(spec.splits or (), 1):
+        train = read(split.train, f"the training frame of split {number}")
+        splits.append((train, read(split.test, f"the test frame of split {number}")))
+    return Files(main, splits)
+
+
+def _open(given: str | GivenFrame | None, folder: Path, frame_name: str) -> Source | InputFrame:
+    if isinstance(given, str):
+        return read_source(locate(folder, given))
+    assert given is not None and given.frame is not None
+    return InputFrame(frame_name, given.frame)
 
 
 def _read_sides(spec: DatasetSpec, folder: Path, entries: Entries) -> list[Side]:
     tables = (("user", spec.users, entries.users), ("item", spec.items, entries.items))
     return [
-        read_side(read_source(locate(folder, table.path)), table, role, ids)
+        read_side(
+            _open(table.path or table.frame, folder, f"the frame of {role}s"), table, role, ids
+        )
         for role, table, ids in tables
         if table
     ]

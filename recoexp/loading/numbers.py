@@ -96,7 +96,14 @@ class Coding:
         return value if value is None else self._numeric.get(value, value)
 
     def numbers(self, column: Column) -> Numbers:
-        labels = column.as_text().labels
+        if column.holds_dates:
+            return Numbers(np.full(len(column.labels), np.nan), ~column.blank_labels)
+        if not column.is_text:
+            values = column.labels.copy()
+            for value, to in self._numeric.items():
+                values[column.labels == value] = to
+            return Numbers(values + 0.0, np.zeros(len(values), bool))
+        labels = column.labels
         decimal = _column_mark(column)
         found = [self.value(text, decimal) for text in labels]
         words = np.array([value is None for value in found], bool)
@@ -105,7 +112,7 @@ class Coding:
 
 def refuse_ambiguous(column: Column) -> None:
     """Stop at a number such as "1,234" if nothing in the file shows what its mark means."""
-    if len(_marks(column.labels)) == 1 or column.decimal in (".", ","):
+    if not column.is_text or len(_marks(column.labels)) == 1 or column.decimal in (".", ","):
         return
     marks = "," if column.decimal else ".,"
     unclear = [bool(_AMBIGUOUS.fullmatch(text)) and text[-4] in marks for text in column.labels]
@@ -124,6 +131,10 @@ def _column_mark(column: Column) -> str:
 def read_ratings(column: Column, options: FileOptions, scale: tuple[float, float] | None) -> Floats:
     """A value for each row, NaN where there is none."""
     values, words = Coding(options).numbers(column)
+    if column.originals is not None:
+        for label in np.flatnonzero(words):
+            if isinstance(column.originals[label], bool | np.bool_):
+                values[label], words[label] = float(column.originals[label]), False
     column.refuse(
         column.rows_with(words),
         "{} is not a number. Give it one under values, "

@@ -1,97 +1,154 @@
-"""A file's cells as columns of text, which can say where each cell came from."""
+"""A file or a frame as columns of cells, which can say where each cell came from."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from recoexp.arrays import Mask, Texts
+from recoexp.arrays import Array, Codes, Mask, Texts
 from recoexp.errors import DataError, nearest
 from recoexp.wording import counted, first_few, quoted
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row r holds `labels[codes[r]]`, so work on text is done once for each distinct value.
+    """Row r holds `labels[codes[r]]`, so that work on text is done once for each distinct value.
 
-    Labels are stripped and distinct, and "" is a blank cell. A column that the reader was asked
-    to take as numbers has float labels instead, one for each row.
+    Text labels are stripped and distinct, and "" is a blank cell. Timestamps in a text file, and
+    numbers and dates in a frame, have float labels instead, which may repeat. NaN is their blank.
     """
 
     name: str  # "" without a header
     position: int  # from 1
-    codes: NDArray[np.int32]
-    labels: NDArray[Any]
-    where: Callable[[int], str]  # the file and line of a row
+    codes: Codes
+    labels: Array
+    where: Callable[[int], str]  # names the file and the line of a row
     decimal: str | None = "."  # see `numbers.decimal_mark`
+    # In a frame, the value that each label stands for. That of a blank label is arbitrary.
+    originals: pd.Index | None = None
+    holds_dates: bool = False  # whether the labels are a frame's dates, in seconds since 1970
 
     def __len__(self) -> int:
         return len(self.codes)
 
     @property
     def title(self) -> str:
-        return quoted(self.name) if self.name else f"column {self.position}"
+        if self.name:
+            return quoted(self.name)
+        if self.position == 0:
+            return "the index"
+        return f"column {self.position}"
 
     @property
     def is_text(self) -> bool:
         return self.labels.dtype == object
 
     @property
+    def blank_labels(self) -> Mask:
+        if self.is_text:
+            return self.labels == ""
+        return np.isnan(self.labels)
+
+    @property
     def blank(self) -> Mask:
-        return self.rows_with(self.labels == "" if self.is_text else np.isnan(self.labels))
+        """Which rows are blank."""
+        return self.rows_with(self.blank_labels)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether every row is blank."""
+        if len(self) and not self.blank_labels[self.codes[0]]:
+            return False
+        return bool(self.blank.all())
 
     def rows_with(self, labels: Mask) -> Mask:
-        return labels[self.codes] if labels.any() else np.zeros(len(self), bool)
+        """Which rows have one of the marked labels."""
+        if not labels.any():
+            return np.zeros(len(self), bool)
+        return labels[self.codes]
 
-    def take(self, index: NDArray[Any], codes: NDArray[np.int32] | None = None) -> "Column":
+    def take(self, rows: Array, codes: Codes | None = None) -> "Column":
         """The rows at these positions. A caller that has their codes already may pass them."""
         if codes is None:
-            codes = self.codes[index]
+            codes = self.codes[rows]
         where = self.where
-        return replace(self, codes=codes, where=lambda row: where(int(index[row])))
+        return replace(self, codes=codes, where=lambda row: where(int(rows[row])))
+
+    def take_labels(self, kept: Array, codes: Codes) -> "Column":
+        """The same cells with only these labels, in this order. `codes` point into them."""
+        column = replace(self, codes=codes, labels=self.labels[kept])
+        if self.originals is None:
+            return column
+        return replace(column, originals=self.originals[kept])
 
     def compact(self) -> "Column":
-        """Without the labels that no row has."""
+        """The same cells, without the labels that no row has."""
         used = np.zeros(len(self.labels), bool)
         used[self.codes] = True
         if used.all():
             return self
-        codes = (np.cumsum(used, dtype=np.int32) - 1)[self.codes]
-        return replace(self, codes=codes, labels=self.labels[used])
+        new_codes = np.cumsum(used, dtype=np.int32) - 1
+        return self.take_labels(used, new_codes[self.codes])
 
     def relabelled(self, labels: Iterable[str]) -> "Column":
-        """With new text for each label. Those that become equal are merged."""
-        codes, distinct = pd.factorize(texts(labels))
-        return replace(self, codes=codes.astype(np.int32)[self.codes], labels=distinct)
+        """The column with new text for each label. Labels that become equal are merged."""
+        new_codes, distinct = encode(texts(labels))
+        originals = self.originals
+        if originals is not None:
+            _, first_of_each = np.unique(new_codes, return_index=True)
+            originals = originals[first_of_each]
+        codes = new_codes[self.codes]
+        return replace(self, codes=codes, labels=distinct, originals=originals, holds_dates=False)
 
     def as_text(self) -> "Column":
-        return self if self.is_text else self.relabelled(map(cell_text, self.labels.tolist()))
+        if self.is_text:
+            return self
+        values = self.labels if self.originals is None else self.originals
+        labels = texts(cell_text(value) for value in values.tolist())
+        labels[self.blank_labels] = ""
+        return self.relabelled(labels)
+
+    def text_at(self, row: int) -> str:
+        cell = self.take_labels(self.codes[[row]], np.zeros(1, np.int32))
+        return str(cell.as_text().labels[0])
 
     def refuse(self, rows: Mask, problem: str) -> None:
-        """Stop at the first of these rows, if any. "{}" in `problem` stands for its value."""
-        if rows.any():
-            row, more = int(rows.argmax()), int(rows.sum()) - 1
-            value = quoted(cell_text(self.labels[self.codes[row]]))
-            others = f" The same holds in {counted(more, 'more place')}." if more else ""
-            raise DataError(f"{self.where(row)}: {problem.replace('{}', value, 1)}{others}")
+        """Raise an error at the first marked row, if any. "{}" in `problem` becomes its value."""
+        if not rows.any():
+            return
+        row = int(rows.argmax())
+        message = problem.replace("{}", quoted(self.text_at(row)), 1)
+        more = int(rows.sum()) - 1
+        if more:
+            message += f" The same holds in {counted(more, 'more place')}."
+        raise DataError(f"{self.where(row)}: {message}")
+
+    def refuse_labels(self, labels: Mask, problem: str) -> None:
+        """Raise an error at the first row that has one of the marked labels, if any."""
+        if labels.any():
+            self.refuse(labels[self.codes], problem)
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """The rows of a file that are not blank, below its header."""
+    """The rows of a file or a frame that are below its header and not blank."""
 
-    source: str
+    source: str  # the name that messages give it
     columns: tuple[Column, ...]
     has_header: bool
-    row_numbers: NDArray[np.int32]  # from 1, counting blank rows too
-    form: str  # how the file was read, in words
+    row_numbers: Codes  # from 1, counting blank rows too
+    form: str  # how it was read, in words
     separator: str | None = None  # of a text file
     is_full: bool = False  # whether its rows list every cell of a matrix
+    noun: str = "file"  # or "frame", for messages
+    # A frame's index of one level. It is also the first of `columns` if it has a name.
+    frame_index: Column | None = None
+    # A frame's own column labels, by the position of their column.
+    frame_header: pd.Series | None = None
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -99,60 +156,121 @@ class Sheet:
     def lookup(self, reference: str | int) -> Column | None:
         """The column at a position or with a name, in which case and punctuation may differ."""
         if isinstance(reference, int):
-            return next((each for each in self.columns if each.position == reference), None)
-        found = [each for each in self.columns if each.name == reference] or [
-            each for each in self.columns if each.name and plain(each.name) == plain(reference)
-        ]
+            found = [column for column in self.columns if column.position == reference]
+        else:
+            found = [column for column in self.columns if column.name == reference]
+            if not found:
+                named = [column for column in self.columns if column.name]
+                found = [column for column in named if plain(column.name) == plain(reference)]
         if len(found) > 1:
             self.refuse(
                 f"columns {found[0].position} and {found[1].position} are both called "
-                f"{quoted(reference)}. Give a position, or rename one."
+                f"{quoted(str(reference))}. Give a position, or rename one."
             )
-        return found[0] if found else None
+        if not found:
+            return None
+        return found[0]
 
     def find(self, reference: str | int, key: str) -> Column:
-        """The column that the config's `key` refers to."""
-        if (column := self.lookup(reference)) is not None:
+        """The column that the config's `key` refers to. It is an error if there is none."""
+        column = self.lookup(reference)
+        if column is not None:
             return column
-        match = nearest(str(reference), [each.name for each in self.columns])
-        hint = f'Did you mean "{match}"?' if match else f"It has {self.listing()}."
-        shown = quoted(reference) if isinstance(reference, str) else reference
-        self.refuse(f"{key} names column {shown}, which this file does not have. {hint}")
+        hint = f"It has {self.listing()}."
+        match = nearest(str(reference), [column.name for column in self.columns])
+        if match:
+            hint = f'Did you mean "{match}"?'
+        if isinstance(reference, str):
+            reference = quoted(reference)
+        self.refuse(f"{key} names column {reference}, which this {self.noun} does not have. {hint}")
 
     def without(self, references: Sequence[str | int] | None) -> "Sheet":
+        """The sheet without the columns that the key `ignore` lists."""
         dropped = {self.find(reference, "ignore") for reference in references or ()}
-        if len(dropped) == len(self.columns):
+        kept = tuple(column for column in self.columns if column not in dropped)
+        if not kept:
             self.refuse("ignore leaves no column.")
-        return replace(self, columns=tuple(each for each in self.columns if each not in dropped))
+        if self.frame_index in dropped:
+            return replace(self, columns=kept, frame_index=None)
+        return replace(self, columns=kept)
+
+    def blank_rows(self) -> Mask:
+        blank = np.ones(len(self), bool)
+        for column in self.columns:
+            if not column.blank_labels.any():
+                return np.zeros(len(self), bool)
+            blank &= column.blank
+        return blank
+
+    def without_blank_rows(self) -> "Sheet":
+        blank = self.blank_rows()
+        if not blank.any():
+            return self
+        kept = np.flatnonzero(~blank)
+        shorter = {column: column.take(kept).compact() for column in self.columns}
+        index = self.frame_index
+        if index in shorter:
+            index = shorter[index]
+        elif index is not None:
+            index = index.take(kept).compact()
+        return replace(
+            self,
+            columns=tuple(shorter.values()),
+            row_numbers=self.row_numbers[kept],
+            form=f"{self.form}, {counted(int(blank.sum()), 'blank row')} skipped",
+            frame_index=index,
+        )
 
     def listing(self) -> str:
+        """The columns and the form, as a message gives them."""
         if not self.has_header:
             return f"{counted(len(self.columns), 'column')} ({self.form})"
-        return f"the columns {first_few([each.title for each in self.columns])} ({self.form})"
+        return f"the columns {first_few([column.title for column in self.columns])} ({self.form})"
 
     def refuse(self, problem: str) -> NoReturn:
         raise DataError(f"{self.source}: {problem}")
 
 
-def encode(cells: NDArray[Any]) -> tuple[NDArray[np.int32], Texts]:
-    """Codes and labels for cells of text."""
+def encode(cells: Array) -> tuple[Codes, Texts]:
+    """The codes and the distinct labels of cells of text, in the order of first appearance."""
     codes, labels = pd.factorize(cells)
     return codes.astype(np.int32), labels
 
 
 def stack(columns: Sequence[Column]) -> Column:
-    """One column below the other."""
-    columns = [column.as_text() for column in columns]
-    merged, labels = encode(np.concatenate([column.labels for column in columns]))
-    offsets = np.cumsum([0, *(len(column.labels) for column in columns)])
-    codes = [merged[offsets[i] :][column.codes] for i, column in enumerate(columns)]
-    starts = np.cumsum([0, *map(len, columns)])
+    """The columns, one below the other. If they hold different kinds of value, all become text."""
+    if len({(column.is_text, column.holds_dates) for column in columns}) > 1:
+        columns = [column.as_text() for column in columns]
+    codes = []
+    labels_before = 0
+    for column in columns:
+        codes.append(column.codes + labels_before)
+        labels_before += len(column.labels)
+    first_rows = np.cumsum([0, *map(len, columns)])
 
     def where(row: int) -> str:
-        part = int(np.searchsorted(starts, row, "right")) - 1
-        return columns[part].where(row - starts[part])
+        part = int(np.searchsorted(first_rows, row, "right")) - 1
+        return columns[part].where(row - first_rows[part])
 
-    return replace(columns[0], codes=np.concatenate(codes), labels=labels, where=where)
+    stacked = replace(
+        columns[0],
+        codes=np.concatenate(codes),
+        labels=np.concatenate([column.labels for column in columns]),
+        where=where,
+        originals=_stacked_originals(columns),
+    )
+    if stacked.is_text:
+        return stacked.relabelled(stacked.labels)
+    return stacked
+
+
+def _stacked_originals(columns: Sequence[Column]) -> pd.Index | None:
+    parts = [column.originals for column in columns if column.originals is not None]
+    if len(parts) < len(columns):
+        return None
+    if len({part.dtype for part in parts}) > 1:
+        parts = [part.astype(object) for part in parts]  # a common float type would round long IDs
+    return pd.Index(np.concatenate([part.to_numpy() for part in parts]))
 
 
 def texts(values: Iterable[str]) -> Texts:
@@ -160,13 +278,17 @@ def texts(values: Iterable[str]) -> Texts:
 
 
 def cell_text(value: object) -> str:
-    """A typed cell as a person would write it: 7.0 is "7", and nothing is ""."""
+    """A typed cell as a person would write it: 7.0 is "7", and None and NaN are ""."""
     if isinstance(value, str):
         text = value.lstrip("\ufeff").strip()  # files that were joined keep their byte order marks
         return unicodedata.normalize("NFC", text)  # macOS saves "é" as two characters
+    if value is None:
+        return ""
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return "" if value is None else str(value)
+        if np.isnan(value):
+            return ""
+        return str(value).removesuffix(".0")
+    return str(value)
 
 
 def plain(name: str) -> str:

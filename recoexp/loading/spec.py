@@ -1,21 +1,29 @@
-"""One entry of a config's `datasets`."""
+"""One entry of a config's `datasets`: its keys, and which of them go together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PlainSerializer,
+    PlainValidator,
+    model_validator,
+)
 
 from recoexp.config import Count, Items, Model, Text, distinct, refuse
 from recoexp.config.models import Key, Problem
 from recoexp.errors import nearest
+from recoexp.loading.given_frame import GivenFrame, is_frame
 
 PACKAGED = ("insteval", "movielens-small")
 DOWNLOADED = ("ml-100k", "ml-1m", "house-votes")
 BUILTINS = (*PACKAGED, *DOWNLOADED)
 
+_ONLY_FOR_FILES = ("separator", "header", "encoding", "sheet")
 _NOT_FOR_BUILTINS = (
-    *("layout", "columns", "separator", "header", "encoding", "sheet", "ignore"),
+    *("frame", "layout", "columns", *_ONLY_FOR_FILES, "ignore"),
     *("values", "missing", "duplicates", "splits", "target", "unique"),
 )
 _NOT_FOR_LAYOUT = {
@@ -28,32 +36,45 @@ _NOT_FOR_LAYOUT = {
 }
 _PACKINGS = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz")
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " "}
+_FALLBACK_NAME = "data"
 
 
-def _reference(value: object) -> str | int:
-    if (type(value) is int and value >= 1) or (isinstance(value, str) and value.strip()):
+def _check_reference(value: object) -> str | int:
+    if type(value) is int and value >= 1:
+        return value
+    if isinstance(value, str) and value.strip():
         return value
     raise ValueError("give a column's name, or its position counted from 1.")
 
 
-def _user_reference(value: object) -> str | int:
-    return False if value is False else _reference(value)
+def _check_user_reference(value: object) -> str | int:
+    if value is False:
+        return False
+    return _check_reference(value)
 
 
-def _cell(value: object) -> str | int | float:
+def _as_list(value: object) -> object:
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+def _check_cell(value: object) -> str | int | float:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, str | int | float):
-        return str(value).lower() if isinstance(value, bool) else value
+        return value
     raise ValueError('give a number or text. Put a word such as "NULL" in quotes.')
 
 
-def _separator(text: str) -> str:
+def _check_separator(text: str) -> str:
     text = _SEPARATOR_WORDS.get(text.lower(), text)
     if not text or any(letter.isalnum() or letter in '"\\\r\n\0' for letter in text):
         raise ValueError('give the characters between values, such as ";", or tab, or spaces.')
     return text
 
 
-def _encoding(name: str) -> str:
+def _check_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except (LookupError, ValueError):
@@ -61,7 +82,7 @@ def _encoding(name: str) -> str:
     return name
 
 
-def _path(text: str) -> str:
+def _check_path(text: str) -> str:
     if not text.strip() or "\0" in text:
         raise ValueError("give the path of a file.")
     if "://" in text:
@@ -69,16 +90,42 @@ def _path(text: str) -> str:
     return text
 
 
-def _range(ends: list[float]) -> list[float]:
+def _refuse_frame_as_path(value: object) -> object:
+    if is_frame(value):
+        raise ValueError("this key takes the path of a file. Give a DataFrame under frame.")
+    return value
+
+
+def _check_frame(value: Any) -> GivenFrame:
+    if is_frame(value):
+        return GivenFrame(value)
+    if isinstance(value, str):
+        raise ValueError(
+            "this key takes a pandas DataFrame, so it works only in a dict in Python. "
+            "For a file, use path."
+        )
+    raise ValueError("give a pandas DataFrame. pandas.DataFrame(...) makes one from other data.")
+
+
+def _check_path_or_frame(value: object) -> str | GivenFrame:
+    if isinstance(value, str):
+        return _check_path(value)
+    if is_frame(value):
+        return GivenFrame(value)
+    raise ValueError("give the path of a file as text or, in Python, a pandas DataFrame.")
+
+
+def _check_scale(ends: list[float]) -> list[float]:
     if len(ends) != 2 or ends[0] >= ends[1]:
         raise ValueError("give [low, high], with low below high.")
     return ends
 
 
-def _builtin(name: str) -> str:
+def _check_builtin(name: str) -> str:
     if name in BUILTINS:
         return name
-    if match := nearest(name, BUILTINS):
+    match = nearest(name, BUILTINS)
+    if match:
         raise ValueError(f'"{name}" is not a built-in data set. Did you mean "{match}"?')
     raise ValueError(
         f'"{name}" is not a built-in data set. Choose from: {", ".join(BUILTINS)}. '
@@ -87,43 +134,70 @@ def _builtin(name: str) -> str:
 
 
 # A column's name, or its position counted from 1.
-Reference = Annotated[str | int, PlainValidator(_reference)]
+Reference = Annotated[str | int, PlainValidator(_check_reference)]
 References = Annotated[Items[Reference], AfterValidator(distinct)]
-ReferencesOrNone = Annotated[
-    list[Reference],
-    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
-    AfterValidator(distinct),
+ReferencesOrNone = Annotated[list[Reference], BeforeValidator(_as_list), AfterValidator(distinct)]
+FilePath = Annotated[str, BeforeValidator(_refuse_frame_as_path), AfterValidator(_check_path)]
+Frame = Annotated[GivenFrame, PlainValidator(_check_frame), PlainSerializer(str, str)]
+PathOrFrame = Annotated[
+    str | GivenFrame, PlainValidator(_check_path_or_frame), PlainSerializer(str, str)
 ]
-FilePath = Annotated[str, AfterValidator(_path)]
 
 
 class FileOptions(Model):
-    """How to read one file. What is not set is taken from the file."""
+    """How to read one file or frame. What is not set is taken from its content."""
 
-    separator: Annotated[str, AfterValidator(_separator)] | None = None
+    separator: Annotated[str, AfterValidator(_check_separator)] | None = None
     header: bool | None = None
-    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
     sheet: str | None = None
     ignore: References | None = None
-    missing: Items[Annotated[str | int | float, PlainValidator(_cell)]] | None = None
+    missing: Items[Annotated[str | int | float, PlainValidator(_check_cell)]] | None = None
     values: dict[str, float] | None = None
+
+    def _set_among(self, keys: Iterable[str]) -> list[str]:
+        """Those of the keys that have another value than their default."""
+        fields = type(self).model_fields
+        return [key for key in keys if getattr(self, key) != fields[key].default]
+
+    def _keys_that_need_a_file(self) -> Iterator[Problem]:
+        for key in self._set_among(_ONLY_FOR_FILES):
+            yield (key,), "this key says how to read a file, and a frame needs none. Remove it."
 
 
 class SideTable(FileOptions):
-    """A file with one row for each user, or for each item."""
+    """A file or a frame with one row for each user, or for each item."""
 
-    path: FilePath
+    path: FilePath | None = None
+    frame: Frame | None = None
     key: Reference | None = None
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
+        if isinstance(value, str):
+            return {"path": value}
+        if is_frame(value):
+            return {"frame": value}
+        return value
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        problems: list[Problem] = []
+        if self.path and self.frame:
+            problems.append((("frame",), "give path or frame, not both."))
+        elif self.frame:
+            problems.extend(self._keys_that_need_a_file())
+        elif not self.path:
+            problems.append((("path",), "this key is required."))
+        if problems:
+            refuse(problems)
+        return self
 
 
 class ColumnRoles(Model):
-    """`user: false` says that a matrix has no column of IDs."""
+    """Which column holds what. `user: false` says that a matrix has no column of IDs."""
 
-    user: Annotated[bool | str | int, PlainValidator(_user_reference)] | None = None
+    user: Annotated[bool | str | int, PlainValidator(_check_user_reference)] | None = None
     item: Reference | None = None
     rating: Reference | None = None
     timestamp: Reference | None = None
@@ -134,21 +208,22 @@ class ColumnRoles(Model):
 
 
 class SplitFiles(Model):
-    train: FilePath
-    test: FilePath
+    train: PathOrFrame
+    test: PathOrFrame
 
 
 class DatasetSpec(FileOptions):
-    """Paths are as written, relative to the config's folder."""
+    """An entry of `datasets`. Its paths are as written, relative to the config's folder."""
 
     name: Text = ""
-    builtin: Annotated[str, AfterValidator(_builtin)] | None = None
+    builtin: Annotated[str, AfterValidator(_check_builtin)] | None = None
     path: FilePath | None = None
+    frame: Frame | None = None
     layout: Literal["long", "wide", "table"] = "long"
     columns: ColumnRoles = ColumnRoles()
     target: Reference | None = None
     unique: Reference | None = None
-    scale: Annotated[list[float], AfterValidator(_range)] | None = None
+    scale: Annotated[list[float], AfterValidator(_check_scale)] | None = None
     duplicates: Literal["last", "first", "mean", "error"] | None = None
     binarize: float | None = None
     min_user_ratings: Count = 1
@@ -162,61 +237,84 @@ class DatasetSpec(FileOptions):
     @classmethod
     def expand(cls, value: Any) -> Any:
         if isinstance(value, str):
-            value = {"builtin": _builtin(value)}
-        if isinstance(value, dict) and "name" not in value and (name := _default_name(value)):
-            return {"name": name, **value}
+            value = {"builtin": _check_builtin(value)}
+        elif is_frame(value):
+            value = {"frame": value}
+        if isinstance(value, dict) and "name" not in value:
+            name = _default_name(value)
+            if name:
+                return {"name": name, **value}
         return value
 
     @property
     def stated_scale(self) -> tuple[float, float] | None:
-        return (self.scale[0], self.scale[1]) if self.scale else None
+        if not self.scale:
+            return None
+        return self.scale[0], self.scale[1]
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if problems := [
-            *self._source_problems(),
-            *self._layout_problems(),
-            *self._contradictions(),
-        ]:
+        if self.builtin:
+            problems = list(self._builtin_problems())
+        else:
+            problems = [*self._source_problems(), *self._layout_problems()]
+        problems += self._columns_named_twice()
+        problems += self._value_problems()
+        if problems:
             refuse(problems)
         return self
 
-    def _is_set(self, key: str) -> bool:
-        return bool(getattr(self, key) != type(self).model_fields[key].default)
-
-    def _source_problems(self) -> Iterator[Problem]:
-        if not (self.builtin or self.path or self.splits):
-            hint = f" Did you mean builtin: {self.name}?" if self.name in BUILTINS else ""
-            yield (), f"give path, for a file, or builtin.{hint}"
+    def _builtin_problems(self) -> Iterator[Problem]:
         if self.builtin in PACKAGED and self.path:
             yield ("path",), f"{self.builtin} is installed with recoexp. Remove path or builtin."
-        for key in filter(self._is_set, _NOT_FOR_BUILTINS if self.builtin else ()):
+        for key in self._set_among(_NOT_FOR_BUILTINS):
             yield (key,), "a built-in data set takes no such key. Remove it."
 
+    def _source_problems(self) -> Iterator[Problem]:
+        sources = [self.path, self.frame]
+        for split in self.splits or ():
+            sources += [split.train, split.test]
+        if not any(sources):
+            problem = "give path, for a file, or builtin. In Python, frame takes a DataFrame."
+            if self.name in BUILTINS:
+                problem += f" Did you mean builtin: {self.name}?"
+            yield (), problem
+        elif self.path and self.frame:
+            yield ("frame",), "give path or frame, not both."
+        elif not any(isinstance(source, str) for source in sources):
+            yield from self._keys_that_need_a_file()
+
     def _layout_problems(self) -> Iterator[Problem]:
-        if self.builtin:
-            return
-        for key in filter(self._is_set, _NOT_FOR_LAYOUT[self.layout]):
-            hint = "Remove it." if self.layout == "table" else "Set layout: table, or remove it."
-            yield (key,), f"this key does not apply to layout: {self.layout}. {hint}"
+        advice = "Set layout: table, or remove it."
+        if self.layout == "table":
+            advice = "Remove it."
+        for key in self._set_among(_NOT_FOR_LAYOUT[self.layout]):
+            yield (key,), f"this key does not apply to layout: {self.layout}. {advice}"
         if self.layout == "table" and self.target is None:
             yield ("target",), "a table needs the column to predict."
-        for role in self.columns.stated if self.layout == "wide" else ():
-            if role != "user":
-                yield ("columns", role), "a matrix has no such column. Only user applies."
+        if self.layout == "wide":
+            for role in self.columns.stated:
+                if role != "user":
+                    yield ("columns", role), "a matrix has no such column. Only user applies."
         if self.layout == "long" and self.columns.user is False:
             yield ("columns", "user"), "only a matrix (layout: wide) can do without user IDs."
 
-    def _contradictions(self) -> Iterator[Problem]:
-        uses: list[tuple[Key, str | int]] = [
-            *((("columns", role), column) for role, column in self.columns.stated.items()),
-            *((("ignore", i), column) for i, column in enumerate(self.ignore or ())),
-        ]
-        first: dict[str | int, str] = {self.target: "target"} if self.target else {}
+    def _columns_named_twice(self) -> Iterator[Problem]:
+        uses: list[tuple[Key, str | int]] = []
+        if self.target:
+            uses.append((("target",), self.target))
+        for role, column in self.columns.stated.items():
+            uses.append((("columns", role), column))
+        for i, column in enumerate(self.ignore or ()):
+            uses.append((("ignore", i), column))
+        first_use: dict[str | int, str | int] = {}
         for key, column in uses:
-            if column in first:
-                yield key, f"column {column} is already named in {first[column]}."
-            first.setdefault(column, str(key[0]))
+            if column in first_use:
+                yield key, f"column {column} is already named in {first_use[column]}."
+            else:
+                first_use[column] = key[0]
+
+    def _value_problems(self) -> Iterator[Problem]:
         if self.scale and self.binarize is not None:
             low, high = self.scale
             if not low < self.binarize <= high:
@@ -227,15 +325,30 @@ class DatasetSpec(FileOptions):
 
 
 def _default_name(entry: dict[str, Any]) -> str | None:
-    if isinstance(builtin := entry.get("builtin"), str):
+    """The name of an entry that has none and is not validated yet. None if the entry is wrong."""
+    builtin = entry.get("builtin")
+    if isinstance(builtin, str):
         return builtin if builtin in BUILTINS else None
-    splits = entry.get("splits")
-    split = splits[0] if isinstance(splits, list) and splits else splits
-    path = entry.get("path") or (split.get("train") if isinstance(split, dict) else None)
-    if not isinstance(path, str):
-        return None
+    for source in (entry.get("frame"), entry.get("path"), _first_training_set(entry)):
+        if is_frame(source):
+            return _FALLBACK_NAME
+        if isinstance(source, str):
+            return _name_from_path(source)
+    return None
+
+
+def _first_training_set(entry: dict[str, Any]) -> object:
+    split = entry.get("splits")
+    if isinstance(split, list) and split:
+        split = split[0]
+    if isinstance(split, dict):
+        return split.get("train")
+    return None
+
+
+def _name_from_path(path: str) -> str:
     file = PurePath(path)
     while file.suffix.lower() in _PACKINGS:
         file = PurePath(file.stem)
-    stem = file.stem
-    return " ".join("".join(filter(str.isprintable, stem)).split())[:100] or "data"
+    printable = "".join(letter for letter in file.stem if letter.isprintable())
+    return " ".join(printable.split())[:100] or _FALLBACK_NAME

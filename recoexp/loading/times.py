@@ -27,7 +27,9 @@ def looks_like_date(text: str) -> bool:
 
 def read_times(column: Column) -> Floats:
     """A time for each row, NaN where there is none."""
-    if not column.is_text:
+    if column.holds_dates:
+        seconds = column.labels
+    elif not column.is_text:
         seconds = _in_seconds(column.labels)
     else:
         known = np.array([text.casefold() not in NO_VALUE for text in column.labels], bool)
@@ -89,6 +91,10 @@ def _dates(labels: Texts) -> Floats:
 
 def _seconds(labels: Texts, form: str) -> Floats:
     moments = pd.to_datetime(labels, format=form, utc=True, errors="coerce")
+    return seconds_since_1970(moments)
+
+
+def seconds_since_1970(moments: pd.DatetimeIndex) -> Floats:
     return (moments.tz_localize(None).to_numpy("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(
         1, "s"
     )

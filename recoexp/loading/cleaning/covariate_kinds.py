@@ -21,6 +21,15 @@ _DECORATED = re.compile(r"[-+]?[$€£¥]\s?[-+]?[0-9][0-9.,' ]*|[-+]?[0-9][0-9.
 
 def to_covariate(column: Column, name: str, coding: Coding, categorical: bool) -> Covariate:
     """A value for each row of the column. Dates become years, such as 1995.5."""
+    if not column.is_text and not categorical and plain(name) not in _CODE_NAMES:
+        if column.holds_dates:
+            return Covariate(name, "number", 1970 + read_times(column) / SECONDS_PER_YEAR)
+        values, _ = coding.numbers(column)
+        _check_numbers(column, np.abs(values) > LARGEST)
+        return Covariate(name, "number", values[column.codes])
+    if not column.is_text and column.originals is not None:
+        # As pandas saves them, so that the levels are those of the frame's CSV.
+        column = column.relabelled(np.where(column.blank_labels, "", column.originals.astype(str)))
     column = column.as_text()
     if column.name.endswith(":token_seq") and not categorical:  # RecBole's lists have spaces
         column = column.relabelled(LIST_SEPARATOR.join(label.split()) for label in column.labels)

@@ -9,6 +9,7 @@ import numpy as np
 from recoexp.errors import DataError
 from recoexp.loading.formats.delimited import Delimited
 from recoexp.loading.formats.forms import begins_with, refuse_unread_form
+from recoexp.loading.formats.frames import InputFrame, read_frame
 from recoexp.loading.formats.raw import Body, Grid, Row
 from recoexp.loading.formats.records import (
     JSON_LINES,
@@ -40,7 +41,12 @@ class Expectation:
     layout: str = "table"  # a side table is one too
 
 
-def read_sheet(source: Source, options: FileOptions, expected: Expectation) -> Sheet:
+def read_sheet(source: Source | InputFrame, options: FileOptions, expected: Expectation) -> Sheet:
+    if isinstance(source, InputFrame):
+        sheet = read_frame(source, expected.layout)
+        if not len(sheet) or not sheet.columns:
+            sheet.refuse(f"there are no {expected.content} in this frame.")
+        return sheet.without(options.ignore)
     if options.separator is None:  # or the config says that this is text with separators
         refuse_unread_form(source)
     if begins_with(source, rb"PAR1[\x00\x15]"):

@@ -110,7 +110,7 @@ def frame_sheet(name: str, frame: pd.DataFrame, form: str) -> Sheet:
 
 def _frame_cells(values: pd.Series) -> Cells:
     if values.dtype == object:
-        values = values.map(_joined, na_action="ignore").astype(object)
+        values = values.map(nested_cell_text, na_action="ignore").astype(object)
     codes, distinct = pd.factorize(values.to_numpy() if values.dtype.kind == "f" else values)
     # A missing value has the code -1, which picks the blank at the end.
     shown = [*map(cell_text, distinct), *([""] if (codes < 0).any() else [])]
@@ -118,7 +118,7 @@ def _frame_cells(values: pd.Series) -> Cells:
     return Cells(merged[codes], labels)
 
 
-def _joined(value: object) -> str:
+def nested_cell_text(value: object) -> str:
     if isinstance(value, np.ndarray | list):
         return "|".join(map(cell_text, value))
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else cell_text(value)

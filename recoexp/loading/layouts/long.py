@@ -8,6 +8,7 @@ import numpy as np
 from recoexp.arrays import Floats, Mask
 from recoexp.errors import DataError
 from recoexp.loading.entries import Entries, check_ids, require_ratings
+from recoexp.loading.formats.frames import InputFrame
 from recoexp.loading.formats.raw import Row
 from recoexp.loading.formats.reader import Expectation, read_sheet
 from recoexp.loading.formats.sources import Source
@@ -29,7 +30,7 @@ _DAYS_TO_1970 = 25_569
 _ANY_SEPARATOR = re.compile(r"[\s,;|]+")
 
 
-def read_long(source: Source, spec: DatasetSpec) -> Entries:
+def read_long(source: Source | InputFrame, spec: DatasetSpec) -> Entries:
     expected = Expectation(
         "ratings",
         list(spec.columns.stated.values()),
@@ -42,7 +43,9 @@ def read_long(source: Source, spec: DatasetSpec) -> Entries:
 
 def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
     roles = find_roles(sheet, spec)
-    users, items, rating = (roles[role].as_text() for role in REQUIRED)
+    users, items, rating = roles["user"].as_text(), roles["item"].as_text(), roles["rating"]
+    if sheet.separator:
+        rating = rating.as_text()
     check_ids(sheet, users, "user")
     check_ids(sheet, items, "item")
     values = read_ratings(rating, spec, spec.stated_scale)

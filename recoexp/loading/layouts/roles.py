@@ -120,8 +120,8 @@ def _holds_times(column: Column, spec: DatasetSpec) -> bool:
     """Whether most values are dates, or seconds or finer units since 1970."""
     if spec.scale or (names_quantity(column.name) and not named_as("rating", [column])):
         return False
-    column = column.as_text()
-    sample = column.labels[column.codes[~column.blank][:_SAMPLE]]
+    first = column.take(np.flatnonzero(~column.blank)[:_SAMPLE]).compact().as_text()
+    sample = first.labels[first.codes]
     numbers = np.array([number(text) for text in sample], float)
     is_time = numbers > EARLIEST_TIMESTAMP
     is_time |= np.array([looks_like_date(text) for text in sample], bool)
@@ -132,8 +132,9 @@ def _holds_times(column: Column, spec: DatasetSpec) -> bool:
 
 
 def _counts_up(column: Column) -> bool:
-    if len(column.labels) != len(column) or not column.is_text:
+    if len(column.labels) != len(column) or not (column.is_text or column.originals is not None):
         return False
+    column = column.as_text()
     return any(
         all(label == str(i) for i, label in enumerate(column.labels[column.codes], start))
         for start in (0, 1)

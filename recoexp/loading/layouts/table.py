@@ -11,6 +11,7 @@ from recoexp.data.ratings import Ratings
 from recoexp.data.scale import UNBOUNDED
 from recoexp.loading.cleaning.covariate_choice import Candidate, choose, covariates_note, name_of
 from recoexp.loading.cleaning.scaling import scaled
+from recoexp.loading.formats.frames import InputFrame
 from recoexp.loading.formats.raw import Row
 from recoexp.loading.formats.reader import Expectation, read_sheet
 from recoexp.loading.formats.sources import Source
@@ -21,7 +22,7 @@ from recoexp.loading.spec import DatasetSpec, FileOptions
 from recoexp.wording import counted
 
 
-def load_table(source: Source, spec: DatasetSpec, also: Sequence[str]) -> Dataset:
+def load_table(source: Source | InputFrame, spec: DatasetSpec, also: Sequence[str]) -> Dataset:
     assert spec.target is not None
     named = [spec.target, spec.unique, *(spec.covariates or ())]
     sheet = read_sheet(source, spec, Expectation("rows", named, lambda r: _is_header(r, spec)))
@@ -70,7 +71,7 @@ def _refuse_summary(sheet: Sheet) -> None:
     """A last row that begins with a word such as "Total", which no other row has there."""
     column = next((each for each in sheet.columns if not each.blank[-1]), sheet.columns[0])
     alike = column.codes == column.codes[-1]
-    if names_summary(column.labels[column.codes[-1]]) and alike.sum() == 1:
+    if names_summary(column.text_at(-1)) and alike.sum() == 1:
         column.refuse(alike, "the row {} seems to sum up the others. Remove it, or rename it.")
 
 

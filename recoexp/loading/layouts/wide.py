@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from recoexp.arrays import Floats
 from recoexp.loading.entries import Entries, check_ids, require_ratings
+from recoexp.loading.formats.frames import InputFrame
 from recoexp.loading.formats.raw import Row
 from recoexp.loading.formats.reader import Expectation, read_sheet
 from recoexp.loading.formats.sources import Source
@@ -16,7 +18,9 @@ from recoexp.loading.spec import DatasetSpec
 from recoexp.wording import counted
 
 
-def read_wide(source: Source, spec: DatasetSpec, covariates: list[str | int]) -> Entries:
+def read_wide(
+    source: Source | InputFrame, spec: DatasetSpec, covariates: list[str | int]
+) -> Entries:
     expected = Expectation(
         "ratings",
         [spec.columns.user or None, *covariates],
@@ -34,7 +38,7 @@ def wide_entries(sheet: Sheet, spec: DatasetSpec, covariates: list[str | int]) -
     if sheet.has_header:
         columns = [each for each in columns if each.name or not each.blank.all()]
     ids = _id_column(sheet, columns, spec)
-    columns = [each for each in columns if each is not ids]
+    columns = [each for each in columns if each not in (ids, sheet.frame_index)]
     if not columns:
         sheet.refuse(f"no column is left for the items. The file has {sheet.listing()}.")
     filled = [np.flatnonzero(~each.blank) for each in columns]
@@ -100,6 +104,17 @@ def _id_column(sheet: Sheet, columns: list[Column], spec: DatasetSpec) -> Column
         return sheet.find(spec.columns.user, "columns.user")
     if spec.columns.user is False or not columns:
         return None
+    index = sheet.frame_index
+    if index is None:
+        return _first_column_if_ids(sheet, columns, spec)
+    if index.name or index.is_text:
+        if role_of(index.name) == "item":
+            sheet.refuse(f"the rows are items ({index.title}), but must be users. Transpose them.")
+        return index
+    return _first_column_if_ids(sheet, columns, spec) or index
+
+
+def _first_column_if_ids(sheet: Sheet, columns: list[Column], spec: DatasetSpec) -> Column | None:
     first = columns[0]
     if sheet.has_header:
         if role_of(first.name) == "item" and plain(first.name) != "title":
@@ -122,6 +137,7 @@ def _users(sheet: Sheet, ids: Column | None, rows: np.ndarray) -> Column:
     if ids is None:
         codes, labels = encode(texts(map(str, sheet.row_numbers)))
         return Column("", 0, codes, labels, sheet.columns[0].where).take(rows)
+    ids = ids.as_text()
     check_ids(sheet, ids, "user", np.bincount(rows, minlength=len(sheet)) > 0)
     return ids.take(rows)
 
@@ -132,8 +148,13 @@ def _items(sheet: Sheet, columns: list[Column], places: np.ndarray) -> Column:
         sheet.refuse(
             f"{columns[names.index('')].title} has no name in the header. Name it, or ignore it."
         )
-    codes, labels = encode(texts(names))
-    return Column("", 0, codes[places], labels, lambda _: sheet.source)
+    positions = [column.position for column in columns]
+    originals = None
+    if sheet.frame_header is not None and set(positions) <= set(sheet.frame_header.index):
+        originals = pd.Index(sheet.frame_header.loc[positions].infer_objects())
+    codes = places.astype(np.int32)
+    items = Column("", 0, codes, texts(names), lambda _: sheet.source, originals=originals)
+    return items.relabelled(names)
 
 
 def _refuse_other_numbers(
