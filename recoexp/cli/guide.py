@@ -13,6 +13,8 @@ import typer
 from recoexp.errors import ConfigError
 
 if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
     from recoexp.methods import Method
 
 log = logging.getLogger(__name__)
@@ -34,38 +36,50 @@ def methods(
     name: Annotated[str | None, typer.Argument(help="One method, in full.")] = None,
 ) -> None:
     """List the methods, with their parameters and defaults."""
-    from recoexp.cli import terminal
-    from recoexp.methods.registry import NAMES
-    from recoexp.methods.source import MethodSource
-
     if name is None:
-        rows = []
-        for each in NAMES:
-            text, parameters = _described(MethodSource(each).load())
-            defaults = ", ".join(f"{key}: {default}" for key, default, _ in parameters)
-            rows.append((each, text.split("\n\n")[0].replace("\n", " "), defaults))
-        terminal.show_table("Methods", ("name", "method", "defaults"), rows)
-        return
+        _list_methods()
+    else:
+        _show_method(name)
+
+
+def _list_methods() -> None:
+    from recoexp.cli import terminal
+    from recoexp.methods.registry import NAMES, built_in
+
+    rows = []
+    for name in NAMES:
+        method = built_in(name)
+        first_paragraph = _description(method).split("\n\n")[0].replace("\n", " ")
+        defaults = [f"{key}: {_default(field)}" for key, field in method.model_fields.items()]
+        rows.append((name, first_paragraph, ", ".join(defaults)))
+    terminal.show_table("Methods", ("name", "method", "defaults"), rows)
+
+
+def _show_method(name: str) -> None:
+    from recoexp.cli import terminal
+    from recoexp.methods.sources import find_method
+
     try:
-        text, parameters = _described(MethodSource.find(name, Path()).load())
+        method = find_method(name, Path()).load()
     except ValueError as error:
         raise ConfigError(str(error)) from None
-    terminal.console().print(f"{name}: {text}\n")
-    if parameters:
-        terminal.show_table("Parameters", ("name", "default", "choices"), parameters)
+    terminal.console().print(f"{name}: {_description(method)}\n")
+    rows = [(key, _default(field), _choices(field)) for key, field in method.model_fields.items()]
+    if rows:
+        terminal.show_table("Parameters", ("name", "default", "choices"), rows)
 
 
-def _described(method: "type[Method]") -> tuple[str, list[tuple[str, str, str]]]:
-    """The docstring, and each parameter's name, default and choices."""
-    parameters = [
-        (
-            name,
-            "required"
-            if field.is_required()
-            else json.dumps(field.default, default=str).strip('"'),
-            ", ".join(map(str, get_args(field.annotation)))
-            * (get_origin(field.annotation) is Literal),
-        )
-        for name, field in method.model_fields.items()
-    ]
-    return inspect.cleandoc(method.__doc__ or ""), parameters
+def _description(method: "type[Method]") -> str:
+    return inspect.cleandoc(method.__doc__ or "")
+
+
+def _default(field: "FieldInfo") -> str:
+    if field.is_required():
+        return "required"
+    return json.dumps(field.get_default(call_default_factory=True), default=str).strip('"')
+
+
+def _choices(field: "FieldInfo") -> str:
+    if get_origin(field.annotation) is not Literal:
+        return ""
+    return ", ".join(map(str, get_args(field.annotation)))

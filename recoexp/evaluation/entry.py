@@ -1,53 +1,53 @@
 """One entry of a config's `methods`."""
 
+import inspect
 import itertools
 import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, PrivateAttr, ValidationInfo, model_validator
+from pydantic import AfterValidator, model_validator
 
-from recoexp.config import Items, Model, Text, distinct, folder_of, refuse
+from recoexp.config import Items, Model, Text, distinct, refuse
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.errors import nearest
 from recoexp.methods.base import Fitter, Method
-from recoexp.methods.source import MethodSource
+from recoexp.methods.sources import MethodField, MethodSource, default_label
 from recoexp.seeds import digest
 
 MOST_COMBINATIONS = 10_000
 
 
 class MethodEntry(Model):
-    name: str
-    label: Text = "method"  # `expand` gives the real default, which is the name
+    name: MethodField
+    label: Text = "method"  # `expand` gives the real default
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
     tune: dict[str, Annotated[Items[Any], AfterValidator(distinct)]] = {}  # noqa: RUF012
     adjust_for_covariates: bool = False
     cold_start: Literal["default", "neighbours"] = "default"
-    _source: MethodSource = PrivateAttr()
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        value = {"name": value} if isinstance(value, str) else value
-        if isinstance(value, dict) and isinstance(name := value.get("name"), str):
-            return {"label": name.rsplit(":", 1)[-1][:100].strip() or "method", **value}
+        if isinstance(value, str | Method) or inspect.isclass(value):
+            value = {"name": value}
+        if isinstance(value, dict):
+            return {"label": default_label(value.get("name")), **value}
         return value
 
     @classmethod
     def unknown_key(cls, key: str) -> str:
-        hint = "" if nearest(key, cls.model_fields) else " A method's parameters go under params."
-        return super().unknown_key(key) + hint
+        message = super().unknown_key(key)
+        if not nearest(key, cls.model_fields):
+            message += " A method's parameters go under params."
+        return message
 
     @model_validator(mode="after")
-    def _find_method(self, info: ValidationInfo) -> Self:
-        try:
-            self._source = MethodSource.find(self.name, folder_of(info))
-        except ValueError as error:
-            refuse([(("name",), str(error))])
-        if problems := list(dict.fromkeys(self._problems())):
+    def _check(self) -> Self:
+        problems = list(dict.fromkeys(self._problems()))  # combinations repeat each other's
+        if problems:
             refuse(problems)
         return self
 
@@ -60,27 +60,34 @@ class MethodEntry(Model):
             yield ("tune",), f"over the limit of {MOST_COMBINATIONS:,} combinations."
             return
         for combination in self.combinations():
-            for key, text in self._source.problems_with(self.params | combination, ()):
-                yield ("tune" if key and key[0] in self.tune else "params", *key), text
+            for key, text in self.source.problems_with(self.params | combination):
+                if key and key[0] in self.tune:
+                    yield ("tune", *key), text
+                else:
+                    yield ("params", *key), text
 
     @property
     def source(self) -> MethodSource:
-        return self._source
+        """The method that the key `name` gave."""
+        return self.name
 
     @property
     def only_ranks(self) -> bool:
-        return self._source.load().gives == "ranks"
+        return self.source.load().gives == "ranks"
 
     def combinations(self) -> list[dict[str, Any]]:
-        """Of the values to tune; an untuned method has one, which is empty."""
+        """Every combination of the values to tune. An untuned method has one, which is empty."""
         chosen = itertools.product(*self.tune.values())
         return [dict(zip(self.tune, values, strict=True)) for values in chosen]
 
     def build(self, combination: dict[str, Any]) -> Method:
-        return self._source.load().model_validate(self.params | combination)
+        return self.source.build(self.params | combination)
 
     def fitter(self, combination: dict[str, Any]) -> Fitter:
-        """The method with its uses of covariates. All imports are done by now, outside timings."""
+        """The method's `fit`, wrapped in its uses of covariates.
+
+        This does all the imports that the fit needs, so that they are not timed with it.
+        """
         fit: Fitter = self.build(combination).fit
         if self.adjust_for_covariates or self.cold_start == "neighbours":
             from recoexp.methods import covariate_use
@@ -93,21 +100,24 @@ class MethodEntry(Model):
 
     def why_unsuitable(self, dataset: Dataset, ratings: Ratings) -> str | None:
         """Why this entry cannot run on `ratings`, which are the data set's as a study uses them."""
-        known = ratings.covariates
-        if dataset.is_table and not self._source.load().takes_tables:
+        covariates = ratings.covariates
+        if dataset.is_table and not self.source.load().takes_tables:
             return "a plain table has no users or items. Use mean or regression."
-        if self.adjust_for_covariates and not known.names:
+        if self.adjust_for_covariates and not covariates.names:
             return "adjust_for_covariates needs covariates, and it has none to use."
-        if self.cold_start == "neighbours" and not (known.users or known.items):
+        if self.cold_start == "neighbours" and not (covariates.users or covariates.items):
             return "cold_start: neighbours needs covariates of users or items, and it has none."
-        objections = (self.build(each).why_unsuitable(ratings) for each in self.combinations())
-        return next(filter(None, objections), None)
+        for combination in self.combinations():
+            reason = self.build(combination).why_unsuitable(ratings)
+            if reason:
+                return reason
+        return None
 
     def resolved(self) -> dict[str, Any]:
-        """As a config would have it with every default written out."""
-        params = self.build(self.combinations()[0]).model_dump(mode="json", exclude=set(self.tune))
+        """This entry as a config would have it, with every default written out."""
+        params = self.source.resolved_params(self.params | self.combinations()[0], omit=self.tune)
         return self.model_dump(mode="json") | {"params": params}
 
     def identity(self) -> str:
-        # The order of `tune` decides ties and the order of rows, and a digest sorts keys.
-        return digest(self.resolved(), list(self.tune), self._source.digest)
+        # A digest sorts keys, but the order of `tune` decides ties and the order of rows.
+        return digest(self.resolved(), list(self.tune), self.source.digest)

@@ -30,3 +30,12 @@ NAMES = {
 def built_in(name: str) -> type[Method]:
     module, class_name = NAMES[name].split(":")
     return getattr(importlib.import_module(f"recoexp.methods.{module}"), class_name)
+
+
+def name_of_built_in(method_class: type) -> str | None:
+    """The name of this class if it is a built-in method. A subclass of one has no name."""
+    place = f"{method_class.__module__}:{method_class.__qualname__}"
+    for name, listed_place in NAMES.items():
+        if place == f"recoexp.methods.{listed_place}":
+            return name
+    return None

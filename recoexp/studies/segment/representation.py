@@ -4,80 +4,98 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
-from pydantic import PlainValidator, PrivateAttr, ValidationError, ValidationInfo, model_validator
+from pydantic import PlainValidator, model_validator
 
 from recoexp.config import Model, Text, refuse
-from recoexp.config.models import Problem, problems_in
+from recoexp.config.models import Problem
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
 from recoexp.evaluation.entry import MethodEntry
+from recoexp.methods.sources import MethodField, default_label
 from recoexp.seeds import digest
 
 _KINDS = ("zeros", "pca", "completed", "factors")
 _FORMS = "zeros, {pca: 10}, {completed: METHOD} or {factors: METHOD}"
 
 
-def _components(value: object) -> int | float:
-    if (type(value) is int and value >= 1) or (type(value) is float and 0 < value < 1):
+def _check_components(value: object) -> int | float:
+    if type(value) is int and value >= 1:
+        return value
+    if type(value) is float and 0 < value < 1:
         return value
     raise ValueError("give a whole number of components, or a share of variance in (0, 1).")
+
+
+def _default_label(entry: dict[str, Any]) -> str:
+    if entry.get("pca"):
+        return f"pca-{entry['pca']}"
+    for kind in ("completed", "factors"):
+        if entry.get(kind):
+            return f"{kind}-{default_label(entry[kind])}"
+    return "zeros"
 
 
 class Representation(Model):
     label: Text = "representation"  # `expand` gives the real default
     zeros: bool = False
-    pca: Annotated[int | float, PlainValidator(_components)] | None = None
-    completed: str | None = None
-    factors: str | None = None
+    pca: Annotated[int | float, PlainValidator(_check_components)] | None = None
+    completed: MethodField | None = None
+    factors: MethodField | None = None
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
     binarize: float | None = None
-    _method: MethodEntry | None = PrivateAttr(None)
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        value = {"zeros": True} if value == "zeros" else value
+        if value == "zeros":
+            value = {"zeros": True}
         if not isinstance(value, dict):
             raise ValueError(f"give {_FORMS}.")
-        kind = next((kind for kind in _KINDS if value.get(kind)), "zeros")
-        detail = "" if kind == "zeros" else f"-{str(value[kind]).rsplit(':', 1)[-1]}"
-        return {"label": f"{kind}{detail}"[:100], **value}
+        return {"label": _default_label(value)[:100], **value}
 
     @model_validator(mode="after")
-    def _find_method(self, info: ValidationInfo) -> Self:
-        if sum(bool(getattr(self, kind)) for kind in _KINDS) != 1:
+    def _check(self) -> Self:
+        if len(self._kinds_given()) != 1:
             raise ValueError(f"give exactly one of {_FORMS}.")
-        if name := self.completed or self.factors:
-            entry = {"name": name, "params": self.params}
-            try:
-                self._method = MethodEntry.model_validate(entry, context=info.context)
-            except ValidationError as error:
-                found = problems_in(error)
-                refuse((key if key[:1] == ("params",) else (self.kind,), t) for key, t in found)
-        if problems := list(self._problems()):
+        problems = list(self._problems())
+        if problems:
             refuse(problems)
         return self
+
+    def _kinds_given(self) -> list[str]:
+        return [kind for kind in _KINDS if getattr(self, kind)]
 
     def _problems(self) -> Iterator[Problem]:
         if self.method is None:
             if self.params:
                 yield ("params",), f"{self.kind} fits no method, so it has no parameters."
-        elif self.completed and self.method.only_ranks:
+            return
+        for key, text in self.method.source.problems_with(self.params):
+            yield ("params", *key), text
+        if self.completed and self.method.only_ranks:
             yield ("completed",), f"{self.completed} only ranks, so it completes no matrix."
-        elif self.factors and not self.method.source.load().has_factors:
+        if self.factors and not self.factors.load().has_factors:
             yield ("factors",), f"{self.factors} has no factors. Use completed, or als or mf."
 
     @property
     def kind(self) -> str:
-        return next(kind for kind in _KINDS if getattr(self, kind))
+        return self._kinds_given()[0]
 
     @property
     def method(self) -> MethodEntry | None:
-        return self._method
+        """The method that `completed` or `factors` fits, as an entry of `methods`."""
+        source = self.completed or self.factors
+        if source is None:
+            return None
+        return MethodEntry.model_construct(name=source, params=self.params)
 
     def ratings(self, dataset: Dataset) -> Ratings:
-        """Without covariates, which would otherwise find themselves again in the profiles."""
+        """The ratings to represent.
+
+        They have no covariates. Segments that were made with those would differ in them by
+        construction, and their profiles would mislead.
+        """
         ratings = replace(dataset.ratings, covariates=Covariates())
         if self.binarize is None:
             return ratings
@@ -89,14 +107,24 @@ class Representation(Model):
         low, high = dataset.ratings.values.min(), dataset.ratings.values.max()
         if self.binarize is not None and not low < self.binarize <= high:
             return f"binarize must be above {low:g} and at most {high:g}, as its ratings are."
-        reason = self.method.why_unsuitable(dataset, self.ratings(dataset)) if self.method else None
-        return reason and reason.replace("on the data set", "on this representation")
+        if self.method is None:
+            return None
+        reason = self.method.why_unsuitable(dataset, self.ratings(dataset))
+        if reason is None:
+            return None
+        return reason.replace("on the data set", "on this representation")
 
     def resolved(self) -> dict[str, Any]:
-        """As a config would have it with every default written out."""
+        """This entry as a config would have it, with every default written out."""
         entry = {"label": self.label, self.kind: getattr(self, self.kind)}
-        entry |= {"params": self.method.resolved()["params"]} if self.method else {}
-        return entry | ({} if self.binarize is None else {"binarize": self.binarize})
+        if self.method:
+            entry[self.kind] = self.method.source.name
+            entry["params"] = self.method.source.resolved_params(self.params)
+        if self.binarize is not None:
+            entry["binarize"] = self.binarize
+        return entry
 
     def identity(self) -> str:
-        return digest(self.resolved(), self.method.identity() if self.method else None)
+        if self.method:
+            return digest(self.resolved(), self.method.source.digest)
+        return digest(self.resolved())

@@ -1,0 +1,56 @@
+"""A fitted aEst as a file in the result folder's store."""
+
+import io
+import zipfile
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recoexp.errors import ResultsError
+from recoexp.files import publish_once
+from recoexp.numerics.factors import Factors
+from recoexp.numerics.vectors import padded
+from recoexp.simulation.calibrated import Draws
+
+
+def save_model(path: Path, model: Draws | Factors, unconverged: str) -> None:
+    """Store the model and why its solver stopped early, unless another process has stored one."""
+    if isinstance(model, Draws):
+        arrays = _fields_of(model.signal) | _fields_of(model)
+        del arrays["signal"]
+    else:
+        arrays = _fields_of(model)
+    content = io.BytesIO()
+    np.savez(content, **arrays, unconverged=unconverged)
+    publish_once(path, content.getvalue())
+
+
+def load_model(path: Path) -> tuple[Draws | Factors, str]:
+    """The stored model, and why its solver stopped early, if it did."""
+    try:
+        stored = {}
+        with np.load(path, allow_pickle=False) as file:
+            for name, array in file.items():
+                stored[name] = array.item() if array.ndim == 0 else array
+        signal = Factors(**{field.name: stored.pop(field.name) for field in fields(Factors)})
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise ResultsError(
+            f"{path}: this stored aEst is damaged ({error}). Delete it, and it is fitted again."
+        ) from None
+    signal = in_double_precision(signal)
+    unconverged = stored.pop("unconverged", "")
+    if stored:  # what is left are the other fields of Draws
+        return Draws(signal, **stored), unconverged
+    return signal, unconverged
+
+
+def in_double_precision(model: Factors) -> Factors:
+    users = padded(model.users, np.float64)
+    items = padded(model.items, np.float64)
+    return replace(model, users=users, items=items)
+
+
+def _fields_of(model: Draws | Factors) -> dict[str, Any]:
+    return {field.name: getattr(model, field.name) for field in fields(model)}

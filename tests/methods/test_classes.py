@@ -1,0 +1,270 @@
+"""Methods that a Python program gives as a class or an instance."""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+
+import numpy as np
+import pytest
+from pydantic import PrivateAttr
+
+import recoexp
+from recoexp.evaluation.entry import MethodEntry
+from recoexp.methods import Method
+from recoexp.methods.als import ALS
+from recoexp.methods.baselines import Bias
+from recoexp.methods.gibbs import BayesMF
+from recoexp.simulation.completion import Completion
+from tests.planted import planted_matrix, thinned, write_ratings
+
+PROGRAM = """\
+import dataclasses, enum, functools, logging
+import numba, numpy as np, pandas as pd
+from pydantic import field_validator
+import recoexp
+from recoexp.methods import Method
+
+OFFSETS = np.array([0.0, 0.25])
+WORDS = {"one", "two", "three"}
+FRAME = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})
+
+class Mode(enum.Enum):
+    PLAIN = 0
+
+@dataclasses.dataclass
+class Settings:
+    gain: float = 1.0
+
+    @functools.cached_property
+    def twice(self):
+        return 2 * self.gain
+
+@numba.njit
+def compiled(x):
+    return x + 0
+
+@functools.cache
+def helper():
+    return 0.5
+
+def maker(extra):
+    return lambda: extra
+
+closure = maker(0.125)
+
+class Base(Method):
+    def start(self):
+        return 1.0
+
+class Mine(Base):
+    shrinkage: float = 0.0
+
+    @field_validator("shrinkage")
+    @classmethod
+    def check(cls, value):
+        return value
+
+    def fit(self, train, rng):
+        used = len(WORDS), FRAME.a.sum(), Mode.PLAIN, Settings().twice, compiled
+        level = self.start() + OFFSETS[1] + helper() + closure() + self.shrinkage
+        return lambda pairs: np.full(len(pairs), level)
+"""
+STUDY = """
+logging.basicConfig(level=logging.INFO, format="%(message)s")
+config = {"study": "compare", "datasets": [{"path": "ratings.csv"}], "holdout": {"repeats": 2}}
+results = recoexp.run(config | {"methods": ["mean", Mine, Mine(shrinkage=3)]}, out="out", jobs=2)
+print(*results.tables["fits"]["method"].unique(), sep="\\n")
+"""
+CONSTANT = """\
+import numpy as np
+from recoexp.methods import Method
+{top}
+
+class Constant(Method):
+    def fit(self, train, rng):
+        {inside}
+        return lambda pairs: np.full(len(pairs), {level})
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The working directory, with ratings in it and on the path of imports."""
+    write_ratings(tmp_path / "ratings.csv", thinned(planted_matrix(), 0.5))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield tmp_path
+    for name in ("levels", "constants"):
+        sys.modules.pop(name, None)
+
+
+def in_a_notebook(code, name="Mine", file="cell"):
+    variables = {"__name__": "__main__"}
+    exec(compile(code, file, "exec"), variables)
+    return variables[name]
+
+
+def identity(method):
+    return MethodEntry.model_validate(method).identity()
+
+
+def compare(methods, **options):
+    config = {"study": "compare", "datasets": [{"path": "ratings.csv"}], "methods": methods}
+    return recoexp.run(config | {"holdout": {"repeats": 1}}, **options)
+
+
+def level_of(method):
+    return recoexp.fit(method, {"path": "ratings.csv"}).predict([1], [1])[0]
+
+
+def test_a_script_without_a_guard_runs_in_workers_and_then_reuses_its_fits(folder):
+    (folder / "script.py").write_text(PROGRAM + STUDY)
+    runs = [(["script.py"], "0 done, 6 to do"), (["-c", PROGRAM + STUDY], "6 done, 0 to do")]
+    for seed, (arguments, tally) in enumerate(runs):
+        env = os.environ | {"PYTHONHASHSEED": str(seed)}
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=env)
+        assert done.stdout.splitlines() == ["mean", "Mine", "Mine(shrinkage=3)"], done.stderr
+        assert tally in done.stderr
+    methods = json.loads((folder / "out/manifest.json").read_text())["config"]["methods"]
+    assert (methods[2]["name"], methods[2]["params"]) == ("Mine", {"shrinkage": 3})
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("level = self", "level = 1 + self"),
+        ("return 1.0", "return 1.5"),
+        ("0.0, 0.25", "0.0, 0.26"),
+        ("return 0.5", "return 0.6"),
+        ("maker(0.125)", "maker(0.2)"),
+        ('"three"', '"four"'),
+        ('"y"', '"z"'),
+        ("PLAIN = 0", "PLAIN = 1"),
+        ("gain: float = 1.0", "gain: float = 2.0"),
+        ("2 * self.gain", "3 * self.gain"),
+        ("x + 0", "x + 1"),
+        ("return value", "return -value"),
+    ],
+)
+def test_an_edit_to_anything_that_a_class_uses_changes_its_key(old, new):
+    assert identity(in_a_notebook(PROGRAM.replace(old, new))) != identity(in_a_notebook(PROGRAM))
+
+
+def test_comments_other_variables_and_earlier_fits_leave_the_key(folder):
+    method = in_a_notebook(PROGRAM)
+    before = identity(method)
+    assert level_of(method) == 1.875
+    moved = in_a_notebook(f"# A comment.\nUNUSED = 1\n{PROGRAM}", file="another cell")
+    assert identity(method) == identity(moved) == before
+
+
+def test_workers_run_a_module_as_it_was_loaded_even_if_its_file_has_changed(folder):
+    (folder / "levels.py").write_text("def level():\n    return 2.0\n")
+    code = CONSTANT.format(top="import levels", inside="", level="levels.level()")
+    method = in_a_notebook(code, "Constant")
+    before = identity(method)
+    (folder / "levels.py").write_text("def level():\n    return 4.00\n")
+    config = {
+        "datasets": [{"path": "ratings.csv"}],
+        "methods": [method],
+        "completion": method,
+        "grid": {"n": 30, "m": 20, "density": 0.4},
+        "holdout": {"repeats": 1},
+    }
+    here, in_workers = (recoexp.run(config, jobs=jobs).tables["fits"] for jobs in (None, 1))
+    assert here.equals(in_workers)
+    assert (level_of(method), identity(method)) == (2, before)
+    importlib.reload(sys.modules["levels"])
+    assert level_of(method) == 4
+    assert identity(method) != before
+
+
+@pytest.mark.parametrize("form", ["constants.py:Constant", "constants:Constant", "class"])
+def test_an_edit_between_two_calls_to_an_imported_module_takes_effect(folder, form):
+    if form == "class":
+        code = CONSTANT.format(top="", inside="from levels import LEVEL", level="LEVEL")
+        method = in_a_notebook(code, "Constant")
+    else:
+        code = CONSTANT.format(top="from levels import LEVEL", inside="", level="LEVEL")
+        (folder / "constants.py").write_text(code)
+        method = form
+    keys = set()
+    for level in (2, 4):
+        (folder / "levels.py").write_text(f"LEVEL = {level}")
+        assert level_of(method) == level
+        keys.add(identity(method))
+    assert len(keys) == 2
+
+
+def test_a_local_class_is_tuned_in_a_worker_without_its_functions_other_variables(folder):
+    unrelated = [threading.Lock()]  # noqa: F841
+
+    class Local(Method):
+        level: float = 1
+        change: Callable = abs
+
+        def fit(self, train, rng):
+            return lambda pairs: np.full(len(pairs), self.change(self.level))
+
+    entry = {"name": Local(change=lambda x: x + 1), "tune": {"level": [0, 2, 4]}}
+    results = compare([entry], jobs=1)
+    tuning = results.tables["tuning"]
+    assert list(tuning["chosen"]) == [False, True, False]
+    assert set(tuning["method"]) == {"Local(change=<lambda>)"}
+    assert results.manifest["config"]["methods"][0]["params"] == {"change": "<lambda>"}
+
+
+def test_built_in_classes_and_instances_are_the_built_in_methods():
+    assert identity(Bias) == identity("bias")
+    named = {"name": "als", "params": {"rank": 5}, "label": "als(rank=5)"}
+    assert identity(ALS(rank=5)) == identity(named)
+    by_instance = Completion.model_validate(BayesMF(sweeps=7))
+    assert by_instance.resolved() == Completion(params={"sweeps": 7}).resolved()
+
+
+def test_a_representation_takes_a_class_or_an_instance(folder):
+    entries = [{"completed": in_a_notebook(PROGRAM)}, {"factors": ALS(rank=2)}]
+    config = {"study": "segment", "datasets": [{"path": "ratings.csv"}], "k": 2}
+    sizes = recoexp.run(config | {"representations": entries}).tables["sizes"]
+    assert set(sizes["representation"]) == {"completed-Mine", "factors-als(rank=2)"}
+
+
+class WithState(Method):
+    shift: float = 0
+    _level: float = PrivateAttr(1.0)
+
+    def fit(self, train, rng):
+        return lambda pairs: np.full(len(pairs), self._level + self.shift)
+
+
+def test_an_instances_private_state_is_used_and_keyed_and_never_dropped(folder):
+    method = WithState()
+    method._level = 3.0
+    assert level_of(method) == 3
+    assert identity(method) != identity(WithState())
+    with pytest.raises(recoexp.ConfigError, match="holds more than its parameters"):
+        level_of({"name": method, "params": {"shift": 1}})
+
+
+LOCKED = CONSTANT.format(top="import threading\nLOCK = threading.Lock()", inside="LOCK", level=1)
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        (in_a_notebook(LOCKED, "Constant"), r"methods\[0\].*cannot be pickled: fit > LOCK"),
+        (dict, "must be a subclass of recoexp.methods.Method"),
+        (Method, "needs a method fit"),
+        ({"name": len}, "expected a method's name, a subclass"),
+        ({"name": ALS(rank=2), "tune": {"rank": [3, 4]}}, "tune.rank: the instance sets this too"),
+        ({"name": WithState, "params": {"shfit": 1}}, 'of WithState. Did you mean "shift"'),
+        ({"name": WithState, "params": {"shift": len}}, "Give it in an instance"),
+    ],
+)
+def test_what_is_no_usable_method_is_a_config_error(folder, method, message):
+    with pytest.raises(recoexp.ConfigError, match=message):
+        compare([method])
