@@ -207,10 +207,17 @@ class FittedModel:
                 f"{self._entry.label} has no factors to show. Fit a factor method, such as als, "
                 "without adjust_for_covariates or cold_start."
             )
-        with one_thread():
-            axes = factor_axes(self._method, self._predictor)
+        try:
+            with one_thread():
+                axes = factor_axes(self._method, self._predictor)
+        except FitError as error:
+            raise FitError(f"{self._entry.label} has no factors to show: {error}") from None
         weights = np.sqrt(self._predictor.unit * axes.sizes)
-        return axes.left[:-1] * weights, axes.right[:-1] * weights  # the last rows are the unseen
+        # A factor that the penalty shrank to nothing is a column of zeros.
+        unused = getattr(self._method, "rank", len(weights)) - len(weights)
+        users = np.pad(axes.left * weights, ((0, 0), (0, unused)))
+        items = np.pad(axes.right * weights, ((0, 0), (0, unused)))
+        return users[:-1], items[:-1]  # the last rows stand for unseen IDs
 
     def __repr__(self) -> str:
         params = ", ".join(f"{name}={value!r}" for name, value in self.params.items())

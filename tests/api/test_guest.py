@@ -58,7 +58,8 @@ def state():
         "hooks": (sys.excepthook, sys.unraisablehook, sys.stdout, sys.stderr, warnings.showwarning),
         "directory": os.getcwd(),
         "processes": psutil.Process().children(recursive=True),
-        "threads": [thread for thread in threading.enumerate() if thread.name != "mine_0"],
+        # The library implicit starts tqdm's monitor, as it does in any program.
+        "threads": {thread.name for thread in threading.enumerate()} - {"tqdm_monitor"},
     }
 
 
@@ -75,7 +76,7 @@ class Middle(Method):
 
 config = {"study": "compare", "datasets": [ratings], "methods": ["bias", "implicit_als", Middle]}
 here = recoexp.run(config | {"datasets": [{"name": "data", "path": "ratings.csv"}]}, out="drawn")
-with ThreadPoolExecutor(1, thread_name_prefix="mine") as pool:
+with ThreadPoolExecutor(1) as pool:
     elsewhere = pool.submit(recoexp.run, config, jobs=2).result()
 recoexp.fit("als", ratings).predict(1, 1)
 assert here.tables["fits"].equals(elsewhere.tables["fits"])
