@@ -1,4 +1,7 @@
-"""Test ratings in groups: by a covariate, or by how many training ratings a user or item has."""
+"""Ratings divided into levels: by a covariate, or by how many ratings a user or an item has.
+
+A comparison's strata, a segment's profile and `describe --by` all take their levels from here.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,68 +15,99 @@ from recoexp.data.ratings import Ratings
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.trial import Trial
 
+# The strata that count training ratings, and so need no covariate.
 COUNTED = ("user_activity", "item_popularity")
-_COUNT_EDGES = (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000)
-_MOST_LEVELS = 30
-_MOST_VALUES = 8
 
-# A level's name, and the positions of its ratings.
+_COUNT_EDGES = (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000)
+_MOST_CATEGORIES = 30
+_MOST_DISTINCT_NUMBERS = 8
+
+# Each level's name, with the positions of its ratings. A level can be empty.
 Levels = list[tuple[str, Array]]
 
 
 def covariate_levels(ratings: Ratings, name: str) -> Levels:
-    """Over all of a data set's ratings, so that every split has the same levels."""
-    column = next(each for each in ratings.columns() if each.name == name)
-    levels = list(_ranges(column) if column.kind == "number" else _categories(column))
-    return [*levels, ("(missing)", np.flatnonzero(column.missing))]
+    """Divide the ratings by the covariate of this name. The last level is "(missing)".
+
+    Pass all of a data set's ratings and then use `within`, so that all splits have the same levels.
+    """
+    columns = {column.name: column for column in ratings.columns()}
+    column = columns[name]
+    missing = ("(missing)", np.flatnonzero(column.missing))
+    if column.kind == "number":
+        return [*_number_levels(column), missing]
+    return [*_category_levels(column), missing]
 
 
 def count_levels(trial: Trial, name: str) -> Levels:
+    """Divide the test ratings by the number of training ratings of their user, or of their item."""
     if name == "user_activity":
         counts = trial.train.by_user.counts[trial.test.users]
     else:
         counts = trial.train.by_item.counts[trial.test.items]
-    names = [f"{a} to {b - 1}" if b > a + 1 else str(a) for a, b in pairwise(_COUNT_EDGES)]
-    names.append(f"{_COUNT_EDGES[-1]} or more")
-    level = np.searchsorted(_COUNT_EDGES, counts, side="right") - 1
-    return [(text, np.flatnonzero(level == i)) for i, text in enumerate(names)]
+    labels = [_range_label(low, next_low - 1) for low, next_low in pairwise(_COUNT_EDGES)]
+    labels.append(f"{_COUNT_EDGES[-1]} or more")
+    level_of_rating = np.searchsorted(_COUNT_EDGES, counts, side="right") - 1
+    return [(label, np.flatnonzero(level_of_rating == i)) for i, label in enumerate(labels)]
 
 
 def within(levels: Levels, test: Array) -> Levels:
-    """The same levels, with positions among the sorted `test` positions."""
+    """Keep only the ratings at the sorted positions `test`, and give their places in `test`."""
     return [(name, np.flatnonzero(np.isin(test, members))) for name, members in levels]
 
 
 def score_levels(
     levels: Levels, test: Ratings, predicted: Floats, metrics: list[Metric]
 ) -> Iterator[dict[str, Any]]:
+    """Yield a row for each metric in each level that has test ratings."""
     for place, (level, members) in enumerate(levels):
-        for metric in metrics if len(members) else ():
+        if len(members) == 0:
+            continue
+        for metric in metrics:
             score = metric.score(test.values[members], predicted[members], test.scale)
-            row = {"place": place, "level": level, "metric": metric.name, "count": len(members)}
-            yield row | {"value": score.value, "se": score.se}
+            yield {
+                "place": place,
+                "level": level,
+                "metric": metric.name,
+                "count": len(members),
+                "value": score.value,
+                "se": score.se,
+            }
 
 
-def _ranges(column: Covariate) -> Iterator[tuple[str, Array]]:
-    """Each value if there are few, and otherwise the quarters of the ratings."""
+def _number_levels(column: Covariate) -> Levels:
+    """Make a level of each value if there are few. Otherwise cut the ratings at the quartiles."""
     known = column.values[~column.missing]
     tops = np.unique(known)
-    if len(tops) > _MOST_VALUES:
+    if len(tops) > _MOST_DISTINCT_NUMBERS:
         tops = np.unique(np.quantile(known, [0.25, 0.5, 0.75, 1], method="inverted_cdf"))
-    for below, top in pairwise([-np.inf, *tops]):
-        members = np.flatnonzero((column.values > below) & (column.values <= top))
-        low = column.values[members].min()
-        yield (f"{top:.12g}" if low == top else f"{low:.12g} to {top:.12g}"), members
+    levels = []
+    for previous_top, top in pairwise([-np.inf, *tops]):
+        members = np.flatnonzero((column.values > previous_top) & (column.values <= top))
+        levels.append((_range_label(column.values[members].min(), top), members))
+    return levels
 
 
-def _categories(column: Covariate) -> Iterator[tuple[str, Array]]:
-    """The commonest levels. A rating whose list has several belongs to each of them."""
-    names, matrix = column.indicators()
-    matrix = matrix.tocsc()
-    commonest = np.sort(np.argsort(-np.diff(matrix.indptr), kind="stable")[:_MOST_LEVELS])
-    named = column.missing.copy()
-    for level in commonest:
-        members = matrix.indices[matrix.indptr[level] : matrix.indptr[level + 1]]
-        named[members] = True
-        yield names[level], members
-    yield "(other)", np.flatnonzero(~named)
+def _category_levels(column: Covariate) -> Levels:
+    """Make a level of each of the commonest categories, and put the other ratings in "(other)".
+
+    A rating whose list has several categories belongs to each of them.
+    """
+    names, indicators = column.indicators()
+    indicators = indicators.tocsc()
+    starts = indicators.indptr
+    commonest_first = np.argsort(-np.diff(starts), kind="stable")
+    levels: Levels = []
+    has_level = column.missing.copy()
+    for category in np.sort(commonest_first[:_MOST_CATEGORIES]):
+        members = indicators.indices[starts[category] : starts[category + 1]]
+        has_level[members] = True
+        levels.append((names[category], members))
+    levels.append(("(other)", np.flatnonzero(~has_level)))
+    return levels
+
+
+def _range_label(low: float, high: float) -> str:
+    if low == high:
+        return f"{high:.12g}"
+    return f"{low:.12g} to {high:.12g}"

@@ -1,49 +1,39 @@
-"""Feature selection: order the features by p-value, and judge each first few by prediction."""
+"""Feature selection: order the features by p-value, and score the first 1, 2, 3, ... of them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Floats
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
 from recoexp.errors import TooLargeError
-from recoexp.evaluation.holdouts import Holdout, scale_is_stated, train_and_test
+from recoexp.evaluation.holdouts import scale_is_stated, train_and_test
 from recoexp.evaluation.metrics import Metric, Score
 from recoexp.execution.tasks import Task
 from recoexp.resources import require_memory
-from recoexp.studies.base import Compute, Study, StudyConfig, Where, too_many
-from recoexp.studies.method_study import Metrics
+from recoexp.studies.base import Compute, Study, Where, too_many
+from recoexp.studies.select.config import SelectConfig
 from recoexp.studies.select.features import Features
-from recoexp.studies.select.selection import Ranking, nested_predictions, rank
+from recoexp.studies.select.records import (
+    ALL_ROWS,
+    AllRowsRecord,
+    DroppedFeature,
+    OrderedFeature,
+    SizeScore,
+    SplitRecord,
+)
+from recoexp.studies.select.selection import FeatureOrder, nested_predictions, order_by_p_value
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
 
 MOST_FEATURES = 1000
-ALL_ROWS = 0  # the `repeat` of the fit that holds nothing out
 _COPIES = 6  # of the dense features, while they are factorised
-
-
-class SelectConfig(StudyConfig):
-    holdout: Holdout = Holdout()
-    rank_on: Literal["training", "all"] = "training"
-    metrics: Metrics = ["mae"]  # noqa: RUF012
-
-    def problems(self) -> Iterator[Problem]:
-        yield from super().problems()
-        if self.holdout.selection is not None:
-            yield ("holdout", "selection"), "this is for tuning methods. Remove it."
-        for i, name in enumerate(self.metrics):
-            if Metric.named(name).on != "test":
-                yield ("metrics", i), f"{name} does not judge the holdout. Use one such as mae."
-
-    def resolved(self) -> dict[str, Any]:
-        return super().resolved() | {"holdout": self.holdout.resolved()}
 
 
 class Select(Study[SelectConfig]):
@@ -55,78 +45,125 @@ class Select(Study[SelectConfig]):
             name: Features.of(dataset.ratings.columns(), len(dataset.ratings))
             for name, dataset in datasets.items()
         }
-        self._rankings: dict[str, Ranking] = {}
+        self._orders_on_all_rows: dict[str, FeatureOrder] = {}
 
     def problems(self) -> Iterator[Problem]:
-        holdout = self.config.holdout
-        yield from too_many("holdout", sum(map(holdout.count, self.datasets.values())))
+        splits = sum(self.config.holdout.count(dataset) for dataset in self.datasets.values())
+        yield from too_many("holdout", splits)
         for dataset in self.datasets.values():
-            if reason := _why_unsuitable(self._features[dataset.name]):
-                yield self.at(dataset), f"{dataset.name} {reason}"
-            else:
-                yield from list(holdout.problems(dataset)) or self._size_problems(dataset)
+            yield from self._data_problems(dataset)
             for i, name in enumerate(self.config.metrics):
-                if reason := Metric.named(name).why_unsuitable(dataset.ratings.scale):
+                reason = Metric.named(name).why_unsuitable(dataset.ratings.scale)
+                if reason:
                     yield ("metrics", i), f"{name} does not apply to {dataset.name}: {reason}"
+
+    def _data_problems(self, dataset: Dataset) -> list[Problem]:
+        """Each check makes sense only if those before it have passed."""
+        reason = _why_unsuitable(self._features[dataset.name])
+        if reason:
+            return [(self.at(dataset), f"{dataset.name} {reason}")]
+        holdout_problems = list(self.config.holdout.problems(dataset))
+        if holdout_problems:
+            return holdout_problems
+        return list(self._size_problems(dataset))
 
     def _size_problems(self, dataset: Dataset) -> Iterator[Problem]:
         count = len(self._features[dataset.name].names)
-        if (rows := self.config.holdout.fewest_training(dataset)) < count + 2:
+        training_rows = self.config.holdout.fewest_training(dataset)
+        if training_rows < count + 2:
             yield (
                 self.at(dataset),
                 f"{dataset.name} has too few rows: {count:,} feature(s) need {count + 2:,} "
-                f"training rows, and the holdout leaves {rows:,}. List fewer covariates, or hold "
-                "out less.",
+                f"training rows, and the holdout leaves {training_rows:,}. List fewer covariates, "
+                "or hold out less.",
             )
+        needed = 8 * _COPIES * len(dataset.ratings) * count
         what = f"{dataset.name}, with {count:,} features,"
         try:
-            require_memory(8 * _COPIES * len(dataset.ratings) * count, what, "List fewer.")
+            require_memory(needed, what, "List fewer covariates.")
         except TooLargeError as error:
             yield self.at(dataset), str(error)
 
     def tasks(self) -> list[Task]:
-        config, tasks = self.config, []
+        config = self.config
+        tasks = []
         for dataset in self.datasets.values():
-            stated = scale_is_stated(dataset, config.datasets)
-            settings = config.holdout.identity(), config.rank_on, sorted(config.metrics), stated
-            whole, split = self.keyed(dataset), self.keyed(dataset, *settings)
             cost = len(dataset.ratings) * len(self._features[dataset.name].names)
-            for repeat in range(config.holdout.count(dataset) + 1):
-                fit = whole if repeat == ALL_ROWS else split
-                tasks.append(Task((fit({"dataset": dataset.name, "repeat": repeat}),), cost))
+            # The fit on all rows depends on no setting, so it is kept when one changes.
+            all_rows_fit = self.keyed(dataset)({"dataset": dataset.name, "repeat": ALL_ROWS})
+            tasks.append(Task((all_rows_fit,), cost))
+            split_fit_at = self.keyed(
+                dataset,
+                config.holdout.identity(),
+                config.rank_on,
+                sorted(config.metrics),
+                scale_is_stated(dataset, config.datasets),
+            )
+            for repeat in range(1, config.holdout.count(dataset) + 1):
+                split_fit = split_fit_at({"dataset": dataset.name, "repeat": repeat})
+                tasks.append(Task((split_fit,), cost))
         return tasks
 
     def start(self, where: Where) -> Compute:
-        name, repeat = where["dataset"], where["repeat"]
-        if repeat == ALL_ROWS:
-            return lambda fit: {"features": self._ranking(name).rows(self._features[name])}
-        return lambda fit: self._score(self.datasets[name], repeat)
+        dataset = self.datasets[where["dataset"]]
+        if where["repeat"] == ALL_ROWS:
+            return lambda fit: dict(self._fit_all_rows(dataset))
+        return lambda fit: dict(self._fit_split(dataset, where["repeat"]))
 
-    def _ranking(self, name: str) -> Ranking:
-        """On all rows. Each worker computes it once."""
-        if name not in self._rankings:
-            features, target = self._features[name], self.datasets[name].ratings.values
-            self._rankings[name] = rank(features, target, *map(np.arange, features.values.shape))
-        return self._rankings[name]
+    def _fit_all_rows(self, dataset: Dataset) -> AllRowsRecord:
+        names = self._features[dataset.name].names
+        positions, coefficients = self._order_on_all_rows(dataset)
+        rows: list[OrderedFeature | DroppedFeature] = []
+        for i, position in enumerate(positions):
+            rows.append(
+                OrderedFeature(
+                    feature=names[position],
+                    place=i + 1,
+                    coefficient=float(coefficients.estimate[i]),
+                    se=float(coefficients.se[i]),
+                    t=float(coefficients.t[i]),
+                    p=float(coefficients.p[i]),
+                )
+            )
+        for position in np.setdiff1d(np.arange(len(names)), positions):
+            rows.append(DroppedFeature(feature=names[position]))
+        return AllRowsRecord(features=rows)
 
-    def _score(self, dataset: Dataset, repeat: int) -> dict[str, Any]:
-        config, features = self.config, self._features[dataset.name]
+    def _fit_split(self, dataset: Dataset, repeat: int) -> SplitRecord:
+        config = self.config
+        features = self._features[dataset.name]
         split = config.holdout.split(dataset, config.seed, repeat)
-        order, target = self._ranking(dataset.name).order, dataset.ratings.values
         if config.rank_on == "training":
-            candidates = np.sort(order)  # forgets the order that the test rows had a say in
-            ranked = rank(features, target, split.train, candidates).order
-            order = np.concatenate([ranked, np.setdiff1d(candidates, ranked)])
-        predictions = nested_predictions(features, target, split, order)
+            order = self._order_on_training_rows(dataset, split.train)
+        else:
+            order = self._order_on_all_rows(dataset).positions
+        predictions = nested_predictions(features, dataset.ratings.values, split, order)
         train, test = train_and_test(dataset, split, config.datasets)
-        scores = _scores(predictions, train.scale, test, sorted(config.metrics))
-        return {
-            "n_train": len(split.train),
-            "n_test": len(split.test),
-            "given_splits": len(dataset.splits),
-            "order": [features.names[j] for j in order],
-            "scores": list(scores),
-        }
+        return SplitRecord(
+            n_train=len(split.train),
+            n_test=len(split.test),
+            given_splits=len(dataset.splits),
+            order=[features.names[position] for position in order],
+            scores=_score_sizes(predictions, train.scale, test, sorted(config.metrics)),
+        )
+
+    def _order_on_all_rows(self, dataset: Dataset) -> FeatureOrder:
+        """Every split needs this, so each worker computes it once and keeps it."""
+        if dataset.name not in self._orders_on_all_rows:
+            features = self._features[dataset.name]
+            rows, columns = features.values.shape
+            self._orders_on_all_rows[dataset.name] = order_by_p_value(
+                features, dataset.ratings.values, np.arange(rows), np.arange(columns)
+            )
+        return self._orders_on_all_rows[dataset.name]
+
+    def _order_on_training_rows(self, dataset: Dataset, rows: Array) -> Array:
+        """Features that are collinear only in these rows come last, so all splits have as many."""
+        # Sorting forgets the order on all rows, in which the test rows had a say.
+        candidates = np.sort(self._order_on_all_rows(dataset).positions)
+        features = self._features[dataset.name]
+        ordered = order_by_p_value(features, dataset.ratings.values, rows, candidates).positions
+        return np.concatenate([ordered, np.setdiff1d(candidates, ordered)])
 
     @staticmethod
     def report() -> "type[Report]":
@@ -136,27 +173,46 @@ class Select(Study[SelectConfig]):
 
 
 def _why_unsuitable(features: Features) -> str | None:
-    if (count := len(features.names)) > MOST_FEATURES:
-        name, most = Counter(features.covariates).most_common(1)[0]
+    """Return the end of a sentence that begins with the data set's name, or None if all is well."""
+    count = len(features.names)
+    if count > MOST_FEATURES:
+        covariate, its_count = Counter(features.covariates).most_common(1)[0]
         return (
-            f"makes {count:,} features, over the limit of {MOST_FEATURES:,}, and {most:,} come "
-            f'from "{name}". List fewer covariates.'
+            f"makes {count:,} features, over the limit of {MOST_FEATURES:,}, and {its_count:,} "
+            f'come from "{covariate}". List fewer covariates.'
         )
-    values = features.values
-    if not (count and (values.nanmin(axis=0).toarray() < values.nanmax(axis=0).toarray()).any()):
+    if count == 0 or not _any_varies(features):
         return "has no covariate that varies. List some under covariates, or join users or items."
     return None
 
 
-def _scores(
+def _any_varies(features: Features) -> bool:
+    lowest = features.values.nanmin(axis=0).toarray()
+    highest = features.values.nanmax(axis=0).toarray()
+    return bool((lowest < highest).any())
+
+
+def _score_sizes(
     predictions: Iterable[Floats], scale: Scale, test: Ratings, metrics: list[str]
-) -> Iterator[dict[str, Any]]:
-    """For each size from 0. The standard errors, from the rows' losses, serve a single split."""
-    baselines: dict[str, Score] = {}
+) -> list[SizeScore]:
+    """Score the predictions of the models with 0, 1, 2, ... features on each metric."""
+    without_features: dict[str, Score] = {}
+    rows = []
     for size, predicted in enumerate(predictions):
         for name in metrics:
             score = Metric.named(name).score(test.values, scale.clip(predicted), test.scale)
-            baseline = baselines.setdefault(name, score)
+            if size == 0:
+                without_features[name] = score
+            baseline = without_features[name]
             change = Score(score.value - baseline.value, score.influence - baseline.influence)
-            row = {"size": size, "metric": name, "value": score.value, "value_se": score.se}
-            yield row | {"change": change.value, "change_se": change.se}
+            rows.append(
+                SizeScore(
+                    size=size,
+                    metric=name,
+                    value=score.value,
+                    value_se=score.se,
+                    change=change.value,
+                    change_se=change.se,
+                )
+            )
+    return rows

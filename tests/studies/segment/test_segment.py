@@ -7,14 +7,16 @@ import yaml
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score, silhouette_score
+from statsmodels.stats.proportion import proportion_confint
 
-from recoexp import resources
+from recoexp import load, resources, run
 from recoexp.errors import ConfigError, FitError
 from recoexp.runner.opening import open_study
 from recoexp.studies.segment.components import principal_components
 from recoexp.studies.segment.embedding import embed
+from recoexp.studies.segment.report.tables import wilson_intervals
 from tests.conftest import ROOT, run_recoexp
-from tests.studies.analyses import copy_tables, read, tables_of
+from tests.studies.analyses import copy_tables
 
 GROUPS = np.repeat([2, 1, 3], [20, 30, 10])  # numbered by size
 USERS = ["007", "7", "NA", "=1+1", *(f"u{i}" for i in range(56))]
@@ -79,16 +81,23 @@ def write(folder, config, ratings=None):
     return folder / "s.yaml"
 
 
-def study_of(folder, keys, ratings=None):
-    return open_study(
-        write(folder, f"study: segment\ndatasets: [{{path: r.csv}}]\n{keys}", ratings)
-    )
+@pytest.fixture
+def config_of(tmp_path, monkeypatch):
+    """Makes a config, as a dict, from its keys in YAML. It finds its files in the test's folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def make(keys, ratings=None):
+        path = write(tmp_path, f"study: segment\ndatasets: [{{path: r.csv}}]\n{keys}", ratings)
+        return yaml.safe_load(path.read_text())
+
+    return make
 
 
-def points_of(study):
+def embeddings_of(config):
+    study = open_study(config)
     (dataset,) = study.datasets.values()
     entries = study.config.representations
-    return [embed(each, dataset, study.config.of, np.random.default_rng(0)) for each in entries]
+    return [embed(entry, dataset, study.config.of, np.random.default_rng(0)) for entry in entries]
 
 
 @pytest.fixture(scope="module")
@@ -100,22 +109,24 @@ def planted(tmp_path_factory):
 
 
 def test_every_representation_finds_the_planted_segments_and_numbers_them_by_size(planted):
-    found = read(planted[0], "segments").pivot(
-        index="id", columns="representation", values="segment"
+    found = (
+        load(planted[0])
+        .tables["segments"]
+        .pivot(index="id", columns="representation", values="segment")
     )
     assert found.shape == (60, 5)
     assert (found.loc[USERS].to_numpy() == GROUPS[:, None]).all()
-    assert list(read(planted[0], "agreement")["ari"]) == [1] * 10
+    assert list(load(planted[0]).tables["agreement"]["ari"]) == [1] * 10
     assert "zeros gives 3 segments, of 30, 20 and 10 users" in planted[1]
 
 
 def test_the_silhouette_and_the_scree_are_those_of_the_zero_filled_matrix(planted):
     matrix = matrix_of(planted_ratings())
-    chosen = read(planted[0], "silhouettes").query("chosen").set_index("representation")
+    chosen = load(planted[0]).tables["silhouettes"].query("chosen").set_index("representation")
     assert chosen["silhouette"]["zeros"] == pytest.approx(silhouette_score(matrix, GROUPS))
     squares = np.linalg.svd(matrix - matrix.mean(), compute_uv=False) ** 2
     shares = squares / squares.sum()
-    scree = read(planted[0], "scree").query("representation == 'zeros'")
+    scree = load(planted[0]).tables["scree"].query("representation == 'zeros'")
     assert list(scree["share"]) == pytest.approx(shares[:20])
     assert chosen["dimensions"]["<b>$most$"] == 1 + (shares.cumsum() < 0.6).sum()
 
@@ -123,10 +134,10 @@ def test_the_silhouette_and_the_scree_are_those_of_the_zero_filled_matrix(plante
 def test_a_profile_counts_members_for_their_own_covariates_and_ratings_for_the_rest(planted):
     ratings = planted_ratings()
     third = ratings[ratings["user"].isin(USERS[50:])]
-    size = read(planted[0], "sizes").iloc[2]
+    size = load(planted[0]).tables["sizes"].iloc[2]
     assert (size["size"], size["ratings"]) == (10, len(third))
     assert size["mean_rating"] == pytest.approx(third["rating"].mean())
-    found = read(planted[0], "profiles").query("representation == 'zeros' and segment == 3")
+    found = load(planted[0]).tables["profiles"].query("representation == 'zeros' and segment == 3")
     golf, genre = (found.set_index("level").loc[level] for level in ("golf", "g0"))
     assert (golf["count"], golf["total"], golf["whole_share"]) == (10, 10, 0.5)
     wilson = stats.binomtest(10, 10).proportion_ci(method="wilson")
@@ -136,6 +147,16 @@ def test_a_profile_counts_members_for_their_own_covariates_and_ratings_for_the_r
     assert genre["share"] == pytest.approx((third["genre"] == "g0").mean())
     assert genre["whole_share"] == pytest.approx((ratings["genre"] == "g0").mean())
     assert np.isnan(genre["p_adjusted"])
+
+
+def test_the_intervals_of_shares_are_those_of_statsmodels():
+    counts = pd.Series([0, 1, 5, 10, 5, 3, 49_999])
+    totals = pd.Series([10, 1, 10, 10, 10, 100_000, 50_000])
+    found = wilson_intervals(counts, totals)
+    low, high = proportion_confint(counts, totals, 0.05, method="wilson")
+    assert found["low"][0] == 0
+    assert list(found["low"][1:]) == pytest.approx(list(low[1:]), rel=1e-12, abs=0)
+    assert list(found["high"]) == pytest.approx(list(high), rel=1e-12, abs=0)
 
 
 def test_the_report_is_drawn_again_from_the_tables_alone(planted, tmp_path, recoexp):
@@ -172,17 +193,17 @@ def test_results_are_kept_unless_the_ids_or_a_plug_ins_code_change(tmp_path):
     assert not set(before) & set(keys())
 
 
-def test_items_fall_into_their_planted_thirds(tmp_path):
+def test_items_fall_into_their_planted_thirds(config_of):
     keys = "of: items\nrepresentations: [zeros, {completed: bias}, {factors: 'plug.py:Svd'}]"
-    for _, found in tables_of(study_of(tmp_path, keys))["segments"].groupby("representation"):
+    for _, found in run(config_of(keys)).tables["segments"].groupby("representation"):
         # Of segments of one size, the one with the first ID comes first.
         assert list(found["segment"]) == [item % 3 + 1 for item in range(ITEMS)]
 
 
-def test_how_a_fit_shares_its_product_between_the_two_factors_does_not_matter(tmp_path):
-    study = study_of(tmp_path, "representations: {factors: 'plug.py:Svd', params: {stretch: -7}}")
-    u, d, v = np.linalg.svd(study.datasets["r"].ratings.matrix().toarray())
-    assert pdist(points_of(study)[0]) == pytest.approx(pdist((u[:, :3] * d[:3]) @ v[:3]))
+def test_how_a_fit_shares_its_product_between_the_two_factors_does_not_matter(config_of):
+    config = config_of("representations: {factors: 'plug.py:Svd', params: {stretch: -7}}")
+    u, d, v = np.linalg.svd(open_study(config).datasets["r"].ratings.matrix().toarray())
+    assert pdist(embeddings_of(config)[0]) == pytest.approx(pdist((u[:, :3] * d[:3]) @ v[:3]))
 
 
 @pytest.mark.parametrize(
@@ -193,22 +214,22 @@ def test_how_a_fit_shares_its_product_between_the_two_factors_does_not_matter(tm
         "implicit_bpr, params: {rank: 1}",
     ],
 )
-def test_rank_1_is_one_dimension_whatever_else_a_method_keeps_with_its_factors(tmp_path, entry):
-    (points,) = points_of(study_of(tmp_path, f"representations: {{factors: {entry}}}"))
-    assert points.shape == (60, 1)
+def test_rank_1_is_one_dimension_whatever_else_a_method_keeps_with_its_factors(config_of, entry):
+    (embedding,) = embeddings_of(config_of(f"representations: {{factors: {entry}}}"))
+    assert embedding.shape == (60, 1)
 
 
-def test_a_completed_matrix_keeps_the_real_ratings(tmp_path):
-    study = study_of(tmp_path, "representations: {completed: mean}")
-    real = study.datasets["r"].ratings.matrix().toarray()
-    assert points_of(study)[0] == pytest.approx(np.where(real, real, real[real > 0].mean()))
+def test_a_completed_matrix_keeps_the_real_ratings(config_of):
+    config = config_of("representations: {completed: mean}")
+    real = open_study(config).datasets["r"].ratings.matrix().toarray()
+    assert embeddings_of(config)[0] == pytest.approx(np.where(real, real, real[real > 0].mean()))
 
 
-def test_two_single_dimensions_are_correlated_whatever_their_signs(tmp_path):
+def test_two_single_dimensions_are_correlated_whatever_their_signs(config_of):
     keys = "representations: [{pca: 1}, {factors: 'plug.py:Svd', params: {rank: 1}}, zeros]"
-    found = tables_of(study_of(tmp_path, keys))["agreement"]
+    found = run(config_of(keys)).tables["agreement"]
     matrix = matrix_of(planted_ratings())
-    first = [np.linalg.svd(each)[0][:, 0] for each in (matrix - matrix.mean(), matrix)]
+    first = [np.linalg.svd(x)[0][:, 0] for x in (matrix - matrix.mean(), matrix)]
     assert found["correlation"][0] == pytest.approx(abs(np.corrcoef(first)[0, 1]))
     assert found["correlation"][1:].isna().all()
 
@@ -222,7 +243,7 @@ def test_a_wide_sparse_matrix_has_the_components_of_the_dense_one():
 
 
 def test_a_matrix_too_large_to_fill_is_segmented_sparsely_and_refused_for_completion(
-    tmp_path, monkeypatch
+    config_of, monkeypatch
 ):
     monkeypatch.setattr(resources, "free_memory", lambda: 10**8)
     items = np.arange(30_000)
@@ -230,23 +251,24 @@ def test_a_matrix_too_large_to_fill_is_segmented_sparsely_and_refused_for_comple
     own = pd.DataFrame({"user": users, "item": items, "rating": 1 + items % 2})
     shared = pd.DataFrame({"user": range(300), "item": 10**6 + (users[:300] < 100), "rating": 50})
     ratings = pd.concat([own, shared])
-    (points,) = points_of(study := study_of(tmp_path, "k: 2", ratings))
-    assert sparse.issparse(points)
-    assert list(tables_of(study)["sizes"]["size"]) == [200, 100]
+    config = config_of("k: 2", ratings)
+    (embedding,) = embeddings_of(config)
+    assert sparse.issparse(embedding)
+    assert list(run(config).tables["sizes"]["size"]) == [200, 100]
     with pytest.raises(ConfigError, match="completed matrix of 300 × 30,002 needs about"):
-        study_of(tmp_path, "representations: {completed: bias}", ratings)
+        run(config_of("representations: {completed: bias}", ratings))
 
 
-def test_a_k_above_the_number_of_different_rows_is_never_chosen(tmp_path):
+def test_a_k_above_the_number_of_different_rows_is_never_chosen(config_of):
     rows = [(u, i, 1 + 4 * (u < 4)) for u in range(10) for i in range(6) if (u + i) % 5]
     ratings = pd.DataFrame(rows, columns=["user", "item", "rating"])
     entry = "representations: {completed: user_mean}"
-    found = tables_of(study_of(tmp_path, f"k: [2, 3]\n{entry}", ratings))["silhouettes"]
+    found = run(config_of(f"k: [2, 3]\n{entry}", ratings)).tables["silhouettes"]
     assert list(found["chosen"]) == list(found["silhouette"].notna()) == [True, False]
     with pytest.raises(FitError, match="only 2 different row"):
-        tables_of(study_of(tmp_path, f"k: 3\n{entry}", ratings))
+        run(config_of(f"k: 3\n{entry}", ratings))
     with pytest.raises(ConfigError, match="only 9 different row"):
-        study_of(tmp_path, "k: 10", pd.concat([ratings, ratings.eval("user = user + 10")]))
+        run(config_of("k: 10", pd.concat([ratings, ratings.eval("user = user + 10")])))
 
 
 def test_all_that_is_wrong_is_said_before_any_work(tmp_path, recoexp):
@@ -294,7 +316,7 @@ def test_the_shipped_config_is_sound():
     assert len(open_study(ROOT / "configs/segment.yaml").tasks()) == 6
 
 
-def test_two_segments_of_the_house_are_its_parties(real_data, tmp_path):
+def test_two_segments_of_the_house_are_its_parties(real_data):
     votes = real_data / "house-votes/house-votes-84.data"
     config = {
         "study": "segment",
@@ -302,11 +324,10 @@ def test_two_segments_of_the_house_are_its_parties(real_data, tmp_path):
         "k": 2,
         "representations": ["zeros", {"pca": 2}],
     }
-    (tmp_path / "s.yaml").write_text(yaml.safe_dump(config))
-    tables = tables_of(open_study(tmp_path / "s.yaml"))
+    tables = run(config).tables
     democrat = pd.read_csv(votes, header=None)[0].to_numpy() == "democrat"
     found = [rows for _, rows in tables["segments"].groupby("representation")]
     for rows in found:
         assert np.mean((rows["segment"] == 1) == democrat[rows["id"].astype(int) - 1]) >= 0.85
     expected = adjusted_rand_score(*(rows["segment"] for rows in found))
-    assert list(tables["agreement"]["ari"]) == [expected]
+    assert list(tables["agreement"]["ari"]) == [float(f"{expected:.10g}")]  # as tables store it

@@ -6,10 +6,12 @@ import pytest
 import yaml
 from scipy import stats
 from sklearn.linear_model import LinearRegression
+from statsmodels.regression.linear_model import OLS
 
+from recoexp import load, run
 from recoexp.runner.opening import open_study
 from tests.conftest import ROOT, run_recoexp
-from tests.studies.analyses import copy_tables, read, tables_of
+from tests.studies.analyses import copy_tables
 
 ROWS, HELD, REPEATS = 120, 30, 6
 PLANTED = """
@@ -54,14 +56,14 @@ def errors_of(x, y, split):
     return (model.predict(x.iloc[split.test]) - y.iloc[split.test]).abs()
 
 
-def study_of(folder, table, keys="", dataset=""):
+def config_of(folder, table, dataset_keys=None, **keys):
     table.to_csv(folder / "t.csv", index=False)
-    entry = f"{{path: t.csv, layout: table, target: y, {dataset}}}"
-    (folder / "s.yaml").write_text(f"study: select\ndatasets: [{entry}]\n{keys}")
-    return open_study(folder / "s.yaml")
+    dataset = {"path": str(folder / "t.csv"), "layout": "table", "target": "y"}
+    return {"study": "select", "datasets": [dataset | (dataset_keys or {})], **keys}
 
 
-def splits_of(study):
+def splits_of(config):
+    study = open_study(config)
     (dataset,) = study.datasets.values()
     holdout = study.config.holdout
     return [holdout.split(dataset, 1, i + 1) for i in range(holdout.count(dataset))]
@@ -79,7 +81,7 @@ def planted(tmp_path_factory):
 def test_the_order_and_p_values_are_those_of_least_squares_on_all_rows(planted):
     table = planted_table()
     x = design_of(table)
-    found = read(planted[0] / "out", "features").dropna(subset="place")
+    found = load(planted[0] / "out").tables["features"].dropna(subset="place")
     assert list(found["feature"]) == by_p_value(x, table["y"])
     t = t_values(x, table["y"])[found["feature"]]
     assert list(found["p"]) == pytest.approx(2 * stats.t.sf(t.abs(), ROWS - 6), rel=1e-6, abs=0)
@@ -91,12 +93,12 @@ def test_each_split_is_scored_with_the_order_of_its_own_training_rows(planted):
     table = planted_table()
     x, y = design_of(table), table["y"]
     expected, orders = [], set()
-    for split in splits_of(open_study(planted[0] / "s.yaml")):
+    for split in splits_of(planted[0] / "s.yaml"):
         order = by_p_value(x.iloc[split.train], y.iloc[split.train])
         expected.append([errors_of(x[order[:i]], y, split).mean() for i in range(1, 6)])
         orders.add(tuple(order))
     assert len(orders) > 1
-    found = read(planted[0] / "out", "selection").query("metric == 'mae'")
+    found = load(planted[0] / "out").tables["selection"].query("metric == 'mae'")
     se = np.std(expected, axis=0, ddof=1) * np.sqrt(1 / REPEATS + HELD / (ROWS - HELD))
     assert list(found["mean"]) == pytest.approx(np.mean(expected, axis=0))
     assert list(found["se"]) == pytest.approx(se)
@@ -106,7 +108,7 @@ def test_each_split_is_scored_with_the_order_of_its_own_training_rows(planted):
 
 def test_the_smallest_good_set_is_the_planted_one_and_a_collinear_column_is_named(planted):
     folder, said = planted
-    smallest = read(folder / "out", "selection").query("within_one_se").iloc[0]
+    smallest = load(folder / "out").tables["selection"].query("within_one_se").iloc[0]
     assert smallest["features"] == "=1+1, weak, kind=a"
     assert "3 of 5 features: =1+1, weak and kind=a." in said
     assert "were dropped: twice." in said
@@ -131,7 +133,8 @@ def test_the_resolved_config_with_more_repeats_needs_only_the_new_ones(planted):
 
 
 def test_another_rank_on_keeps_only_the_fit_on_all_rows(tmp_path):
-    studies = [study_of(tmp_path, planted_table(), f"rank_on: {x}") for x in ("all", "training")]
+    configs = [config_of(tmp_path, planted_table(), rank_on=x) for x in ("all", "training")]
+    studies = [open_study(config) for config in configs]
     first, second = ({task.fits[0].key for task in study.tasks()} for study in studies)
     assert len(first & second) == 1
 
@@ -139,27 +142,25 @@ def test_another_rank_on_keeps_only_the_fit_on_all_rows(tmp_path):
 def test_ordering_on_all_rows_finds_a_gain_in_pure_noise_and_the_default_does_not(tmp_path):
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 61))).add_prefix("x")
     table = noise.rename(columns={"x60": "y"})
-    change = {
-        keys: tables_of(study_of(tmp_path, table, keys))["selection"]["change"][:10].mean()
-        for keys in ("rank_on: all", "")
-    }
-    assert change["rank_on: all"] < 0 < change[""]
+    on_all_rows = run(config_of(tmp_path, table, rank_on="all")).tables["selection"]
+    by_default = run(config_of(tmp_path, table)).tables["selection"]
+    assert on_all_rows["change"][:10].mean() < 0 < by_default["change"][:10].mean()
 
 
 def test_a_single_split_takes_its_standard_error_from_the_rows(tmp_path):
     table = planted_table()
-    study = study_of(tmp_path, table, "holdout: {repeats: 1, size: 30}")
-    errors = errors_of(design_of(table), table["y"], splits_of(study)[0])
-    assert tables_of(study)["selection"]["se"].iloc[-1] == pytest.approx(errors.sem())
+    config = config_of(tmp_path, table, holdout={"repeats": 1, "size": 30})
+    errors = errors_of(design_of(table), table["y"], splits_of(config)[0])
+    assert run(config).tables["selection"]["se"].iloc[-1] == pytest.approx(errors.sem())
 
 
 def test_a_missing_number_gets_the_mean_of_the_training_rows(tmp_path):
     table = planted_table()[["=1+1", "y"]]
     table.loc[::7, "=1+1"] = np.nan
-    study = study_of(tmp_path, table, "holdout: {repeats: 1, size: 30}")
-    (split,) = splits_of(study)
+    config = config_of(tmp_path, table, holdout={"repeats": 1, "size": 30})
+    (split,) = splits_of(config)
     x = table[["=1+1"]].fillna(table["=1+1"].iloc[split.train].mean())
-    found = tables_of(study)["selection"]
+    found = run(config).tables["selection"]
     assert list(found["features"]) == ["=1+1", "=1+1, =1+1 (missing)"]
     assert found["mean"][0] == pytest.approx(errors_of(x, table["y"], split).mean())
 
@@ -167,9 +168,9 @@ def test_a_missing_number_gets_the_mean_of_the_training_rows(tmp_path):
 @pytest.mark.parametrize("rank_on", ["training", "all"])
 def test_a_level_that_a_training_set_lacks_adds_nothing_there(tmp_path, rank_on):
     table = planted_table()[["y"]].assign(kind=["rare"] + ["usual"] * (ROWS - 1))
-    study = study_of(tmp_path, table, f"holdout: {{kind: kfold, folds: 3}}\nrank_on: {rank_on}")
-    scores = tables_of(study)["fits"].pivot(index="repeat", columns="size", values="mae")
-    assert list(scores[0] == scores[1]) == [0 in split.test for split in splits_of(study)]
+    config = config_of(tmp_path, table, holdout={"kind": "kfold", "folds": 3}, rank_on=rank_on)
+    scores = run(config).tables["fits"].pivot(index="repeat", columns="size", values="mae")
+    assert list(scores[0] == scores[1]) == [0 in split.test for split in splits_of(config)]
 
 
 def test_ratings_have_the_features_of_their_items_with_every_level_of_a_list(tmp_path):
@@ -182,8 +183,8 @@ def test_ratings_have_the_features_of_their_items_with_every_level_of_a_list(tmp
     ]
     table = pd.DataFrame(rows, columns=["user", "item", "rating", "genres"])
     table.to_csv(tmp_path / "r.csv", index=False)
-    (tmp_path / "s.yaml").write_text("study: select\ndatasets: [{path: r.csv, covariates: genres}]")
-    found = tables_of(open_study(tmp_path / "s.yaml"))["features"]
+    dataset = {"path": str(tmp_path / "r.csv"), "covariates": "genres"}
+    found = run({"study": "select", "datasets": [dataset]}).tables["features"]
     assert found["feature"][0] == "genres=C"
     assert set(found.dropna()["feature"]) == {"genres=A", "genres=B", "genres=C"}
 
@@ -192,9 +193,28 @@ def test_p_values_that_underflow_still_have_an_order(tmp_path):
     rng = np.random.default_rng(2)
     table = pd.DataFrame(rng.normal(size=(2000, 3)), columns=["lesser", "greater", "y"])
     table["y"] += 10 * table["lesser"] + 20 * table["greater"]
-    found = tables_of(study_of(tmp_path, table, "holdout: {repeats: 2}"))["features"]
+    found = run(config_of(tmp_path, table, holdout={"repeats": 2})).tables["features"]
     assert list(found["p"]) == [0, 0]
     assert list(found["feature"]) == ["greater", "lesser"]
+
+
+def test_the_estimates_are_those_of_statsmodels_to_the_digits_that_are_stored(tmp_path):
+    rng = np.random.default_rng(4)
+    table = pd.DataFrame(rng.normal(size=(2000, 4)), columns=["huge", "large", "small", "none"])
+    table["nearly"] = table["small"] + rng.normal(0, 0.01, 2000)
+    table["collinear"] = table["large"] - 2 * table["none"]
+    signal = 20 * table["huge"] + 0.8 * table["large"] + 0.1 * table["small"]
+    table["y"] = signal + rng.normal(size=2000)
+    config = config_of(tmp_path, table, holdout={"repeats": 1})
+    found = run(config).tables["features"].set_index("feature")
+
+    assert found.loc["collinear"].drop("dataset").isna().all()
+    found = found.drop("collinear")
+    fit = OLS(table["y"], table[found.index].assign(intercept=1.0)).fit()
+    expected = {"coefficient": fit.params, "se": fit.bse, "t": fit.tvalues, "p": fit.pvalues}
+    for name, values in expected.items():
+        assert list(found[name]) == pytest.approx(list(values[found.index]), rel=1e-9, abs=0)
+    assert found["p"]["huge"] == 0 < found["p"]["large"] < 1e-100
 
 
 def test_all_that_is_wrong_is_said_before_any_work(tmp_path, recoexp):
@@ -232,9 +252,11 @@ def test_the_shipped_config_is_sound():
 
 def test_baseball_players_give_the_published_order_and_errors(real_data, tmp_path):
     players = pd.read_csv(real_data / "tables/mlb.csv").rename(columns={"Weight": "y"})
-    keys = "rank_on: all\nholdout: {repeats: 50, size: 250}"
-    study = study_of(tmp_path, players, keys, "covariates: [Position, Height, Age]")
-    found = tables_of(study)["selection"]
+    covariates = {"covariates": ["Position", "Height", "Age"]}
+    config = config_of(
+        tmp_path, players, covariates, rank_on="all", holdout={"repeats": 50, "size": 250}
+    )
+    found = run(config).tables["selection"]
     assert found["features"].iloc[-1].replace("Position=", "") == (
         "Height, Age, Shortstop, Second_Baseman, First_Baseman, Relief_Pitcher, Catcher, "
         "Starting_Pitcher, Outfielder"
@@ -246,19 +268,20 @@ def test_baseball_players_give_the_published_order_and_errors(real_data, tmp_pat
 
 def test_weeks_worked_say_most_about_engineers_wages(real_data, tmp_path):
     wages = pd.read_csv(real_data / "tables/pef.csv").rename(columns={"wageinc": "y"})
-    found = tables_of(study_of(tmp_path, wages, dataset="categorical: [occ, sex]"))["selection"]
+    config = config_of(tmp_path, wages, {"categorical": ["occ", "sex"]})
+    found = run(config).tables["selection"]
     assert found["features"][0] == "wkswrkd"
     assert (found["change_high"] < 0).all()
 
 
-@pytest.mark.parametrize(("scale", "error"), [("", 4), ("scale: [1, 9]", 0)])
+@pytest.mark.parametrize(("scale", "error"), [({}, 4), ({"scale": [1, 9]}, 0)])
 def test_predictions_are_clipped_to_the_training_range_unless_stated(tmp_path, scale, error):
     table = pd.DataFrame({"user": range(7), "item": 1, "rating": [1, 2, 3, 4, 5, 3, 9]})
     table = table.assign(x=table["rating"])
     table[:6].to_csv(tmp_path / "a.csv", index=False)
     table[6:].to_csv(tmp_path / "b.csv", index=False)
-    entry = f"{{splits: [{{train: a.csv, test: b.csv}}], covariates: x, {scale}}}"
-    config = f"study: select\ndatasets: [{entry}]\nholdout: {{kind: given}}"
-    (tmp_path / "s.yaml").write_text(config)
-    fits = tables_of(open_study(tmp_path / "s.yaml"))["fits"]
+    split = {"train": str(tmp_path / "a.csv"), "test": str(tmp_path / "b.csv")}
+    dataset = {"splits": [split], "covariates": "x", **scale}
+    config = {"study": "select", "datasets": [dataset], "holdout": {"kind": "given"}}
+    fits = run(config).tables["fits"]
     assert fits["mae"].iloc[-1] == pytest.approx(error, abs=1e-9)

@@ -1,87 +1,118 @@
-"""What a segment study's tables say, in sentences."""
+"""What a segment study's tables say, in sentences. `of` is "users" or "items"."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from recoexp import wording
+from recoexp.reporting.convergence import convergence_cautions
 from recoexp.reporting.frames import Tables, select
+from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.statistics import ALPHA
-from recoexp.studies.segment.report.tables import FIT
+from recoexp.studies.segment.report.tables import FIT_COLUMNS
 
 _WEAK_SILHOUETTE = 0.25
 _UNEVEN_ACTIVITY = 3
 _SMALL_SHARE = 0.01
+_TABLE_NOTES = {
+    "agreement": "The adjusted Rand index is 1 for equal segments, and 0 on average by chance.",
+    "silhouettes": "From −1 to 1. They compare values of k, and not representations.",
+    "profiles": "A level's share of a segment's members or ratings, and its share of the whole.",
+}
 
 
-def findings(tables: Tables, of: str) -> Iterator[str]:
-    for start, own in _fits(tables):
-        best = select(own["silhouettes"], chosen=True).iloc[0]
-        sizes = wording.listed(f"{size:,}" for size in own["sizes"]["size"])
-        tried = own["silhouettes"].dropna(subset="silhouette")["k"]
-        choice = f", the best of k = {wording.listed(map(str, tried))}" * (len(tried) > 1)
-        yield (
-            f"{start} gives {best['k']} segments, of {sizes} {of}, with a silhouette of "
-            f"{best['silhouette']:.2f}{choice}.{_trait(own.get('profiles'), of)}"
-        )
+def segment_conclusions(tables: Tables, of: str) -> Conclusions:
+    conclusions = Conclusions(cautions=list(convergence_cautions(tables)))
+    for subject, fit_tables in _tables_by_fit(tables):
+        conclusions.findings.append(_finding(subject, fit_tables, of))
+        conclusions.cautions.extend(_cautions(subject, fit_tables, of))
     if "agreement" in tables:
         for dataset, rows in tables["agreement"].groupby("dataset", sort=False):
-            yield from (f"On {dataset}, {text}" for text in _agreement(rows))
+            conclusions.findings.extend(f"On {dataset}, {text}" for text in _agreement(rows))
+    if "sizes" in tables:
+        for dataset, rows in tables["sizes"].groupby("dataset", sort=False):
+            conclusions.headlines.append(_headline(dataset, rows))
+    for name, note in _TABLE_NOTES.items():
+        if name in tables:
+            title = f"{name.capitalize()} ({name}.csv)"
+            conclusions.more.append(DisplayTable(title, tables[name], note))
+    return conclusions
 
 
-def cautions(tables: Tables, config: dict[str, Any]) -> Iterator[str]:
-    for start, own in _fits(tables):
-        silhouettes, sizes = own["silhouettes"], own["sizes"]
-        if len(skipped := silhouettes[silhouettes["silhouette"].isna()]):
-            counts = wording.listed(map(str, skipped["k"]), "or")
-            yield f"{start} has too few different rows for k = {counts}."
-        if silhouettes["silhouette"].max() < _WEAK_SILHOUETTE:
-            yield (
-                f"{start} has a silhouette under {_WEAK_SILHOUETTE}: its segments may be slices "
-                "of one cloud, as k-means divides any data."
-            )
-        if sizes["share"].min() < _SMALL_SHARE:
-            yield (
-                f"{start} has a segment with only {sizes['size'].min():,} of the {config['of']}. "
-                "A few outliers can give a high silhouette."
-            )
-        fewest, most = sizes["ratings_each"].agg(["min", "max"])
-        if most > _UNEVEN_ACTIVITY * fewest:
-            yield (
-                f"{start} may divide by activity more than by taste: its segments' "
-                f"{config['of']} have from {fewest:,.0f} to {most:,.0f} ratings each."
-            )
+def _tables_by_fit(tables: Tables) -> Iterator[tuple[str, Tables]]:
+    """Yield how a sentence on each fit begins, such as "On insteval, zeros", and the fit's rows."""
+    if "silhouettes" not in tables or "sizes" not in tables:
+        return
+    names = tables.keys() & {"silhouettes", "sizes", "profiles"}
+    for where in tables["sizes"][FIT_COLUMNS].drop_duplicates().to_dict("records"):
+        fit_tables = {name: select(tables[name], **where) for name in names}
+        yield f"On {where['dataset']}, {where['representation']}", fit_tables
 
 
-def _fits(tables: Tables) -> Iterator[tuple[str, Tables]]:
-    """The start of a sentence on each data set and representation, and its rows of the tables."""
-    if {"silhouettes", "sizes"} <= tables.keys():
-        names = tables.keys() & {"silhouettes", "sizes", "profiles"}
-        for where in tables["sizes"][FIT].drop_duplicates().to_dict("records"):
-            own = {name: select(tables[name], **where) for name in names}
-            yield f"On {where['dataset']}, {where['representation']}", own
+def _finding(subject: str, fit_tables: Tables, of: str) -> str:
+    silhouettes = fit_tables["silhouettes"]
+    best = select(silhouettes, chosen=True).iloc[0]
+    sizes = wording.listed(f"{size:,}" for size in fit_tables["sizes"]["size"])
+    text = (
+        f"{subject} gives {best['k']} segments, of {sizes} {of}, with a silhouette of "
+        f"{best['silhouette']:.2f}"
+    )
+    tried = silhouettes.dropna(subset="silhouette")["k"]
+    if len(tried) > 1:
+        text += f", the best of k = {wording.listed(map(str, tried))}"
+    text += "."
+    if "profiles" in fit_tables:
+        tested = select(fit_tables["profiles"], among="members")
+        if not tested.empty:
+            text += f" {_clearest_difference(tested, of)}"
+    return text
 
 
-def _trait(profiles: pd.DataFrame | None, of: str) -> str:
-    """The level whose share of a segment's members is furthest from the whole's, beyond chance."""
-    if profiles is None or (tested := select(profiles, among="members")).empty:
-        return ""
-    excess = (tested["share"] - tested["whole_share"])[tested["p_adjusted"] < ALPHA]
-    if excess.empty:
-        return f" They do not clearly differ in any covariate of the {of}."
-    # Of two levels, one is as rare as the other is common, and the common one is named.
-    row = tested.loc[excess.sort_values(ascending=False, kind="stable").abs().round(6).idxmax()]
+def _clearest_difference(profiles: pd.DataFrame, of: str) -> str:
+    """Name the level whose share of a segment is furthest from the whole's, beyond chance."""
+    significant = profiles[profiles["p_adjusted"] < ALPHA]
+    if significant.empty:
+        return f"They do not clearly differ in any covariate of the {of}."
+    excess = significant["share"] - significant["whole_share"]
+    # Of two levels, one is as rare as the other is common. Sorting makes the common one win.
+    distances = excess.sort_values(ascending=False, kind="stable").abs().round(6)
+    row = significant.loc[distances.idxmax()]
     return (
-        f" In segment {row['segment']}, {row['covariate']} is {row['level']} for "
+        f"In segment {row['segment']}, {row['covariate']} is {row['level']} for "
         f"{wording.percent(row['share'], row['ci_low'], row['ci_high'])}, against "
         f"{row['whole_share']:.1%} of all {of}."
     )
 
 
+def _cautions(subject: str, fit_tables: Tables, of: str) -> Iterator[str]:
+    silhouettes, sizes = fit_tables["silhouettes"], fit_tables["sizes"]
+    skipped = silhouettes[silhouettes["silhouette"].isna()]
+    if not skipped.empty:
+        ks = wording.listed(map(str, skipped["k"]), "or")
+        yield f"{subject} has too few different rows for k = {ks}."
+    if silhouettes["silhouette"].max() < _WEAK_SILHOUETTE:
+        yield (
+            f"{subject} has a silhouette under {_WEAK_SILHOUETTE}: its segments may be slices "
+            "of one cloud, as k-means divides any data."
+        )
+    if sizes["share"].min() < _SMALL_SHARE:
+        yield (
+            f"{subject} has a segment with only {sizes['size'].min():,} of the {of}. "
+            "A few outliers can give a high silhouette."
+        )
+    fewest, most = sizes["ratings_each"].agg(["min", "max"])
+    if most > _UNEVEN_ACTIVITY * fewest:
+        yield (
+            f"{subject} may divide by activity more than by taste: its segments' "
+            f"{of} have from {fewest:,.0f} to {most:,.0f} ratings each."
+        )
+
+
 def _agreement(rows: pd.DataFrame) -> Iterator[str]:
+    """Say how far one data set's representations agree. Each text follows "On <data set>, "."""
     rows = rows.assign(pair=rows["representation"] + " and " + rows["other"])
-    most, least = rows.loc[rows["ari"].idxmax()], rows.loc[rows["ari"].idxmin()]
+    most = rows.loc[rows["ari"].idxmax()]
+    least = rows.loc[rows["ari"].idxmin()]
     index = f"an adjusted Rand index of {most['ari']:z.2f} (1 is equal segments, and 0 is chance)"
     if len(rows) == 1:
         yield f"{most['pair']} have {index}."
@@ -95,3 +126,12 @@ def _agreement(rows: pd.DataFrame) -> Iterator[str]:
     for row in rows.dropna(subset="correlation").itertuples():
         size = wording.estimate(row.correlation, row.ci_low, row.ci_high, 3)
         yield f"{row.pair} have one dimension each, and these correlate at {size}, up to sign."
+
+
+def _headline(dataset: str, sizes: pd.DataFrame) -> DisplayTable:
+    note = (
+        f"The whole has {sizes['whole_ratings_each'].iloc[0]:,.1f} ratings each, with "
+        f"a mean of {sizes['whole_mean_rating'].iloc[0]:.4g}."
+    )
+    columns = ["representation", "segment", "size", "ratings_each", "mean_rating"]
+    return DisplayTable(dataset, sizes[columns], note)

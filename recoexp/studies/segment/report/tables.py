@@ -1,7 +1,8 @@
 """The tables of a segment study, from its records."""
 
 import itertools
-from typing import Any
+from collections import defaultdict
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,84 +10,133 @@ import pandas as pd
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Rows
 from recoexp.reporting.statistics import ALPHA, holm
+from recoexp.studies.segment.records import SegmentRecord
 
-FIT = ["dataset", "representation"]
-_AGREEMENT = [*FIT, "other", "ari", "correlation", "ci_low", "ci_high"]
+FIT_COLUMNS = ["dataset", "representation"]
+_AGREEMENT_COLUMNS = [*FIT_COLUMNS, "other", "ari", "correlation", "ci_low", "ci_high"]
+
+
+class SegmentFit(SegmentRecord):
+    """A fit's record, with its coordinates."""
+
+    dataset: str
+    representation: str
 
 
 def segment_tables(done: Rows, config: dict[str, Any]) -> Tables:
-    reduced = {entry["label"] for entry in config["representations"] if "pca" in entry}
-    makers = {
-        "segments": _segments,
-        "sizes": lambda fit: pd.DataFrame(fit["sizes"]),
-        "silhouettes": lambda fit: _silhouettes(fit, config["k"]),
-        "scree": lambda fit: _scree(fit, fit["representation"] in reduced),
-    }
-    tables = {
-        name: pd.concat(_placed(make(fit), fit) for fit in done) for name, make in makers.items()
-    }
-    if profiled := [_placed(_profiles(fit), fit) for fit in done if fit["profiles"]]:
-        tables["profiles"] = pd.concat(profiled)
-    pairs = [(a, b) for a, b in itertools.combinations(done, 2) if a["dataset"] == b["dataset"]]
-    if pairs:
-        tables["agreement"] = pd.DataFrame(itertools.starmap(_agreement, pairs), columns=_AGREEMENT)
+    fits = cast(list[SegmentFit], done)
+    pieces = defaultdict(list)
+    for fit in fits:
+        for name, table in _tables_of_fit(fit, config).items():
+            table.insert(0, "dataset", fit["dataset"])
+            table.insert(1, "representation", fit["representation"])
+            pieces[name].append(table)
+    tables = {name: pd.concat(of_each_fit) for name, of_each_fit in pieces.items()}
+
+    agreements = []
+    for fit, other in itertools.combinations(fits, 2):
+        if fit["dataset"] == other["dataset"]:
+            agreements.append(_agreement(fit, other))
+    if agreements:
+        tables["agreement"] = pd.DataFrame(agreements, columns=_AGREEMENT_COLUMNS)
     return tables
 
 
-def _placed(table: pd.DataFrame, fit: dict[str, Any]) -> pd.DataFrame:
-    return table.assign(**{name: fit[name] for name in FIT})[[*FIT, *table.columns]]
+def _tables_of_fit(fit: SegmentFit, config: dict[str, Any]) -> Tables:
+    pca_labels = {entry["label"] for entry in config["representations"] if "pca" in entry}
+    tables = {
+        "segments": _segments(fit),
+        "sizes": pd.DataFrame(fit["sizes"]),
+        "silhouettes": _silhouettes(fit, config["k"]),
+        "scree": _scree(fit, is_pca=fit["representation"] in pca_labels),
+    }
+    if fit["profiles"]:
+        tables["profiles"] = _profiles(fit)
+    return tables
 
 
-def _segments(fit: dict[str, Any]) -> pd.DataFrame:
-    x, y = [*fit["map"], np.nan][:2]
-    return pd.DataFrame({"id": fit["ids"], "segment": fit["segments"], "x": x, "y": y})
+def _segments(fit: SegmentFit) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"id": fit["ids"], "segment": fit["segments"], "x": fit["map"][0], "y": np.nan}
+    )
+    if len(fit["map"]) > 1:
+        table["y"] = fit["map"][1]
+    return table
 
 
-def _silhouettes(fit: dict[str, Any], counts: list[int]) -> pd.DataFrame:
-    """A k above the number of different rows has none."""
-    table = pd.DataFrame({"dimensions": fit["dimensions"], "k": sorted(counts)})
+def _silhouettes(fit: SegmentFit, ks: list[int]) -> pd.DataFrame:
+    """Return a row for each k. One above the number of different rows has no silhouette."""
+    table = pd.DataFrame({"dimensions": fit["dimensions"], "k": sorted(ks)})
     table = table.merge(pd.DataFrame(fit["silhouettes"]), how="left", on="k")
     return table.assign(chosen=table["k"] == fit["k"])
 
 
-def _scree(fit: dict[str, Any], reduced: bool) -> pd.DataFrame:
+def _scree(fit: SegmentFit, *, is_pca: bool) -> pd.DataFrame:
+    """Only `pca` leaves components unused. For the others, k-means sees the whole matrix."""
     shares = np.array(fit["scree"])
-    numbers = np.arange(len(shares)) + 1
-    used = (numbers <= fit["dimensions"]) | (not reduced)
-    return pd.DataFrame(
-        {"component": numbers, "share": shares, "cumulative": shares.cumsum(), "used": used}
+    numbers = np.arange(1, len(shares) + 1)
+    table = pd.DataFrame(
+        {"component": numbers, "share": shares, "cumulative": shares.cumsum(), "used": True}
+    )
+    if is_pca:
+        table["used"] = numbers <= fit["dimensions"]
+    return table
+
+
+def _profiles(fit: SegmentFit) -> pd.DataFrame:
+    """Return each level's share of each segment. A share of members gets an interval and a test.
+
+    A share of ratings gets neither: the ratings made the segments, and are not independent.
+    """
+    counts = pd.DataFrame(fit["profiles"]).sort_values("segment", kind="stable")
+    of_members = counts[counts["among"] == "members"]
+    intervals = wilson_intervals(of_members["count"], of_members["total"])
+    return counts.drop(columns=["whole_count", "whole_total"]).assign(
+        share=counts["count"] / counts["total"],
+        ci_low=intervals["low"],
+        ci_high=intervals["high"],
+        whole_share=counts["whole_count"] / counts["whole_total"],
+        p_adjusted=holm(_exact_p_values(of_members)),
     )
 
 
-def _profiles(fit: dict[str, Any]) -> pd.DataFrame:
-    """Shares of ratings get no interval or test: they made the segments, and come in clumps."""
+def wilson_intervals(counts: pd.Series, totals: pd.Series) -> pd.DataFrame:
+    """Return the 95% interval of each count's share of its total, as `low` and `high`."""
+    from scipy.stats import binomtest
+
+    pairs = list(zip(counts, totals, strict=True))
+    intervals = {}
+    for count, total in set(pairs):  # SciPy takes one pair at a time, and small pairs recur
+        intervals[count, total] = binomtest(count, total).proportion_ci(1 - ALPHA, method="wilson")
+    rows = [intervals[pair] for pair in pairs]
+    return pd.DataFrame(rows, index=counts.index, columns=["low", "high"], dtype=float)
+
+
+def _exact_p_values(counts: pd.DataFrame) -> pd.Series:
+    """Test each count against that of a segment drawn at random: twice the smaller tail."""
     from scipy.stats import hypergeom
-    from statsmodels.stats.proportion import proportion_confint
 
-    table = pd.DataFrame(fit["profiles"]).sort_values("segment", kind="stable")
-    count, total, members = table["count"], table["total"], table["among"] == "members"
-    whole_count, whole_total = table.pop("whole_count"), table.pop("whole_total")
-    low, high = proportion_confint(count, total, ALPHA, method="wilson")
-    chance = hypergeom(whole_total[members], whole_count[members], total[members])
-    tail = np.minimum(chance.cdf(count[members]), chance.sf(count[members] - 1))
-    return table.assign(
-        share=count / total,
-        ci_low=low[members].mask(count == 0, 0),
-        ci_high=high[members],
-        whole_share=whole_count / whole_total,
-        p_adjusted=holm(pd.Series(2 * tail, count[members].index)),
-    )
+    by_chance = hypergeom(counts["whole_total"], counts["whole_count"], counts["total"])
+    tail = np.minimum(by_chance.cdf(counts["count"]), by_chance.sf(counts["count"] - 1))
+    return pd.Series(2 * tail, counts.index)
 
 
-def _agreement(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+def _agreement(fit: SegmentFit, other: SegmentFit) -> dict[str, Any]:
     from scipy.stats import pearsonr
     from sklearn.metrics import adjusted_rand_score
 
-    row = {name: one[name] for name in FIT} | {"other": other["representation"]}
-    row["ari"] = adjusted_rand_score(one["segments"], other["segments"])
-    if one["dimensions"] == other["dimensions"] == 1:
-        x, y = np.array(one["map"][0]), np.array(other["map"][0])
-        found = pearsonr(x, y if x @ y >= 0 else -y)  # both are centred, and either sign fits alike
-        low, high = found.confidence_interval(1 - ALPHA)
-        row |= {"correlation": found.statistic, "ci_low": low, "ci_high": high}
+    row = {
+        "dataset": fit["dataset"],
+        "representation": fit["representation"],
+        "other": other["representation"],
+        "ari": adjusted_rand_score(fit["segments"], other["segments"]),
+    }
+    if fit["dimensions"] == other["dimensions"] == 1:
+        x = np.array(fit["map"][0])
+        y = np.array(other["map"][0])
+        if x @ y < 0:  # both are centred, and a dimension's sign is arbitrary
+            y = -y
+        correlation = pearsonr(x, y)
+        row["correlation"] = correlation.statistic
+        row["ci_low"], row["ci_high"] = correlation.confidence_interval(1 - ALPHA)
     return row
