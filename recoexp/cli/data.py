@@ -1,10 +1,20 @@
 """The commands that look at data and convert it."""
 
+import json
+import logging
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from recoexp.cli.terminal import console, show_table
+
+if TYPE_CHECKING:
+    from recoexp.commands.describe.summary import Summary
+
+
+log = logging.getLogger(__name__)
 
 
 class Smoother(StrEnum):
@@ -13,14 +23,17 @@ class Smoother(StrEnum):
     loess = "loess"
 
 
-class Owner(StrEnum):
+class UsersOrItems(StrEnum):
     users = "users"
     items = "items"
 
 
 def describe(
-    source: Annotated[
-        str, typer.Argument(help="A built-in data set, a ratings file, or a config (.yaml).")
+    data: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="A built-in data set, a ratings file, or a config (.yaml)."
+        ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     out: Annotated[
@@ -31,8 +44,11 @@ def describe(
         typer.Option(metavar="COLUMN", help="Compare mean ratings between a covariate's levels."),
     ] = None,
     of: Annotated[
-        Owner | None,
-        typer.Option(help="Whose mean ratings --by compares. By default, those it describes."),
+        UsersOrItems | None,
+        typer.Option(
+            help="Whose mean ratings --by compares: by default users for a covariate of "
+            "users, and otherwise items."
+        ),
     ] = None,
     trend: Annotated[
         str | None,
@@ -43,19 +59,46 @@ def describe(
     ] = None,
     span: Annotated[
         float | None,
-        typer.Option(help="The window's share, in (0, 1].  [default: 0.3 for loess, else 0.1]"),
+        typer.Option(
+            help="The share of the data that --trend smooths over, in (0, 1].  "
+            "[default: 0.3 for loess, else 0.1]"
+        ),
     ] = None,
 ) -> None:
     """Summarise a built-in data set, a ratings file, or a config's data sets."""
-    from recoexp.commands.describe.command import Questions, describe_source
+    from recoexp.commands.describe.command import DescribeOptions, describe_data
 
-    questions = Questions(by, of and of.value, trend, smoother and smoother.value, span)
-    typer.echo(describe_source(source, questions, as_json=as_json, out=out))
+    summaries = describe_data(data, DescribeOptions(by, of, trend, smoother, span), out)
+    if as_json:
+        typer.echo(json.dumps(summaries, indent=2, allow_nan=False))
+        return
+    if (by or trend) and out is None:
+        log.info("Add --out DIR to draw this.")
+    for summary in summaries:
+        _show_summary(summary)
+
+
+def _show_summary(summary: "Summary") -> None:
+    from recoexp.commands.describe.text import TextTable, sections
+    from recoexp.wording import printable
+
+    for section in sections(summary):
+        if isinstance(section, TextTable):
+            header = [printable(name) for name in section.header]
+            rows = [list(map(printable, row)) for row in section.rows]
+            show_table(printable(section.title), header, rows, section.number_columns)
+        else:
+            for line in section:
+                console().print(printable(line))
+            console().print()
 
 
 def export(
-    config: Annotated[
-        str, typer.Argument(help="A config (.yaml), a ratings file, or a built-in data set.")
+    data: Annotated[
+        str,
+        typer.Argument(
+            metavar="CONFIG", help="A config (.yaml), a ratings file, or a built-in data set."
+        ),
     ],
     to: Annotated[
         Path, typer.Option(metavar="FILE", help="A new .csv, .tsv, .xlsx or .parquet file.")
@@ -73,6 +116,6 @@ def export(
     ] = None,
 ) -> None:
     """Write the ratings as read, or aEst."""
-    from recoexp.commands.export.command import export_source
+    from recoexp.commands.export.command import export_data
 
-    export_source(config, to, aest=aest, wide=wide, name=dataset, fill=fill)
+    export_data(data, to, aest=aest, wide=wide, dataset_name=dataset, fill=fill)

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -24,10 +24,17 @@ def console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
-def show_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def show_table(
+    title: str,
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    right_aligned: Container[int] = (),
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in header:
-        table.add_column(Text(name), overflow="fold")
+    for i, name in enumerate(header):
+        table.add_column(
+            Text(name), overflow="fold", justify="right" if i in right_aligned else "left"
+        )
     for row in rows:
         table.add_row(*map(Text, row))
     console().print(Text(title, style="bold"), table, "", sep="\n")

@@ -20,13 +20,15 @@ def verify(
     ] = 1e-5,
 ) -> None:
     """Compare every table and figure that the reference holds, timings aside."""
-    from recoexp.commands.verify.command import compare
+    from recoexp.commands.verify.command import compare_folders
 
     if not 0 <= tolerance < math.inf:
         raise ConfigError(f"--tolerance takes a number from 0, such as 1e-5, not {tolerance}.")
-    verdict = compare(folder, reference, tolerance)
-    for line in (*verdict.differences, *(f"Note: {note}" for note in verdict.notes)):
-        print(line)
+    verdict = compare_folders(folder, reference, tolerance)
+    for difference in verdict.differences:
+        print(difference)
+    for note in verdict.notes:
+        print(f"Note: {note}")
     scope = f"{verdict.tables} table(s) and {verdict.figures} figure(s) compared"
     if verdict.differences:
         print(f"{folder} differs from {reference} ({scope}).")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from recoexp.commands.describe.command import Questions, describe_source
+from recoexp.commands.describe.command import DescribeOptions, describe_data
 from recoexp.commands.describe.groups import Groups, densities
 from recoexp.commands.describe.summary import gini, histogram
 from recoexp.data.scale import Scale
@@ -15,8 +15,8 @@ from recoexp.errors import RecoexpError
 RATINGS = "user,item,rating,timestamp\na,x,0,0\na,y,0,100\na,z,0,400\nb,x,5,1000\nb,y,3,1060\n"
 
 
-def facts(source, out=None, **questions):
-    return json.loads(describe_source(str(source), Questions(**questions), as_json=True, out=out))
+def summaries(argument, out=None, **options):
+    return describe_data(str(argument), DescribeOptions(**options), out)
 
 
 def test_json_has_the_numbers_worked_out_by_hand(recoexp, tmp_path):
@@ -80,10 +80,41 @@ def test_out_holds_figures_and_tables_in_which_text_stays_text(recoexp, planted,
 
 
 def test_by_can_compare_users_within_the_levels_of_items(planted):
-    levels = facts(planted, by="kind", of="users")[0]["by"]["levels"]
-    assert [each["count"] for each in levels] == [30, 30, 30]
+    levels = summaries(planted, by="kind", of="users")[0]["by"]["levels"]
+    assert [level["count"] for level in levels] == [30, 30, 30]
     means = pd.read_csv(planted).groupby(["kind", "user"])["rating"].mean()
-    assert [each["sd"] for each in levels] == pytest.approx(means.groupby("kind").std().tolist())
+    assert [level["sd"] for level in levels] == pytest.approx(means.groupby("kind").std().tolist())
+
+
+def levels_of(folder, column):
+    """The count of each level that --by finds in a table with this column."""
+    pd.DataFrame({"x": column, "y": range(len(column))}).to_csv(folder / "t.csv", index=False)
+    (folder / "c.yaml").write_text("datasets: {path: t.csv, layout: table, target: y}")
+    [summary] = summaries(folder / "c.yaml", by="x")
+    return {level["level"]: level["count"] for level in summary["by"]["levels"]}
+
+
+def test_by_cuts_a_number_with_over_8_values_at_its_quartiles(tmp_path):
+    assert levels_of(tmp_path, range(1, 9)) == dict.fromkeys("12345678", 1)
+    found = levels_of(tmp_path, [*range(1, 10), None])
+    assert found == {"1 to 3": 3, "4 to 5": 2, "6 to 7": 2, "8 to 9": 2, "(missing)": 1}
+
+
+def test_by_pools_all_but_the_30_commonest_categories_and_loses_no_row(tmp_path):
+    common = ["(other)", *(f"c{i}" for i in range(29))]
+    found = levels_of(tmp_path, [*common * 3, "rare", "rarer"])
+    assert found == dict.fromkeys(common, 3) | {"(other)": 5}
+
+
+def test_users_text_in_a_printed_table_is_neither_markup_nor_a_control_code(recoexp, tmp_path):
+    kinds = ["[/red]", ":smile:", "a\x1b[2Jb"]
+    rows = [f"u{user},i{item},{1 + item},{kinds[item]}\n" for user in range(4) for item in range(3)]
+    (tmp_path / "r.csv").write_text("user,item,rating,kind\n" + "".join(rows))
+    said = recoexp("describe", "r.csv", "--by", "kind").stdout
+    printed = [line.split() for line in said.splitlines()]
+    assert ["[/red]", "1", "1", "-"] in printed
+    assert [":smile:", "1", "2", "-"] in printed
+    assert ["a\\x1b[2Jb", "1", "3", "-"] in printed
 
 
 def test_a_density_has_area_1_even_when_it_leans_on_the_end_of_the_scale():
@@ -99,8 +130,8 @@ def test_by_and_trend_work_on_a_table_and_skip_data_without_the_column(planted, 
     config = tmp_path / "c.yaml"
     config.write_text("datasets: [{path: t.csv, layout: table, target: pay}, {path: r.csv}]")
     with caplog.at_level(logging.INFO):
-        table, ratings = facts(config, tmp_path / "out", by="shift", trend="size")
-    assert [each["mean"] for each in table["by"]["levels"]] == [82, 85, 88, 91, 94, 97]
+        table, ratings = summaries(config, tmp_path / "out", by="shift", trend="size")
+    assert [level["mean"] for level in table["by"]["levels"]] == [82, 85, 88, 91, 94, 97]
     curve = pd.DataFrame(table["trend"]["curve"])
     np.testing.assert_allclose(curve["smoothed"], 3 * curve["x"] + 1)
     assert "by" not in ratings
@@ -109,7 +140,7 @@ def test_by_and_trend_work_on_a_table_and_skip_data_without_the_column(planted, 
 
 
 @pytest.mark.parametrize(
-    ("questions", "message"),
+    ("options", "message"),
     [
         ({"by": "knid"}, 'Did you mean "kind"'),
         ({"trend": "kind"}, "Use --by"),
@@ -117,22 +148,20 @@ def test_by_and_trend_work_on_a_table_and_skip_data_without_the_column(planted, 
         ({"trend": "time", "span": 2}, r"\(0, 1\]"),
     ],
 )
-def test_a_question_that_has_no_answer_is_refused(planted, questions, message):
+def test_a_question_that_has_no_answer_is_refused(planted, options, message):
     with pytest.raises(RecoexpError, match=message):
-        facts(planted, **questions)
+        summaries(planted, **options)
 
 
 def test_an_unknown_source_gets_a_suggestion():
     with pytest.raises(RecoexpError, match='Did you mean "insteval"'):
-        facts("instaval")
+        summaries("instaval")
 
 
-def test_a_single_rating_can_be_described_and_other_files_are_kept(tmp_path):
+def test_a_single_rating_can_be_described_and_other_files_are_kept(recoexp, tmp_path):
     (tmp_path / "r.csv").write_text("a,x,3,900000000\n")
     (tmp_path / "r-users.csv").write_text("mine")
-    assert "1 rating by 1 user" in describe_source(
-        str(tmp_path / "r.csv"), Questions(), as_json=False, out=None
-    )
+    assert "1 rating by 1 user" in recoexp("describe", "r.csv").stdout
     with pytest.raises(RecoexpError, match="did not write"):
-        facts(tmp_path / "r.csv", tmp_path)
+        summaries(tmp_path / "r.csv", tmp_path)
     assert (tmp_path / "r-users.csv").read_text() == "mine"

@@ -35,7 +35,7 @@ def test_the_command_finds_a_trend_planted_in_time(recoexp, tmp_path):
     pd.DataFrame(table).to_csv(tmp_path / "r.csv", index=False)
     options = ("--trend", "timestamp", "--smoother", "loess", "--span", 0.15, "--json")
     curve = json.loads(recoexp("describe", "r.csv", *options).stdout)[0]["trend"]["curve"]
-    found = np.array([(pd.Timestamp(each["x"]).timestamp(), each["smoothed"]) for each in curve])
+    found = np.array([(pd.Timestamp(point["x"]).timestamp(), point["smoothed"]) for point in curve])
     np.testing.assert_allclose(found[:, 1], wave((found[:, 0] - 1e9) / 1e8), atol=0.1)
 
 

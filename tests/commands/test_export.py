@@ -11,7 +11,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recoexp.commands.export.command import export_source
+from recoexp.commands.export.command import export_data
 from recoexp.errors import ConfigError, ResultsError, TooLargeError
 from recoexp.simulation.completion import Completion, complete
 from tests.loading.conftest import load_entry, triples
@@ -21,8 +21,8 @@ IDS = st.text("a07 ,;|:\t\"\\'=-@#é€", min_size=1, max_size=6).map(str.strip)
 IDS = IDS.filter(lambda text: text and "::" not in text)
 
 
-def export(source, to, **options):
-    export_source(str(source), to, **{"aest": False, "wide": False, "name": None} | options)
+def export(path, to, **options):
+    export_data(str(path), to, **options)
 
 
 def test_long_and_wide_files_convert_into_each_other(recoexp, tmp_path):
@@ -108,11 +108,14 @@ def test_a_workbook_holds_ids_as_text_and_keeps_the_times(tmp_path):
 
 @pytest.mark.parametrize("wide", [False, True])
 def test_blocks_join_up(tmp_path, monkeypatch, wide):
-    monkeypatch.setattr("recoexp.commands.export.command._BLOCK_CELLS", 7)
+    monkeypatch.setattr("recoexp.commands.export.tables._BLOCK_CELLS", 7)
     (tmp_path / "r.csv").write_text(RATINGS)
     export(tmp_path / "r.csv", tmp_path / "out.csv", wide=wide)
     back = load_entry({"path": "out.csv", "layout": "wide" if wide else "long"}, tmp_path)
-    assert back.checksum == load_entry({"path": "r.csv"}, tmp_path).checksum
+    original = load_entry({"path": "r.csv"}, tmp_path)
+    assert back.checksum_without_times == original.checksum_without_times
+    if not wide:  # a matrix has no place for times
+        assert back.checksum == original.checksum
 
 
 def test_one_of_several_data_sets_must_be_named(tmp_path):
@@ -122,8 +125,8 @@ def test_one_of_several_data_sets_must_be_named(tmp_path):
     with pytest.raises(ConfigError, match="--dataset with one of: insteval, t"):
         export(config, tmp_path / "out.csv")
     with pytest.raises(ConfigError, match="plain table"):
-        export(config, tmp_path / "out.csv", name="t", wide=True)
-    export(config, tmp_path / "out.csv", name="t")
+        export(config, tmp_path / "out.csv", dataset_name="t", wide=True)
+    export(config, tmp_path / "out.csv", dataset_name="t")
     assert (tmp_path / "out.csv").read_text() == "team,age,pay\na,,1.5\n,30,2\n"
 
 

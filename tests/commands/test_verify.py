@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from recoexp.commands.verify.command import compare
+from recoexp.commands.verify.command import compare_folders
 from recoexp.errors import ResultsError
 from recoexp.files import STORE
 from recoexp.reporting.canvas import Picture, render
@@ -76,7 +76,7 @@ def write_manifest(folder, **changes):
 
 
 def differences(folders, tolerance=1e-5):
-    return "\n".join(compare(*folders, tolerance).differences)
+    return "\n".join(compare_folders(*folders, tolerance).differences)
 
 
 @pytest.mark.parametrize(
@@ -150,17 +150,17 @@ def test_a_data_set_with_large_numbers_does_not_excuse_one_with_small_ones(folde
 def test_whole_methods_or_cells_that_are_missing_take_one_line(folders, fewer, line):
     write_tables(folders[0], sweep_tables(**fewer))
     write_tables(folders[1], reference := sweep_tables())
-    first, *rest = compare(*folders, 1e-5).differences
+    first, *rest = compare_folders(*folders, 1e-5).differences
     assert first.startswith(line)
     assert len(rest) < len(reference)
-    assert not any(each.startswith("fits.csv") for each in rest)
+    assert not any(other.startswith("fits.csv") for other in rest)
 
 
 def test_a_method_that_is_missing_from_the_config_does_not_shift_the_others(folders):
     entries = [{"name": name, "label": name, "params": {name: 1}} for name in "abc"]
     write_manifest(folders[0], config={"methods": entries[1:]})
     write_manifest(folders[1], config={"methods": entries})
-    verdict = compare(*folders, 1e-5)
+    verdict = compare_folders(*folders, 1e-5)
     assert [*verdict.differences, *verdict.notes] == [
         "manifest.json: config.methods.a is absent, and present in the reference."
     ]
@@ -191,7 +191,7 @@ def test_an_empty_reference_a_missing_folder_and_the_same_folder_are_refused(fol
     (reference / "fits.csv").rename(reference / "timings.csv")
     for other, message in [(reference, "no table"), (out / "x", "no such"), (out, "one folder")]:
         with pytest.raises(ResultsError, match=message):
-            compare(out, other, 1e-5)
+            compare_folders(out, other, 1e-5)
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -202,7 +202,7 @@ def test_partial_results_never_pass(folders, side):
 
 def test_other_data_is_a_difference_and_other_versions_are_a_note(folders):
     write_manifest(folders[0], data={"d": {"checksum": "b"}}, versions={"numpy": "2.1"})
-    verdict = compare(*folders, 1e-5)
+    verdict = compare_folders(*folders, 1e-5)
     assert verdict.differences == [
         'manifest.json: data.d.checksum is "b", and "a" in the reference.'
     ]

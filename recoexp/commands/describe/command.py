@@ -1,34 +1,33 @@
-"""`recoexp describe`."""
+"""`recoexp describe`: load the data sets, summarise them, and write the files of `--out`."""
 
-import json
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from recoexp.commands.describe.groups import FEWEST_FOR_DENSITY, MOST_DRAWN, Groups, group_means
-from recoexp.commands.describe.summary import Facts, moment, summarise
-from recoexp.commands.describe.text import as_text
+from recoexp.commands.data_argument import DataConfig, read_data_argument
+from recoexp.commands.describe.groups import FEWEST_FOR_DENSITY, Groups, group_means
+from recoexp.commands.describe.summary import Summary, summarise
 from recoexp.commands.describe.trend import Trend, find_trend
-from recoexp.commands.source import DataConfig, open_source
-from recoexp.data.covariates import Columns, Covariate
+from recoexp.data.covariates import Covariate
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, DataError, suggest
 from recoexp.files import OutputFolder
 from recoexp.loading.load import load
 from recoexp.loading.names import role_of
 from recoexp.loading.sheet import plain
+from recoexp.loading.spec import DatasetSpec
 from recoexp.wording import first_few, quoted
 
 log = logging.getLogger(__name__)
 
+# A local mean is pulled towards where ratings are dense, so it needs a narrower window than a line.
+_DEFAULT_SPANS = {"loess": 0.3, "bin": 0.1, "kernel": 0.1}
+
 
 @dataclass(frozen=True)
-class Questions:
-    """What the command line asks beyond the summary."""
+class DescribeOptions:
+    """The command's options that ask for more than the summary. None stands for one not given."""
 
     by: str | None = None
     of: str | None = None
@@ -44,134 +43,128 @@ class Questions:
             raise ConfigError(f"--span is a share in (0, 1], not {self.span:g}.")
 
 
-def describe_source(source: str, questions: Questions, *, as_json: bool, out: Path | None) -> str:
-    config, folder = open_source(source, DataConfig)
-    # Times come with the ratings, so they need not become a covariate.
-    trend = None if role_of(questions.trend or "") == "timestamp" else questions.trend
-    datasets = [
-        load(
-            spec, folder, [*filter(None, [questions.by, questions.trend if spec.target else trend])]
-        )
-        for spec in config.datasets
-    ]
-    groups, trends = _all_groups(datasets, questions), _all_trends(datasets, questions)
+def describe_data(argument: str, options: DescribeOptions, out: Path | None) -> list[Summary]:
+    """Summarise each data set that the argument names. With `out`, write figures and tables too."""
+    config, folder = read_data_argument(argument, DataConfig)
+    datasets = [load(spec, folder, _needed_covariates(spec, options)) for spec in config.datasets]
+    groups = _find_groups(datasets, options)
+    trends = _find_trends(datasets, options)
     summaries = [
-        summarise(each) | _group_facts(groups.get(each)) | _trend_facts(trends.get(each))
-        for each in datasets
+        summarise(dataset, groups.get(dataset), trends.get(dataset)) for dataset in datasets
     ]
     if out is not None:
-        from recoexp.commands.describe.files import files_for
+        from recoexp.commands.describe.files import output_files  # matplotlib is slow to import
 
         files: dict[str, bytes] = {}
-        for each, facts in zip(datasets, summaries, strict=True):
-            files |= files_for(each, facts, groups.get(each), trends.get(each))
+        for dataset, summary in zip(datasets, summaries, strict=True):
+            files |= output_files(dataset, summary, groups.get(dataset), trends.get(dataset))
         OutputFolder(out).publish(files)
         log.info("Wrote to %s: %s.", out, ", ".join(files))
-    elif (groups or trends) and not as_json:
-        log.info("Add --out DIR to draw this.")
-    if as_json:
-        return json.dumps(summaries, indent=2, allow_nan=False)
-    return "\n\n\n".join(map(as_text, summaries))
+    return summaries
 
 
-def _all_groups(datasets: list[Dataset], questions: Questions) -> dict[Dataset, Groups]:
-    if not questions.by:
+def _needed_covariates(spec: DatasetSpec, options: DescribeOptions) -> list[str]:
+    """Name the columns that must be loaded as covariates, even if the config does not list them."""
+    names = []
+    if options.by:
+        names.append(options.by)
+    # Ratings come with their times. Only in a plain table must a time be a covariate.
+    if options.trend and (spec.target or role_of(options.trend) != "timestamp"):
+        names.append(options.trend)
+    return names
+
+
+def _find_groups(datasets: list[Dataset], options: DescribeOptions) -> dict[Dataset, Groups]:
+    if not options.by:
         return {}
-    if questions.of and all(each.is_table for each in datasets):
+    if options.of and all(dataset.is_table for dataset in datasets):
         raise ConfigError("--of does not apply to a table, whose rows are compared.")
-    found = {
-        each: group_means(each, covariate, questions.of)
-        for each in datasets
-        if (covariate := _named(_covariates(each), questions.by))
-    }
-    _check_found(datasets, set(found), "--by", questions.by)
-    for dataset, groups in found.items():
-        _notice_undrawn(dataset, groups)
-    return found
-
-
-def _notice_undrawn(dataset: Dataset, groups: Groups) -> None:
-    if not groups.values:
-        raise DataError(f"{dataset.name}: {quoted(groups.column)} has no values.")
-    if small := groups.too_small:
-        log.warning(
-            "%s: skipped in the figure, as a density needs %d %s that are not all alike: %s.",
-            *(dataset.name, FEWEST_FOR_DENSITY, groups.of, first_few([*map(quoted, small)])),
-        )
-    if len(groups.values) - len(small) > MOST_DRAWN:
-        log.warning("%s: the figure has the %d largest levels only.", dataset.name, MOST_DRAWN)
-
-
-def _all_trends(datasets: list[Dataset], questions: Questions) -> dict[Dataset, Trend]:
-    if not questions.trend:
-        return {}
-    smoother = questions.smoother or "loess"
-    # A local mean is pulled towards where ratings are dense, so it needs a narrower window.
-    span = questions.span or (0.3 if smoother == "loess" else 0.1)
     found = {}
-    for each in datasets:
-        covariate = _named(_covariates(each), questions.trend)
-        is_time = each.times is not None and role_of(questions.trend) == "timestamp"
-        if is_time:
-            covariate = Covariate("time", "number", np.asarray(each.times))
-        elif covariate is None:
+    for dataset in datasets:
+        covariate = _find_covariate(dataset, options.by)
+        if covariate is None:
             continue
-        else:
-            covariate = _named(each.ratings.columns(), covariate.name)
-        assert covariate is not None
-        _require_numbers(each, covariate)
-        x, y = covariate.values, each.ratings.values
-        found[each] = find_trend(covariate.name, x, y, smoother, span, is_time)
-    _check_found(datasets, set(found), "--trend", questions.trend)
+        if covariate.missing.all():
+            raise DataError(f"{dataset.name}: {quoted(covariate.name)} has no values.")
+        found[dataset] = group_means(dataset, covariate.name, options.of)
+    _check_found(datasets, found, "--by", options.by)
+    for dataset, groups in found.items():
+        _warn_of_undrawn_levels(dataset, groups)
     return found
 
 
-def _require_numbers(dataset: Dataset, covariate: Covariate) -> None:
-    start = f"{dataset.name}: --trend needs numbers that vary, and {quoted(covariate.name)}"
-    if covariate.kind != "number":
-        raise DataError(f"{start} is a {covariate.kind}. Use --by.")
-    if covariate.missing.all() or np.nanmin(covariate.values) == np.nanmax(covariate.values):
+def _warn_of_undrawn_levels(dataset: Dataset, groups: Groups) -> None:
+    if groups.undrawn:
+        log.warning(
+            "%s: the figure skips these levels, as a density needs %d %s that are not all "
+            "alike: %s.",
+            dataset.name,
+            FEWEST_FOR_DENSITY,
+            groups.of,
+            first_few([quoted(level) for level in groups.undrawn]),
+        )
+
+
+def _find_trends(datasets: list[Dataset], options: DescribeOptions) -> dict[Dataset, Trend]:
+    if not options.trend:
+        return {}
+    smoother = options.smoother or "loess"
+    span = options.span or _DEFAULT_SPANS[smoother]
+    found = {}
+    for dataset in datasets:
+        column = _find_covariate(dataset, options.trend)
+        is_time = False
+        if dataset.times is not None and role_of(options.trend) == "timestamp":
+            column = Covariate("time", "number", dataset.times)
+            is_time = True
+        if column is None:
+            continue
+        _require_varying_numbers(dataset, column)
+        ratings = dataset.ratings.values
+        found[dataset] = find_trend(column.name, column.values, ratings, smoother, span, is_time)
+    _check_found(datasets, found, "--trend", options.trend)
+    return found
+
+
+def _require_varying_numbers(dataset: Dataset, column: Covariate) -> None:
+    start = f"{dataset.name}: --trend needs numbers that vary, and {quoted(column.name)}"
+    if column.kind != "number":
+        raise DataError(f"{start} is a {column.kind}. Use --by.")
+    known = column.values[~column.missing]
+    if len(known) == 0 or known.min() == known.max():
         raise DataError(f"{start} has fewer than two different values.")
 
 
-def _covariates(dataset: Dataset) -> Columns:
-    known = dataset.ratings.covariates
-    return (*known.users, *known.items, *known.rows)
+def _find_covariate(dataset: Dataset, name: str) -> Covariate | None:
+    """Return the covariate with a value for each rating. An exact name wins over a like one."""
+    columns = dataset.ratings.columns()
+    for column in columns:
+        if column.name == name:
+            return column
+    for column in columns:
+        if plain(column.name) == plain(name):
+            return column
+    return None
 
 
-def _named(columns: Columns, name: str) -> Covariate | None:
-    exact = [each for each in columns if each.name == name]
-    return next(iter(exact or (each for each in columns if plain(each.name) == plain(name))), None)
-
-
-def _check_found(datasets: list[Dataset], found: set[Dataset], option: str, name: str) -> None:
-    """One data set with the column is enough, as those of a config seldom share all of theirs."""
+def _check_found(
+    datasets: list[Dataset], found: Collection[Dataset], option: str, name: str
+) -> None:
+    """Refuse a column that no data set has. A config's data sets seldom all have the same ones."""
     if not found:
-        choices = {
-            name: None for x in datasets for name in (*x.ratings.covariates.names, *x.unused)
-        }
-        if option == "--trend" and any(each.times is not None for each in datasets):
-            choices["time"] = None
-        hint = suggest(name, choices) if choices else "The data have no covariates."
+        hint = _suggest_column(datasets, option, name)
         raise DataError(f"{option}: there is no column {quoted(name)} to use. {hint}")
-    for each in datasets:
-        if each not in found:
-            log.warning("%s has no column %s, so %s skips it.", each.name, quoted(name), option)
+    for dataset in datasets:
+        if dataset not in found:
+            log.warning("%s has no column %s, so %s skips it.", dataset.name, quoted(name), option)
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
-
-
-def _group_facts(groups: Groups | None) -> Facts:
-    if groups is None:
-        return {}
-    return {"by": {"column": groups.column, "of": groups.of, "levels": _records(groups.table())}}
-
-
-def _trend_facts(trend: Trend | None) -> Facts:
-    if trend is None:
-        return {}
-    curve = trend.curve.assign(x=trend.curve["x"].map(moment)) if trend.is_time else trend.curve
-    settings = {"column": trend.column, "smoother": trend.smoother, "span": trend.span}
-    return {"trend": settings | {"curve": _records(curve)}}
+def _suggest_column(datasets: list[Dataset], option: str, name: str) -> str:
+    choices = []
+    for dataset in datasets:
+        choices += [*dataset.ratings.covariates.names, *dataset.unused]
+    if option == "--trend" and any(dataset.times is not None for dataset in datasets):
+        choices.append("time")
+    if not choices:
+        return "The data have no covariates."
+    return suggest(name, dict.fromkeys(choices))

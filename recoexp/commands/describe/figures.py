@@ -1,21 +1,27 @@
-"""Figures that describe a data set."""
+"""The figures that describe a data set. `dataset` is its name."""
 
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
-from numpy.typing import NDArray
+from matplotlib.ticker import FixedLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
+from recoexp.arrays import Array, Floats
+from recoexp.commands.describe.groups import Groups
+from recoexp.commands.describe.summary import gini
+from recoexp.commands.describe.trend import Trend
 from recoexp.files import file_name
 from recoexp.reporting.canvas import Picture, line_style, wrapped
 
-_FILL = line_style(1)["color"]
+_COLOUR = line_style(1)["color"]
 _MOST_OVERLAID = 4
-_DURATIONS = {
+_MOST_LABELLED_BARS = 11
+_LONGEST_LABEL = 30
+_SECONDS_IN = {
     "1 s": 1,
     "1 min": 60,
     "1 hour": 3_600,
@@ -25,20 +31,31 @@ _DURATIONS = {
 }
 
 
+class _LevelCurve(NamedTuple):
+    label: str
+    mean: float
+    values: pd.Series
+    density: pd.Series
+
+
 def histogram(dataset: str, bars: pd.DataFrame, label: str) -> Picture:
-    """`bars` has `low, high, count`; a single value has equal ends."""
-    title = f"{dataset}: distribution of {label if label != 'Rating' else 'the ratings'}"
+    """`bars` has the columns `low, high, count`. The bar of a single value has equal ends."""
+    title = f"{dataset}: distribution of {label}"
+    if label == "Rating":
+        title = f"{dataset}: distribution of the ratings"
 
     def draw() -> Figure:
-        figure, axes = _panel(title, label, "Share")
-        middles, widths = (bars["low"] + bars["high"]) / 2, bars["high"] - bars["low"]
-        if not widths.any():
+        figure, axes = _one_panel(title, label, "Share")
+        middles = (bars["low"] + bars["high"]) / 2
+        widths = bars["high"] - bars["low"]
+        if not widths.any():  # each bar is one value, so it needs a width, and perhaps its own tick
             gap = np.diff(middles).min() if len(bars) > 1 else 1
             widths += max(0.8 * gap, np.ptp(middles) / 200)
-            if len(bars) <= 11 and gap > np.ptp(middles) / 12:
-                axes.set_xticks(middles, [f"{value:g}" for value in middles])
+            if len(bars) <= _MOST_LABELLED_BARS and gap > np.ptp(middles) / 12:
+                axes.xaxis.set_major_locator(FixedLocator(middles))
+                axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
         shares = bars["count"] / bars["count"].sum()
-        axes.bar(middles, shares, widths, color=_FILL, edgecolor="white", linewidth=0.5)
+        axes.bar(middles, shares, widths, color=_COLOUR, edgecolor="white", linewidth=0.5)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x", visible=False)
         return figure
@@ -46,20 +63,23 @@ def histogram(dataset: str, bars: pd.DataFrame, label: str) -> Picture:
     return Picture("histogram", title, draw)
 
 
-def activity(dataset: str, counts: dict[str, NDArray[Any]], ginis: dict[str, float]) -> Picture:
-    """Both are keyed by "user" and "item"."""
+def activity(dataset: str, counts: dict[str, Array]) -> Picture:
+    """`counts` holds the number of ratings of each "user" and of each "item"."""
     title = f"{dataset}: ratings per user and per item"
 
     def draw() -> Figure:
         figure = Figure((9, 4), layout="constrained")
         figure.suptitle(wrapped(title, 85))
         ranked, lorenz = figure.subplots(1, 2)
-        for i, (owner, values) in enumerate(counts.items(), 1):
-            style = line_style(i) | {"marker": None, "label": f"{owner}s (Gini {ginis[owner]:.2f})"}
-            ordered, shares = np.sort(values)[::-1], np.linspace(0, 1, len(values) + 1)
-            ranked.step(shares, np.append(ordered[0], ordered), **style)
-            lorenz.plot(shares, np.append(0, np.cumsum(ordered)) / values.sum(), **style)
-        lorenz.plot([0, 1], [0, 1], **line_style(0) | {"marker": None, "label": "all alike"})
+        for i, (noun, values) in enumerate(counts.items(), 1):
+            style = line_style(i) | {"marker": None, "label": f"{noun}s (Gini {gini(values):.2f})"}
+            most_first = np.sort(values)[::-1]
+            shares = np.linspace(0, 1, len(values) + 1)
+            ranked.step(shares, np.append(most_first[0], most_first), **style)
+            lorenz.plot(shares, np.append(0, np.cumsum(most_first)) / values.sum(), **style)
+        diagonal_style = line_style(0) | {"marker": None, "label": "all alike"}
+        lorenz.plot([0, 1], [0, 1], **diagonal_style)
+
         ranked.set(yscale="log", ylabel="Ratings of each", ylim=(0.8, None))
         ranked.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ranked.yaxis.set_minor_formatter(NullFormatter())
@@ -74,78 +94,93 @@ def activity(dataset: str, counts: dict[str, NDArray[Any]], ginis: dict[str, flo
     return Picture("activity", title, draw)
 
 
-def waits(dataset: str, seconds: NDArray[np.float64]) -> Picture:
+def waits(dataset: str, seconds: Floats) -> Picture:
     title = f"{dataset}: each user's mean wait between ratings"
 
     def draw() -> Figure:
-        figure, axes = _panel(title, "Mean wait (less than a second counts as one)", "Users")
-        axes.hist(np.log10(seconds.clip(min=1)), 30, color=_FILL, edgecolor="white", linewidth=0.5)
-        axes.set_xticks(np.log10([*_DURATIONS.values()]), [*_DURATIONS])
+        figure, axes = _one_panel(title, "Mean wait (less than a second counts as one)", "Users")
+        logarithms = np.log10(seconds.clip(min=1))
+        axes.hist(logarithms, bins=30, color=_COLOUR, edgecolor="white", linewidth=0.5)
+        axes.set_xticks(np.log10(list(_SECONDS_IN.values())), list(_SECONDS_IN))
         return figure
 
     return Picture("waits", title, draw)
 
 
-def densities(
-    dataset: str, curves: pd.DataFrame, levels: pd.DataFrame, column: str, label: str
-) -> Picture:
-    """`curves` has `level, value, density`, and `levels` has `level, count, mean`."""
-    title = f"{dataset}: {label[0].lower() + label[1:] if ' ' in label else label}, by {column}"
-    drawn = levels[levels["level"].isin(curves["level"])]
-    lines = [
-        (f"{_short(level)} ({count:,})", mean, curves[curves["level"] == level])
-        for level, count, mean in drawn[["level", "count", "mean"]].itertuples(index=False)
-    ]
-
-    def overlaid() -> Figure:
-        figure, axes = _panel(title, label, "Density")
-        for i, (_, _, curve) in enumerate(lines, 1):
-            axes.plot(curve["value"], curve["density"], **line_style(i), markevery=0.12)
-        axes.legend(axes.lines, [name for name, _, _ in lines], title=f"{_short(column)} (count)")
-        axes.set_ylim(bottom=0)
-        return figure
-
-    def stacked() -> Figure:
-        figure, axes = _panel(title, f"{label} (| marks the mean)", "", 1.6 + 0.3 * len(lines))
-        ordered = sorted(lines, key=lambda line: line[1])
-        for row, (_, mean, curve) in enumerate(ordered):
-            top = row + 0.9 * curve["density"] / curve["density"].max()
-            axes.fill_between(curve["value"], row, top, color=_FILL, alpha=0.45, linewidth=0.8)
-            axes.plot([mean, mean], [row, row + 0.9], color="black", linewidth=1.2)
-        axes.set_yticks(range(len(lines)), [name for name, _, _ in ordered], va="bottom")
-        axes.set(ylabel=f"{_short(column)} (count); densities scaled to one height", ymargin=0.01)
-        return figure
-
-    draw = overlaid if len(lines) <= _MOST_OVERLAID else stacked
-    return Picture(f"by-{file_name(column.lower())}", title, draw)
+def densities(dataset: str, groups: Groups, curves: pd.DataFrame, label: str) -> Picture:
+    """`curves` has the columns `level, value, density`. Few are overlaid, and many stacked."""
+    subject = label
+    if " " in label:  # a phrase goes on in lower case, and a column's name stays as it is
+        subject = label[0].lower() + label[1:]
+    title = f"{dataset}: {subject}, by {groups.column}"
+    levels = []
+    for level, curve in curves.groupby("level", sort=False):
+        means = groups.means[level]
+        name = f"{_shorten(level)} ({len(means):,})"
+        levels.append(_LevelCurve(name, means.mean(), curve["value"], curve["density"]))
+    draw = _overlaid if len(levels) <= _MOST_OVERLAID else _stacked
+    stem = f"by-{file_name(groups.column.lower())}"
+    return Picture(stem, title, partial(draw, levels, title, label, _shorten(groups.column)))
 
 
-def trend(
-    dataset: str, curve: pd.DataFrame, dots: pd.DataFrame, labels: tuple[str, str], how: str
-) -> Picture:
-    """`curve` has `x, smoothed`, and `dots` has `x, mean, count`. x may hold dates."""
-    title = f"{dataset}: {labels[1].replace('Rating', 'rating')} against {labels[0]}"
+def _overlaid(levels: list[_LevelCurve], title: str, label: str, column: str) -> Figure:
+    figure, axes = _one_panel(title, label, "Density")
+    for i, level in enumerate(levels, 1):
+        axes.plot(level.values, level.density, **line_style(i), markevery=0.12)
+    # The labels are passed here, as matplotlib would hide a line whose own label begins with "_".
+    axes.legend(axes.lines, [level.label for level in levels], title=f"{column} (count)")
+    axes.set_ylim(bottom=0)
+    return figure
+
+
+def _stacked(levels: list[_LevelCurve], title: str, label: str, column: str) -> Figure:
+    height = max(4, 1.6 + 0.3 * len(levels))
+    figure, axes = _one_panel(title, f"{label} (| marks the mean)", "", height)
+    levels = sorted(levels, key=lambda level: level.mean)
+    for row, level in enumerate(levels):
+        top = row + 0.9 * level.density / level.density.max()
+        axes.fill_between(level.values, row, top, color=_COLOUR, alpha=0.45, linewidth=0.8)
+        axes.plot([level.mean, level.mean], [row, row + 0.9], color="black", linewidth=1.2)
+    axes.set_yticks(range(len(levels)), [level.label for level in levels], va="bottom")
+    axes.set(ylabel=f"{column} (count); densities scaled to one height", ymargin=0.01)
+    return figure
+
+
+def trend(dataset: str, found: Trend, label: str) -> Picture:
+    title = f"{dataset}: {label.replace('Rating', 'rating')} against {found.column}"
+    curve, dots = found.curve, found.dots
+    if found.is_time:
+        curve, dots = _with_dates(curve), _with_dates(dots)
 
     def draw() -> Figure:
-        figure, axes = _panel(title, *labels)
+        figure, axes = _one_panel(title, found.column, label)
         sizes = 4 + 26 * dots["count"] / dots["count"].max()
         axes.scatter(dots["x"], dots["mean"], sizes, "0.6", label="group means, sized by count")
-        axes.plot(curve["x"], curve["smoothed"], color=_FILL, linewidth=2, label=how)
-        if curve["x"].dtype.kind == "M":
-            axes.xaxis.set_major_locator(locator := AutoDateLocator())
+        smoother = f"{found.smoother}, span {found.span:g}"
+        axes.plot(curve["x"], curve["smoothed"], color=_COLOUR, linewidth=2, label=smoother)
+        if found.is_time:
+            locator = AutoDateLocator()
+            axes.xaxis.set_major_locator(locator)
             axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         figure.legend(loc="outside lower center", ncols=2)
         return figure
 
-    return Picture(f"trend-{file_name(labels[0].lower())}", title, draw)
+    return Picture(f"trend-{file_name(found.column.lower())}", title, draw)
 
 
-def _panel(title: str, x: str, y: str, height: float = 4) -> tuple[Figure, Axes]:
-    figure = Figure((7, max(height, 4)), layout="constrained")
+def _with_dates(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn the column `x` from seconds since 1970 into dates."""
+    return table.assign(x=(1000 * table["x"].to_numpy()).astype("datetime64[ms]"))
+
+
+def _one_panel(title: str, x_label: str, y_label: str, height: float = 4) -> tuple[Figure, Axes]:
+    figure = Figure((7, height), layout="constrained")
     figure.suptitle(wrapped(title, 65))
-    return figure, figure.add_subplot(xlabel=wrapped(x, 70), ylabel=wrapped(y, 40))
+    return figure, figure.add_subplot(xlabel=wrapped(x_label, 70), ylabel=wrapped(y_label, 40))
 
 
-def _short(text: str) -> str:
+def _shorten(text: str) -> str:
     text = " ".join(text.split())
-    return text if len(text) <= 30 else f"{text[:29]}…"
+    if len(text) <= _LONGEST_LABEL:
+        return text
+    return f"{text[: _LONGEST_LABEL - 1]}…"

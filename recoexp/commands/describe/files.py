@@ -1,59 +1,65 @@
-"""The figures and tables of `describe --out`."""
+"""The files of `describe --out`."""
 
+import numpy as np
 import pandas as pd
 
+from recoexp.arrays import Codes, Floats, Texts
 from recoexp.commands.describe import figures
 from recoexp.commands.describe.groups import Groups, densities
-from recoexp.commands.describe.summary import Facts, per_owner
+from recoexp.commands.describe.summary import Summary, mean_waits
 from recoexp.commands.describe.trend import Trend
 from recoexp.data.dataset import Dataset
 from recoexp.files import as_text_cell, file_name
 from recoexp.reporting.canvas import Picture, render
 
+_TEXT_COLUMNS = ["user", "item", "level"]
 
-def files_for(
-    dataset: Dataset, facts: Facts, groups: Groups | None, trend: Trend | None
+
+def output_files(
+    dataset: Dataset, summary: Summary, groups: Groups | None, trend: Trend | None
 ) -> dict[str, bytes]:
-    name, label = dataset.name, dataset.target or "Rating"
-    pictures = [figures.histogram(name, pd.DataFrame(facts["histogram"]), label)]
+    """Return one data set's tables and figures, by their files' names."""
+    value_label = dataset.target or "Rating"
     tables = {}
+    pictures = [figures.histogram(dataset.name, pd.DataFrame(summary["histogram"]), value_label)]
     if not dataset.is_table:
-        tables = {f"{owner}s": per_owner(dataset, owner) for owner in ("user", "item")}
-        pictures += _activity(name, tables, facts)
+        ratings = dataset.ratings
+        tables["users"] = _table_by_id("user", dataset.user_ids, ratings.users, ratings.values)
+        tables["items"] = _table_by_id("item", dataset.item_ids, ratings.items, ratings.values)
+        counts = {"user": np.bincount(ratings.users), "item": np.bincount(ratings.items)}
+        pictures.append(figures.activity(dataset.name, counts))
+        if dataset.times is not None:
+            waits = mean_waits(dataset)
+            tables["users"]["mean_wait_seconds"] = waits
+            if (waits > 0).any():
+                pictures.append(figures.waits(dataset.name, waits[~np.isnan(waits)]))
     if groups:
-        levels = tables[f"by-{file_name(groups.column.lower())}"] = groups.table()
+        tables[f"by-{file_name(groups.column.lower())}"] = groups.table()
         if groups.drawn:
-            curves = densities(groups, dataset.ratings.scale)
-            value = dataset.target or f"Mean rating of each {groups.of[:-1]}"
-            pictures.append(figures.densities(name, curves, levels, groups.column, value))
+            pictures.append(_densities_picture(dataset, groups))
     if trend:
-        tables[f"trend-{file_name(trend.column.lower())}"] = pd.DataFrame(facts["trend"]["curve"])
-        how = f"{trend.smoother}, span {trend.span:g}"
-        curve, dots = (
-            _dated(each) if trend.is_time else each for each in (trend.curve, trend.dots)
-        )
-        pictures.append(figures.trend(name, curve, dots, (trend.column, label), how))
-    files = {f"{stem}.csv": _csv(table) for stem, table in tables.items()}
+        tables[f"trend-{file_name(trend.column.lower())}"] = pd.DataFrame(summary["trend"]["curve"])
+        pictures.append(figures.trend(dataset.name, trend, value_label))
+
+    files = {f"{stem}.csv": _to_csv(table) for stem, table in tables.items()}
     for picture in pictures:
         files |= render(picture)
-    return {f"{file_name(name)}-{file}": content for file, content in files.items()}
+    return {f"{file_name(dataset.name)}-{name}": content for name, content in files.items()}
 
 
-def _activity(name: str, tables: dict[str, pd.DataFrame], facts: Facts) -> list[Picture]:
-    owners = ("user", "item")
-    counts = {owner: tables[f"{owner}s"]["ratings"].to_numpy() for owner in owners}
-    ginis = {owner: facts[f"per_{owner}"]["gini"] for owner in owners}
-    pictures = [figures.activity(name, counts, ginis)]
-    waits = tables["users"].get("mean_wait_seconds")
-    if waits is not None and (waits > 0).any():
-        pictures.append(figures.waits(name, waits.dropna().to_numpy()))
-    return pictures
+def _table_by_id(noun: str, ids: Texts, codes: Codes, values: Floats) -> pd.DataFrame:
+    """Return a row for each user or item: its ID, and the number and the mean of its ratings."""
+    counts = np.bincount(codes)
+    return pd.DataFrame({noun: ids, "ratings": counts, "mean": np.bincount(codes, values) / counts})
 
 
-def _dated(points: pd.DataFrame) -> pd.DataFrame:
-    return points.assign(x=(1000 * points["x"].to_numpy()).astype("datetime64[ms]"))
+def _densities_picture(dataset: Dataset, groups: Groups) -> Picture:
+    label = dataset.target or f"Mean rating of each {groups.of.removesuffix('s')}"
+    curves = densities(groups, dataset.ratings.scale)
+    return figures.densities(dataset.name, groups, curves, label)
 
 
-def _csv(table: pd.DataFrame) -> bytes:
-    text = {key: table[key].map(as_text_cell) for key in {"user", "item", "level"} & {*table}}
-    return table.assign(**text).to_csv(index=False, lineterminator="\n").encode()
+def _to_csv(table: pd.DataFrame) -> bytes:
+    """Numbers keep all their digits, and users' text is marked so that no spreadsheet runs it."""
+    texts = {name: table[name].map(as_text_cell) for name in _TEXT_COLUMNS if name in table}
+    return table.assign(**texts).to_csv(index=False, lineterminator="\n").encode()

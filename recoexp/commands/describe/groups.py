@@ -4,95 +4,98 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.stats import gaussian_kde
 
-from recoexp.arrays import Floats
-from recoexp.data.covariates import Covariate
+from recoexp.arrays import Array, Floats
 from recoexp.data.dataset import Dataset
+from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
+from recoexp.evaluation.strata import covariate_levels
 
 FEWEST_FOR_DENSITY = 5
-MOST_DRAWN = 30
-_MOST_NUMERIC_LEVELS = 10
-_POINTS = 201
+_CURVE_POINTS = 201
 
 
 @dataclass(frozen=True)
 class Groups:
-    column: str
-    of: str  # "users", "items", or "rows" of a table
-    values: dict[str, Floats]  # for each level, the mean rating of each of them
+    """For each level of a covariate, the mean rating of each user or item within that level."""
 
-    @property
-    def too_small(self) -> list[str]:
-        """Levels with too few values for a density, or with none that differ."""
-        return [
-            level
-            for level, values in self.values.items()
-            if len(values) < FEWEST_FOR_DENSITY
-            or np.ptp(values) < 1e-9 * np.abs(values).max()
-            or not values.any()
-        ]
+    column: str
+    of: str  # "users", "items", or, in a plain table, "rows"
+    means: dict[str, Floats]
 
     @property
     def drawn(self) -> list[str]:
-        small = set(self.too_small)
-        large = [level for level in self.values if level not in small]
-        largest = set(sorted(large, key=lambda level: -len(self.values[level]))[:MOST_DRAWN])
-        return [level for level in large if level in largest]
+        return [level for level, means in self.means.items() if _has_density(means)]
+
+    @property
+    def undrawn(self) -> list[str]:
+        return [level for level, means in self.means.items() if not _has_density(means)]
 
     def table(self) -> pd.DataFrame:
-        rows = [
-            (level, len(values), values.mean(), values.std(ddof=1) if len(values) > 1 else np.nan)
-            for level, values in self.values.items()
-        ]
+        rows = []
+        for level, means in self.means.items():
+            sd = means.std(ddof=1) if len(means) > 1 else np.nan
+            rows.append((level, len(means), means.mean(), sd))
         return pd.DataFrame(rows, columns=["level", "count", "mean", "sd"])
 
 
-def group_means(dataset: Dataset, covariate: Covariate, of: str | None) -> Groups:
-    """An item's mean within a level is over the ratings in that level, such as those by women."""
+def group_means(dataset: Dataset, covariate: str, of: str | None) -> Groups:
+    """Average the ratings of each user or item within each level.
+
+    Only that level's ratings count. By gender, an item has a mean among women and one among men.
+    """
     ratings = dataset.ratings
-    if covariate in ratings.covariates.users:
-        of, covariate = of or "users", covariate.take(ratings.users)
-    elif covariate in ratings.covariates.items:
-        covariate = covariate.take(ratings.items)
-    of = "rows" if dataset.is_table else of or "items"
-    owners = np.arange(len(ratings)) if of == "rows" else getattr(ratings, of)
-    levels, members = _levels(covariate)
-    values = {}
-    for level, rows in zip(levels, np.split(members.indices, members.indptr[1:-1]), strict=False):
-        owner = np.unique(owners[rows], return_inverse=True)[1]
-        values[level] = np.bincount(owner, ratings.values[rows]) / np.bincount(owner)
-    return Groups(covariate.name, of, values)
-
-
-def _levels(covariate: Covariate) -> tuple[list[str], sparse.csc_array]:
-    """A number with many values is cut at the quartiles of the ratings."""
-    if covariate.kind != "number":
-        levels, members = covariate.indicators()
-        return levels, members.tocsc()
-    rows = np.flatnonzero(~covariate.missing)
-    numbers = covariate.values[rows]
-    keys = numbers
-    if len(np.unique(numbers)) > _MOST_NUMERIC_LEVELS:
-        keys = np.searchsorted(np.quantile(numbers, [0.25, 0.5, 0.75]), numbers)
-    group = np.unique(keys, return_inverse=True)[1]
-    ends = pd.Series(numbers).groupby(group).agg(["min", "max"]).to_numpy()
-    levels = [f"{low:.10g}" if low == high else f"{low:.6g} to {high:.6g}" for low, high in ends]
-    shape = (len(covariate.values), len(levels))
-    return levels, sparse.csc_array((np.ones(len(rows)), (rows, group)), shape)
+    if dataset.is_table:
+        of = "rows"
+        codes = np.arange(len(ratings))
+    else:
+        of = of or _default_of(ratings, covariate)
+        codes = getattr(ratings, of)
+    means = {}
+    for level, positions in _occupied_levels(ratings, covariate).items():
+        _, codes_in_level = np.unique(codes[positions], return_inverse=True)
+        sums = np.bincount(codes_in_level, ratings.values[positions])
+        means[level] = sums / np.bincount(codes_in_level)
+    return Groups(covariate, of, means)
 
 
 def densities(groups: Groups, scale: Scale) -> pd.DataFrame:
-    """Gaussian kernel estimates, reflected at the ends of the scale: `level, value, density`."""
-    estimates = {level: gaussian_kde(groups.values[level]) for level in groups.drawn}
+    """Return `level, value, density`: Gaussian kernel estimates, reflected at the scale's ends."""
     curves = []
-    for level, estimate in estimates.items():
-        values, margin = groups.values[level], 3 * np.sqrt(estimate.covariance[0, 0])
-        low, high = max(scale.low, values.min() - margin), min(scale.high, values.max() + margin)
-        grid = np.linspace(low, high, _POINTS)
-        mirrors = [2 * end - grid for end in (scale.low, scale.high) if np.isfinite(end)]
-        density = sum(map(estimate, [grid, *mirrors]))
+    for level in groups.drawn:
+        means = groups.means[level]
+        estimate = gaussian_kde(means)
+        margin = 3 * np.sqrt(estimate.covariance[0, 0])
+        low = max(scale.low, means.min() - margin)
+        high = min(scale.high, means.max() + margin)
+        grid = np.linspace(low, high, _CURVE_POINTS)
+        density = estimate(grid)
+        for end in (scale.low, scale.high):
+            if np.isfinite(end):
+                density += estimate(2 * end - grid)
         curves.append(pd.DataFrame({"level": level, "value": grid, "density": density}))
     return pd.concat(curves, ignore_index=True)
+
+
+def _default_of(ratings: Ratings, covariate: str) -> str:
+    if covariate in [column.name for column in ratings.covariates.users]:
+        return "users"
+    return "items"
+
+
+def _occupied_levels(ratings: Ratings, covariate: str) -> dict[str, Array]:
+    levels: dict[str, Array] = {}
+    for level, positions in covariate_levels(ratings, covariate):
+        if level in levels:  # the data have their own category "(other)" or "(missing)"
+            levels[level] = np.union1d(levels[level], positions)
+        elif len(positions) > 0:
+            levels[level] = positions
+    return levels
+
+
+def _has_density(means: Floats) -> bool:
+    """A density needs enough values, and they must differ by more than rounding."""
+    if len(means) < FEWEST_FOR_DENSITY:
+        return False
+    return bool(np.ptp(means) > 1e-9 * np.abs(means).max())

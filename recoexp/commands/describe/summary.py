@@ -1,112 +1,105 @@
-"""The numbers that describe a data set, as JSON-like values."""
+"""The numbers that describe a data set, in the form in which `describe --json` prints them."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Floats
+from recoexp.commands.describe.groups import Groups
+from recoexp.commands.describe.trend import Trend
 from recoexp.data.covariates import Covariate
 from recoexp.data.dataset import Dataset
 
-Facts = dict[str, Any]
+# A JSON object: a data set's whole summary, or one part of it.
+Summary = dict[str, Any]
 
 _MOST_BARS = 21
 _BINS = 20
 
 
-def summarise(dataset: Dataset) -> Facts:
-    ratings, values = dataset.ratings, dataset.ratings.values
-    matrix = not dataset.is_table
-    facts: Facts = {
+def summarise(dataset: Dataset, groups: Groups | None, trend: Trend | None) -> Summary:
+    ratings = dataset.ratings
+    summary: Summary = {
         "name": dataset.name,
         "ratings": len(ratings),
-        "users": ratings.shape[0] if matrix else None,
-        "items": ratings.shape[1] if matrix else None,
-        "density": ratings.density if matrix else None,
-        **_spread(values),
-        "histogram": histogram(values),
+        "users": None,
+        "items": None,
+        "density": None,
+        **_statistics(ratings.values),
+        "histogram": histogram(ratings.values),
     }
-    if matrix:
-        facts["scale"] = vars(ratings.scale)
-        for key, codes in (("per_user", ratings.users), ("per_item", ratings.items)):
-            counts = np.bincount(codes)
-            facts[key] = _spread(counts) | {"gini": gini(counts)}
+    if dataset.is_table:
+        summary["target"] = dataset.target
     else:
-        facts["target"] = dataset.target
-    known = ratings.covariates
-    sides = {"users": known.users, "items": known.items, "rows": known.rows}
-    facts["covariates"] = [_covariate(each, side) for side in sides for each in sides[side]]
-    if dataset.times is not None and np.count_nonzero(~np.isnan(dataset.times)) > 1:
-        facts["time"] = _time(dataset, dataset.times[~np.isnan(dataset.times)])
-    return facts | {"splits": len(dataset.splits), "notes": [*dataset.notes, *_doubts(dataset)]}
+        summary["users"], summary["items"] = ratings.shape
+        summary["density"] = ratings.density
+        summary["scale"] = vars(ratings.scale)
+        summary["per_user"] = _activity(ratings.users)
+        summary["per_item"] = _activity(ratings.items)
+
+    summary["covariates"] = []
+    for of in ("users", "items", "rows"):
+        for covariate in getattr(ratings.covariates, of):
+            summary["covariates"].append(_covariate(covariate, of))
+    if dataset.times is not None:
+        known_times = dataset.times[~np.isnan(dataset.times)]
+        if len(known_times) > 1:
+            summary["time"] = _time(dataset, known_times)
+    summary["splits"] = len(dataset.splits)
+    summary["notes"] = [*dataset.notes, *_doubts(dataset)]
+
+    if groups:
+        levels = _json_rows(groups.table())
+        summary["by"] = {"column": groups.column, "of": groups.of, "levels": levels}
+    if trend:
+        summary["trend"] = _trend(trend)
+    return summary
 
 
-def gini(counts: NDArray[Any]) -> float:
-    """Half the mean absolute difference over the mean: 0 if all agree, near 1 if one has all."""
+def gini(counts: Array) -> float:
+    """Return half the mean absolute difference over the mean.
+
+    It is 0 if all counts are equal, and near 1 if one holds nearly everything.
+    """
     n = len(counts)
-    return float((2 * np.arange(1.0, n + 1) - n - 1) @ np.sort(counts) / (n * counts.sum()))
+    weights = 2 * np.arange(1.0, n + 1) - n - 1
+    return float(weights @ np.sort(counts) / (n * counts.sum()))
 
 
-def histogram(values: Floats) -> list[Facts]:
-    """A bar for each value, whose ends are then equal, or else bins of equal width."""
-    levels, counts = np.unique(values, return_counts=True)
-    lows = highs = levels
-    if len(levels) > _MOST_BARS:
-        edges = _edges(levels)
-        counts, lows, highs = np.histogram(values, edges)[0], edges[:-1], edges[1:]
+def histogram(values: Floats) -> list[Summary]:
+    """Give each value a bar with equal ends, or, if there are many, make bins of equal width."""
+    distinct, counts = np.unique(values, return_counts=True)
+    lows = highs = distinct
+    if len(distinct) > _MOST_BARS:
+        edges = _bin_edges(distinct[0], distinct[-1])
+        counts, _ = np.histogram(values, edges)
+        lows, highs = edges[:-1], edges[1:]
     bars = zip(lows.tolist(), highs.tolist(), counts.tolist(), strict=True)
     return [{"low": low, "high": high, "count": count} for low, high, count in bars]
 
 
-def _edges(levels: Floats) -> Floats:
-    """Round numbers, so that each bin covers as many whole values as the next."""
-    rough = (levels[-1] - levels[0]) / _BINS
-    unit = 10 ** np.floor(np.log10(rough))
-    width = next(step * unit for step in (1, 2, 5, 10) if step * unit >= rough)
-    edges = np.arange(np.floor(levels[0] / width), np.ceil(levels[-1] / width) + 1) * width
-    edges = np.array([float(f"{edge:.15g}") for edge in edges])
-    edges[0], edges[-1] = min(edges[0], levels[0]), max(edges[-1], levels[-1])
+def mean_waits(dataset: Dataset) -> Floats:
+    """Return each user's mean seconds from one rating to the next, or NaN without two times."""
+    times = pd.Series(dataset.times).groupby(dataset.ratings.users)
+    intervals = (times.count() - 1).clip(lower=0)
+    return ((times.max() - times.min()) / intervals).to_numpy()
+
+
+def _bin_edges(lowest: float, highest: float) -> Floats:
+    """Choose round numbers, so that each bin covers as many whole values as the next."""
+    least_width = (highest - lowest) / _BINS
+    unit = 10 ** np.floor(np.log10(least_width))
+    width = min(step * unit for step in (1, 2, 5, 10) if step * unit >= least_width)
+    multiples = np.arange(np.floor(lowest / width), np.ceil(highest / width) + 1)
+    # Rounding turns 0.30000000000000004 into 0.3, but must not leave a value outside the bins.
+    edges = np.array([float(f"{edge:.15g}") for edge in multiples * width])
+    edges[0] = min(edges[0], lowest)
+    edges[-1] = max(edges[-1], highest)
     return edges
 
 
-def per_owner(dataset: Dataset, owner: str) -> pd.DataFrame:
-    """A row for each "user" or "item": its ID, and the number and mean of its ratings."""
-    ratings = dataset.ratings
-    ids, codes = (
-        (dataset.user_ids, ratings.users) if owner == "user" else (dataset.item_ids, ratings.items)
-    )
-    counts = np.bincount(codes)
-    means = np.bincount(codes, ratings.values) / counts
-    table = pd.DataFrame({owner: ids, "ratings": counts, "mean": means})
-    if owner == "user" and dataset.times is not None:
-        table["mean_wait_seconds"] = _waits(dataset)
-    return table
-
-
-def _waits(dataset: Dataset) -> Floats:
-    """Each user's mean time from one rating to the next; NaN with fewer than two times."""
-    times = pd.Series(dataset.times).groupby(dataset.ratings.users)
-    return ((times.max() - times.min()) / (times.count() - 1).clip(lower=0)).to_numpy()
-
-
-def _time(dataset: Dataset, known: Floats) -> Facts:
-    waits = _waits(dataset)
-    waits = waits[~np.isnan(waits)]
-    return {
-        "first": moment(known.min()),
-        "last": moment(known.max()),
-        "mean_wait_seconds": float(np.ptp(known) / (len(known) - 1)),
-        "user_mean_wait_seconds": _spread(waits) | {"users": len(waits)} if len(waits) else None,
-    }
-
-
-def moment(seconds: float) -> str:
-    return f"{np.datetime64(round(seconds), 's')}Z"
-
-
-def _spread(values: NDArray[Any]) -> Facts:
+def _statistics(values: Array) -> Summary:
     return {
         "mean": float(values.mean()),
         "sd": float(values.std(ddof=1)) if len(values) > 1 else None,
@@ -116,22 +109,73 @@ def _spread(values: NDArray[Any]) -> Facts:
     }
 
 
-def _covariate(covariate: Covariate, side: str) -> Facts:
+def _activity(codes: Array) -> Summary:
+    """Describe the number of ratings of each user, or of each item."""
+    counts = np.bincount(codes)
+    return _statistics(counts) | {"gini": gini(counts)}
+
+
+def _covariate(covariate: Covariate, of: str) -> Summary:
     missing = covariate.missing
-    facts: Facts = {"name": covariate.name, "of": side, "kind": covariate.kind}
-    facts["missing"] = int(missing.sum())
-    if covariate.kind == "number":
-        return facts if missing.all() else facts | _spread(covariate.values[~missing])
-    levels, members = covariate.indicators()
-    counts = members.sum(axis=0).astype(int)
-    return facts | {"levels": {levels[i]: int(counts[i]) for i in np.argsort(-counts, stable=True)}}
+    summary: Summary = {
+        "name": covariate.name,
+        "of": of,
+        "kind": covariate.kind,
+        "missing": int(missing.sum()),
+    }
+    if covariate.kind != "number":
+        levels, indicators = covariate.indicators()
+        counts = indicators.sum(axis=0).astype(int)
+        commonest_first = np.argsort(-counts, stable=True)
+        summary["levels"] = {levels[i]: int(counts[i]) for i in commonest_first}
+    elif not missing.all():
+        summary |= _statistics(covariate.values[~missing])
+    return summary
+
+
+def _time(dataset: Dataset, known_times: Floats) -> Summary:
+    summary: Summary = {
+        "first": _iso_time(known_times.min()),
+        "last": _iso_time(known_times.max()),
+        "mean_wait_seconds": float(np.ptp(known_times) / (len(known_times) - 1)),
+        "user_mean_wait_seconds": None,
+    }
+    waits = mean_waits(dataset)
+    waits = waits[~np.isnan(waits)]
+    if len(waits) > 0:
+        summary["user_mean_wait_seconds"] = _statistics(waits) | {"users": len(waits)}
+    return summary
+
+
+def _trend(trend: Trend) -> Summary:
+    curve = trend.curve
+    if trend.is_time:
+        curve = curve.assign(x=curve["x"].map(_iso_time))
+    return {
+        "column": trend.column,
+        "smoother": trend.smoother,
+        "span": trend.span,
+        "curve": _json_rows(curve),
+    }
 
 
 def _doubts(dataset: Dataset) -> list[str]:
+    """Warn if most ratings are the lowest one, which may then be a code for "not rated"."""
     values = dataset.ratings.values
     share = np.mean(values == values.min())
     if dataset.is_table or not 0.5 < share < 1:
         return []
     lowest = f"{values.min():g}"
-    doubt = f"The lowest rating, {lowest}, makes up {share:.0%} of the ratings."
-    return [f'{doubt} If it means "not rated" in the file, set missing: [{lowest}].']
+    return [
+        f"The lowest rating, {lowest}, makes up {share:.0%} of the ratings. "
+        f'If it means "not rated" in the file, set missing: [{lowest}].'
+    ]
+
+
+def _iso_time(seconds: float) -> str:
+    return f"{np.datetime64(round(seconds), 's')}Z"
+
+
+def _json_rows(table: pd.DataFrame) -> list[Summary]:
+    """JSON has no NaN, so it becomes None."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")

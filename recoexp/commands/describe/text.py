@@ -1,82 +1,103 @@
-"""A data set's summary as text for the terminal."""
+"""A data set's summary as paragraphs and tables of text, which the command line prints."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from recoexp.commands.describe.summary import Facts
-from recoexp.wording import counted, first_few, printable
+from recoexp.commands.describe.summary import Summary
+from recoexp.wording import counted, first_few
 
-_BAR = 40
-_MOST_ROWS = 40
-_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
-
-
-def as_text(facts: Facts) -> str:
-    parts = (_sizes, _histogram, _activity, _time, _covariates, _groups, _trend)
-    blocks = [[facts["name"], *_indented(facts["notes"])], *(part(facts) for part in parts)]
-    return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
+_LONGEST_BAR = 36
+_LEVELS_NAMED = 4
+_TREND_STEPS = 10
+_SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60}
 
 
-def _number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 9999.5 else f"{value:.4g}"
+@dataclass(frozen=True)
+class TextTable:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    number_columns: Sequence[int] = ()  # their positions, from 0
 
 
-def _spread(facts: Facts, keys: Sequence[str] = ("mean", "sd", "min", "median", "max")) -> str:
-    return ", ".join(f"{key} {_number(facts[key])}" for key in keys)
+Paragraph = list[str]  # its lines
 
 
-def _sizes(facts: Facts) -> list[str]:
-    if "target" in facts:
-        return [counted(facts["ratings"], "row"), f"{facts['target']}: {_spread(facts)}"]
-    scale = facts["scale"]
-    steps = f"in steps of {scale['step']:g}" if scale["step"] else "without steps"
+def sections(summary: Summary) -> list[Paragraph | TextTable]:
+    found: list[Paragraph | TextTable] = [[summary["name"], *summary["notes"]]]
+    if _is_table(summary):
+        found += [_table_size(summary), _histogram(summary)]
+    else:
+        found += [_matrix_size(summary), _histogram(summary), _activity(summary)]
+    if "time" in summary:
+        found.append(_time(summary["time"]))
+    if summary["covariates"]:
+        found.append(_covariates(summary["covariates"]))
+    if "by" in summary:
+        found.append(_groups(summary))
+    if "trend" in summary:
+        found.append(_trend(summary))
+    return found
+
+
+def _is_table(summary: Summary) -> bool:
+    return summary["users"] is None
+
+
+def _value_name(summary: Summary) -> str:
+    if _is_table(summary):
+        return summary["target"]
+    return "rating"
+
+
+def _table_size(summary: Summary) -> Paragraph:
+    return [counted(summary["ratings"], "row"), f"{summary['target']}: {_statistics(summary)}"]
+
+
+def _matrix_size(summary: Summary) -> Paragraph:
+    scale = summary["scale"]
+    steps = "without steps"
+    if scale["step"]:
+        steps = f"in steps of {scale['step']:g}"
     return [
-        f"{counted(facts['ratings'], 'rating')} by {counted(facts['users'], 'user')} "
-        f"of {counted(facts['items'], 'item')}, density {facts['density']:.4g}",
+        f"{counted(summary['ratings'], 'rating')} by {counted(summary['users'], 'user')} "
+        f"of {counted(summary['items'], 'item')}, density {summary['density']:.4g}",
         f"Scale {scale['low']:g} to {scale['high']:g}, {steps}",
-        f"Ratings: {_spread(facts)}",
+        f"Ratings: {_statistics(summary)}",
     ]
 
 
-def _histogram(facts: Facts) -> list[str]:
-    tallest = max(bar["count"] for bar in facts["histogram"])
-    rows = [
-        [
-            " to ".join(dict.fromkeys(f"{bar[end]:.8g}" for end in ("low", "high"))),
-            f"{bar['count']:,}",
-            f"{bar['count'] / facts['ratings']:.1%}",
-            ("#" * round(_BAR * bar["count"] / tallest)).ljust(_BAR),
-        ]
-        for bar in facts["histogram"]
-    ]
-    return _aligned([[facts.get("target", "Rating"), "count", "share", ""], *rows])
+def _histogram(summary: Summary) -> TextTable:
+    tallest = max(bar["count"] for bar in summary["histogram"])
+    rows = []
+    for bar in summary["histogram"]:
+        label = f"{bar['low']:.8g}"
+        if bar["high"] != bar["low"]:
+            label += f" to {bar['high']:.8g}"
+        share = bar["count"] / summary["ratings"]
+        length = round(_LONGEST_BAR * bar["count"] / tallest)
+        rows.append([label, f"{bar['count']:,}", f"{share:.1%}", "#" * length])
+    header = [_value_name(summary), "count", "share", ""]
+    return TextTable("Histogram", header, rows, number_columns=(1, 2))
 
 
-def _activity(facts: Facts) -> list[str]:
-    if "target" in facts:
-        return []
+def _activity(summary: Summary) -> TextTable:
     keys = ("min", "median", "mean", "max", "gini")
-    rows = [
-        [f"per {owner}", *(_number(facts[f"per_{owner}"][key]) for key in keys)]
-        for owner in ("user", "item")
-    ]
-    return _aligned([["Ratings", *keys[:-1], "Gini"], *rows])
+    rows = []
+    for noun in ("user", "item"):
+        counts = summary[f"per_{noun}"]
+        rows.append([f"per {noun}", *(_number(counts[key]) for key in keys)])
+    header = ["", "min", "median", "mean", "max", "Gini"]
+    return TextTable("Number of ratings", header, rows, number_columns=range(1, 6))
 
 
-def _duration(seconds: float) -> str:
-    unit, size = next((each for each in _UNITS if seconds >= 2 * each[1]), ("seconds", 1))
-    return f"{_number(seconds / size)} {unit}"
-
-
-def _time(facts: Facts) -> list[str]:
-    if not (time := facts.get("time")):
-        return []
+def _time(time: Summary) -> Paragraph:
     lines = [
         f"Rated from {time['first'][:10]} to {time['last'][:10]}",
         f"Mean wait between ratings, overall: {_duration(time['mean_wait_seconds'])}",
     ]
-    if waits := time["user_mean_wait_seconds"]:
+    waits = time["user_mean_wait_seconds"]
+    if waits:
         lines.append(
             f"Mean wait per user: {_duration(waits['mean'])} on average, "
             f"median {_duration(waits['median'])} ({counted(waits['users'], 'user')})"
@@ -84,51 +105,71 @@ def _time(facts: Facts) -> list[str]:
     return lines
 
 
-def _covariates(facts: Facts) -> list[str]:
-    lines = []
-    for each in facts["covariates"]:
-        if levels := each.get("levels"):
-            shown = first_few([f"{level} ({count:,})" for level, count in levels.items()], 4)
-        else:
-            shown = _spread(each, ("mean", "min", "max")) if "mean" in each else "no values"
-        missing = f"; {each['missing']:,} missing" if each["missing"] else ""
-        lines.append(f"{each['name']} ({each['kind']}, of {each['of']}): {shown}{missing}")
-    return ["Covariates", *_indented(lines)] if lines else []
+def _covariates(covariates: list[Summary]) -> TextTable:
+    rows = []
+    for covariate in covariates:
+        missing = f"{covariate['missing']:,}"
+        values = _covariate_values(covariate)
+        rows.append([covariate["name"], covariate["kind"], covariate["of"], missing, values])
+    header = ["name", "kind", "of", "missing", "values"]
+    return TextTable("Covariates", header, rows, number_columns=(3,))
 
 
-def _groups(facts: Facts) -> list[str]:
-    if not (by := facts.get("by")):
-        return []
+def _covariate_values(covariate: Summary) -> str:
+    if covariate.get("levels"):
+        levels = [f"{level} ({count:,})" for level, count in covariate["levels"].items()]
+        return first_few(levels, _LEVELS_NAMED)
+    if "mean" in covariate:
+        return _statistics(covariate, ("mean", "min", "max"))
+    return "no values"
+
+
+def _groups(summary: Summary) -> TextTable:
+    by = summary["by"]
     rows = [
-        [each["level"], f"{each['count']:,}", _number(each["mean"]), _number(each["sd"])]
-        for each in by["levels"]
+        [level["level"], f"{level['count']:,}", _number(level["mean"]), _number(level["sd"])]
+        for level in by["levels"]
     ]
-    what = facts.get("target") or f"Mean ratings of {by['of']}"
-    table = _aligned([[by["column"], by["of"], "mean", "sd"], *rows[:_MOST_ROWS]])
-    more = [f"... and {len(rows) - _MOST_ROWS:,} more"] if len(rows) > _MOST_ROWS else []
-    return [f"{what} by {by['column']}", *_indented(table + more)]
+    if _is_table(summary):
+        title = f"{summary['target']} by {by['column']}"
+    else:
+        title = f"Mean ratings of {by['of']} by {by['column']}"
+    return TextTable(title, [by["column"], by["of"], "mean", "sd"], rows, number_columns=(1, 2, 3))
 
 
-def _trend(facts: Facts) -> list[str]:
-    if not (trend := facts.get("trend")):
-        return []
-    curve = trend["curve"]
-    shown = [curve[i] for i in sorted({round(step * (len(curve) - 1) / 10) for step in range(11)})]
-    rows = [
-        [each["x"] if isinstance(each["x"], str) else f"{each['x']:.6g}", _number(each["smoothed"])]
-        for each in shown
-    ]
+def _trend(summary: Summary) -> TextTable:
+    """Show the curve at up to 11 evenly spaced points."""
+    trend = summary["trend"]
+    last = len(trend["curve"]) - 1
+    positions = {round(step * last / _TREND_STEPS) for step in range(_TREND_STEPS + 1)}
+    rows = []
+    for position in sorted(positions):
+        point = trend["curve"][position]
+        x = point["x"]
+        if not isinstance(x, str):  # a time is text already
+            x = f"{x:.6g}"
+        rows.append([x, _number(point["smoothed"])])
     title = f"Trend against {trend['column']} ({trend['smoother']}, span {trend['span']:g})"
-    return [title, *_indented(_aligned([[trend["column"], facts.get("target", "rating")], *rows]))]
+    return TextTable(title, [trend["column"], _value_name(summary)], rows, number_columns=(1,))
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    """The first column to the left, and the others to the right."""
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return [
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in rows
-    ]
+def _statistics(
+    summary: Summary, keys: Sequence[str] = ("mean", "sd", "min", "median", "max")
+) -> str:
+    return ", ".join(f"{key} {_number(summary[key])}" for key in keys)
 
 
-def _indented(lines: Sequence[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
+def _number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    if abs(value) >= 9999.5:  # four digits would need an exponent
+        return f"{value:,.0f}"
+    return f"{value:.4g}"
+
+
+def _duration(seconds: float) -> str:
+    """Use the largest unit of which there are at least two."""
+    for unit, length in _SECONDS_IN.items():
+        if seconds >= 2 * length:
+            return f"{_number(seconds / length)} {unit}"
+    return f"{_number(seconds)} seconds"

@@ -7,16 +7,18 @@ import pandas as pd
 
 from recoexp.arrays import Floats
 
-_GRID = 200
+_CURVE_POINTS = 200
 _DOTS = 60
 # More distinct values than this are pooled, far more finely than any window is wide.
 _MOST_POINTS = 20_000
-# A normal kernel with this many windows as its sd has its quartiles where the window has its own.
+# The sd of the normal kernel, in window widths, at which its quartiles are those of the window.
 _SD_PER_WINDOW = 0.25 / 0.6744897501960817
 
 
 @dataclass(frozen=True)
 class Trend:
+    """A smoothed curve of the ratings against a column."""
+
     column: str
     is_time: bool  # x is then in seconds since 1970
     smoother: str
@@ -30,22 +32,25 @@ def find_trend(
 ) -> Trend:
     known = ~np.isnan(x)
     x, y = x[known], y[known]
-    levels = np.unique(x)
-    grid = levels if len(levels) <= _GRID else np.linspace(levels[0], levels[-1], _GRID)
+    grid = np.unique(x)
+    if len(grid) > _CURVE_POINTS:
+        grid = np.linspace(grid[0], grid[-1], _CURVE_POINTS)
     curve = pd.DataFrame({"x": grid, "smoothed": smooth(x, y, grid, smoother, span)})
     return Trend(column, is_time, smoother, span, curve, _pooled(x, y, _DOTS))
 
 
 def smooth(x: Floats, y: Floats, grid: Floats, smoother: str, span: float) -> Floats:
-    """The smoothed y at each point of the grid; NaN where the window holds no rating.
+    """Return the smoothed y at each point of the grid, or NaN where the window holds no rating.
 
     `bin` is the mean within a window of `span` times the range of x, and `kernel` the mean with
     normal weights of like width. `loess` is a line through the nearest `span` of the ratings,
-    with tricube weights. Ratings at the same x always count alike; statsmodels' lowess has no
-    answer where a window holds only ties, which years and ages are full of.
+    with tricube weights. Ratings at the same x always count alike. This is written here because
+    statsmodels' lowess has no answer where a window holds only ties, as years and ages often do.
     """
     points = _pooled(x, y, _MOST_POINTS)
-    places, means, counts = (points[name].to_numpy(float) for name in ("x", "mean", "count"))
+    places = points["x"].to_numpy(float)
+    means = points["mean"].to_numpy(float)
+    counts = points["count"].to_numpy(float)
     if smoother == "loess":
         return np.array([_local_line(places - at, means, counts, span) for at in grid])
     distances = np.abs(places - grid[:, None]) / (span * np.ptp(x))
@@ -59,16 +64,18 @@ def smooth(x: Floats, y: Floats, grid: Floats, smoother: str, span: float) -> Fl
 
 
 def _local_line(offsets: Floats, means: Floats, counts: Floats, span: float) -> float:
+    """Return loess's value at one point, from which the pooled ratings lie at these `offsets`."""
     distances = np.abs(offsets)
     order = np.argsort(distances, stable=True)
     wanted = max(1, int(span * counts.sum() + 1e-10))
     radius = distances[order[np.searchsorted(np.cumsum(counts[order]), wanted)]]
     inside = distances < radius
-    if not inside.any():
+    if not inside.any():  # the nearest ratings are all equally far away
         return float(np.average(means, weights=counts * (distances == radius)))
     offsets, means = offsets[inside] / radius, means[inside]
     weights = counts[inside] * (1 - np.abs(offsets) ** 3) ** 3
-    centre, level = (np.average(each, weights=weights) for each in (offsets, means))
+    centre = np.average(offsets, weights=weights)
+    level = np.average(means, weights=weights)
     spread = np.average((offsets - centre) ** 2, weights=weights)
     # Across a gap in x, a line through a tight cluster would be extrapolated far beyond it.
     if len(offsets) < 2 or centre**2 > 25 * spread:
@@ -78,11 +85,12 @@ def _local_line(offsets: Floats, means: Floats, counts: Floats, span: float) -> 
 
 
 def _pooled(x: Floats, y: Floats, most: int) -> pd.DataFrame:
-    """The mean x, mean y and count for each distinct x, or for `most` groups of neighbours."""
+    """Return `x, mean, count` for each distinct x, or else for `most` groups of neighbours."""
     levels, group, counts = np.unique(x, return_inverse=True, return_counts=True)
     if len(levels) > most:
-        below = np.cumsum(counts) - counts
-        group = np.unique(below * most // len(x), return_inverse=True)[1][group]
+        ratings_below = np.cumsum(counts) - counts
+        _, group_of_level = np.unique(ratings_below * most // len(x), return_inverse=True)
+        group = group_of_level[group]
         counts = np.bincount(group)
         levels = np.bincount(group, x) / counts
     return pd.DataFrame({"x": levels, "mean": np.bincount(group, y) / counts, "count": counts})

@@ -14,10 +14,10 @@ from scipy import ndimage
 
 from recoexp.errors import one_line
 
-# Shades of 255, and the pixels that may be off by more. A marker that moves by a pixel uncovers
-# about ten, and a line that does so shades a few hundred.
+# Each pair is a number of shades out of 255, and how many pixels may be off by more than that.
+# A marker that moves by a pixel uncovers about ten pixels, and a line shades a few hundred.
 _ALLOWED = ((32, 12), (6, 1000))
-# The same numbers move no marker, and a changed letter can be as few as five pixels.
+# If the tables are the same, no marker moves, and a changed letter can be as few as five pixels.
 _ALLOWED_FOR_SAME_NUMBERS = ((32, 2), (6, 1000))
 _PDF_SCALE = 150 / 72  # as many pixels as the PNG has
 
@@ -25,6 +25,7 @@ Pixels = NDArray[np.int16]
 
 
 def figure_differences(path: Path, reference: Path, *, same_numbers: bool) -> list[str]:
+    """Return a line that says how the figures differ, or no line if they look the same."""
     try:
         found, expected = _pixels(path), _pixels(reference)
     except ValueError as error:
@@ -34,7 +35,10 @@ def figure_differences(path: Path, reference: Path, *, same_numbers: bool) -> li
     if np.array_equal(found, expected):
         return []
     excess = np.maximum(_excess(found, expected), _excess(expected, found))
-    for shades, most in _ALLOWED_FOR_SAME_NUMBERS if same_numbers else _ALLOWED:
+    limits = _ALLOWED
+    if same_numbers:
+        limits = _ALLOWED_FOR_SAME_NUMBERS
+    for shades, most in limits:
         rows, columns = np.nonzero(excess > shades)
         if len(rows) > most:
             where = f"x {columns.min()} to {columns.max()}, y {rows.min()} to {rows.max()}"
@@ -43,20 +47,27 @@ def figure_differences(path: Path, reference: Path, *, same_numbers: bool) -> li
 
 
 def _excess(image: Pixels, other: Pixels) -> Pixels:
-    """How far each pixel lies outside the range of its neighbours in the other image."""
-    low, high = ndimage.minimum_filter(other, (3, 3, 1)), ndimage.maximum_filter(other, (3, 3, 1))
+    """Return how far each pixel lies outside the range of its neighbours in the other image."""
+    low = ndimage.minimum_filter(other, (3, 3, 1))
+    high = ndimage.maximum_filter(other, (3, 3, 1))
     return np.maximum(low - image, image - high).max(axis=2)
 
 
 def _pixels(path: Path) -> Pixels:
     try:
-        with _page(path) if path.suffix == ".pdf" else Image.open(path, formats=["PNG"]) as image:
+        with _open_image(path) as image:
             return np.asarray(image.convert("RGBA"), np.int16)
     except (OSError, RuntimeError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path} cannot be read as a figure ({one_line(error)}).") from None
 
 
-def _page(path: Path) -> Image.Image:
+def _open_image(path: Path) -> Image.Image:
+    if path.suffix == ".pdf":
+        return _render_pdf(path)
+    return Image.open(path, formats=["PNG"])
+
+
+def _render_pdf(path: Path) -> Image.Image:
     import pypdfium2
 
     document = pypdfium2.PdfDocument(path.read_bytes())

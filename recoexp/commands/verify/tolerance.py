@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 # One column can hold numbers in several units. These columns tell the units apart.
-_UNITS = ("dataset", "metric", "covariate")
-# Shares and probabilities.
+_UNIT_COLUMNS = ("dataset", "metric", "covariate")
+# These columns hold shares and probabilities, so their size is 1.
 _OUT_OF_ONE = (
     *("p", "p_adjusted", "gap", "per_doubling", "per_doubling_low", "per_doubling_high"),
     *("fit_error", "backtest_error", "backtest_max", "backtest_copy_error"),
 )
-# Small differences between a metric's values, which carry the rounding of those values.
+# These hold small differences between a metric's values. They carry the rounding of those values,
+# so their size is the metric's.
 _FROM_THE_METRIC = (
     *("se", "difference", "change", "change_low", "change_high", "ci_low", "ci_high"),
     *("floor", "a_user", "a_item"),
@@ -23,38 +24,42 @@ _FROM_THE_METRIC = (
 
 @dataclass(frozen=True)
 class Tolerance:
-    """A `share` of a number, or of its column's size if that is larger."""
+    """A number may be off by a `share` of itself, or of its column's size if that is larger."""
 
     share: float
     metric_sizes: dict[tuple[str, str], float]  # by data set and metric
 
     @classmethod
     def of(cls, share: float, reference: Iterable[pd.DataFrame]) -> Self:
+        """Take each metric's size from the means in the reference's tables."""
         sizes: dict[tuple[str, str], float] = {}
         for table in reference:
             if {"dataset", "metric", "mean"} <= set(table):
                 means = pd.to_numeric(table["mean"], errors="coerce")
-                sizes |= means.groupby([table["dataset"], table["metric"]]).agg(_size).to_dict()
+                by_metric = means.groupby([table["dataset"], table["metric"]])
+                sizes |= by_metric.agg(_typical_size).to_dict()
         return cls(share, sizes)
 
     def allowed(self, column: pd.Series, table: pd.DataFrame) -> pd.Series:
-        """The largest difference from each number in this column of a reference's table."""
+        """Return how far each number in this column of a reference's table may be off."""
         return self.share * np.maximum(column.abs(), self._sizes(column, table))
 
     def _sizes(self, column: pd.Series, table: pd.DataFrame) -> pd.Series | float:
         if column.name in _OUT_OF_ONE:
             return 1.0
-        units = [table[name] for name in _UNITS if name in table]
+        units = [table[name] for name in _UNIT_COLUMNS if name in table]
         if not units:
-            return _size(column)
-        sizes = column.groupby(units, dropna=False).transform(_size)
+            return _typical_size(column)
+        sizes = column.groupby(units, dropna=False).transform(_typical_size)
         if column.name in _FROM_THE_METRIC and {"dataset", "metric"} <= set(table):
             rows = zip(table["dataset"], table["metric"], strict=True)
             return np.maximum(sizes, [self.metric_sizes.get(row, 0.0) for row in rows])
         return sizes
 
 
-def _size(numbers: pd.Series) -> float:
-    """The median size of those that are not 0, so that one huge number excuses no other."""
+def _typical_size(numbers: pd.Series) -> float:
+    """Return the median size of the numbers that are not 0. One huge number cannot raise it."""
     sizes = numbers[np.isfinite(numbers) & (numbers != 0)].abs()
-    return float(sizes.quantile(0.5, interpolation="lower")) if len(sizes) else 0.0
+    if sizes.empty:
+        return 0.0
+    return float(sizes.quantile(0.5, interpolation="lower"))
