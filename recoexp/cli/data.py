@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recoexp.cli.terminal import console, show_table
-
 if TYPE_CHECKING:
     from recoexp.commands.describe.summary import Summary
 
@@ -79,6 +77,7 @@ def describe(
 
 
 def _show_summary(summary: "Summary") -> None:
+    from recoexp.cli.terminal import console, show_table
     from recoexp.commands.describe.text import TextTable, sections
     from recoexp.wording import printable
 
