@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-NOUNS = {"n": "users (n)", "m": "items (m)", "density": "density"}
-
 
 def number(value: float, digits: int = 4) -> str:
     """Significant digits, with no exponent for the sizes that ratings and wages have."""

@@ -1,4 +1,4 @@
-"""The command that looks beyond a sweep's grid."""
+"""The arguments and the output of `recoexp forecast`."""
 
 import json
 from pathlib import Path
@@ -18,11 +18,13 @@ def forecast(
     from recoexp import wording
     from recoexp.cli import terminal
     from recoexp.commands import forecast as command
-    from recoexp.reporting.page import cells
+    from recoexp.evaluation.cells import Cell
+    from recoexp.reporting.page import formatted_rows
 
-    table = command.forecast(folder, n, m, density)
+    point = Cell(n, m, density)
+    table = command.forecast(folder, point)
     if as_json:
         typer.echo(json.dumps(table.to_dict("records"), indent=2))
     else:
-        title = f"Forecast at {wording.point(n=n, m=m, density=density)}"
-        terminal.show_table(title, list(table.columns), cells(table))
+        title = f"Forecast at {wording.point(**point._asdict())}"
+        terminal.show_table(title, list(table.columns), formatted_rows(table))

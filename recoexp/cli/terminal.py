@@ -11,16 +11,19 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from recoexp.reporting.report import Conclusions
+    from recoexp.execution.tasks import Task
+    from recoexp.reporting.report import Conclusions, DisplayTable
     from recoexp.runner.running import Run
 
 _MOST_ROWS = 40
-_UNWRAPPED = 10_000
+_UNFOLDED_WIDTH = 10_000
 
 
 def console() -> Console:
-    """Users' text is never markup, and lines that go to a file are never folded."""
-    width = None if sys.stdout.isatty() else _UNWRAPPED
+    """A console that never reads users' text as markup, and folds lines only on a terminal."""
+    width = None
+    if not sys.stdout.isatty():
+        width = _UNFOLDED_WIDTH
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
@@ -34,29 +37,42 @@ def show_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]])
 
 
 def show_conclusions(conclusions: "Conclusions") -> None:
-    from recoexp.reporting.page import cells
-
-    for exhibit in filter(None, [*conclusions.headlines, conclusions.fidelity]):
-        rows = cells(exhibit.table.head(_MOST_ROWS))
-        title = exhibit.title + (f" (first {_MOST_ROWS} rows)" * (len(exhibit.table) > _MOST_ROWS))
-        show_table(title, [str(name) for name in exhibit.table.columns], rows)
+    for headline in conclusions.headlines:
+        _show_first_rows(headline)
+    if conclusions.fidelity:
+        _show_first_rows(conclusions.fidelity)
     for finding in conclusions.findings:
         console().print(f"- {finding}")
     for caution in conclusions.cautions:
         console().print(f"! {caution}", style="yellow")
 
 
+def _show_first_rows(shown: "DisplayTable") -> None:
+    from recoexp.reporting.page import formatted_rows
+
+    title = shown.title
+    if len(shown.table) > _MOST_ROWS:
+        title += f" (first {_MOST_ROWS} rows)"
+    header = [str(name) for name in shown.table.columns]
+    show_table(title, header, formatted_rows(shown.table.head(_MOST_ROWS)))
+
+
 def show_plan(run: "Run") -> None:
-    """A line for each cell, or for whatever a study has in place of cells."""
-    planned, to_do = (
-        Counter(_place(fit.where) for task in tasks for fit in task.fits)
-        for tasks in (run.tasks, run.to_do)
-    )
-    rows = [(*place, f"{n - to_do[place]:,}", f"{to_do[place]:,}") for place, n in planned.items()]
+    """Show how many fits are done and to do, in each cell of each data set."""
+    planned = _count_fits(run, run.tasks)
+    to_do = _count_fits(run, run.to_do)
+    rows = []
+    for (dataset, cell), count in planned.items():
+        left = to_do[dataset, cell]
+        rows.append((dataset, cell, f"{count - left:,}", f"{left:,}"))
     show_table("Fits", ("dataset", "cell", "done", "to do"), rows)
     console().print(run.tally)
 
 
-def _place(where: dict[str, object]) -> tuple[str, str]:
-    cell = ", ".join(f"{key} = {where[key]:.10g}" for key in ("n", "m", "density") if key in where)
-    return str(where["dataset"]), "fidelity" if "fidelity" in where else cell or "all"
+def _count_fits(run: "Run", tasks: "list[Task]") -> Counter[tuple[str, str]]:
+    """The number of these tasks' fits for each data set and cell."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for task in tasks:
+        where = task.fits[0].where  # a task's fits share one split
+        counts[where["dataset"], run.study.cell_label(where)] += len(task.fits)
+    return counts

@@ -1,112 +1,69 @@
-"""Each method's error at another size, from a sweep's scaling laws."""
+"""`recoexp forecast`: each method's error at another size, from a sweep's scaling laws."""
 
 import logging
 from dataclasses import fields
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from recoexp import wording
 from recoexp.errors import ConfigError, ResultsError
+from recoexp.evaluation.cells import FACTORS, Cell
 from recoexp.reporting.frames import from_csv, select
 from recoexp.runner import manifest_file
 from recoexp.runner.earlier import why_stale
-from recoexp.studies.sweep.report.findings import POOR_FIDELITY, fidelity_cautions
-from recoexp.studies.sweep.report.laws import FEWEST_CELLS, ErrorLaw, nearest_cell
+from recoexp.studies.manifests import Manifest
+from recoexp.studies.sweep.report.fidelity import POOR_FIDELITY, poor_fidelity_cautions
+from recoexp.studies.sweep.report.laws import FEWEST_CELLS, ErrorLaw, nearest_cells
 
 log = logging.getLogger(__name__)
 
-FURTHEST = 4  # times beyond the grid
-_TABLES = ("laws.csv", "summary.csv", "fidelity.csv")
+FURTHEST = 4  # a forecast reaches this many times beyond the grid
+
+_COEFFICIENTS = [field.name for field in fields(ErrorLaw)]
 
 
-def forecast(folder: Path, n: int, m: int, density: float) -> pd.DataFrame:
-    if not 0 < density <= 1:
-        raise ConfigError(f"--density lies in (0, 1], and {density:g} does not. 5% is 0.05.")
-    laws, summary, fidelity = _read(folder)
-    laws = _with_good_fidelity(folder, laws, fidelity)
+class _SweepTables(NamedTuple):
+    laws: pd.DataFrame
+    summary: pd.DataFrame
+    fidelity: pd.DataFrame
+
+
+def forecast(folder: Path, point: Cell) -> pd.DataFrame:
+    """The mean, low and high at `point`, for each data set, method and metric that has a law."""
+    if not 0 < point.density <= 1:
+        raise ConfigError(f"--density lies in (0, 1], and {point.density:g} does not. 5% is 0.05.")
+    manifest = manifest_file.require(folder)
+    _check_it_has_laws(folder, manifest)
+    tables = _read_tables(folder)
     rows = []
-    for law in laws.to_dict("records"):
+    for law in _laws_with_good_fidelity(folder, manifest, tables).to_dict("records"):
         key = {name: law[name] for name in ("dataset", "method", "metric")}
-        cells = select(summary, **key).dropna(subset="mean")
-        beyond = _doublings_beyond(cells, n, m, density)
-        mean = ErrorLaw(**{f.name: law[f.name] for f in fields(ErrorLaw)})(n, m, density)
-        # The back-test reached about one doubling beyond the cells that it was fitted to.
-        half = mean * (law["backtest_max"] * max(1, beyond) + law["fit_error"])
-        # All cells share their repeats' shuffles, so that luck does not average out in the fit.
-        nearest = cells.iloc[nearest_cell(cells, n, m, density)]
-        half += np.nan_to_num(nearest["ci_high"] - nearest["mean"])
-        rows.append(key | {"mean": mean, "low": max(0.0, mean - half), "high": mean + half})
+        cells = select(tables.summary, **key).dropna(subset="mean")
+        rows.append(key | _estimate(law, cells, point))
     return pd.DataFrame(rows)
 
 
-def _with_good_fidelity(folder: Path, laws: pd.DataFrame, fidelity: pd.DataFrame) -> pd.DataFrame:
-    """A law describes simulated ratings, so it says nothing of real ones where the two differ."""
-    gaps = laws.merge(fidelity, how="left", on=["dataset", "method"])["gap"].to_numpy()
-    is_good = np.abs(gaps) <= POOR_FIDELITY
-    if is_good.all():
-        return laws
-    noise = manifest_file.require(folder)["config"]["completion"]["noise"]
-    reasons = list(fidelity_cautions(fidelity, noise))
-    if np.isnan(gaps).any():
-        unmeasured = _names(laws[np.isnan(gaps)])
-        reasons.append(f"The fits that measure fidelity failed or are missing for {unmeasured}.")
-    if not is_good.any():
-        raise ResultsError(f"{folder}: this sweep can give no forecast. {' '.join(reasons)}")
-    log.warning("%s So there is no forecast for %s.", " ".join(reasons), _names(laws[~is_good]))
-    return laws[is_good]
+def _estimate(law: dict[str, Any], cells: pd.DataFrame, point: Cell) -> dict[str, float]:
+    """The forecast from one row of laws.csv, and the cells that the law was fitted to."""
+    doublings = _doublings_beyond(cells, point)
+    mean = ErrorLaw(**{name: law[name] for name in _COEFFICIENTS}).predict(*point)
+    # The back-test reached about one doubling beyond the cells that it was fitted to.
+    half = mean * (law["backtest_max"] * max(1, doublings) + law["fit_error"])
+    # All cells share their repeats' shuffles, so that luck does not average out in the fit.
+    nearest = cells.iloc[nearest_cells(cells, pd.DataFrame([point]))[0]]
+    half += np.nan_to_num(nearest["ci_high"] - nearest["mean"])
+    return {"mean": mean, "low": max(0.0, mean - half), "high": mean + half}
 
 
-def _names(laws: pd.DataFrame) -> str:
-    return wording.listed(dict.fromkeys(laws["method"] + " on " + laws["dataset"]))
-
-
-def _read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    manifest = manifest_file.require(folder)
-    stale = why_stale(folder)
-    if stale:
-        raise ResultsError(f"{folder}: {stale}")
-    if (study := manifest["config"]["study"]) != "sweep":
-        raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
-    if manifest["partial"] and "laws.csv" not in manifest["files"]:
-        raise ResultsError(
-            f"{folder}: these results are partial, and have no law. A law needs a mean in every "
-            "cell. `recoexp report` says what is lacking."
-        )
-    if manifest["partial"]:
-        log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
-    if "laws.csv" not in manifest["files"]:
-        raise ResultsError(
-            f"{folder}: this grid is too small to fit and test a law. Without its largest n and m, "
-            f"it needs {FEWEST_CELLS} cells, with two values of n and two of m, as 3 × 3 × 2 has. "
-            "It also needs an error metric on holdout or hidden ratings."
-        )
-    try:
-        laws, summary, fidelity = (from_csv((folder / name).read_bytes()) for name in _TABLES)
-        numbers = [*(field.name for field in fields(ErrorLaw)), "fit_error", "backtest_max"]
-        return (
-            laws.astype(dict.fromkeys(numbers, float)),
-            summary.astype(dict.fromkeys(("n", "m", "density", "mean", "ci_high"), float)),
-            fidelity.astype({"gap": float}),
-        )
-    except (FileNotFoundError, ValueError, KeyError) as error:
-        raise ResultsError(
-            f"{folder}: cannot read {wording.listed(_TABLES)} ({error}). Try `recoexp report`."
-        ) from None
-
-
-def _doublings_beyond(cells: pd.DataFrame, n: int, m: int, density: float) -> float:
+def _doublings_beyond(cells: pd.DataFrame, point: Cell) -> float:
     """How far the point lies outside the cells, in the direction in which it lies furthest."""
-    directions = {
-        "n": (n, cells["n"]),
-        "m": (m, cells["m"]),
-        "density": (density, cells["density"]),
-        "ratings per user (m · density)": (m * density, cells["m"] * cells["density"]),
-        "ratings per item (n · density)": (n * density, cells["n"] * cells["density"]),
-    }
+    asked = _directions(point._asdict())
     furthest = 1.0
-    for name, (value, known) in directions.items():
+    for name, known in _directions(cells).items():
+        value = asked[name]
         furthest = max(furthest, value / known.max(), known.min() / value)
         if furthest > FURTHEST * (1 + 1e-9):
             raise ConfigError(
@@ -115,3 +72,79 @@ def _doublings_beyond(cells: pd.DataFrame, n: int, m: int, density: float) -> fl
                 f"{known.max() * FURTHEST:g}. Run a sweep nearer to this point."
             )
     return float(np.log2(furthest))
+
+
+def _directions(values: Any) -> dict[str, Any]:
+    """The factors, and the two products on which the law depends, of a point or of a table."""
+    directions = {factor: values[factor] for factor in FACTORS}
+    directions["ratings per user (m · density)"] = values["m"] * values["density"]
+    directions["ratings per item (n · density)"] = values["n"] * values["density"]
+    return directions
+
+
+def _laws_with_good_fidelity(
+    folder: Path, manifest: Manifest, tables: _SweepTables
+) -> pd.DataFrame:
+    """A law describes simulated ratings, so it says nothing of real ones where the two differ."""
+    laws = tables.laws
+    gaps = laws.merge(tables.fidelity, how="left", on=["dataset", "method"])["gap"].to_numpy()
+    is_good = np.abs(gaps) <= POOR_FIDELITY
+    if is_good.all():
+        return laws
+
+    noise = manifest["config"]["completion"]["noise"]
+    reasons = list(poor_fidelity_cautions(tables.fidelity, noise))
+    if np.isnan(gaps).any():
+        unmeasured = _method_names(laws[np.isnan(gaps)])
+        reasons.append(f"The fits that measure fidelity failed or are missing for {unmeasured}.")
+    why = " ".join(reasons)
+    if not is_good.any():
+        raise ResultsError(f"{folder}: this sweep can give no forecast. {why}")
+    log.warning("%s So there is no forecast for %s.", why, _method_names(laws[~is_good]))
+    return laws[is_good]
+
+
+def _method_names(laws: pd.DataFrame) -> str:
+    return wording.listed(dict.fromkeys(laws["method"] + " on " + laws["dataset"]))
+
+
+def _check_it_has_laws(folder: Path, manifest: Manifest) -> None:
+    stale = why_stale(folder)
+    if stale:
+        raise ResultsError(f"{folder}: {stale}")
+    study = manifest["config"]["study"]
+    if study != "sweep":
+        raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
+    has_laws = "laws.csv" in manifest["files"]
+    if manifest["partial"] and not has_laws:
+        raise ResultsError(
+            f"{folder}: these results are partial, and have no law. A law needs a mean in every "
+            "cell. `recoexp report` says what is lacking."
+        )
+    if not has_laws:
+        raise ResultsError(
+            f"{folder}: this grid is too small to fit and test a law. Without its largest n and m, "
+            f"it needs {FEWEST_CELLS} cells, with two values of n and two of m, as 3 × 3 × 2 has. "
+            "It also needs an error metric on holdout or hidden ratings."
+        )
+    if manifest["partial"]:
+        log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
+
+
+def _read_tables(folder: Path) -> _SweepTables:
+    try:
+        return _SweepTables(
+            laws=_read_table(folder / "laws.csv", [*_COEFFICIENTS, "fit_error", "backtest_max"]),
+            summary=_read_table(folder / "summary.csv", [*FACTORS, "mean", "ci_high"]),
+            fidelity=_read_table(folder / "fidelity.csv", ["gap"]),
+        )
+    except (FileNotFoundError, ValueError, KeyError) as error:
+        raise ResultsError(
+            f"{folder}: cannot read laws.csv, summary.csv and fidelity.csv ({error}). "
+            "Try `recoexp report`."
+        ) from None
+
+
+def _read_table(path: Path, number_columns: list[str]) -> pd.DataFrame:
+    """Read a table, and fail unless it has these columns with numbers in them."""
+    return from_csv(path.read_bytes()).astype(dict.fromkeys(number_columns, float))

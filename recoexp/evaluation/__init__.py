@@ -1,1 +1,1 @@
-"""Metrics and tuning: fit, clip, score and time one method on one split."""
+"""Judging one method on one split: tuning, fitting, scoring, and the record of the fit."""

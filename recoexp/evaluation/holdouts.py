@@ -1,5 +1,6 @@
 """The `holdout` key, and the splits of real data that it stands for."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +16,7 @@ from recoexp.data.splits import Size, Split
 from recoexp.loading.spec import DatasetSpec
 from recoexp.seeds import generator
 
+# The keys that each kind takes, besides `kind` and `selection`.
 _KEYS = {"random": ("repeats", "size"), "kfold": ("repeats", "folds"), "given": ()}
 
 
@@ -27,13 +29,15 @@ class Holdout(Model):
 
     @classmethod
     def expand(cls, value: Any) -> Any:
+        """Cross-validation is done once, unless the config asks for repeats."""
         if isinstance(value, dict) and value.get("kind") == "kfold":
             return {"repeats": 1, **value}
         return value
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
-        if unused := sorted(self.model_fields_set - self._keys):
+        unused = sorted(self.model_fields_set - self._keys)
+        if unused:
             refuse(((key,), f"this key does not apply to kind: {self.kind}.") for key in unused)
         return self
 
@@ -45,13 +49,16 @@ class Holdout(Model):
         return self.model_dump(include=self._keys, exclude_none=True)
 
     def identity(self) -> dict[str, Any]:
-        """All that decides a numbered split. More repeats leave the earlier ones as they are."""
+        """The settings that decide each split. Adding repeats changes no earlier split."""
         return self.model_dump(include=self._keys - {"repeats", "selection"})
 
     def count(self, dataset: Dataset) -> int:
+        """The number of splits of this data set."""
         if self.kind == "given":
             return len(dataset.splits)
-        return self.repeats * (self.folds if self.kind == "kfold" else 1)
+        if self.kind == "kfold":
+            return self.repeats * self.folds
+        return self.repeats
 
     def split(self, dataset: Dataset, seed: int, number: int) -> Split:
         """The split with this number, from 1."""
@@ -61,10 +68,11 @@ class Holdout(Model):
         if self.kind == "random":
             return splits.holdout(total, self.size, generator(seed, "holdout", number))
         repeat, fold = divmod(number - 1, self.folds)
-        return splits.fold(splits.folds(total, self.folds, generator(seed, "folds", repeat)), fold)
+        folds = splits.folds(total, self.folds, generator(seed, "folds", repeat))
+        return splits.fold(folds, fold)
 
     def problems(self, dataset: Dataset) -> Iterator[Problem]:
-        """Why this data set cannot be split so."""
+        """Why this data set cannot be split in this way."""
         total = len(dataset.ratings)
         if self.kind == "given" and not dataset.splits:
             yield ("holdout", "kind"), f"{dataset.name} has no given splits. Set its `splits`."
@@ -77,18 +85,17 @@ class Holdout(Model):
             yield from size_problems(("holdout", "size"), dataset.name, total, self.size)
 
     def fewest_training(self, dataset: Dataset) -> int:
-        """In any split, if there are no `problems`."""
+        """The size of the smallest training set. Call this only if there are no `problems`."""
         total = len(dataset.ratings)
         if self.kind == "given":
             return min(len(split.train) for split in dataset.splits)
-        held = (
-            splits.count_of(self.size, total) if self.kind == "random" else -(-total // self.folds)
-        )
-        return total - held
+        if self.kind == "kfold":
+            return total - math.ceil(total / self.folds)
+        return total - splits.count_of(self.size, total)
 
 
 def scale_is_stated(dataset: Dataset, specs: list[DatasetSpec]) -> bool:
-    """Whether its scale is known without looking at the ratings."""
+    """Whether the data set's scale is known without looking at the ratings."""
     spec = next(spec for spec in specs if spec.name == dataset.name)
     return bool(spec.scale) or dataset.is_table
 
@@ -96,9 +103,13 @@ def scale_is_stated(dataset: Dataset, specs: list[DatasetSpec]) -> bool:
 def train_and_test(
     dataset: Dataset, split: Split, specs: list[DatasetSpec]
 ) -> tuple[Ratings, Ratings]:
-    """Predictions are clipped to the training ratings' scale. Unless it is stated, that is their
-    own range, because the range of all ratings would tell of the test ratings."""
-    train, test = map(dataset.ratings.take, split)
+    """The split's training and test ratings.
+
+    Predictions are clipped to the training ratings' scale. Unless the config states a scale, it is
+    narrowed to their own range, because the range of all ratings would leak the test ratings.
+    """
+    train = dataset.ratings.take(split.train)
+    test = dataset.ratings.take(split.test)
     if not scale_is_stated(dataset, specs):
         scale = replace(train.scale, low=float(train.values.min()), high=float(train.values.max()))
         train = replace(train, scale=scale)
@@ -106,6 +117,7 @@ def train_and_test(
 
 
 def size_problems(key: Key, what: str, total: int, size: float) -> Iterator[Problem]:
+    """A problem at `key` if `what`, with `total` ratings, is too small for this holdout."""
     if not splits.can_split(size, total):
         need = f"a holdout of {size} needs at least {splits.fewest_to_split(size):,}"
         yield key, f"{what} has {total:,} ratings, and {need} to leave training and test ratings."

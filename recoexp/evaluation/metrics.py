@@ -1,4 +1,4 @@
-"""The metrics' names and what each asks for, and the formulas of those that judge ratings."""
+"""The metrics, and the formulas of those that judge predicted ratings."""
 
 import re
 from collections.abc import Callable
@@ -14,9 +14,10 @@ from recoexp.errors import suggest
 
 
 class Score(NamedTuple):
-    """To first order, `value` varies between test sets as the mean of `influence` does.
+    """A metric's value on one test set, with what its standard error is computed from.
 
-    `influence` has an entry for each rating: its loss, for a metric that is a mean of losses.
+    `influence` has one element for each rating. For a metric that is a mean of losses, it is the
+    rating's loss. For any other, its mean varies between test sets as `value` does, to first order.
     """
 
     value: float
@@ -25,20 +26,39 @@ class Score(NamedTuple):
     @property
     def se(self) -> float:
         count = len(self.influence)
-        return float(self.influence.std(ddof=1) / np.sqrt(count)) if count > 1 else np.nan
+        if count < 2:
+            return np.nan
+        return float(self.influence.std(ddof=1) / np.sqrt(count))
 
 
 UNDEFINED = Score(np.nan, np.zeros(0))
 
 
 def mean_of(losses: Floats) -> Score:
-    return Score(float(losses.mean()), losses) if len(losses) else UNDEFINED
+    if len(losses) == 0:
+        return UNDEFINED
+    return Score(float(losses.mean()), losses)
+
+
+def _mae(truth: Floats, predicted: Floats, scale: Scale) -> Score:
+    return mean_of(np.abs(predicted - truth))
+
+
+def _mse(truth: Floats, predicted: Floats, scale: Scale) -> Score:
+    return mean_of(np.square(predicted - truth))
 
 
 def _rmse(truth: Floats, predicted: Floats, scale: Scale) -> Score:
     squares = np.square(predicted - truth)
     value = float(np.sqrt(squares.mean()))
-    return Score(value, squares / (2 * value) if value else squares)
+    if value == 0:
+        return Score(value, squares)
+    return Score(value, squares / (2 * value))  # the delta method
+
+
+def _accuracy(truth: Floats, predicted: Floats, scale: Scale) -> Score:
+    is_right = scale.steps(predicted) == scale.steps(truth)
+    return mean_of(is_right.astype(np.float64))
 
 
 def _log_loss(truth: Floats, predicted: Floats, scale: Scale) -> Score:
@@ -50,75 +70,82 @@ def _log_loss(truth: Floats, predicted: Floats, scale: Scale) -> Score:
 def _auc(truth: Floats, predicted: Floats, scale: Scale) -> Score:
     """The share of (like, dislike) pairs in the right order, with DeLong's placement values.
 
-    DeLong's variance is s₁² / n₁ + s₀² / n₀, with each class's own sample variance of them. They
-    sum to 0 in each class, so `influence` can be scaled to make `Score.se` just that, also for the
-    difference of two scores. A class of one rating has no variance, and gives no standard error.
+    A rating's placement is the share of the other class with which it is in the right order.
+    DeLong's variance is s₁² / n₁ + s₀² / n₀, where s² is a class's sample variance of placements.
+    Centred placements sum to 0 in each class, so they can be weighted to make `Score.se` equal
+    DeLong's, also for the difference of two scores. A class of one rating gives no standard error.
     """
     like = truth >= 0.5
     if like.all() or not like.any():
         return UNDEFINED
-    placed = np.empty(len(truth))
-    placed[like] = _share_below(predicted[like], predicted[~like])
-    placed[~like] = 1 - _share_below(predicted[~like], predicted[like])
-    value = float(placed[like].mean())
-    count, in_class = len(truth), np.where(like, like.sum(), (~like).sum()).astype(np.float64)
-    if in_class.min() == 1:
+    placements = np.empty(len(truth))
+    placements[like] = _share_below(predicted[like], predicted[~like])
+    placements[~like] = 1 - _share_below(predicted[~like], predicted[like])
+    value = float(placements[like].mean())
+    count = len(truth)
+    class_sizes = np.where(like, like.sum(), (~like).sum()).astype(np.float64)
+    if class_sizes.min() == 1:
         return Score(value, np.full(count, np.nan))
-    weights = np.sqrt(count * (count - 1) / (in_class * (in_class - 1)))
-    return Score(value, (placed - value) * weights)
+    weights = np.sqrt(count * (count - 1) / (class_sizes * (class_sizes - 1)))
+    return Score(value, (placements - value) * weights)
 
 
 def _share_below(values: Floats, others: Floats) -> Floats:
-    """Ties count half."""
+    """For each value, the share of `others` that lie below it. A tie counts half."""
     others = np.sort(others)
-    below, up_to = np.searchsorted(others, values), np.searchsorted(others, values, side="right")
+    below = np.searchsorted(others, values)
+    up_to = np.searchsorted(others, values, side="right")
     return (below + up_to) / (2 * len(others))
 
 
 _FORMULAS: dict[str, Callable[[Floats, Floats, Scale], Score]] = {
-    "mae": lambda truth, predicted, _: mean_of(np.abs(predicted - truth)),
-    "mse": lambda truth, predicted, _: mean_of(np.square(predicted - truth)),
+    "mae": _mae,
+    "mse": _mse,
     "rmse": _rmse,
-    "accuracy": lambda truth, predicted, scale: mean_of(
-        (scale.steps(predicted) == scale.steps(truth)).astype(np.float64)
-    ),
+    "accuracy": _accuracy,
     "log_loss": _log_loss,
     "auc": _auc,
 }
 _TITLES = {"accuracy": "Accuracy", "log_loss": "Log loss", "ndcg": "nDCG"}
-_NAMES = (*_FORMULAS, "mae_hidden", "rmse_hidden", "mae_train", "rmse_train")
-_RANKING = ("ndcg", "precision", "recall")
+_RATING_METRICS = (*_FORMULAS, "mae_hidden", "rmse_hidden", "mae_train", "rmse_train")
+_RANKING_FORMULAS = ("ndcg", "precision", "recall")
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A formula, and the ratings that it is applied to. `lists` are users' hidden items."""
+    """A formula, and the ratings that it is applied to."""
 
     formula: str
-    on: Literal["test", "hidden", "train", "lists"] = "test"
-    k: int = 0
+    on: Literal["test", "hidden", "train", "lists"] = "test"  # a field of `Trial`
+    k: int = 0  # the length of the lists, for a ranking metric
 
     @classmethod
     def named(cls, name: str) -> "Metric":
-        if (ranking := re.fullmatch(r"(\w+)@([1-9][0-9]{0,5})", name)) and ranking[1] in _RANKING:
+        """The metric that a config calls `name`, such as mae, rmse_hidden or ndcg@10."""
+        ranking = re.fullmatch(r"(\w+)@([1-9][0-9]{0,5})", name)
+        if ranking and ranking[1] in _RANKING_FORMULAS:
             return cls(ranking[1], "lists", int(ranking[2]))
-        if name not in _NAMES:
-            examples = [*_NAMES, *(f"{each}@10" for each in _RANKING)]
+        if name not in _RATING_METRICS:
+            examples = [*_RATING_METRICS, *(f"{formula}@10" for formula in _RANKING_FORMULAS)]
             raise ValueError(f'"{name}" is not a metric. {suggest(name, examples)}')
         if name in _FORMULAS:
             return cls(name)
         formula, on = name.split("_")
-        return cls(formula, "hidden" if on == "hidden" else "train")
+        if on == "hidden":
+            return cls(formula, "hidden")
+        return cls(formula, "train")
 
     @property
     def name(self) -> str:
         if self.on == "lists":
             return f"{self.formula}@{self.k}"
-        return self.formula if self.on == "test" else f"{self.formula}_{self.on}"
+        if self.on == "test":
+            return self.formula
+        return f"{self.formula}_{self.on}"
 
     @property
     def title(self) -> str:
-        """For axes and sentences."""
+        """Its name on an axis and in a sentence."""
         if self.on == "lists":
             return _TITLES.get(self.formula, self.formula.capitalize()) + f"@{self.k}"
         where = {"test": "", "hidden": " on hidden cells", "train": " on training ratings"}
@@ -134,10 +161,13 @@ class Metric:
 
     @property
     def holdout_form(self) -> "Metric":
-        return self if self.on == "lists" else replace(self, on="test")
+        """The same formula on held-out ratings, as tuning needs it."""
+        if self.on == "lists":
+            return self
+        return replace(self, on="test")
 
     def why_unsuitable(self, scale: Scale) -> str | None:
-        """Why this metric means nothing on this scale, if so."""
+        """Why this metric means nothing on this scale, or None if it suits the scale."""
         if self.formula in ("log_loss", "auc") and not scale.binary:
             return "it needs 0/1 ratings. Set `binarize` on the data set."
         if self.formula == "accuracy" and scale.step is None:
@@ -145,7 +175,9 @@ class Metric:
         return None
 
     def score(self, truth: Floats, predicted: Floats, scale: Scale) -> Score:
-        return _FORMULAS[self.formula](truth, predicted, scale) if len(truth) else UNDEFINED
+        if len(truth) == 0:
+            return UNDEFINED
+        return _FORMULAS[self.formula](truth, predicted, scale)
 
 
 MetricName = Annotated[str, AfterValidator(lambda name: Metric.named(name).name)]

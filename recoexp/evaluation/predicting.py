@@ -11,10 +11,12 @@ from recoexp.numerics.convergence import DivergedError
 
 
 def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:
-    """Unclipped, so that the items above the top of the scale still have an order."""
+    """The predictions without clipping, so that items above the top of the scale keep an order."""
     if not callable(predictor):
         raise FitError("fit must return a function from pairs to predictions.")
-    scores = np.asarray(predictor(pairs), np.float64) if len(pairs) else np.zeros(0)
+    if len(pairs) == 0:
+        return np.zeros(0)
+    scores = np.asarray(predictor(pairs), np.float64)
     if scores.shape != (len(pairs),):
         raise FitError(f"it gave predictions of shape {scores.shape} for {len(pairs)} pairs.")
     if not np.isfinite(scores).all():
@@ -23,4 +25,5 @@ def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:
 
 
 def predict_ratings(predictor: Predictor, pairs: Pairs, scale: Scale) -> Floats:
+    """The predictions, clipped to the scale."""
     return scale.clip(predict_scores(predictor, pairs))

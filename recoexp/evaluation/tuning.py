@@ -10,57 +10,77 @@ from recoexp.data.splits import holdout
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
 from recoexp.evaluation.ranking import holdout_candidates
-from recoexp.evaluation.trial import Scorer, Trial
+from recoexp.evaluation.records import TuningScore
+from recoexp.evaluation.scoring import Scorer
+from recoexp.evaluation.trial import Trial
 from recoexp.numerics.convergence import DivergedError
 from recoexp.seeds import generator
 
-DEFAULT_SELECTION = 0.2
+DEFAULT_SELECTION = 0.2  # the selection set's share of the training ratings
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """Each combination of parameters, with its score on the selection set."""
+
     metric: Metric
     combinations: list[dict[str, Any]]
     scores: list[Score]
 
     @property
     def best(self) -> int:
-        """The first of the best; one with no score loses to any that has one."""
-        sign = -1 if self.metric.higher_is_better else 1
-        losses = np.array([sign * score.value for score in self.scores])
+        """The best combination's position. The first wins a tie, and one with no score loses."""
+        losses = np.array([score.value for score in self.scores])
+        if self.metric.higher_is_better:
+            losses = -losses
         return int(np.argmin(np.where(np.isnan(losses), np.inf, losses)))
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[TuningScore]:
         best = self.best
         return [
-            {"params": params, "metric": self.metric.name, "score": score.value, "se": score.se}
-            | {"chosen": i == best}
-            for i, (params, score) in enumerate(zip(self.combinations, self.scores, strict=True))
+            TuningScore(
+                params=self.combinations[position],
+                metric=self.metric.name,
+                score=score.value,
+                se=score.se,
+                chosen=position == best,
+            )
+            for position, score in enumerate(self.scores)
         ]
 
 
-def leading_metric(entry: MethodEntry, metrics: list[Metric]) -> Metric:
-    """The holdout form of the first metric that can judge this method."""
-    usable = (each for each in metrics if each.on == "lists" or not entry.only_ranks)
-    return next(usable).holdout_form
+def tuning_metric(entry: MethodEntry, metrics: list[Metric]) -> Metric:
+    """The first metric that can judge this method, in the form that applies to a holdout."""
+    if entry.only_ranks:
+        metrics = [metric for metric in metrics if metric.on == "lists"]
+    return metrics[0].holdout_form
 
 
 def tune(
     entry: MethodEntry, train: Ratings, metric: Metric, size: float, seed: tuple[object, ...]
 ) -> Tuning:
-    """Score every combination. All methods get the same selection set, and none a test rating."""
+    """Score each of the entry's combinations on a selection set of this size.
+
+    The selection set depends only on `train` and `seed`, so all methods get the same one.
+    """
     rng = generator(*seed, "selection")
-    inner, held = map(train.take, holdout(len(train), size, rng))
-    lists = holdout_candidates(inner, held, rng) if metric.on == "lists" else None
-    trial = Trial((*seed, "selection"), inner, held, lists=lists)
+    split = holdout(len(train), size, rng)
+    rest = train.take(split.train)
+    selection = train.take(split.test)
+    lists = None
+    if metric.on == "lists":
+        lists = holdout_candidates(rest, selection, rng)
+    trial = Trial((*seed, "selection"), rest, selection, lists=lists)
+
     combinations = entry.combinations()
-    scores, errors = [], []
+    scores = []
+    errors = []
     for combination in combinations:
         try:
-            predictor = entry.fitter(combination)(inner, trial.rng("method", entry.label))
+            predictor = entry.fitter(combination)(rest, trial.rng("method", entry.label))
             scores.append(Scorer(predictor, trial, only_ranks=entry.only_ranks).score(metric))
         except (DivergedError, FloatingPointError) as error:
-            # A step size that diverges is an answer. Any other error is a fault, and fails the fit.
+            # A combination that diverges just loses. Any other error is a fault, and fails the fit.
             scores.append(UNDEFINED)
             errors.append(error)
     if len(errors) == len(combinations):

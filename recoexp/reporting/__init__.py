@@ -1,1 +1,1 @@
-"""Statistics, tables, figures and the page, from tidy frames alone."""
+"""What the studies' reports share: statistics, CSV files, the look of figures, and the page."""

@@ -1,4 +1,4 @@
-"""The look of every figure, and its bytes, whatever the user's matplotlib settings."""
+"""The look of every figure, and rendering it. The user's matplotlib settings have no effect."""
 
 import io
 import textwrap
@@ -28,6 +28,7 @@ _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # a "$" in a label is a dollar sign
     "pdf.fonttype": 42,
 }
+# Without dates and versions, the same figure always has the same bytes.
 _NO_METADATA = {
     "png": {"Software": None},
     "pdf": {"Creator": None, "Producer": None, "CreationDate": None},
@@ -42,28 +43,28 @@ _DASHES = ((0, (1, 1.5)), "solid", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)))
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure that is still to be drawn. `name` is its file's stem."""
+    """A figure that is still to be drawn."""
 
-    name: str
+    name: str  # of its file, without the extension
     caption: str
     draw: Callable[[], Figure]
 
 
 def render(picture: Picture, formats: Iterable[str] = ("png",)) -> dict[str, bytes]:
-    """The picture's files, by name."""
+    """Draw the picture, and return the content of its file in each format, by file name."""
     files = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = picture.draw()
-        for kind in formats:
+        for extension in formats:
             content = io.BytesIO()
-            figure.savefig(content, format=kind, metadata=_NO_METADATA[kind])
-            files[f"{picture.name}.{kind}"] = content.getvalue()
+            figure.savefig(content, format=extension, metadata=_NO_METADATA[extension])
+            files[f"{picture.name}.{extension}"] = content.getvalue()
     return files
 
 
 def line_style(index: int) -> dict[str, Any]:
-    """Colour, marker and dashes of the series at `index`; the last two tell it apart in grey."""
+    """The style of the series at `index`. Its marker and dashes identify it in grey print too."""
     return {
         "color": _COLOURS[index % len(_COLOURS)],
         "marker": _MARKERS[index % len(_MARKERS)],

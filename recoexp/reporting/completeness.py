@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 
 def planned_repeats(holdout: dict[str, Any], given_splits: int = 0) -> int:
-    """From a manifest's `holdout`, which does not say how many splits come with the data."""
+    """The number of splits that a manifest's `holdout` stands for.
+
+    The manifest does not say how many splits come with the data, so the caller passes that.
+    """
     if holdout["kind"] == "given":
         return given_splits
     if holdout["kind"] == "kfold":
@@ -29,28 +32,30 @@ def counted(
 ) -> NDArray[np.bool_]:
     """For each finished fit, whether it enters a mean. Fits that agree in `mean_by` share one.
 
-    A mean needs every planned repeat. But if a run was only stopped, with no failure, before any
-    mean of a data set was complete, its means rest on the repeats that they all have.
+    A mean needs every planned repeat, with one exception. If a run was stopped with no failure,
+    and no mean of a data set is complete yet, its means rest on the repeats that they all have.
+    `planned` is the number of repeats, if it is not that of the config's holdout.
     """
     only_stopped = has_missing_fits(manifest) and not manifest["fits"]["failed"]
     fits = fits.reset_index(drop=True)
     result = np.zeros(len(fits), bool)
-    for _, own in fits.groupby("dataset", sort=False):
-        repeats = own["repeat"].to_numpy() - 1
-        means = own.groupby(mean_by).ngroup().to_numpy()
-        count = max(planned or _planned(own, manifest), repeats.max() + 1)
-        finished = np.zeros((means.max() + 1, count), bool)
-        finished[means, repeats] = True
-        needed = np.ones(count, bool)
+    for _, rows in fits.groupby("dataset", sort=False):
+        repeat_of_fit = rows["repeat"].to_numpy() - 1
+        mean_of_fit = rows.groupby(mean_by).ngroup().to_numpy()
+        repeat_count = max(planned or _planned(rows, manifest), repeat_of_fit.max() + 1)
+        finished = np.zeros((mean_of_fit.max() + 1, repeat_count), bool)  # means × repeats
+        finished[mean_of_fit, repeat_of_fit] = True
+
+        is_needed = np.ones(repeat_count, bool)
         if only_stopped and not finished.all(axis=1).any():
-            needed &= finished.all(axis=0)
-        complete = finished[:, needed].sum(axis=1) == needed.sum()
-        result[own.index] = needed[repeats] & complete[means]
+            is_needed = finished.all(axis=0)
+        is_complete = finished[:, is_needed].all(axis=1)
+        result[rows.index] = is_needed[repeat_of_fit] & is_complete[mean_of_fit]
     return result
 
 
 def _planned(fits: pd.DataFrame, manifest: dict[str, Any]) -> int:
-    """Not every stored record has `given_splits`."""
+    """The number of splits of one data set, whose fits may have a column `given_splits`."""
     given_splits = 0
     if "given_splits" in fits:
         given_splits = int(fits["given_splits"].fillna(0).max())
@@ -58,7 +63,7 @@ def _planned(fits: pd.DataFrame, manifest: dict[str, Any]) -> int:
 
 
 def blanked(fits: pd.DataFrame, columns: list[str], kept: NDArray[np.bool_]) -> pd.DataFrame:
-    """With NaN in these columns for the fits that are not kept."""
+    """The fits, with NaN in these columns for those that are not kept."""
     return fits.assign(**{name: fits[name].where(kept) for name in columns})
 
 
@@ -70,7 +75,10 @@ def why_no_mean(failed: int) -> str:
 
 
 def early_means(manifest: dict[str, Any], dataset: str, repeats: pd.Series) -> list[str]:
-    """A caution if a stopped run's means, with these numbers of repeats, are all incomplete."""
+    """A caution if the run was stopped before any mean had all its repeats.
+
+    `repeats` has the number of repeats of each of the data set's means.
+    """
     planned = planned_repeats(manifest["config"]["holdout"])
     if has_missing_fits(manifest) and 0 < repeats.max() < planned:
         return [

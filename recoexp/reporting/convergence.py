@@ -1,6 +1,6 @@
-"""The table and the cautions on solvers that stopped before they converged."""
+"""The table and the cautions about solvers that stopped before they converged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -10,26 +10,28 @@ from recoexp.reporting.report import Rows
 _COLUMNS = ["method", "unconverged", "fits", "reason"]
 
 
-def convergence_table(done: Rows, label: str = "method") -> Tables:
-    """A row for each method that it concerns, with the first reason. With none, there is no table.
+def unconverged_table(fits: Iterable[tuple[str, str | None]]) -> Tables:
+    """convergence.csv, from each fit's method and the reason why it stopped early, if it did.
 
-    `label` is the coordinate that names a fit's method.
+    A method has a row, with its first reason, if any of its fits stopped early. If no method has a
+    row, there is no table.
     """
-    reasons: dict[str, list[str | None]] = {}
-    for fit in done:
-        reasons.setdefault(fit[label], []).append(fit.get("unconverged"))
+    reasons_by_method: dict[str, list[str | None]] = {}
+    for method, reason in fits:
+        reasons_by_method.setdefault(method, []).append(reason)
     rows = []
-    for method, of_each_fit in reasons.items():
-        given = [reason for reason in of_each_fit if reason]
+    for method, reasons in reasons_by_method.items():
+        given = [reason for reason in reasons if reason]
         if given:
-            rows.append((method, len(given), len(of_each_fit), given[0]))
-    # aEst is fitted once for each data set, and every fit in a cell carries the reason.
-    aests = {fit["dataset"]: fit["aest_unconverged"] for fit in done if "aest_unconverged" in fit}
-    for dataset, reason in aests.items():
-        rows.append((f"aEst of {dataset}", 1, 1, reason))
+            rows.append((method, len(given), len(reasons), given[0]))
     if not rows:
         return {}
     return {"convergence": pd.DataFrame(rows, columns=_COLUMNS)}
+
+
+def convergence_table(done: Rows, label: str) -> Tables:
+    """The same from stored rows, in which the coordinate `label` names a fit's method."""
+    return unconverged_table((fit[label], fit.get("unconverged")) for fit in done)
 
 
 def convergence_cautions(tables: Tables) -> Iterator[str]:

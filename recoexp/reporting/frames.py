@@ -1,15 +1,16 @@
-"""Tidy frames as CSV bytes, and back."""
+"""Result tables: writing them as CSV, reading them back, and picking their rows."""
 
 import io
 
 import numpy as np
 import pandas as pd
 
+from recoexp.evaluation.cells import FACTORS
 from recoexp.files import as_text_cell, from_text_cell
 
-Tables = dict[str, pd.DataFrame]
+Tables = dict[str, pd.DataFrame]  # by the names of their files, without ".csv"
 
-CELL = ["dataset", "n", "m", "density"]
+CELL = ["dataset", *FACTORS]  # the columns with which most tables begin
 
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
@@ -20,16 +21,12 @@ TEXT_COLUMNS = (
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """Ten significant digits; a value that does not exist is an empty cell."""
-    texts = {
-        name: table[name].map(lambda text: as_text_cell(str(text)), na_action="ignore")
-        for name in table.columns.intersection(TEXT_COLUMNS)
-    }
-    return (
-        table.assign(**texts)
-        .to_csv(index=False, float_format="%.10g", lineterminator="\n")
-        .encode()
-    )
+    """Numbers get ten significant digits, and a value that does not exist is left empty."""
+    texts = {}
+    for name in table.columns.intersection(TEXT_COLUMNS):
+        texts[name] = table[name].map(lambda text: as_text_cell(str(text)), na_action="ignore")
+    content = table.assign(**texts).to_csv(index=False, float_format="%.10g", lineterminator="\n")
+    return content.encode()
 
 
 def from_csv(content: bytes) -> pd.DataFrame:
@@ -41,12 +38,21 @@ def from_csv(content: bytes) -> pd.DataFrame:
     )
     for name in table.columns.intersection(TEXT_COLUMNS):
         table[name] = table[name].map(from_text_cell, na_action="ignore")
-    if table.empty:  # no row shows that the other columns are numbers
+    if table.empty:  # with no rows, pandas cannot tell that the other columns are numbers
         return table.astype(dict.fromkeys(table.columns.difference(TEXT_COLUMNS), float))
     return table
 
 
 def select(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    """The rows that have these values."""
+    """The rows that have these values in these columns."""
+    if not values:
+        return table
     matches = [table[name].to_numpy() == value for name, value in values.items()]
-    return table[np.logical_and.reduce(matches)] if matches else table
+    return table[np.logical_and.reduce(matches)]
+
+
+def select_from(tables: Tables, name: str, **values: object) -> pd.DataFrame:
+    """`select` on a table that may be absent. The result is then empty, and has no columns."""
+    if name not in tables:
+        return pd.DataFrame()
+    return select(tables[name], **values)

@@ -1,6 +1,8 @@
-"""Marks that figures of methods share: a method's style, its intervals, and the legend."""
+"""What figures of methods share: labels, markers, intervals and the legend."""
 
-from typing import Any
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,54 +12,71 @@ from matplotlib.lines import Line2D
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.canvas import line_style, wrapped
 
-LEGEND_ROW = 0.22  # inches
-_LABEL_WIDTH = 30
+_LEGEND_LINE_INCHES = 0.22
+_LABEL_WIDTH = 30  # characters
 
 
 def axis_title(metric: Metric) -> str:
-    return f"{metric.title} ({'higher' if metric.higher_is_better else 'lower'} is better)"
+    if metric.higher_is_better:
+        return f"{metric.title} (higher is better)"
+    return f"{metric.title} (lower is better)"
 
 
-def short(label: str) -> str:
+def wrapped_label(label: str) -> str:
     return wrapped(label, _LABEL_WIDTH)
 
 
-def dot(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
-    """A series' marker without its line."""
+def marker_only(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    """A series' style without its line."""
     return style | {"linestyle": "none", "markersize": 7} | changes
 
 
-def method_keys(methods: list[str], shown: Any, **changes: Any) -> list[Line2D]:
-    """A method's style comes from its place in the config, and so is the same in every figure."""
+def method_style(methods: list[str], label: str) -> dict[str, Any]:
+    """A method's style comes from its place in the config, so it is the same in every figure."""
+    return line_style(methods.index(label))
+
+
+def method_handles(methods: list[str], shown: Iterable[str], **changes: Any) -> list[Line2D]:
+    """The legend's entries for the methods that are shown, in the config's order."""
     present = set(shown)
-    return [
-        Line2D([], [], label=short(label), **line_style(i) | changes)
-        for i, label in enumerate(methods)
-        if label in present
-    ]
+    handles = []
+    for label in methods:
+        if label in present:
+            style = method_style(methods, label) | changes
+            handles.append(Line2D([], [], label=wrapped_label(label), **style))
+    return handles
 
 
-def legend_shape(keys: list[Any], width: float) -> tuple[int, float]:
-    """The columns that fit in a figure this many inches wide, and the legend's height."""
-    lines = [key.get_label().split("\n") for key in keys] or [[""]]
-    longest = max(len(line) for label in lines for line in label)
-    fitting = max(1, int((width - 0.3) / (0.75 + 0.08 * longest)))
-    rows = -(-len(lines) // fitting)
-    return -(-len(lines) // rows), rows * LEGEND_ROW * max(map(len, lines)) + 0.1
+class LegendShape(NamedTuple):
+    columns: int
+    height: float  # inches
 
 
-def add_legend(figure: Figure, keys: list[Any], place: Any = "lower center") -> None:
-    """Labels are given apart, as matplotlib would drop one that begins with an underscore."""
-    columns, _ = legend_shape(keys, figure.get_figwidth())
-    labels = [key.get_label() for key in keys]
-    figure.legend(keys, labels, loc=place, ncols=columns, handlelength=3, columnspacing=1.5)
+def legend_shape(handles: list[Any], figure_width: float) -> LegendShape:
+    """The shape with the fewest rows that fits in a figure this many inches wide."""
+    labels = [handle.get_label() for handle in handles] or [""]
+    longest_line = max(len(line) for line in "\n".join(labels).split("\n"))
+    most_lines = max(label.count("\n") + 1 for label in labels)
+    most_columns = max(1, int((figure_width - 0.3) / (0.75 + 0.08 * longest_line)))
+    rows = math.ceil(len(labels) / most_columns)
+    return LegendShape(math.ceil(len(labels) / rows), rows * _LEGEND_LINE_INCHES * most_lines + 0.1)
+
+
+def add_legend(figure: Figure, handles: list[Any], location: Any = "lower center") -> None:
+    columns = legend_shape(handles, figure.get_figwidth()).columns
+    # The labels are passed as well, or matplotlib would drop one that begins with an underscore.
+    labels = [handle.get_label() for handle in handles]
+    figure.legend(handles, labels, loc=location, ncols=columns, handlelength=3, columnspacing=1.5)
 
 
 def draw_intervals(
-    axes: Axes, places: Any, low: Any, high: Any, colour: str, *, across: bool = False
+    axes: Axes, positions: Any, low: Any, high: Any, colour: str, *, horizontal: bool = False
 ) -> None:
-    """One artist for all of a series' intervals, which is far quicker than error bars."""
+    """Draw a series' intervals as one line with gaps, which is far quicker than error bars."""
     ends = np.column_stack([low, high, np.full(len(low), np.nan)]).ravel()
-    points = (ends, np.repeat(places, 3)) if across else (np.repeat(places, 3), ends)
-    cap = "|" if across else "_"
-    axes.add_line(Line2D(*points, color=colour, linewidth=0.8, marker=cap, zorder=1.9))
+    positions = np.repeat(positions, 3)
+    if horizontal:
+        x, y, cap = ends, positions, "|"
+    else:
+        x, y, cap = positions, ends, "_"
+    axes.add_line(Line2D(x, y, color=colour, linewidth=0.8, marker=cap, zorder=1.9))

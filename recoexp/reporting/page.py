@@ -1,4 +1,4 @@
-"""The figures' files, and report.html, which holds all that it shows."""
+"""The figures' files, report.html, and a notebook's view of the results."""
 
 import base64
 from dataclasses import replace
@@ -11,42 +11,58 @@ import yaml
 from matplotlib.figure import Figure
 
 from recoexp import wording
+from recoexp.evaluation.cells import FACTORS
 from recoexp.reporting.canvas import Picture, render
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Conclusions, DisplayTable, Report
 
 MOST_ROWS = 1000
-_EXACT = ("n", "m", "density", "from", "to", "diminishing_from", "k_user", "k_item", "power")
+
+# These columns hold chosen values, not estimates, so they are not rounded.
+_EXACT_COLUMNS = (*FACTORS, "from", "to", "diminishing_from", "k_user", "k_item", "power")
 
 
 def draw_figures_and_page(
     report: Report, tables: Tables, conclusions: Conclusions, shortfall: str | None
 ) -> dict[str, bytes]:
-    """The files, by their names in the result folder."""
+    """The figures and report.html, by their names in the result folder.
+
+    `shortfall` says why the results are partial, if they are. Each figure is then stamped.
+    """
     formats = report.config["figures"]["formats"]
-    files: dict[str, bytes] = {}
-    figures = []
+    files = {}
+    embedded = []  # the page holds its own copy of each figure, so it needs no other file
     for picture in report.pictures(tables):
-        shown = replace(picture, draw=partial(_stamped, picture)) if shortfall else picture
-        drawn = render(shown, {"png", *formats})
-        files |= {
-            f"figures/{picture.name}.{kind}": drawn[f"{picture.name}.{kind}"] for kind in formats
-        }
-        figures.append((picture.caption, base64.b64encode(drawn[f"{picture.name}.png"]).decode()))
+        if shortfall:
+            picture = replace(picture, draw=partial(_draw_stamped, picture))
+        rendered = render(picture, {"png", *formats})
+        for extension in formats:
+            name = f"{picture.name}.{extension}"
+            files[f"figures/{name}"] = rendered[name]
+        png = rendered[f"{picture.name}.png"]
+        embedded.append((picture.caption, base64.b64encode(png).decode()))
+
     if "failures" in tables:
         failures = DisplayTable("Failed fits (failures.csv)", tables["failures"])
         conclusions = replace(conclusions, more=[*conclusions.more, failures])
+    config = yaml.safe_dump(
+        report.config, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
     page = _template("page.html").render(
         title=report.TITLE,
         manifest=report.manifest,
-        config=yaml.safe_dump(
-            report.config, sort_keys=False, allow_unicode=True, default_flow_style=None
-        ),
+        config=config,
         shortfall=shortfall,
         conclusions=conclusions,
-        figures=figures,
+        figures=embedded,
     )
     return files | {"report.html": page.encode()}
+
+
+def _draw_stamped(picture: Picture) -> Figure:
+    figure = picture.draw()
+    figure.text(0.005, 0.995, "PARTIAL", color="#B00020", fontweight="bold", va="top")
+    return figure
 
 
 def notebook_view(conclusions: Conclusions, shortfall: str | None, notes: list[str]) -> str:
@@ -63,28 +79,26 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(cells=cells, most_rows=MOST_ROWS)
+    environment.globals.update(formatted_rows=formatted_rows, most_rows=MOST_ROWS)
     return environment.get_template(name)
 
 
-def cells(table: pd.DataFrame) -> list[list[str]]:
-    """A table's first rows as people read them."""
-    head = table.head(MOST_ROWS)
-    columns = [[_text(value, name in _EXACT) for value in head[name].tolist()] for name in head]
+def formatted_rows(table: pd.DataFrame) -> list[list[str]]:
+    """A table's first rows, with each value as text for people to read."""
+    columns = []
+    for name, column in table.head(MOST_ROWS).items():
+        exact = name in _EXACT_COLUMNS
+        columns.append([_formatted(value, exact=exact) for value in column.tolist()])
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _text(value: Any, exact: bool) -> str:
+def _formatted(value: Any, *, exact: bool) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and exact:
+        return wording.level(value)
     if isinstance(value, float):
-        return wording.level(value) if exact else wording.number(value)
+        return wording.number(value)
     return str(value)
-
-
-def _stamped(picture: Picture) -> Figure:
-    figure = picture.draw()
-    figure.text(0.005, 0.995, "PARTIAL", color="#B00020", fontweight="bold", va="top")
-    return figure

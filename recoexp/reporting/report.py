@@ -1,4 +1,4 @@
-"""What a kind of study makes of its results."""
+"""The base of every study's report, which turns its fits into tables, figures and findings."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ import pandas as pd
 from recoexp.reporting.canvas import Picture
 from recoexp.reporting.frames import Tables
 
+# Fits as they are stored. Each row has a fit's coordinates, and its record or its error.
 Rows = list[dict[str, Any]]
 
 
@@ -23,23 +24,23 @@ class DisplayTable:
 
 @dataclass(frozen=True)
 class Conclusions:
-    """The terminal shows all of this but `more`, which only the page has."""
+    """What a report tells its reader, in the terminal, on the page and in a notebook."""
 
     findings: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     headlines: list[DisplayTable] = field(default_factory=list)
     fidelity: DisplayTable | None = None
-    more: list[DisplayTable] = field(default_factory=list)
+    more: list[DisplayTable] = field(default_factory=list)  # shown only on the page
 
 
 class Report(ABC):
-    """It sees the manifest and the records, and never the data.
+    """A report is made from the manifest and the stored fits alone, and never reads the data.
 
     Any table may be absent: results can be partial, and a copied folder can lack the large ones.
     """
 
     TITLE: ClassVar[str]
-    TABLES: ClassVar[tuple[str, ...]]  # all that it may write, without ".csv"
+    TABLES: ClassVar[tuple[str, ...]]  # the names of all tables that it may write
 
     def __init__(self, manifest: dict[str, Any]) -> None:
         self.manifest = manifest
@@ -47,19 +48,22 @@ class Report(ABC):
 
     @abstractmethod
     def tabulate(self, done: Rows) -> Tables:
-        """From each finished fit's coordinates and result; there is at least one."""
+        """The tables that need the records of the finished fits. There is at least one fit."""
 
     def derive(self, tables: Tables) -> Tables:
-        """The tables that follow from these."""
+        """The tables that can be computed from other tables, without the records."""
         return {}
 
     @abstractmethod
-    def pictures(self, tables: Tables) -> list[Picture]: ...
+    def pictures(self, tables: Tables) -> list[Picture]:
+        """The figures that these tables allow, in the order of the page."""
 
     @abstractmethod
-    def conclusions(self, tables: Tables) -> Conclusions: ...
+    def conclusions(self, tables: Tables) -> Conclusions:
+        """The findings and cautions that these tables support."""
 
     def failures(self, failed: Rows) -> Tables:
+        """failures.csv, if any fit failed."""
         if not failed:
             return {}
         table = pd.DataFrame(failed)

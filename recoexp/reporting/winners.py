@@ -1,4 +1,4 @@
-"""Who beats whom, as far as the paired, simultaneous tests can tell."""
+"""Which method beats which, as far as the adjusted, paired tests can tell."""
 
 import numpy as np
 import pandas as pd
@@ -7,57 +7,60 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL
 from recoexp.reporting.statistics import ALPHA
 
-_GROUP = [*CELL, "metric"]
+_CELL_AND_METRIC = [*CELL, "metric"]
 
 
-def duels(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Each pair both ways round, with whether `method` demonstrably `beats` `other`."""
-    turned = pairs.assign(
+def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The rows of pairs.csv both ways round, with a column `beats`.
+
+    It is true where `method` is better than `other`, and the difference is significant.
+    """
+    reversed_pairs = pairs.assign(
         method=pairs["other"], other=pairs["method"], difference=-pairs["difference"]
     )
-    both = pd.concat([pairs, turned], ignore_index=True)
-    return both.assign(beats=(both["p_adjusted"] < ALPHA) & (_loss(both, "difference") < 0))
+    both = pd.concat([pairs, reversed_pairs], ignore_index=True)
+    return both.assign(beats=(both["p_adjusted"] < ALPHA) & (_as_loss(both, "difference") < 0))
+
+
+def best_first(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+    """Sort one metric's rows of the summary. Equal means keep their order."""
+    return rows.sort_values("mean", ascending=not metric.higher_is_better, kind="stable")
 
 
 def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """For each cell and metric, the best method and those that it cannot be told from.
+    """For each cell and metric, the best method and those that it does not beat.
 
-    The best is the `winner` if it beats all the others, and else only `best`, beside the `tied`.
+    The best method's standing is `winner` if it beats all the others. If not, it is `best`, and
+    those that it does not beat are `tied`. A cell with only one method has no rows.
     """
-    scored = summary.dropna(subset="mean")[[*_GROUP, "method", "mean"]].reset_index(drop=True)
-    scored = scored.assign(
-        loss=_loss(scored, "mean"), group=scored.groupby(_GROUP, sort=False).ngroup()
-    )
-    scored = scored.sort_values(["group", "loss"], kind="stable")
-    groups = scored.groupby("group")
-    scored = scored.assign(other=groups["method"].transform("first"))[
-        groups["mean"].transform("size") > 1
-    ]
-    beaten = duels(pairs).rename(columns={"method": "other", "other": "method"})
-    table = scored.merge(beaten, how="left", on=[*_GROUP, "method", "other"])
+    table = summary.dropna(subset="mean")[[*_CELL_AND_METRIC, "method", "mean"]]
+    table = table.reset_index(drop=True)
+    table["loss"] = _as_loss(table, "mean")
+    table["group"] = table.groupby(_CELL_AND_METRIC, sort=False).ngroup()
+    table = table.sort_values(["group", "loss"], kind="stable")
+
+    groups = table.groupby("group")
+    has_rivals = groups["mean"].transform("size") > 1
+    table = table.assign(best=groups["method"].transform("first"))[has_rivals]
+
+    tests = ordered_pairs(pairs).rename(columns={"method": "best", "other": "method"})
+    table = table.merge(tests, how="left", on=[*_CELL_AND_METRIC, "method", "best"])
     table = table[table["beats"].ne(True)]
-    alone = table.groupby("group")["method"].transform("size") == 1
-    standing = np.select([alone, table["method"] == table["other"]], ["winner", "best"], "tied")
-    table = table.assign(standing=standing, difference=0 - table["difference"])
-    return table[[*_GROUP, "method", "standing", "mean", "difference", "se", "p_adjusted"]]
 
-
-def tradeoff_table(errors: pd.DataFrame, times: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """For one metric: a method is worth its cost in a cell if it beats every cheaper one there."""
-    key = [*CELL, "method"]
-    seconds = times[key].assign(seconds=times["mean"])
-    table = errors.dropna(subset="mean").merge(seconds, on=key)
-    rivals = table[[*CELL, "method", "seconds"]].rename(
-        columns={"method": "other", "seconds": "rival"}
+    is_alone = table.groupby("group")["method"].transform("size") == 1
+    is_best = table["method"] == table["best"]
+    table = table.assign(
+        standing=np.select([is_alone, is_best], ["winner", "best"], "tied"),
+        difference=0 - table["difference"],  # method − best; a plain minus would write 0 as -0
     )
-    met = table.merge(rivals, on=CELL).merge(duels(pairs), how="left", on=[*key, "metric", "other"])
-    held_back = met[(met["rival"] < met["seconds"]) & met["beats"].ne(True)]
-    worth = ~pd.MultiIndex.from_frame(table[key]).isin(pd.MultiIndex.from_frame(held_back[key]))
-    return table[[*key, "metric", "mean", "ci_low", "ci_high", "seconds"]].assign(worth_cost=worth)
+    return table[
+        [*_CELL_AND_METRIC, "method", "standing", "mean", "difference", "se", "p_adjusted"]
+    ]
 
 
-def _loss(table: pd.DataFrame, column: str) -> pd.Series:
-    signs = {
-        name: -1 if Metric.named(name).higher_is_better else 1 for name in set(table["metric"])
-    }
+def _as_loss(table: pd.DataFrame, column: str) -> pd.Series:
+    """The column, with its sign changed for the metrics on which higher is better."""
+    signs = {}
+    for name in set(table["metric"]):
+        signs[name] = -1 if Metric.named(name).higher_is_better else 1
     return table[column] * table["metric"].map(signs).astype(float)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from pydantic import AfterValidator, Field
 
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 MOST_FITS = 1_000_000
 
-Where = dict[str, Any]
-Compute = Callable[[Fit], dict[str, Any]]
+Where = dict[str, Any]  # a fit's coordinates, as the plan stores them
+Compute = Callable[[Fit], dict[str, Any]]  # computes a fit, and returns what is stored for it
 
 
 class Figures(Model):
@@ -29,6 +29,8 @@ class Figures(Model):
 
 
 class StudyConfig(Model):
+    """The keys that every kind of study has."""
+
     study: str = "sweep"
     seed: Annotated[int, Field(ge=0)] = 1
     datasets: Items[DatasetSpec]
@@ -36,7 +38,7 @@ class StudyConfig(Model):
     fit_timeout: Annotated[float, Field(gt=0)] | None = None
 
     def problems(self) -> Iterator[Problem]:
-        """Those that lie between keys, and show without the data."""
+        """Conflicts between keys, which can be found without reading the data."""
         yield from repeated("datasets", "name", [spec.name for spec in self.datasets])
 
     def resolved(self) -> dict[str, Any]:
@@ -49,12 +51,13 @@ C = TypeVar("C", bound=StudyConfig)
 
 
 class Study(ABC, Generic[C]):
-    """It is sent whole to each worker, after `prepare`, so that workers need no file."""
+    """A config with its data sets. It plans the fits, and prepares the work that computes them."""
 
     Config: ClassVar[type[StudyConfig]]
 
     def __init__(self, config: C, datasets: dict[str, Dataset]) -> None:
-        self.config, self.datasets = config, datasets
+        self.config = config
+        self.datasets = datasets
 
     @abstractmethod
     def problems(self) -> Iterator[Problem]:
@@ -62,26 +65,33 @@ class Study(ABC, Generic[C]):
 
     @abstractmethod
     def tasks(self) -> list[Task]:
-        """In the order of the tables' rows. Coordinates include `dataset`."""
+        """All tasks, in the order of the tables' rows. Each fit's coordinates include `dataset`."""
 
     def prepare(self, store: Path, tasks: list[Task]) -> Work:
-        """Compute what these tasks share, and return what workers need for them."""
-        return self
+        """Compute what these tasks share, and return the work that is sent to each worker.
+
+        The work holds all that the fits need, so that workers read no file. By default it is the
+        study itself, which must then define `start`, as `Work` describes.
+        """
+        return cast(Work, self)
 
     def import_methods(self) -> None:
-        """In a worker, before its first fit, so that no fit's time limit has to cover imports."""
+        """Import the fits' libraries in a worker, so that no fit's time limit covers imports."""
 
-    @abstractmethod
-    def start(self, where: Where) -> Compute:
-        """Build the split at these coordinates, and return what computes a fit on it."""
+    def cell_label(self, where: Where) -> str:
+        """The name under which `--dry-run` counts the fit at these coordinates."""
+        return "all"
 
     @staticmethod
     @abstractmethod
     def report() -> "type[Report]":
-        """Imported late, because workers draw nothing."""
+        """The class of this study's report. Import it here, as workers do not need matplotlib."""
 
     def keyed(self, dataset: Dataset, *settings: object) -> Callable[[Where], Fit]:
-        """Makes fits whose keys cover the data, the seed, the code, `settings` and coordinates."""
+        """A function that makes the fit at given coordinates.
+
+        The fit's key covers the data, the seed, the code, `settings` and the coordinates.
+        """
         code = code_digest(), library_versions()
         shared = digest(self.config.study, self.config.seed, dataset.checksum, code, settings)
 
@@ -98,6 +108,7 @@ class Study(ABC, Generic[C]):
 
 
 def repeated(key: str, what: str, names: Iterable[str]) -> Iterator[Problem]:
+    """A problem for each entry under `key` whose name an earlier entry has."""
     seen = set()
     for i, name in enumerate(names):
         if name in seen:
@@ -106,5 +117,6 @@ def repeated(key: str, what: str, names: Iterable[str]) -> Iterator[Problem]:
 
 
 def too_many(key: str, fits: int) -> Iterator[Problem]:
+    """A problem at `key` if a study may not have this many fits."""
     if fits > MOST_FITS:
         yield (key,), f"this makes {fits:,} fits, over the limit of {MOST_FITS:,} for a study."

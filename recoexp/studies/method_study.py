@@ -1,7 +1,6 @@
-"""What the studies that score methods share: `methods`, `metrics` and their checks."""
+"""What the sweep and the comparison share: the `methods` and `metrics` keys, and their tasks."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator
@@ -11,11 +10,12 @@ from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.data.splits import can_split, fewest_to_split
+from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric, MetricName
-from recoexp.execution.tasks import Task
+from recoexp.execution.tasks import Fit, Task
 from recoexp.studies.base import Study, StudyConfig, Where, repeated
 
 Metrics = Annotated[Items[MetricName], AfterValidator(distinct)]
@@ -28,19 +28,28 @@ class MethodStudyConfig(StudyConfig):
 
     @property
     def evaluation(self) -> Evaluation:
-        return Evaluation([*map(Metric.named, self.metrics)], self.holdout.selection)
+        return Evaluation([Metric.named(name) for name in self.metrics], self.holdout.selection)
+
+    def entry_of(self, fit: Fit) -> MethodEntry:
+        """The entry of `methods` that this fit runs."""
+        return next(entry for entry in self.methods if entry.label == fit.where["method"])
+
+    def import_methods(self) -> None:
+        for entry in self.methods:
+            entry.fitter(entry.combinations()[0])  # making a fitter imports its libraries
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from repeated("methods", "label", [entry.label for entry in self.methods])
-        ranks = any(metric.on == "lists" for metric in self.evaluation.metrics)
+        has_ranking_metric = any(metric.on == "lists" for metric in self.evaluation.metrics)
         for i, entry in enumerate(self.methods):
-            if entry.only_ranks and not ranks:
+            if entry.only_ranks and not has_ranking_metric:
                 advice = "It needs a sweep with a ranking metric, such as ndcg@10."
                 yield ("methods", i), f"{entry.name} only ranks, and predicts no rating. {advice}"
 
     def selection_problems(self, key: Key, what: str, training: int) -> Iterator[Problem]:
-        for size in {self.evaluation.selection_for(entry) for entry in self.methods}:
+        """A problem at `key` if `what` has too few training ratings to spare a selection set."""
+        for size in {self.evaluation.selection_size(entry) for entry in self.methods}:
             if size and not can_split(size, training):
                 need = f"a selection set of {size} needs at least {fewest_to_split(size):,}"
                 yield key, f"{what} leaves {training:,} training ratings, and {need}."
@@ -54,21 +63,24 @@ C = TypeVar("C", bound=MethodStudyConfig)
 
 
 class MethodStudy(Study[C]):
-    @cached_property
-    def entries(self) -> dict[str, MethodEntry]:
-        return {entry.label: entry for entry in self.config.methods}
+    """A study that fits several methods on the same splits."""
 
     def import_methods(self) -> None:
-        for entry in self.config.methods:
-            entry.fitter(entry.combinations()[0])
+        self.config.import_methods()
+
+    def cell_label(self, where: Where) -> str:
+        values = Cell.of(where)._asdict()
+        return ", ".join(f"{factor} = {value:.10g}" for factor, value in values.items())
 
     def suitability_problems(self, dataset: Dataset, ratings: Ratings) -> Iterator[Problem]:
-        """Of methods and metrics to `ratings`, which are the data set's as this study uses them."""
+        """Find methods and metrics that do not suit `ratings`, the data as this study uses them."""
         for i, entry in enumerate(self.config.methods):
-            if reason := entry.why_unsuitable(dataset, ratings):
+            reason = entry.why_unsuitable(dataset, ratings)
+            if reason:
                 yield ("methods", i), f"{entry.label} cannot run on {dataset.name}: {reason}"
         for i, metric in enumerate(self.config.evaluation.metrics):
-            if reason := metric.why_unsuitable(ratings.scale):
+            reason = metric.why_unsuitable(ratings.scale)
+            if reason:
                 yield ("metrics", i), f"{metric.name} does not apply to {dataset.name}: {reason}"
 
     def task_maker(
@@ -78,19 +90,22 @@ class MethodStudy(Study[C]):
         entries: list[MethodEntry],
         *settings: object,
     ) -> Callable[[Where, float], Task]:
-        """Makes the task that fits these entries on the split at given coordinates.
+        """A function that makes the task of one split, from its coordinates and one fit's cost.
 
-        Repeats take turns. Were a cell's repeats run together, a slow spell of the machine would
-        pass for that cell's run time, with a narrow interval.
+        The task fits each of `entries`, and `settings` go into every fit's key.
         """
-        keyed = {
-            entry.label: self.keyed(dataset, evaluation.identity(entry), *settings)
-            for entry in entries
-        }
-        weight = sum(len(entry.combinations()) + bool(entry.tune) for entry in entries)
+        fit_makers = {}
+        fit_count = 0
+        for entry in entries:
+            fit_makers[entry.label] = self.keyed(dataset, evaluation.identity(entry), *settings)
+            fit_count += len(entry.combinations())
+            if entry.tune:
+                fit_count += 1  # the best combination is fitted again, on all training ratings
 
-        def task(where: Where, size: float) -> Task:
-            fits = tuple(fit(where | {"method": label}) for label, fit in keyed.items())
-            return Task(fits, size * weight, turn=where["repeat"])
+        def make_task(where: Where, cost: float) -> Task:
+            fits = [make_fit(where | {"method": label}) for label, make_fit in fit_makers.items()]
+            # Every cell's first repeat runs before any second one. If a cell's repeats ran
+            # together, a slow spell of the machine would look like that cell's true run time.
+            return Task(tuple(fits), cost * fit_count, turn=where["repeat"])
 
-        return task
+        return make_task

@@ -7,7 +7,8 @@ from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.metrics import Metric
-from recoexp.evaluation.trial import Scorer, Trial
+from recoexp.evaluation.scoring import Scorer
+from recoexp.evaluation.trial import Trial
 from recoexp.methods.registry import NAMES, built_in
 from tests.planted import planted_matrix, ratings_of, thinned
 
@@ -30,36 +31,36 @@ def test_changing_only_test_ratings_changes_no_prediction(entry):
         run(entry, Trial((1,), TRAIN, TEST.with_values(TEST.values * 0 + 1))),
     )
     assert np.array_equal(first.predictions, second.predictions)
-    assert first.record.get("tuning") == second.record.get("tuning")
-    assert first.record["scores"] != second.record["scores"]
+    assert first.record.tuning == second.record.tuning
+    assert first.record.scores != second.record.scores
 
 
 def test_the_best_combination_is_refitted_on_all_training_ratings():
     tuned = run(TUNED)
-    rows = tuned.record["tuning"]
-    [chosen] = [row for row in rows if row["chosen"]]
-    assert chosen["params"] == {"rank": 2, "reg": 0.5}
-    assert chosen["score"] == min(row["score"] for row in rows)
+    rows = tuned.record.tuning
+    [chosen] = [row for row in rows if row.chosen]
+    assert chosen.params == {"rank": 2, "reg": 0.5}
+    assert chosen.score == min(row.score for row in rows)
     assert np.array_equal(
-        tuned.predictions, run({"name": "als", "params": chosen["params"]}).predictions
+        tuned.predictions, run({"name": "als", "params": chosen.params}).predictions
     )
 
 
 @pytest.mark.parametrize("lead", ["accuracy", "ndcg@5"])
 def test_tuning_maximises_a_metric_for_which_higher_is_better(lead):
-    rows = run(TUNED, metrics=[lead]).record["tuning"]
-    assert max(rows, key=lambda row: row["score"])["chosen"]
-    assert len({row["score"] for row in rows}) > 1
+    rows = run(TUNED, metrics=[lead]).record.tuning
+    assert max(rows, key=lambda row: row.score).chosen
+    assert len({row.score for row in rows}) > 1
 
 
 @pytest.mark.parametrize("lead", ["mae_hidden", "mae_train"])
 def test_tuning_uses_the_leading_metrics_holdout_form(lead):
-    assert run(TUNED, metrics=[lead]).record["tuning"] == run(TUNED).record["tuning"]
+    assert run(TUNED, metrics=[lead]).record.tuning == run(TUNED).record.tuning
 
 
 def test_a_step_size_that_diverges_loses_the_tuning_but_fails_alone():
     rows = run({"name": "mf", "tune": {"learning_rate": [1e6, 0.1]}, "params": {"reg": 0}}).record
-    assert [row["chosen"] for row in rows["tuning"]] == [False, True]
+    assert [row.chosen for row in rows.tuning] == [False, True]
     with pytest.raises(FitError, match="NaN"):
         run({"name": "mf", "params": {"learning_rate": 1e6, "reg": 0}})
 
@@ -76,8 +77,8 @@ def test_a_step_size_that_diverges_loses_the_tuning_but_fails_alone():
     ],
 )
 def test_a_librarys_own_error_for_divergence_loses_the_tuning_too(entry):
-    rows = run(entry, metrics=["ndcg@5"]).record["tuning"]
-    assert [(np.isnan(row["score"]), row["chosen"]) for row in rows] == [
+    rows = run(entry, metrics=["ndcg@5"]).record.tuning
+    assert [(np.isnan(row.score), row.chosen) for row in rows] == [
         (True, False),
         (False, True),
     ]
@@ -111,7 +112,7 @@ def tuned_with(fault, folder):
 
 @pytest.mark.parametrize("fault", ["infinite", "overflow"])
 def test_a_plug_in_that_diverges_loses_the_tuning(tmp_path, fault):
-    assert [row["chosen"] for row in tuned_with(fault, tmp_path).record["tuning"]] == [False, True]
+    assert [row.chosen for row in tuned_with(fault, tmp_path).record.tuning] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -142,11 +143,9 @@ def test_a_solver_that_stops_at_its_limit_is_recorded_every_time(name, params, r
     likes = ratings_of(thinned((planted_matrix() >= 4).astype(float), 0.6))
     trial = Trial((1,), *map(likes.take, holdout(len(likes), 0.2, np.random.default_rng(0))))
     for _ in range(2):
-        assert reason in run({"name": name, "params": params}, trial).record["unconverged"]
-    assert (
-        "unconverged"
-        not in run({"name": name, "params": params | {"max_iter": 10**4}}, trial).record
-    )
+        assert reason in run({"name": name, "params": params}, trial).record.unconverged
+    patient = {"name": name, "params": params | {"max_iter": 10**4}}
+    assert run(patient, trial).record.unconverged is None
 
 
 @pytest.mark.parametrize(
@@ -158,15 +157,15 @@ def test_a_solver_that_stops_at_its_limit_is_recorded_every_time(name, params, r
     ],
 )
 def test_solvers_with_fixed_limits_are_recorded_too(monkeypatch, name, limit, lowered, reason):
-    assert "unconverged" not in run({"name": name}).record
+    assert run({"name": name}).record.unconverged is None
     monkeypatch.setattr(f"recoexp.{limit}", lowered)
-    assert reason in run({"name": name}).record["unconverged"]
+    assert reason in run({"name": name}).record.unconverged
 
 
 def test_an_untuned_method_gets_a_selection_score_only_on_request():
     plain, asked = run({"name": "bias"}), run({"name": "bias"}, selection=50)
-    assert "tuning" not in plain.record
-    assert [(row["params"], row["chosen"]) for row in asked.record["tuning"]] == [({}, True)]
+    assert plain.record.tuning is None
+    assert [(row.params, row.chosen) for row in asked.record.tuning] == [({}, True)]
     assert np.array_equal(plain.predictions, asked.predictions)
 
 
@@ -181,7 +180,8 @@ def test_ratings_are_clipped_but_lists_are_ranked_by_unclipped_scores():
 def test_test_ratings_of_unseen_users_or_items_are_counted_as_cold():
     ratings = ratings_of(np.array([[1, 2, 3], [4, 5, np.nan], [1, np.nan, np.nan], [2, 3, np.nan]]))
     trial = Trial((1,), ratings.take([0, 1, 3, 6, 7]), ratings.take([2, 4, 5]))
-    assert trial.counts == {"n_train": 5, "n_test": 3, "n_cold": 2}
+    record = run({"name": "mean"}, trial).record
+    assert (record.n_train, record.n_test, record.n_cold) == (5, 3, 2)
 
 
 def test_training_error_shows_its_optimism():

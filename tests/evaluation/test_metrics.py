@@ -4,7 +4,7 @@ from sklearn import metrics
 
 from recoexp.data.scale import Scale
 from recoexp.evaluation.metrics import Metric
-from recoexp.evaluation.ranking import Lists
+from recoexp.evaluation.ranking import RankedLists
 from tests.planted import planted_matrix, ratings_of
 
 RNG = np.random.default_rng(0)
@@ -46,7 +46,7 @@ def test_accuracy_rounds_to_the_scales_own_steps():
 def test_ranking_metrics_on_a_case_worked_on_paper():
     # In order of score, the first user has 5, 2, 4, 4 and the second has 1, 3, with no like.
     ratings = ratings_of(np.array([[4, 5, 2, 4], [3, np.nan, 1, np.nan]]), scale=STARS)
-    lists = Lists(ratings, np.array([0.1, 9, 7, 6, 1, 2]), RNG)
+    lists = RankedLists(ratings, np.array([0.1, 9, 7, 6, 1, 2]), RNG)
     second = 1 / np.log2(3)
     expected = {
         "precision@2": (1 / 2 + 0) / 2,
@@ -62,7 +62,7 @@ def test_ranking_metrics_on_a_case_worked_on_paper():
 def test_ranking_metrics_match_scikit_learn():
     matrix = planted_matrix(30, 20)
     scores = matrix + RNG.normal(size=matrix.shape)
-    lists = Lists(ratings_of(matrix), scores.ravel(), RNG)
+    lists = RankedLists(ratings_of(matrix), scores.ravel(), RNG)
     top, likes = np.argsort(np.argsort(-scores)) < 5, matrix >= 4
     assert likes.any(axis=1).all()
     expected = {
@@ -77,5 +77,5 @@ def test_ranking_metrics_match_scikit_learn():
 
 def test_ties_are_broken_at_random():
     matrix = np.tile([5.0, 1, 1, 1], (2000, 1))
-    lists = Lists(ratings_of(matrix), np.zeros(matrix.size), RNG)
+    lists = RankedLists(ratings_of(matrix), np.zeros(matrix.size), RNG)
     assert lists.score(Metric.named("precision@1")).value == pytest.approx(0.25, abs=0.03)

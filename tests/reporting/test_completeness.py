@@ -26,12 +26,12 @@ class Computed:
             config.write_text(yaml.safe_dump(settings))
         self.study = study = open_study(config)
         tasks = study.tasks()
-        study.prepare(folder / "store", tasks)
+        work = study.prepare(folder / "store", tasks)
         self.manifest = describe_study(study, config)
         self.fits = [
             (fit.where, record["result"])
             for task in tasks
-            for fit, record in zip(task.fits, run_task(study, task), strict=True)
+            for fit, record in zip(task.fits, run_task(work, task), strict=True)
         ]
 
     def report(self, failed=lambda where: False, missing=lambda where: False):

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from recoexp.reporting import statistics
 from recoexp.reporting.frames import from_csv, to_csv
+from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import winners_table
 from tests.reporting.planted import planted_fits, reported
 
@@ -57,9 +57,9 @@ def test_methods_that_differ_only_by_noise_are_seldom_named_winners(methods):
     fits = pd.concat([one] * 1000, ignore_index=True)
     fits["dataset"] = fits.index // len(one)
     fits["mae"] = np.random.default_rng(0).normal(1, 0.01, len(fits))
-    cube = statistics.Cube.of(fits, methods, ["mae"])
-    summary = statistics.summary_table(statistics.means(cube))
-    winners = winners_table(summary, statistics.pairs_table(statistics.differences(cube)))
+    scores = ScoreArray.of(fits, methods, ["mae"])
+    summary = summary_table(scores.means())
+    winners = winners_table(summary, pairs_table(scores.differences()))
     named = winners.query("standing == 'winner'")["dataset"].nunique()
     print(f"{named} of 1000")
     assert winners["dataset"].nunique() == 1000
@@ -79,7 +79,5 @@ def test_counts_that_differ_alike_in_every_repeat_by_chance_name_no_winner(repea
     fits = pd.concat([one] * 1000, ignore_index=True)
     fits["dataset"] = fits.index // len(one)
     fits["accuracy"] = (np.random.default_rng(0).binomial(7, 0.5, len(fits)) / 7).round(10)
-    pairs = statistics.pairs_table(
-        statistics.differences(statistics.Cube.of(fits, ["a", "b"], ["accuracy"]))
-    )
+    pairs = pairs_table(ScoreArray.of(fits, ["a", "b"], ["accuracy"]).differences())
     assert pairs.query("p_adjusted < 0.05")["dataset"].nunique() <= 73

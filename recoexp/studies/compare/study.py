@@ -1,109 +1,115 @@
 """The comparison: the same methods on the real ratings, or on a plain table."""
 
-import base64
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import AfterValidator, BeforeValidator
-
-from recoexp.config import distinct
+from recoexp.arrays import Floats
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
+from recoexp.data.splits import Split
 from recoexp.errors import suggest
 from recoexp.evaluation import strata
+from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.holdouts import scale_is_stated, train_and_test
+from recoexp.evaluation.records import CellCoordinates
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task
 from recoexp.studies.base import Compute, Where, too_many
-from recoexp.studies.method_study import MethodStudy, MethodStudyConfig, Metrics
+from recoexp.studies.compare.config import CompareConfig
+from recoexp.studies.compare.records import CompareRecord, StratumScore
+from recoexp.studies.method_study import MethodStudy
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
-
-
-class CompareConfig(MethodStudyConfig):
-    metrics: Metrics = ["mae", "rmse"]  # noqa: RUF012
-    strata: Annotated[
-        list[str],
-        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-        AfterValidator(distinct),
-    ] = []  # noqa: RUF012
-
-    def problems(self) -> Iterator[Problem]:
-        yield from super().problems()
-        metrics = self.evaluation.metrics
-        for i, metric in enumerate(metrics):
-            if metric.needs_hidden:
-                yield ("metrics", i), f"{metric.name} needs hidden ratings, which only a sweep has."
-        if self.strata and metrics and all(metric.on == "train" for metric in metrics):
-            yield ("strata",), "strata divide the test ratings. Add a metric on those, such as mae."
 
 
 class Compare(MethodStudy[CompareConfig]):
     Config = CompareConfig
 
     def problems(self) -> Iterator[Problem]:
-        config, holdout = self.config, self.config.holdout
-        splits = sum(map(holdout.count, self.datasets.values()))
-        yield from too_many("holdout", splits * len(config.methods))
+        holdout = self.config.holdout
+        split_count = sum(holdout.count(dataset) for dataset in self.datasets.values())
+        yield from too_many("holdout", split_count * len(self.config.methods))
         for dataset in self.datasets.values():
             yield from self.suitability_problems(dataset, dataset.ratings)
-            yield from list(holdout.problems(dataset)) or config.selection_problems(
-                ("holdout", "selection"), dataset.name, holdout.fewest_training(dataset)
-            )
-        known = dict.fromkeys(name for each in self.datasets.values() for name in _strata_of(each))
-        for i, name in enumerate(config.strata):
-            if name not in known and len(self.datasets) == len(config.datasets):
+            holdout_problems = list(holdout.problems(dataset))
+            yield from holdout_problems
+            if not holdout_problems:
+                yield from self.config.selection_problems(
+                    ("holdout", "selection"), dataset.name, holdout.fewest_training(dataset)
+                )
+        yield from self._unknown_strata()
+
+    def _unknown_strata(self) -> Iterator[Problem]:
+        if len(self.datasets) < len(self.config.datasets):
+            return  # a data set that could not be read may have them
+        known: list[str] = []
+        for dataset in self.datasets.values():
+            known += [name for name in _possible_strata(dataset) if name not in known]
+        for i, name in enumerate(self.config.strata):
+            if name not in known:
                 yield ("strata", i), f'no data set has the stratum "{name}". {suggest(name, known)}'
 
     def tasks(self) -> list[Task]:
-        config, tasks = self.config, []
+        config = self.config
+        tasks = []
         for dataset in self.datasets.values():
-            count = config.holdout.count(dataset)
             settings = (
                 config.holdout.identity(),
                 self._strata(dataset),
-                count == 1,
+                self._has_single_split(dataset),
                 scale_is_stated(dataset, config.datasets),
             )
-            task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
-            where = {"dataset": dataset.name, **dataset.size}
-            tasks += [task(where | {"repeat": i + 1}, len(dataset.ratings)) for i in range(count)]
+            make_task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
+            cell = Cell.of(dataset.size)
+            for repeat in range(1, config.holdout.count(dataset) + 1):
+                at = CellCoordinates(dataset.name, cell, repeat)
+                tasks.append(make_task(at.stored(), len(dataset.ratings)))
         return tasks
 
     def start(self, where: Where) -> Compute:
-        config, dataset = self.config, self.datasets[where["dataset"]]
-        split = config.holdout.split(dataset, config.seed, where["repeat"])
+        """Build the split at these coordinates, and return what computes a fit on it."""
+        config = self.config
+        at = CellCoordinates.read(where)
+        dataset = self.datasets[at.dataset]
+        split = config.holdout.split(dataset, config.seed, at.repeat)
         train, test = train_and_test(dataset, split, config.datasets)
-        trial = Trial((config.seed, where["repeat"]), train, test)
-        levels = {
-            name: strata.within(strata.covariate_levels(dataset.ratings, name), split.test)
-            if name in dataset.ratings.covariates.names
-            else strata.count_levels(trial, name)
-            for name in self._strata(dataset)
-        }
-        evaluation = config.evaluation
-        on_test = sorted((m for m in evaluation.metrics if m.on == "test"), key=lambda m: m.name)
+        trial = Trial((config.seed, at.repeat), train, test)
+        levels = {name: _levels(name, dataset, split, trial) for name in self._strata(dataset)}
 
         def compute(fit: Fit) -> dict[str, Any]:
-            outcome = evaluation.run(self.entries[fit.where["method"]], trial)
-            record = outcome.record | {"given_splits": len(dataset.splits)}
-            record["strata"] = [
-                {"stratum": name, **row}
-                for name, each in levels.items()
-                for row in strata.score_levels(each, trial.test, outcome.predictions, on_test)
-            ]
-            if config.holdout.count(dataset) == 1:  # no spread between splits to take se from
-                record["losses"] = {
-                    name: base64.b64encode(score.influence.astype("<f8").tobytes()).decode()
-                    for name, score in outcome.scores.items()
-                }
-            return record
+            outcome = config.evaluation.run(config.entry_of(fit), trial)
+            losses = None
+            if self._has_single_split(dataset):
+                losses = {metric: score.influence for metric, score in outcome.scores.items()}
+            record = CompareRecord(
+                **dict(outcome.record),
+                given_splits=len(dataset.splits),
+                strata=self._score_strata(levels, trial, outcome.predictions),
+                losses=losses,
+            )
+            return record.stored()
 
         return compute
 
+    def _score_strata(
+        self, levels: dict[str, strata.Levels], trial: Trial, predictions: Floats
+    ) -> list[StratumScore]:
+        # The metrics are sorted, because their order in the config is not in the fit's key.
+        metrics = [metric for metric in self.config.evaluation.metrics if metric.on == "test"]
+        metrics.sort(key=lambda metric: metric.name)
+        scores = []
+        for stratum, its_levels in levels.items():
+            for row in strata.score_levels(its_levels, trial.test, predictions, metrics):
+                scores.append(StratumScore(stratum=stratum, **row))
+        return scores
+
+    def _has_single_split(self, dataset: Dataset) -> bool:
+        return self.config.holdout.count(dataset) == 1
+
     def _strata(self, dataset: Dataset) -> list[str]:
-        return [name for name in self.config.strata if name in _strata_of(dataset)]
+        """Those of the config's strata that this data set has."""
+        return [name for name in self.config.strata if name in _possible_strata(dataset)]
 
     @staticmethod
     def report() -> "type[Report]":
@@ -112,5 +118,15 @@ class Compare(MethodStudy[CompareConfig]):
         return CompareReport
 
 
-def _strata_of(dataset: Dataset) -> list[str]:
-    return [*dataset.ratings.covariates.names, *(() if dataset.is_table else strata.COUNTED)]
+def _possible_strata(dataset: Dataset) -> list[str]:
+    names = list(dataset.ratings.covariates.names)
+    if not dataset.is_table:
+        names += strata.COUNTED
+    return names
+
+
+def _levels(stratum: str, dataset: Dataset, split: Split, trial: Trial) -> strata.Levels:
+    """The stratum's levels, each with the positions of its ratings among the test ratings."""
+    if stratum in dataset.ratings.covariates.names:
+        return strata.within(strata.covariate_levels(dataset.ratings, stratum), split.test)
+    return strata.count_levels(trial, stratum)

@@ -1,64 +1,70 @@
-"""The `grid` key: the cells of a sweep."""
+"""The `grid` key, which gives the cells of a sweep."""
 
 import itertools
+import math
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, create_model
 
-from recoexp.config import Count, Items, Model, distinct
+from recoexp.config import Items, Model, distinct
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
+from recoexp.evaluation.cells import FACTORS, Cell
 
 
-def _density(value: float) -> float:
-    if not 0 < value <= 1:
-        raise ValueError(f"a density lies in (0, 1], and {value:g} does not. 5% is 0.05.")
-    return float(f"{value:.10g}")  # as the tables write it
+def _model_with_a_key_for_each_factor(name: str, *, several_values: bool) -> Any:
+    keys: dict[str, Any] = {}
+    for key, factor in FACTORS.items():
+        value_type: Any = factor.value_type
+        if several_values:
+            value_type = Annotated[Items[value_type], AfterValidator(distinct)]
+        keys[key] = (value_type, ...)
+    return create_model(name, __base__=Model, __module__=__name__, **keys)
 
 
-Density = Annotated[float, AfterValidator(_density)]
-Sizes = Annotated[Items[Count], AfterValidator(distinct)]
+Point: Any = _model_with_a_key_for_each_factor("Point", several_values=False)
+FactorValues: Any = _model_with_a_key_for_each_factor("FactorValues", several_values=True)
 
 
-class Cell(NamedTuple):
-    n: int
-    m: int
-    density: float
+class Grid(FactorValues):
+    """A list of values for each factor. With `around`, only one factor varies at a time."""
 
-
-class Point(Model):
-    n: Count
-    m: Count
-    density: Density
-
-
-class Grid(Model):
-    n: Sizes
-    m: Sizes
-    density: Annotated[Items[Density], AfterValidator(distinct)]
     around: Point | None = None
 
-    def cells(self) -> list[Cell]:
-        """Every combination, or the three lines through `around`."""
-        if not self.around:
-            return sorted(Cell(*each) for each in itertools.product(self.n, self.m, self.density))
-        centre = Cell(**dict(self.around))
-        lines = (centre._replace(**{f: value}) for f in Cell._fields for value in getattr(self, f))
-        return sorted({centre, *lines})
+    def values(self, factor: str) -> list[Any]:
+        return getattr(self, factor)
 
-    def count(self) -> int:
-        """Without listing what may be far too many."""
-        return len(self.cells()) if self.around else len(self.n) * len(self.m) * len(self.density)
+    def cells(self) -> list[Cell]:
+        """Every combination of the values, or else a line through `around` for each factor."""
+        if self.around is None:
+            combinations = itertools.product(*(self.values(factor) for factor in FACTORS))
+            return sorted(Cell(*combination) for combination in combinations)
+        centre = Cell.of(dict(self.around))
+        cells = {centre}
+        for factor in FACTORS:
+            for value in self.values(factor):
+                cells.add(centre._replace(**{factor: value}))
+        return sorted(cells)
+
+    def cell_count(self) -> int:
+        """The number of cells, without listing all combinations, which may be far too many."""
+        if self.around is None:
+            return math.prod(len(self.values(factor)) for factor in FACTORS)
+        return len(self.cells())
 
     def problems(self, dataset: Dataset) -> Iterator[Problem]:
-        for factor, noun, most in zip("nm", ("users", "items"), dataset.ratings.shape, strict=True):
-            sizes: list[tuple[Key, int]] = [
-                ((factor, i), size) for i, size in enumerate(getattr(self, factor))
-            ]
-            if self.around:
-                sizes.append((("around", factor), getattr(self.around, factor)))
-            for key, size in sizes:
+        """Find the values that ask for more users or items than the data set has."""
+        users, items = dataset.ratings.shape
+        for factor, noun, most in (("n", "users", users), ("m", "items", items)):
+            for key, size in self._keyed_values(factor):
                 if size > most:
                     text = f"{dataset.name} has {most:,} {noun}, so give 1 to {most}, not {size}."
-                    yield ("grid", *key), text
+                    yield key, text
+
+    def _keyed_values(self, factor: str) -> Iterator[tuple[Key, Any]]:
+        """Each of the factor's values, with its place in the config."""
+        for i, value in enumerate(self.values(factor)):
+            yield ("grid", factor, i), value
+        if self.around is not None:
+            yield ("grid", "around", factor), getattr(self.around, factor)

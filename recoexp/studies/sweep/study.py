@@ -1,27 +1,33 @@
-"""The sweep: each method's error and run time in corners of aEst, thinned to each density."""
+"""The sweep: each method's error and run time in corners of aEst, thinned to each density.
+
+`Sweep` plans a task for each cell and repeat, and completes each data set to its aEst. `SweepWork`
+then runs in the workers. It draws each task's trial from aEst, and fits every method on it.
+"""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
-from recoexp.data.splits import can_split, count_of, holdout
-from recoexp.evaluation.holdouts import size_problems
+from recoexp.data.splits import holdout
+from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.records import CellCoordinates
 from recoexp.evaluation.trial import Trial
-from recoexp.execution.tasks import Task, Work
+from recoexp.execution.tasks import Fit, Task
 from recoexp.resources import require_memory
 from recoexp.seeds import generator
 from recoexp.simulation.aest import AEst
-from recoexp.simulation.completion import Completion, complete
+from recoexp.simulation.completion import complete
 from recoexp.simulation.corners import Corner
 from recoexp.simulation.floor import noise_floor
 from recoexp.simulation.sprinkling import hidden_cells, hidden_rows, ratings_kept, sprinkle
-from recoexp.studies.base import Compute, Where, too_many
-from recoexp.studies.method_study import MethodStudy, MethodStudyConfig, Metrics
+from recoexp.studies.base import Compute, Where
+from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep import fidelity
-from recoexp.studies.sweep.grid import Cell, Grid
+from recoexp.studies.sweep.config import SweepConfig
+from recoexp.studies.sweep.records import FidelityCoordinates, SweepRecord, read_coordinates
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
@@ -29,38 +35,8 @@ if TYPE_CHECKING:
 _BYTES_PER_RATING = 120
 
 
-class SweepConfig(MethodStudyConfig):
-    completion: Completion = Completion()
-    grid: Grid
-    order: Literal["shuffled", "as_given"] = "shuffled"
-    sprinkle: Literal["uniform", "popularity"] = "uniform"
-    metrics: Metrics = ["mae", "rmse", "mae_hidden"]  # noqa: RUF012
-
-    def problems(self) -> Iterator[Problem]:
-        yield from super().problems()
-        if self.holdout.kind != "random":
-            yield ("holdout", "kind"), "a sweep takes random holdouts only. See study: compare."
-        metrics = self.evaluation.metrics
-        if self.grid.density == [1] and metrics and all(each.needs_hidden for each in metrics):
-            yield ("metrics",), "at density 1 no cell is hidden. Add a holdout metric, such as mae."
-        splits = len(self.datasets) * self.grid.count() * self.holdout.repeats
-        if crowded := list(too_many("grid", splits * len(self.methods))):
-            yield from crowded
-        elif splits and (cells := self.grid.cells()):
-            n, m, density = min(cells, key=lambda cell: ratings_kept(*cell))
-            what, size = f"the cell n = {n}, m = {m}, density = {density}", self.holdout.size
-            total = ratings_kept(n, m, density)
-            yield from size_problems(("grid",), what, total, size)
-            if can_split(size, total):
-                yield from self.selection_problems(("grid",), what, total - count_of(size, total))
-
-    def resolved(self) -> dict[str, Any]:
-        return super().resolved() | {"completion": self.completion.resolved()}
-
-
 class Sweep(MethodStudy[SweepConfig]):
     Config = SweepConfig
-    _aests: dict[str, AEst]
 
     def problems(self) -> Iterator[Problem]:
         for dataset in self.datasets.values():
@@ -69,70 +45,125 @@ class Sweep(MethodStudy[SweepConfig]):
                 continue
             yield from self.config.grid.problems(dataset)
             yield from self.suitability_problems(dataset, dataset.ratings.without_row_covariates())
-            if reason := self.config.completion.build().why_unsuitable(dataset.ratings):
+            reason = self.config.completion.build().why_unsuitable(dataset.ratings)
+            if reason:
                 yield ("completion",), f"it cannot complete {dataset.name}: {reason}"
 
     def tasks(self) -> list[Task]:
-        return [task for dataset in self.datasets.values() for task in self._tasks(dataset)]
+        tasks = []
+        for dataset in self.datasets.values():
+            tasks += self._cell_tasks(dataset)
+            tasks += fidelity.tasks(self, dataset)
+        return tasks
 
-    def _tasks(self, dataset: Dataset) -> Iterator[Task]:
+    def _cell_tasks(self, dataset: Dataset) -> list[Task]:
         config = self.config
-        completion = config.completion.identity()
-        settings = completion, config.order, config.sprinkle, config.holdout.identity()
-        task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
-        for cell in config.grid.cells():
-            cost = ratings_kept(*cell) + 10 * (cell.n + cell.m) + 2000
-            for repeat in range(1, config.holdout.repeats + 1):
-                yield task({"dataset": dataset.name, **cell._asdict(), "repeat": repeat}, cost)
-        yield from fidelity.tasks(self, dataset, completion)
-
-    def prepare(self, store: Path, tasks: list[Task]) -> Work:
-        needed = {task.fits[0].where["dataset"] for task in tasks}
-        self._aests = {
-            name: complete(dataset, self.config.completion, self.config.seed, store)
-            for name, dataset in self.datasets.items()
-            if name in needed
-        }
-        return self
-
-    def start(self, where: Where) -> Compute:
-        aest = self._aests[where["dataset"]]
-        if "fidelity" in where:
-            return fidelity.start(self, aest, where)
-        trial, corner = self._trial(aest, Cell(*(where[f] for f in Cell._fields)), where["repeat"])
-        evaluation = self.config.evaluation
-        shared: dict[str, Any] = {"floor": noise_floor(corner, trial, evaluation.metrics)}
-        if aest.unconverged:
-            shared["aest_unconverged"] = aest.unconverged
-        return lambda fit: evaluation.run(self.entries[fit.where["method"]], trial).record | shared
-
-    def _trial(self, aest: AEst, cell: Cell, repeat: int) -> tuple[Trial, Corner]:
-        config, seed = self.config, self.config.seed
-        count = ratings_kept(*cell)
-        require_memory(
-            count * _BYTES_PER_RATING, f"A cell of {count:,} ratings", "Shrink the grid."
+        settings = (
+            config.completion.identity(),
+            config.order,
+            config.sprinkle,
+            config.holdout.identity(),
         )
+        make_task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
+        tasks = []
+        for cell in config.grid.cells():
+            for repeat in range(1, config.holdout.repeats + 1):
+                at = CellCoordinates(dataset.name, cell, repeat)
+                tasks.append(make_task(at.stored(), _cost_of_a_fit(cell)))
+        return tasks
 
-        shuffle = generator(seed, "shuffle", repeat) if config.order == "shuffled" else None
-        corner = Corner.of(aest, cell.n, cell.m, shuffle)
-        weights = corner.popularity() if config.sprinkle == "popularity" else None
-        rng = generator(seed, "sprinkle", repeat, cell.n, cell.m)
-        kept = sprinkle(corner.shape, count, rng, weights)
-        key = (seed, repeat, *cell)
-        split = holdout(count, config.holdout.size, generator(*key, "holdout"))
-        trial = Trial(key, *(corner.ratings(kept[part]) for part in split))
+    def prepare(self, store: Path, tasks: list[Task]) -> "SweepWork":
+        """Complete each data set that these tasks use, or read its aEst from the store."""
+        needed = {task.fits[0].where["dataset"] for task in tasks}
+        aests = {}
+        for name, dataset in self.datasets.items():
+            if name in needed:
+                aests[name] = complete(dataset, self.config.completion, self.config.seed, store)
+        return SweepWork(self.config, aests)
 
-        asked = {metric.on for metric in config.evaluation.metrics}
-        if "hidden" in asked:
-            cells = hidden_cells(corner.shape, kept, generator(*key, "hidden"))
-            trial = replace(trial, hidden=corner.ratings(cells))
-        if "lists" in asked:
-            cells = hidden_rows(corner.shape, kept, generator(*key, "lists"))
-            trial = replace(trial, lists=corner.ratings(cells))
-        return trial, corner
+    def cell_label(self, where: Where) -> str:
+        if isinstance(read_coordinates(where), FidelityCoordinates):
+            return "fidelity"
+        return super().cell_label(where)
 
     @staticmethod
     def report() -> "type[Report]":
         from recoexp.studies.sweep.report import SweepReport
 
         return SweepReport
+
+
+def _cost_of_a_fit(cell: Cell) -> int:
+    """A rough guess in units of one rating, which is used to balance the workers' loads."""
+    return ratings_kept(*cell) + 10 * (cell.n + cell.m) + 2000
+
+
+@dataclass(frozen=True, eq=False)
+class SweepWork:
+    """All that a worker needs to compute a sweep's fits."""
+
+    config: SweepConfig
+    aests: dict[str, AEst]  # by the data set's name
+
+    def import_methods(self) -> None:
+        self.config.import_methods()
+
+    def start(self, where: Where) -> Compute:
+        """Build the split at these coordinates, and return what computes a fit on it."""
+        at = read_coordinates(where)
+        aest = self.aests[at.dataset]
+        if isinstance(at, FidelityCoordinates):
+            return fidelity.start(self.config, aest, at)
+
+        corner = self._corner(aest, at.cell, at.repeat)
+        trial = self._trial(corner, at.cell, at.repeat)
+        evaluation = self.config.evaluation
+        floor = noise_floor(corner, trial, evaluation.metrics)
+
+        def compute(fit: Fit) -> dict[str, Any]:
+            outcome = evaluation.run(self.config.entry_of(fit), trial)
+            record = SweepRecord(
+                **dict(outcome.record), floor=floor, aest_unconverged=aest.unconverged or None
+            )
+            return record.stored()
+
+        return compute
+
+    def _corner(self, aest: AEst, cell: Cell, repeat: int) -> Corner:
+        """Shuffle aEst's rows and columns, and take the north-west n × m corner.
+
+        The shuffle depends only on the repeat, so its smaller corners lie inside its larger ones.
+        """
+        shuffle = None
+        if self.config.order == "shuffled":
+            shuffle = generator(self.config.seed, "shuffle", repeat)
+        return Corner.of(aest, cell.n, cell.m, shuffle)
+
+    def _trial(self, corner: Corner, cell: Cell, repeat: int) -> Trial:
+        """Thin the corner to the cell's density, and hold out some of the ratings that are left."""
+        config = self.config
+        count = ratings_kept(*cell)
+        memory = count * _BYTES_PER_RATING
+        require_memory(memory, f"A cell of {count:,} ratings", "Shrink the grid.")
+
+        # This seed leaves out the density, so sparser ratings are a subset of denser ones.
+        rng = generator(config.seed, "sprinkle", repeat, cell.n, cell.m)
+        weights = None
+        if config.sprinkle == "popularity":
+            weights = corner.popularity()
+        kept = sprinkle(corner.shape, count, rng, weights)
+
+        seed = (config.seed, repeat, *cell)
+        split = holdout(count, config.holdout.size, generator(*seed, "holdout"))
+        train = corner.ratings(kept[split.train])
+        test = corner.ratings(kept[split.test])
+
+        # aEst also knows the ratings that were not kept, so metrics can be scored on those.
+        scored_on = {metric.on for metric in config.evaluation.metrics}
+        hidden = None
+        if "hidden" in scored_on:
+            hidden = corner.ratings(hidden_cells(corner.shape, kept, generator(*seed, "hidden")))
+        lists = None
+        if "lists" in scored_on:
+            lists = corner.ratings(hidden_rows(corner.shape, kept, generator(*seed, "lists")))
+        return Trial(seed, train, test, hidden, lists)

@@ -176,7 +176,7 @@ def test_tuning_by_auc_has_delongs_standard_error():
     (row,) = tune(entry, likes, Metric("auc"), 100, (1,)).rows()
     inner, held = map(likes.take, holdout(len(likes), 100, generator(1, "selection")))
     predictions = fitted("bias", inner, reg_user=5)(held).clip(0, 1)
-    assert row["se"] == pytest.approx(delong_se(held.values, predictions))
+    assert row.se == pytest.approx(delong_se(held.values, predictions))
 
 
 def test_auc_with_a_single_like_has_no_standard_error():

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from recoexp.execution.tasks import unfinished
-from recoexp.reporting import statistics
+from recoexp.reporting.summaries import ScoreArray, summary_table
 from recoexp.runner.opening import open_study
 from recoexp.studies import base
 from tests.conftest import run_recoexp
@@ -240,9 +240,7 @@ def test_intervals_cover_the_expected_error_in_95_percent_of_studies(tmp_path):
     keys = {"grid": {"n": n, "m": m, "density": 0.5}, "holdout": {"repeats": 10_000, "size": 60}}
     fits = run_study(tmp_path, methods=["mean"], metrics=["mse"], **keys)["fits"]
     studies = fits.assign(dataset=fits.index // 10, repeat=fits.index % 10 + 1)
-    summary = statistics.summary_table(
-        statistics.means(statistics.Cube.of(studies, ["mean"], ["mse"]))
-    )
+    summary = summary_table(ScoreArray.of(studies, ["mean"], ["mse"]).means())
     assert len(summary) == 1000
     assert 926 <= ((summary["ci_low"] < expected) & (expected < summary["ci_high"])).sum() <= 971
 

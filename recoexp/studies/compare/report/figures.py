@@ -1,88 +1,136 @@
-"""The leaderboard and the strata, as figures."""
+"""A comparison's figures: the leaderboard, and the errors in each stratum."""
+
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from recoexp import wording
+from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
+from recoexp.files import file_name
 from recoexp.reporting import marks
-from recoexp.reporting.canvas import line_style, wrapped
+from recoexp.reporting.canvas import Picture, wrapped
+from recoexp.reporting.frames import Tables, select
+from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
 
+_WIDTH = 8  # inches
+_TITLE_WIDTH = 75  # characters
 _STANDINGS = {"winner": "beats all others", "best": "best mean", "tied": "tied with the best"}
 
 
-def _room(labels: pd.Series) -> float:
-    """Inches for each row, so that the tallest label fits."""
-    return 0.2 + 0.17 * max(len(marks.short(label).splitlines()) for label in labels)
+def all_figures(report: ScoreReport, tables: Tables) -> list[Picture]:
+    pictures = []
+    for dataset, metric in report.leading_metrics(tables).items():
+        if "leaderboard" in tables:
+            rows = select(tables["leaderboard"], dataset=dataset)
+            caption = f"{dataset}: each method's {metric.title}, with its 95% interval."
+            draw = partial(_leaderboard_figure, rows, report.methods, metric)
+            pictures.append(Picture(f"leaderboard_{file_name(dataset)}", caption, draw))
+        if "strata" in tables:
+            strata = select(tables["strata"], dataset=dataset)
+            pictures += _strata_pictures(strata, dataset, report.methods)
+    return pictures
 
 
-def leaderboard_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:
-    figure = Figure(figsize=(8, 1.5 + _room(rows["method"]) * len(rows)), layout="constrained")
+def _strata_pictures(strata: pd.DataFrame, dataset: str, methods: list[str]) -> list[Picture]:
+    """A picture for each stratum, of the first metric that was scored on test ratings."""
+    pictures = []
+    for stratum, rows in strata.groupby("stratum", sort=False):
+        metric = Metric.named(rows["metric"].iloc[0])
+        name = f"strata_{file_name(dataset)}.{file_name(stratum)}"
+        caption = f"{dataset}: {metric.title} by {stratum}, with 95% intervals."
+        draw = partial(_strata_figure, select(rows, metric=metric.name), methods, metric)
+        pictures.append(Picture(name, caption, draw))
+    return pictures
+
+
+def _leaderboard_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:
+    height = 1.5 + _row_height(rows["method"]) * len(rows)
+    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
     axes = figure.subplots()
-    for place, label in enumerate(rows["method"]):
-        row, style = rows.iloc[[place]], line_style(methods.index(label))
+    for position, row in enumerate(rows.itertuples()):
+        style = marks.method_style(methods, row.method)
         marks.draw_intervals(
-            axes, [place], row["ci_low"], row["ci_high"], style["color"], across=True
+            axes, [position], [row.ci_low], [row.ci_high], style["color"], horizontal=True
         )
-        axes.plot(row["mean"], [place], **marks.dot(style))
-    axes.set_yticks(range(len(rows)), [marks.short(label) for label in rows["method"]])
+        axes.plot([row.mean], [position], **marks.marker_only(style))
+    axes.set_yticks(range(len(rows)), [marks.wrapped_label(label) for label in rows["method"]])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.set_xlabel(f"{marks.axis_title(metric)}, with 95% intervals")
-    notes = [
-        f"{wording.number(mean)}  {_STANDINGS.get(standing, '')}"
-        for mean, standing in zip(rows["mean"], rows["standing"], strict=True)
-    ]
+
+    notes = []
+    for row in rows.itertuples():
+        notes.append(f"{wording.number(row.mean)}  {_STANDINGS.get(row.standing, '')}")
     right = axes.secondary_yaxis("right")
     right.set_yticks(range(len(rows)), notes)
     right.tick_params(length=0)
     right.spines["right"].set_visible(False)
-    figure.suptitle(wrapped(f"{rows['dataset'].iloc[0]}: leaderboard", 75))
+    figure.suptitle(wrapped(f"{rows['dataset'].iloc[0]}: leaderboard", _TITLE_WIDTH))
     return figure
 
 
-def strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:
-    """A band for each level. Small levels are hollow, and their intervals do not set the axis."""
+def _strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:
+    """A horizontal band for each level, in which each method has its own height."""
     levels = rows.drop_duplicates("level")
     shown = [label for label in methods if label in set(rows["method"])]
-    keys = marks.method_keys(methods, shown, linestyle="none")
+    handles = marks.method_handles(methods, shown, linestyle="none")
     if rows["too_small"].any():
-        hollow = marks.dot({"marker": "o", "color": "black"}, markerfacecolor="white")
-        keys.append(Line2D([], [], label=f"under {FEWEST_TRUSTED} ratings", **hollow))
-    height = (
-        1.2
-        + marks.legend_shape(keys, 8)[1]
-        + len(levels) * max(_room(levels["level"]), 0.08 * len(shown) + 0.1)
-    )
-    figure = Figure(figsize=(8, height), layout="constrained")
+        hollow = marks.marker_only({"marker": "o", "color": "black"}, markerfacecolor="white")
+        handles.append(Line2D([], [], label=f"under {FEWEST_TRUSTED} ratings", **hollow))
+
+    band_height = max(_row_height(levels["level"]), 0.08 * len(shown) + 0.1)
+    height = 1.2 + marks.legend_shape(handles, _WIDTH).height + len(levels) * band_height
+    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
     axes = figure.subplots()
     for slot, label in enumerate(shown):
-        own, style = rows[rows["method"] == label], line_style(methods.index(label))
-        places = pd.Index(levels["level"]).get_indexer(own["level"])
-        places = places + 0.8 * ((slot + 0.5) / len(shown) - 0.5)
-        marks.draw_intervals(
-            axes, places, own["ci_low"], own["ci_high"], style["color"], across=True
-        )
-        for small, face in ((False, style["color"]), (True, "white")):
-            chosen = (own["too_small"] == small).to_numpy()
-            look = marks.dot(style, markersize=5, markerfacecolor=face)
-            axes.plot(own["mean"][chosen], places[chosen], **look)
+        of_method = rows[rows["method"] == label]
+        bands = pd.Index(levels["level"]).get_indexer(of_method["level"])
+        offset = 0.8 * ((slot + 0.5) / len(shown) - 0.5)
+        _draw_method(axes, of_method, bands + offset, marks.method_style(methods, label))
+
+    # A small level's interval can be very wide, so it may run off the plot.
     trusted = rows[~rows["too_small"]]
     ends = pd.concat([rows["mean"], trusted["ci_low"], trusted["ci_high"]])
-    if (span := ends.max() - ends.min()) > 0:
+    span = ends.max() - ends.min()
+    if span > 0:
         axes.set_xlim(ends.min() - 0.08 * span, ends.max() + 0.08 * span)
-    names = [f"{marks.short(row.level)} ({row.count:,.0f})" for row in levels.itertuples()]
+    _label_bands(axes, levels)
+    axes.set_xlabel(f"{marks.axis_title(metric)}, with 95% intervals")
+    first = rows.iloc[0]
+    title = f"{first['dataset']}, by {first['stratum']} (test ratings in a split)"
+    figure.suptitle(wrapped(title, _TITLE_WIDTH))
+    marks.add_legend(figure, handles, "outside lower center")
+    return figure
+
+
+def _draw_method(axes: Axes, rows: pd.DataFrame, positions: Floats, style: dict[str, Any]) -> None:
+    """Draw one method's mean and interval in each level. A small level's marker is hollow."""
+    colour = style["color"]
+    marks.draw_intervals(axes, positions, rows["ci_low"], rows["ci_high"], colour, horizontal=True)
+    for too_small, face in ((False, colour), (True, "white")):
+        chosen = (rows["too_small"] == too_small).to_numpy()
+        marker = marks.marker_only(style, markersize=5, markerfacecolor=face)
+        axes.plot(rows["mean"][chosen], positions[chosen], **marker)
+
+
+def _label_bands(axes: Axes, levels: pd.DataFrame) -> None:
+    """Name each level with its number of test ratings, and draw lines between the levels."""
+    names = [f"{marks.wrapped_label(row.level)} ({row.count:,.0f})" for row in levels.itertuples()]
     axes.set_yticks(range(len(levels)), names)
     axes.set_yticks(np.arange(len(levels) - 1) + 0.5, minor=True)
     axes.tick_params(axis="y", which="both", length=0)
     axes.grid(False, axis="y")
     axes.grid(True, axis="y", which="minor", color="0.8")
     axes.set_ylim(len(levels) - 0.5, -0.5)
-    axes.set_xlabel(f"{marks.axis_title(metric)}, with 95% intervals")
-    first = rows.iloc[0]
-    title = f"{first['dataset']}, by {first['stratum']} (test ratings in a split)"
-    figure.suptitle(wrapped(title, 75))
-    marks.add_legend(figure, keys, "outside lower center")
-    return figure
+
+
+def _row_height(labels: pd.Series) -> float:
+    """The inches that each row needs, so that the tallest label fits."""
+    most_lines = max(len(marks.wrapped_label(label).splitlines()) for label in labels)
+    return 0.2 + 0.17 * most_lines

@@ -1,54 +1,67 @@
-"""Errors by stratum, over the splits in which each level has test ratings."""
+"""strata.csv: the errors in each level of a stratum, over the splits that test that level."""
 
-import numpy as np
+from collections import Counter
+
 import pandas as pd
 
-from recoexp.reporting.report import Rows
-from recoexp.reporting.statistics import with_interval
+from recoexp.reporting.scores import ScoreReport
+from recoexp.reporting.statistics import nadeau_bengio_se, with_interval
+from recoexp.studies.compare.records import CompareFit
 
-FEWEST_TRUSTED = 30
+FEWEST_TRUSTED = 30  # test ratings of a level in a split
+
 _KEY = ["dataset", "stratum", "level", "method", "metric"]
+_COLUMNS = [*_KEY, "count", "mean", "se", "ci_low", "ci_high", "repeats", "too_small"]
 
 
 def strata_table(
-    done: Rows, strata: list[str], methods: list[str], metrics: list[str]
+    report: ScoreReport, fits: list[CompareFit], single_split: set[str]
 ) -> pd.DataFrame:
-    """`count` is the mean number of test ratings in a split; se is found as in the summary."""
-    rows = pd.DataFrame(
-        {"dataset": fit["dataset"], "method": fit["method"], **row}
-        | {"overlap": fit["n_test"] / fit["n_train"], "single": "losses" in fit}
-        for fit in done
-        for row in fit["strata"]
-    )
-    splits = pd.Series([(fit["dataset"], fit["method"]) for fit in done]).value_counts().to_dict()
-    groups = rows.groupby([*_KEY, "place"], sort=False)
+    """`single_split` names the data sets that have only one split."""
+    groups = _scores_of_each_split(fits).groupby([*_KEY, "place"], sort=False)
     table = groups.agg(
         total=("count", "sum"),
         mean=("value", "mean"),
-        sd=("value", "std"),
+        variance=("value", "var"),
         repeats=("value", "count"),
-        own_se=("se", "first"),
+        se_within_split=("se", "first"),
         overlap=("overlap", "mean"),
-        single=("single", "first"),
     ).reset_index()
-    table["count"] = table["total"] / [
-        splits[key] for key in zip(table["dataset"], table["method"], strict=True)
-    ]
-    between = table["sd"] * np.sqrt(1 / table["repeats"] + table["overlap"])
-    table["se"] = table["own_se"].where(table["single"], between)
-    table["df"] = table["total"].where(table["single"], table["repeats"]) - 1
+
+    # The mean count is over all splits, also those in which the level has no test rating.
+    split_counts = Counter((fit.at.dataset, fit.method) for fit in fits)
+    splits = [split_counts[key] for key in zip(table["dataset"], table["method"], strict=True)]
+    table["count"] = table["total"] / splits
     table["too_small"] = table["count"] < FEWEST_TRUSTED
+
+    is_single = table["dataset"].isin(single_split)
+    se_between_splits = nadeau_bengio_se(table["variance"], table["repeats"], table["overlap"])
+    table["se"] = table["se_within_split"].where(is_single, se_between_splits)
+    table["df"] = table["total"].where(is_single, table["repeats"]) - 1
+    return with_interval(_in_the_configs_order(report, table))[_COLUMNS]
+
+
+def _scores_of_each_split(fits: list[CompareFit]) -> pd.DataFrame:
+    rows = []
+    for fit in fits:
+        overlap = fit.record.n_test / fit.record.n_train
+        of_fit = {"dataset": fit.at.dataset, "method": fit.method, "overlap": overlap}
+        for score in fit.record.strata:
+            rows.append(of_fit | dict(score))
+    return pd.DataFrame(rows)
+
+
+def _in_the_configs_order(report: ScoreReport, table: pd.DataFrame) -> pd.DataFrame:
     orders = {
-        "dataset": table["dataset"].unique(),
-        "stratum": strata,
-        "method": methods,
-        "metric": metrics,
+        "dataset": list(table["dataset"].unique()),
+        "stratum": report.config["strata"],
+        "method": report.methods,
+        "metric": report.metrics,
     }
-    table = table.sort_values(
-        ["dataset", "stratum", "place", "method", "metric"],
-        key=lambda column: (
-            column.map(list(orders[column.name]).index) if column.name in orders else column
-        ),
-    )
-    columns = [*_KEY, "count", "mean", "se", "ci_low", "ci_high", "repeats", "too_small"]
-    return with_interval(table)[columns]
+
+    def positions(column: pd.Series) -> pd.Series:
+        if column.name == "place":
+            return column
+        return column.map(orders[column.name].index)
+
+    return table.sort_values(["dataset", "stratum", "place", "method", "metric"], key=positions)

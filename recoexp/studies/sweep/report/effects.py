@@ -1,4 +1,4 @@
-"""What a step along the grid changes."""
+"""effects.csv and factors.csv: how a step from one value of a factor to another changes a score."""
 
 from collections.abc import Callable, Iterable
 from itertools import pairwise
@@ -7,77 +7,114 @@ import numpy as np
 import pandas as pd
 
 from recoexp.arrays import Floats
-from recoexp.reporting.statistics import Cube, over_repeats, with_interval
-from recoexp.studies.sweep.report.design import FACTORS
+from recoexp.evaluation.cells import FACTORS, other_factors
+from recoexp.reporting.statistics import over_repeats, with_interval
+from recoexp.reporting.summaries import ScoreArray
 
-WORTHWHILE = 0.01
-_LINE = ["dataset", "method", "metric", "factor"]
+WORTHWHILE = 0.01  # a doubling that gains less than this has diminishing returns
+
+_CURVE = ["dataset", "method", "metric", "factor"]  # rows that agree in these are one curve's steps
 _COLUMNS = [
-    *(*_LINE, "from", "to", "change", "se", "ci_low", "ci_high"),
+    *(*_CURVE, "from", "to", "change", "se", "ci_low", "ci_high"),
     *("per_doubling", "per_doubling_low", "per_doubling_high"),
 ]
+# Each column of the change for a doubling, and the column that it is computed from.
+_PER_DOUBLING = {
+    "per_doubling": "change",
+    "per_doubling_low": "ci_low",
+    "per_doubling_high": "ci_high",
+}
 
+# Gives the start and the end of each step, from a factor's values in rising order.
 Steps = Callable[[list[float]], Iterable[tuple[float, float]]]
 
 
-def effects_table(cube: Cube, rises: Callable[[str], bool]) -> pd.DataFrame:
-    """Each step. `rises` tells whether more data is expected to raise a metric, or to lower it.
+def effects_table(scores: ScoreArray, rising: list[str]) -> pd.DataFrame:
+    """The change over each step from one value of a factor to the next.
 
-    `diminishing_from` is the value from which every further doubling moves the metric that way by
-    less than 1%, even at the far end of its interval.
+    More data is expected to raise the metrics in `rising`, and to lower the others.
+    `diminishing_from` is the value from which every further doubling moves a metric in that
+    direction by less than 1%, even at the far end of its interval.
     """
-    table = _changes(cube, pairwise)
-    upward = table["metric"].map(rises).astype(bool)
-    small = table["per_doubling_high"].where(upward, -table["per_doubling_low"]) < WORTHWHILE
-    lines = [table[name] for name in _LINE]
-    from_here_on = small[::-1].groupby(lines).cummin().sort_index().astype(bool)
-    return table.assign(
-        diminishing_from=table["from"].where(from_here_on).groupby(lines).transform("min")
+    table = _changes(scores, pairwise)
+    is_rising = table["metric"].isin(rising)
+    largest_gain = table["per_doubling_high"].where(is_rising, -table["per_doubling_low"])
+    is_small = largest_gain < WORTHWHILE
+    curves = [table[name] for name in _CURVE]
+    stays_small = is_small[::-1].groupby(curves).cummin().sort_index().astype(bool)
+    starts = table["from"].where(stays_small)
+    return table.assign(diminishing_from=starts.groupby(curves).transform("min"))
+
+
+def factors_table(scores: ScoreArray) -> pd.DataFrame:
+    """The change over one step, from a factor's smallest value to the largest that has a score."""
+    tables = [_changes(scores.of_metric(metric), _whole_range) for metric in scores.metrics]
+    with_rows = [table for table in tables if len(table)]
+    return pd.concat(with_rows or tables, ignore_index=True)
+
+
+def _whole_range(values: list[float]) -> list[tuple[float, float]]:
+    if len(values) < 2:
+        return []
+    return [(values[0], values[-1])]
+
+
+def _changes(scores: ScoreArray, steps: Steps) -> pd.DataFrame:
+    """A row for each data set, method, metric, factor and step, in that order."""
+    parts = []
+    numbered_cells = scores.cells.reset_index(names="position")
+    for dataset, cells in numbered_cells.groupby("dataset", sort=False):
+        for factor in FACTORS:
+            for start, end in steps(sorted(set(cells[factor]))):
+                # Pair the cells at the step's two ends that agree in the other factors.
+                pairs = cells[cells[factor] == start].merge(
+                    cells[cells[factor] == end],
+                    on=other_factors(factor),
+                    suffixes=("_before", "_after"),
+                )
+                before = scores.values[:, pairs["position_before"]]
+                after = scores.values[:, pairs["position_after"]]
+                step = {"dataset": dataset, "factor": factor, "from": start, "to": end}
+                parts.append(_mean_change(scores, before, after).assign(**step))
+    if not parts:
+        return pd.DataFrame(columns=_COLUMNS, dtype=float)
+
+    table = with_interval(pd.concat(parts).dropna(subset="change"), "change")
+    doublings = np.log2(table["to"] / table["from"])
+    positive_before = table["before"].where(table["before"] > 0)
+    for name, source in _PER_DOUBLING.items():
+        ratio = (1 + table[source] / positive_before).clip(lower=0)
+        table[name] = ratio ** (1 / doublings) - 1
+
+    # The index numbers the methods and metrics in the config's order, in every part alike.
+    table = table.assign(dataset_order=pd.factorize(table["dataset"])[0], method_order=table.index)
+    table = table.sort_values(["dataset_order", "method_order"], kind="stable", ignore_index=True)
+    return table[_COLUMNS]
+
+
+def _mean_change(scores: ScoreArray, before: Floats, after: Floats) -> pd.DataFrame:
+    """The change for each method and metric, from arrays of repeats × cells × methods × metrics.
+
+    A repeat's corners are nested, so only whole repeats are independent. The changes are therefore
+    averaged over the cells within each repeat, and the standard error is that between repeats.
+    """
+    changes = after - before
+    is_used = ~np.isnan(changes).all(axis=0)
+    change_by_repeat = _mean_over_cells(changes, is_used)
+    before_by_repeat = _mean_over_cells(before, is_used)
+    before_by_repeat = np.where(np.isnan(change_by_repeat), np.nan, before_by_repeat)
+
+    estimates = over_repeats(change_by_repeat)
+    rows = pd.MultiIndex.from_product([scores.methods, scores.metrics], names=["method", "metric"])
+    return rows.to_frame(index=False).assign(
+        change=estimates["mean"],
+        se=estimates["se"],
+        df=estimates["df"],
+        before=over_repeats(before_by_repeat)["mean"],
     )
 
 
-def factors_table(cube: Cube) -> pd.DataFrame:
-    """The one step from each factor's smallest value to the largest at which a metric exists."""
-
-    def whole_range(values: list[float]) -> list[tuple[float, float]]:
-        return [(values[0], values[-1])] if len(values) > 1 else []
-
-    tables = [_changes(cube.of_metric(metric), whole_range) for metric in cube.metrics]
-    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
-
-
-def _changes(cube: Cube, steps: Steps) -> pd.DataFrame:
-    """A repeat's corners are nested, so changes are paired within it, and averaged over the cells
-    that have both ends of the step. Only whole repeats are independent."""
-    parts = []
-    for dataset, cells in cube.cells.reset_index().groupby("dataset", sort=False):
-        for factor in FACTORS:
-            others = [name for name in FACTORS if name != factor]
-            for start, end in steps(sorted(set(cells[factor]))):
-                ends = cells[cells[factor] == start].merge(cells[cells[factor] == end], on=others)
-                before, after = (cube.values[:, ends[f"index_{side}"]] for side in "xy")
-                step = {"dataset": dataset, "factor": factor, "from": start, "to": end}
-                parts.append(_step(cube, before, after).assign(**step))
-    if not parts:
-        return pd.DataFrame(columns=_COLUMNS, dtype=float)
-    table = with_interval(pd.concat(parts).dropna(subset="change"), "change")
-    doublings = np.log2(table["to"] / table["from"])
-    for name, column in (("", "change"), ("_low", "ci_low"), ("_high", "ci_high")):
-        ratio = (1 + table[column] / table["before"].where(table["before"] > 0)).clip(lower=0)
-        table[f"per_doubling{name}"] = ratio ** (1 / doublings) - 1
-    table = table.assign(group=pd.factorize(table["dataset"])[0], line=table.index)
-    return table.sort_values(["group", "line"], kind="stable", ignore_index=True)[_COLUMNS]
-
-
-def _step(cube: Cube, before: Floats, after: Floats) -> pd.DataFrame:
-    """A repeat counts only if it has every cell that any repeat has, so all average the same."""
-    change = after - before
-    used = ~np.isnan(change).all(axis=0)
+def _mean_over_cells(values: Floats, is_used: np.ndarray) -> Floats:
+    """A repeat that lacks any used cell gets NaN, so that all repeats average the same cells."""
     with np.errstate(invalid="ignore"):
-        change, before = (
-            np.where(used, a, 0).sum(axis=1) / used.sum(axis=0) for a in (change, before)
-        )
-    found = over_repeats(change)
-    level = over_repeats(np.where(np.isnan(change), np.nan, before))["mean"]
-    rows = pd.MultiIndex.from_product([cube.methods, cube.metrics], names=["method", "metric"])
-    return rows.to_frame(index=False).assign(change=found.pop("mean"), before=level, **found)
+        return np.where(is_used, values, 0).sum(axis=1) / is_used.sum(axis=0)

@@ -1,30 +1,31 @@
-"""Scaling laws of error and run time, each with a back-test."""
+"""Scaling laws of error and of run time, each with a back-test.
+
+`cells` is always a table of the summary's rows for one data set, method and metric.
+"""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import optimize
 
 from recoexp.arrays import Floats
+from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
-from recoexp.studies.sweep.report.design import FACTORS
 
-FEWEST_CELLS = 8
-_EXPONENTS = (0.125, 0.25, 0.5, 1.0, 2.0)
+FEWEST_CELLS = 8  # that the back-test is fitted to
+
+_KEY = ["dataset", "method", "metric"]
+# The values that are tried for an error law's `power`, and for its two `k`.
+_POWERS = (0.125, 0.25, 0.5, 1.0, 2.0)
 _SCALES = tuple(2.0**power for power in range(0, 9))
-
-
-class Law(Protocol):
-    def __call__(self, n: Any, m: Any, density: Any) -> Any: ...
 
 
 @dataclass(frozen=True)
 class ErrorLaw:
-    """floor + a_user · (1 + m·d / k_user)^−power + a_item · (1 + n·d / k_item)^−power
+    """error = floor + a_user · (1 + m·d / k_user)^−power + a_item · (1 + n·d / k_item)^−power
 
     Each term starts from its `a` with no ratings at all, and decays once a user or an item has
     about `k` of them.
@@ -37,27 +38,35 @@ class ErrorLaw:
     k_item: float
     power: float
 
-    def __call__(self, n: Any, m: Any, density: Any) -> Any:
-        users = _decay(m * density, self.k_user, self.power)
-        return (
-            self.floor
-            + self.a_user * users
-            + self.a_item * _decay(n * density, self.k_item, self.power)
-        )
+    def predict(self, n: Any, m: Any, density: Any) -> Any:
+        user_term = _decay(m * density, self.k_user, self.power)
+        item_term = _decay(n * density, self.k_item, self.power)
+        return self.floor + self.a_user * user_term + self.a_item * item_term
 
     @classmethod
-    def fit(cls, n: Floats, m: Floats, density: Floats, y: Floats, se: Floats) -> Self:
-        """Non-negative least squares for each shape on a grid, which has no local minima."""
-        spread = np.nan_to_num(se)
-        weights = 1 / np.hypot(spread, 0.002 * y.mean())
-        best = (np.inf, cls(float(y.mean()), 0, 1, 0, 1, 1))
-        for power, k_user, k_item in itertools.product(_EXPONENTS, _SCALES, _SCALES):
-            terms = _decay(m * density, k_user, power), _decay(n * density, k_item, power)
-            x = np.column_stack([weights, *(term * weights for term in terms)])
-            (floor, a_user, a_item), misfit = optimize.nnls(x, y * weights)
-            if misfit < best[0] * (1 - 1e-6):
-                best = misfit, cls(floor, a_user, k_user, a_item, k_item, power)
-        return best[1]
+    def fit(cls, cells: pd.DataFrame) -> Self:
+        """Try each `power` and pair of `k`, and fit the rest by non-negative least squares.
+
+        Unlike a general optimiser, this cannot stop in a local minimum.
+        """
+        values = _factor_values(cells)
+        ratings_per_user = values["m"] * values["density"]
+        ratings_per_item = values["n"] * values["density"]
+        errors = cells["mean"].to_numpy(np.float64)
+        se = np.nan_to_num(cells["se"].to_numpy(np.float64))
+        weights = 1 / np.hypot(se, 0.002 * errors.mean())
+
+        best = cls(float(errors.mean()), 0, 1, 0, 1, 1)
+        least_misfit = np.inf
+        for power, k_user, k_item in itertools.product(_POWERS, _SCALES, _SCALES):
+            user_term = _decay(ratings_per_user, k_user, power)
+            item_term = _decay(ratings_per_item, k_item, power)
+            terms = np.column_stack([weights, user_term * weights, item_term * weights])
+            (floor, a_user, a_item), misfit = optimize.nnls(terms, errors * weights)
+            if misfit < least_misfit * (1 - 1e-6):  # the margin stops rounding from breaking ties
+                best = cls(floor, a_user, k_user, a_item, k_item, power)
+                least_misfit = misfit
+        return best
 
 
 def _decay(ratings: Any, scale: float, power: float) -> Any:
@@ -66,65 +75,78 @@ def _decay(ratings: Any, scale: float, power: float) -> Any:
 
 @dataclass(frozen=True)
 class TimeLaw:
-    """constant · n^n_power · m^m_power · d^density_power; a factor with one value has power 0."""
+    """seconds = constant · n^n_power · m^m_power · d^density_power"""
 
     constant: float
     n_power: float
     m_power: float
     density_power: float
 
-    def __call__(self, n: Any, m: Any, density: Any) -> Any:
+    def predict(self, n: Any, m: Any, density: Any) -> Any:
         return self.constant * n**self.n_power * m**self.m_power * density**self.density_power
 
     @classmethod
-    def fit(cls, n: Floats, m: Floats, density: Floats, y: Floats, se: Floats) -> Self:
-        logs = np.log(np.column_stack([n, m, density]))
-        powers = np.linalg.lstsq(logs - logs.mean(axis=0), np.log(y), rcond=1e-9)[0]
-        return cls(float(np.exp((np.log(y) - logs @ powers).mean())), *powers)
+    def fit(cls, cells: pd.DataFrame) -> Self:
+        """Least squares on logarithms. A factor with only one value gets the power 0."""
+        logs = _log_factor_values(cells)
+        log_seconds = np.log(cells["mean"].to_numpy(np.float64))
+        powers = np.linalg.lstsq(logs - logs.mean(axis=0), log_seconds, rcond=1e-9)[0]
+        return cls(float(np.exp((log_seconds - logs @ powers).mean())), *powers)
 
 
 def follows_law(name: str) -> bool:
-    """Errors on unseen ratings do. A top-k list also gains from the choice in a larger m."""
+    """Whether this metric is an error on unseen ratings, which is what `ErrorLaw` describes.
+
+    A ranking metric is not, because a top-k list also gains from the wider choice in a larger m.
+    """
     metric = Metric.named(name)
     return metric.on in ("test", "hidden") and not metric.higher_is_better
 
 
-def laws_table(summary: pd.DataFrame, fit: Callable[..., Any]) -> pd.DataFrame:
-    """A law for each data set, method and metric whose grid is large enough to test one."""
+def laws_table(means: pd.DataFrame, kind: type[ErrorLaw] | type[TimeLaw]) -> pd.DataFrame:
+    """A law for each data set, method and metric whose grid is large enough to test one.
+
+    The back-test fits the law without the largest n and the largest m, and predicts those cells.
+    It is compared with simply copying the nearest smaller cell.
+    """
     rows = []
-    key = ["dataset", "method", "metric"]
-    for names, cells in summary[summary["mean"] > 0].groupby(key, sort=False):
-        largest = (cells["n"] == cells["n"].max()) | (cells["m"] == cells["m"].max())
-        inner, outer = cells[~largest], cells[largest]
-        if len(inner) < FEWEST_CELLS or min(inner["n"].nunique(), inner["m"].nunique()) < 2:
+    for key, cells in means[means["mean"] > 0].groupby(_KEY, sort=False):
+        is_largest = (cells["n"] == cells["n"].max()) | (cells["m"] == cells["m"].max())
+        smaller = cells[~is_largest]
+        largest = cells[is_largest]
+        if len(smaller) < FEWEST_CELLS or min(smaller["n"].nunique(), smaller["m"].nunique()) < 2:
             continue
-        law = fit(*_arrays(cells, "mean", "se"))
-        errors = _misses(fit(*_arrays(inner, "mean", "se")), outer)
-        rows.append(
-            dict(zip(key, names, strict=True))
-            | asdict(law)
-            | {"cells": len(cells), "fit_error": _misses(law, cells).mean()}
-            | {"backtest_error": errors.mean(), "backtest_max": errors.max()}
-            | {"backtest_copy_error": _misses(_nearest_smaller(inner), outer).mean()}
-        )
+
+        law = kind.fit(cells)
+        fitted = law.predict(**_factor_values(cells))
+        predicted = kind.fit(smaller).predict(**_factor_values(largest))
+        copied = smaller["mean"].to_numpy()[nearest_cells(smaller, largest)]
+        backtest_errors = _relative_errors(predicted, largest)
+        checks = {
+            "cells": len(cells),
+            "fit_error": _relative_errors(fitted, cells).mean(),
+            "backtest_error": backtest_errors.mean(),
+            "backtest_max": backtest_errors.max(),
+            "backtest_copy_error": _relative_errors(copied, largest).mean(),
+        }
+        rows.append(dict(zip(_KEY, key, strict=True)) | asdict(law) | checks)
     return pd.DataFrame(rows)
 
 
-def _arrays(cells: pd.DataFrame, *more: str) -> list[Floats]:
-    return [cells[name].to_numpy(np.float64) for name in (*FACTORS, *more)]
+def nearest_cells(cells: pd.DataFrame, points: pd.DataFrame) -> np.ndarray:
+    """For each row of `points`, the position of the cell that is the fewest doublings away."""
+    differences = _log_factor_values(points)[:, None, :] - _log_factor_values(cells)
+    return np.abs(differences).sum(axis=-1).argmin(axis=-1)
 
 
-def _misses(law: Law, cells: pd.DataFrame) -> Floats:
-    *sizes, observed = _arrays(cells, "mean")
-    return np.abs(law(*sizes) / observed - 1)
+def _factor_values(cells: pd.DataFrame) -> dict[str, Floats]:
+    return {factor: cells[factor].to_numpy(np.float64) for factor in FACTORS}
 
 
-def _nearest_smaller(cells: pd.DataFrame) -> Law:
-    """What a law must beat: copying the nearest of these cells."""
-    return lambda *point: cells["mean"].to_numpy()[nearest_cell(cells, *point)]
+def _log_factor_values(cells: pd.DataFrame) -> Floats:
+    """An array of cells × factors."""
+    return np.log(np.column_stack(list(_factor_values(cells).values())))
 
 
-def nearest_cell(cells: pd.DataFrame, n: Any, m: Any, density: Any) -> Any:
-    """The position of the cell that is the fewest doublings away, for a point or for each."""
-    known, asked = np.log(np.column_stack(_arrays(cells))), np.log(np.stack([n, m, density], -1))
-    return np.abs(asked[..., None, :] - known).sum(axis=-1).argmin(axis=-1)
+def _relative_errors(predicted: Floats, cells: pd.DataFrame) -> Floats:
+    return np.abs(predicted / cells["mean"].to_numpy(np.float64) - 1)

@@ -1,0 +1,50 @@
+"""The factors that a sweep varies, and the cell, which is one value of each.
+
+The config's `grid`, the tables' columns and the figures' axes all follow this declaration. A
+comparison has one cell for each data set: the data's own size.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AfterValidator
+
+from recoexp.config import Count
+
+
+def _checked_density(value: float) -> float:
+    if not 0 < value <= 1:
+        raise ValueError(f"a density lies in (0, 1], and {value:g} does not. 5% is 0.05.")
+    return float(f"{value:.10g}")  # rounded as the tables write it
+
+
+@dataclass(frozen=True)
+class Factor:
+    title: str  # its name on an axis and in a sentence
+    value_type: Any  # what a config may give as one of its values
+
+
+# The keys are the factors' names in configs and tables.
+FACTORS = {
+    "n": Factor("users (n)", Count),
+    "m": Factor("items (m)", Count),
+    "density": Factor("density", Annotated[float, AfterValidator(_checked_density)]),
+}
+
+
+class Cell(NamedTuple):
+    """A value for each of `FACTORS`, in their order."""
+
+    n: int
+    m: int
+    density: float
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """Pick the factors' values from a mapping, such as a row of a table."""
+        return cls(**{name: values[name] for name in FACTORS})
+
+
+def other_factors(factor: str) -> list[str]:
+    return [name for name in FACTORS if name != factor]

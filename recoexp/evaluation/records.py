@@ -1,0 +1,75 @@
+"""The record of one fit, which the sweep and the comparison extend.
+
+A fit is stored in two parts, both as JSON: the plan has its coordinates, and the journal has its
+record. The field names here are the stored names, so changing one changes the result format.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from recoexp.evaluation.cells import Cell
+
+
+class StoredModel(BaseModel):
+    """Typed values that are stored as JSON. `model_validate` reads them back."""
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+
+    def stored(self) -> dict[str, Any]:
+        """The form in which it is stored. A field that is None is left out."""
+        return self.model_dump(exclude_none=True)
+
+
+class TuningScore(StoredModel):
+    """How one combination of parameters did on the selection set."""
+
+    params: dict[str, Any]
+    metric: str
+    score: float
+    se: float
+    chosen: bool
+
+
+class FitRecord(StoredModel):
+    """What was measured when one method was fitted and scored on one split."""
+
+    n_train: int
+    n_test: int
+    n_cold: int  # test ratings whose user or item has no training rating
+    scores: dict[str, float]  # by metric, and NaN where a metric is undefined
+    fit_seconds: float
+    predict_seconds: float
+    tuning: list[TuningScore] | None = None  # None if the fit had no selection set
+    unconverged: str | None = None  # why a solver stopped early, if one did
+
+
+@dataclass(frozen=True)
+class CellCoordinates:
+    """Which split of which cell a fit is on."""
+
+    dataset: str
+    cell: Cell
+    repeat: int  # from 1
+
+    @classmethod
+    def read(cls, where: dict[str, Any]) -> Self:
+        return cls(where["dataset"], Cell.of(where), where["repeat"])
+
+    def stored(self) -> dict[str, Any]:
+        """The form in which the plan holds them. These are also the first columns of fits.csv."""
+        return {"dataset": self.dataset, **self.cell._asdict(), "repeat": self.repeat}
+
+
+Coordinates = TypeVar("Coordinates", covariant=True)
+Record = TypeVar("Record", bound=FitRecord, covariant=True)
+
+
+@dataclass(frozen=True)
+class FinishedFit(Generic[Coordinates, Record]):
+    """A fit as a report sees it."""
+
+    at: Coordinates
+    method: str  # the label
+    record: Record

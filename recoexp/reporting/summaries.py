@@ -1,0 +1,105 @@
+"""From each fit's scores to summary.csv and pairs.csv."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from recoexp.arrays import Floats
+from recoexp.reporting import statistics
+from recoexp.reporting.frames import CELL
+
+_SUMMARY_COLUMNS = [
+    *(*CELL, "method", "metric", "mean", "se"),
+    *("ci_low", "ci_high", "joint_low", "joint_high", "repeats"),
+]
+_PAIRS_COLUMNS = [*CELL, "metric", "method", "other", "difference", "se", "p_adjusted"]
+
+# Joint intervals and adjusted p-values hold at once for all rows that agree in these columns.
+_FAMILY = ["dataset", "metric"]
+
+
+@dataclass(frozen=True)
+class ScoreArray:
+    """The scores of all fits in one array, so that they can be paired by repeat."""
+
+    cells: pd.DataFrame  # a row for each cell, with the columns of CELL
+    methods: list[str]
+    metrics: list[str]
+    values: Floats  # repeats × cells × methods × metrics, with NaN where there is no score
+    overlap: Floats  # for each cell; see `statistics.nadeau_bengio_se`
+
+    @classmethod
+    def of(
+        cls,
+        fits: pd.DataFrame,
+        methods: list[str],
+        metrics: list[str],
+        *,
+        overlapping: bool = False,
+    ) -> Self:
+        """Arrange a table like fits.csv. Set `overlapping` if its splits share their ratings."""
+        by_cell = fits.groupby(CELL, sort=False)
+        cells = fits[CELL].drop_duplicates(ignore_index=True)
+        repeat_index = fits["repeat"].to_numpy() - 1
+        cell_index = by_cell.ngroup().to_numpy()
+        method_index = pd.Index(methods).get_indexer(fits["method"])
+        values = np.full((repeat_index.max() + 1, len(cells), len(methods), len(metrics)), np.nan)
+        values[repeat_index, cell_index, method_index] = fits[metrics].to_numpy(np.float64)
+        overlap = np.zeros(len(cells))
+        if overlapping:
+            overlap = statistics.overlap_of(by_cell).to_numpy()
+        return cls(cells, methods, metrics, values, overlap)
+
+    def of_metric(self, metric: str) -> Self:
+        """The scores on one metric, in the cells where it has any."""
+        values = self.values[..., [self.metrics.index(metric)]]
+        kept = ~np.isnan(values).all(axis=(0, 2, 3))
+        cells = self.cells[kept].reset_index(drop=True)
+        return type(self)(cells, self.methods, [metric], values[:, kept], self.overlap[kept])
+
+    def means(self) -> pd.DataFrame:
+        """The mean, se, df and repeats for each cell, method and metric."""
+        estimates = statistics.over_repeats(self.values, self.overlap[:, None, None])
+        return self._cells_crossed_with(method=self.methods, metric=self.metrics).assign(
+            **estimates
+        )
+
+    def differences(self) -> pd.DataFrame:
+        """The mean, se and df of method − other, for each cell, metric and pair of methods."""
+        pairs = list(itertools.combinations(range(len(self.methods)), 2))
+        estimates = []
+        for first, second in pairs:
+            difference = self.values[:, :, first] - self.values[:, :, second]
+            estimates.append(statistics.over_repeats(difference, self.overlap[:, None]))
+
+        table = self._cells_crossed_with(metric=self.metrics, pair=list(range(len(pairs))))
+        pair_of_row = table.pop("pair").to_numpy(int)
+        labels = np.array(self.methods, object)[np.array(pairs, int).reshape(-1, 2)]
+        table = table.assign(method=labels[pair_of_row, 0], other=labels[pair_of_row, 1])
+        for column in ("mean", "se", "df"):
+            by_pair = np.array([estimate[column] for estimate in estimates])
+            table[column] = by_pair.T.ravel()
+        return table
+
+    def _cells_crossed_with(self, **columns: list[Any]) -> pd.DataFrame:
+        """A row for each cell and combination of these values. The last column changes fastest."""
+        table = self.cells
+        for name, values in columns.items():
+            table = table.merge(pd.DataFrame({name: values}), how="cross")
+        return table
+
+
+def summary_table(means: pd.DataFrame) -> pd.DataFrame:
+    """summary.csv, from `ScoreArray.means`."""
+    return statistics.with_joint_interval(means, _FAMILY)[_SUMMARY_COLUMNS]
+
+
+def pairs_table(differences: pd.DataFrame) -> pd.DataFrame:
+    """pairs.csv, from `ScoreArray.differences`."""
+    table = differences.rename(columns={"mean": "difference"})
+    table["p"] = statistics.paired_p_values(table["difference"], table["se"], table["df"])
+    table["p_adjusted"] = table.groupby(_FAMILY)["p"].transform(statistics.holm)
+    return table[_PAIRS_COLUMNS]

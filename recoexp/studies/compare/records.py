@@ -1,0 +1,58 @@
+"""The record of a comparison's fit, and how it is read."""
+
+import base64
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator
+
+from recoexp.arrays import Floats
+from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord, StoredModel
+
+
+def _encode(losses: Floats) -> str:
+    return base64.b64encode(losses.astype("<f8").tobytes()).decode()
+
+
+def _decode(losses: str | Floats) -> Floats:
+    if isinstance(losses, str):
+        return np.frombuffer(base64.b64decode(losses), "<f8")
+    return losses
+
+
+# Each rating's loss, which is stored as base64 text.
+Losses = Annotated[np.ndarray, PlainValidator(_decode), PlainSerializer(_encode)]
+
+
+class StratumScore(StoredModel):
+    """One metric on the test ratings in one level of a stratum."""
+
+    stratum: str
+    place: int  # the level's position among the stratum's levels
+    level: str
+    metric: str
+    count: int  # of test ratings
+    value: float
+    se: float
+
+
+class CompareRecord(FitRecord):
+    given_splits: int  # how many splits come with the data set, or 0 if that is not known
+    strata: list[StratumScore]
+    # A single split has no spread between splits, so its standard errors come from each metric's
+    # losses. They are not kept for a data set with several splits.
+    losses: dict[str, Losses] | None = None
+
+
+CompareFit = FinishedFit[CellCoordinates, CompareRecord]
+
+
+def read_fits(rows: list[dict[str, Any]]) -> list[CompareFit]:
+    """The typed form of finished fits. Each row holds a fit's coordinates and its record."""
+    fits = []
+    for row in rows:
+        # Format 1 does not require `given_splits`. Without it, only a single split can be told.
+        defaults = {"given_splits": 1 if "losses" in row else 0}
+        record = CompareRecord.model_validate(defaults | row)
+        fits.append(FinishedFit(CellCoordinates.read(row), row["method"], record))
+    return fits

@@ -1,0 +1,62 @@
+"""A comparison's findings, and the tables that are shown with them."""
+
+from collections.abc import Iterator
+
+from recoexp import wording
+from recoexp.evaluation.cells import FACTORS
+from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.cautions import fit_cautions, score_cautions
+from recoexp.reporting.frames import Tables, select, select_from
+from recoexp.reporting.report import Conclusions, DisplayTable
+from recoexp.reporting.scores import ScoreReport, headline_table
+from recoexp.reporting.sentences import best_in_cell, margin
+from recoexp.reporting.winners import ordered_pairs
+from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
+
+# The title and the note of each table that only the page shows.
+_PAGE_TABLES = {
+    "pairs": ("Paired differences", "method − other; p is adjusted by Holm's method."),
+    "strata": ("Strata", f"too_small marks under {FEWEST_TRUSTED} test ratings in a split."),
+    "tuning": ("Tuning", "Scores on the selection set."),
+}
+
+
+def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
+    findings = []
+    cautions = list(fit_cautions(report, tables))
+    headlines = []
+    for dataset, metric in report.leading_metrics(tables).items():
+        best = best_in_cell(tables, {"dataset": dataset}, metric, report.methods)
+        findings.append(f"On {dataset}, {best}")
+        findings += _gain_on_baseline(report, tables, dataset, metric)
+        cautions += score_cautions(report, tables, dataset, metric)
+        summary = select(tables["summary"], dataset=dataset)
+        headlines.append(headline_table(dataset, summary, metric))
+    return Conclusions(findings, cautions, headlines, more=_page_tables(tables))
+
+
+def _gain_on_baseline(
+    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
+) -> Iterator[str]:
+    if report.baseline is None or "pairs" not in tables:
+        return
+    pairs = ordered_pairs(select(tables["pairs"], dataset=dataset, metric=metric.name))
+    better = select(pairs, other=report.baseline, beats=True)
+    if better.empty:
+        return
+    largest = better.loc[better["difference"].abs().idxmax()]
+    yield (
+        f"On {dataset}, {report.baseline} is beaten by {wording.listed(better['method'])}. "
+        f"{largest['method']} improves its {metric.title} by {margin(tables, largest)}."
+    )
+
+
+def _page_tables(tables: Tables) -> list[DisplayTable]:
+    shown = []
+    for name, (title, note) in _PAGE_TABLES.items():
+        table = select_from(tables, name)
+        if not table.empty:
+            # A data set has only one cell, so the factors' columns would tell nothing.
+            table = table.drop(columns=list(FACTORS), errors="ignore")
+            shown.append(DisplayTable(f"{title} ({name}.csv)", table, note))
+    return shown

@@ -1,0 +1,155 @@
+"""The scale, limits and ticks of the axes of a sweep's figures.
+
+They are worked out once and applied to each panel, which is far quicker than sharing axes.
+"""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from recoexp import wording
+from recoexp.arrays import Floats
+
+TIME_TITLE = "CPU milliseconds to fit and predict"
+
+_MOST_FACTOR_TICKS = 7
+_FEWEST_TIME_TICKS = 4
+# The ticks in each decade of a time axis. The first of these that gives enough ticks is used.
+_TIME_TICKS = ((1,), (1, 3), (1, 2, 5), (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8))
+
+
+@dataclass(frozen=True)
+class AxisLayout:
+    limits: tuple[float, float]
+    ticks: list[float]
+    formatter: ticker.Formatter
+    scale: str = "linear"  # matplotlib's name for it
+    scale_options: dict[str, Any] = field(default_factory=dict)
+    gap: tuple[float, float] | None = None  # the range of values that a broken axis skips
+
+    def apply_to_x(self, axes: Axes, *, labelled: bool = True) -> None:
+        axes.set_xscale(self.scale, **self.scale_options)
+        axes.set_xlim(self.limits)
+        self._set_ticks(axes.xaxis)
+        axes.tick_params(axis="x", labelbottom=labelled)
+
+    def apply_to_y(self, axes: Axes, *, labelled: bool = True) -> None:
+        axes.set_yscale(self.scale, **self.scale_options)
+        axes.set_ylim(self.limits)
+        self._set_ticks(axes.yaxis)
+        axes.tick_params(axis="y", labelleft=labelled)
+
+    def _set_ticks(self, axis: Any) -> None:
+        axis.set_major_locator(ticker.FixedLocator(self.ticks))
+        axis.set_minor_locator(ticker.NullLocator())
+        axis.set_major_formatter(self.formatter)
+
+
+def factor_axis(values: list[float]) -> AxisLayout:
+    """Ticks at the grid's values, on a logarithmic scale if that spaces them more evenly."""
+    ticks = evenly_chosen(values, _MOST_FACTOR_TICKS)
+    formatter = ticker.FuncFormatter(lambda value, _: wording.level(value))
+    array = np.array(values)
+    if len(values) > 2 and _evenness(np.log(array)) > _evenness(array):
+        return AxisLayout(_padded_logarithmically(array, 0.08), ticks, formatter, "log")
+    return AxisLayout(_padded(array, 0.08), ticks, formatter)
+
+
+def _evenness(positions: Floats) -> float:
+    """The shortest step as a share of the whole range."""
+    steps = np.diff(positions)
+    return steps.min() / steps.sum()
+
+
+def evenly_chosen(values: list[float], most: int) -> list[float]:
+    """At most this many of the values, including the first and the last."""
+    chosen = np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)
+    return [values[i] for i in chosen]
+
+
+def milliseconds(seconds: pd.Series) -> pd.Series:
+    """The times for a logarithmic axis, on which there is no room for 0 or less."""
+    return (1000 * seconds).clip(lower=1e-3)
+
+
+def time_axis(times: Floats) -> AxisLayout:
+    low, high = _padded_logarithmically(times, 0.07)
+    for multiples in _TIME_TICKS:
+        # LogLocator turns to linear ticks in a narrow range, so it is asked about a wider one.
+        locator = ticker.LogLocator(subs=multiples, numticks=100)
+        ticks = _within(locator.tick_values(low / 10, high * 10), low, high)
+        if len(ticks) >= _FEWEST_TIME_TICKS:
+            break
+    return AxisLayout((low, high), ticks, ticker.StrMethodFormatter("{x:,.6g}"), "log")
+
+
+def error_axis(errors: Floats, floor: Floats, most_ticks: int) -> AxisLayout:
+    """An axis for the errors and the noise floor. It is broken if the floor lies far below."""
+    low, high = _padded(errors, 0.04)
+    if len(floor) and low - floor.max() >= 0.3 * (high - low):
+        return _broken_axis(low, high, floor, most_ticks)
+    low, high = _padded(np.append(errors, floor), 0.05)
+    ticks, decimals = _round_ticks(low, high, most_ticks)
+    formatter = ticker.FuncFormatter(lambda value, _: f"{value:z,.{decimals}f}")
+    return AxisLayout((low, high), ticks, formatter)
+
+
+def _broken_axis(low: float, high: float, floor: Floats, most_ticks: int) -> AxisLayout:
+    """The errors from `low` to `high`, then a narrow gap, and below it a band for the floor."""
+    span = high - low
+    band_low = floor.min() - 0.06 * span
+    band_high = floor.max() + 0.06 * span
+    shift = low - band_high - 0.04 * span
+    values = [band_low, band_high, low, high]
+    positions = [band_low + shift, band_high + shift, low, high]
+    to_position = partial(np.interp, xp=values, fp=positions)
+    to_value = partial(np.interp, xp=positions, fp=values)
+
+    # The band has one tick, with more digits than the others if it needs them to lie in the band.
+    ticks, decimals = _round_ticks(low, high, most_ticks)
+    floor_label = f"{floor.mean():.{decimals}f}"
+    if not band_low <= float(floor_label) <= band_high:
+        floor_label = f"{floor.mean():.4g}"
+    labels = [floor_label, *(f"{tick:z,.{decimals}f}" for tick in ticks)]
+    return AxisLayout(
+        limits=(band_low, high),
+        ticks=[float(floor_label), *ticks],
+        formatter=ticker.FixedFormatter(labels),
+        scale="function",
+        scale_options={"functions": (to_position, to_value)},
+        gap=(band_high, low),
+    )
+
+
+def _round_ticks(low: float, high: float, most: int) -> tuple[list[float], int]:
+    """Ticks at round values, and the number of decimals that tells them apart."""
+    ticks = _within(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high), low, high)
+    if len(ticks) < 2:
+        return ticks, 2
+    return ticks, max(0, -int(np.floor(np.log10(ticks[1] - ticks[0]) + 1e-6)))
+
+
+def _within(ticks: Any, low: float, high: float) -> list[float]:
+    return [float(tick) for tick in ticks if low <= tick <= high]
+
+
+def _padded(values: Floats, share: float) -> tuple[float, float]:
+    """The range of the values, widened at each end by this share of itself."""
+    if len(values) == 0:
+        values = np.array([0.0, 1.0])
+    low = float(values.min())
+    high = float(values.max())
+    span = high - low
+    if span <= 1e-9 * abs(high):  # a single value
+        span = abs(high) or 1
+    return low - share * span, high + share * span
+
+
+def _padded_logarithmically(values: Floats, share: float) -> tuple[float, float]:
+    low, high = _padded(np.log(values), share)
+    return float(np.exp(low)), float(np.exp(high))

@@ -1,0 +1,90 @@
+"""Which figures a sweep has, with their names and captions."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from recoexp.evaluation.cells import FACTORS
+from recoexp.evaluation.metrics import Metric
+from recoexp.files import file_name
+from recoexp.reporting import marks
+from recoexp.reporting.canvas import Picture
+from recoexp.reporting.frames import Tables, select_from
+from recoexp.reporting.scores import ScoreReport
+from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds
+from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.line_plots import LinePlots
+from recoexp.studies.sweep.report.tradeoff import tradeoff_figure
+from recoexp.studies.sweep.report.winners_map import winners_map
+
+_BARS = "Bars are 95% intervals over the repeats."
+
+
+def all_figures(report: ScoreReport, tables: Tables) -> list[Picture]:
+    pictures: list[Picture] = []
+    for dataset, metric in report.leading_metrics(tables).items():
+        pictures += _error_figures(report, tables, dataset, metric)
+        pictures += _time_overview(report, tables, dataset)
+        pictures += _tradeoff(report, tables, dataset, metric)
+    return pictures
+
+
+def _error_figures(
+    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
+) -> Iterator[Picture]:
+    grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
+    title = f"{dataset}: {metric.title}"
+    plots = LinePlots(
+        summary=select_from(tables, "summary", dataset=dataset, metric=metric.name),
+        floor=select_from(tables, "floor", dataset=dataset, metric=metric.name),
+        methods=report.methods,
+        grid=grid,
+        title=title,
+        y_title=marks.axis_title(metric),
+    )
+    caption = f"{title} against each factor. {_BARS}"
+    yield Picture(f"overview_{file_name(dataset)}", caption, plots.overview)
+
+    winners = select_from(tables, "winners", dataset=dataset, metric=metric.name)
+    if not winners.empty:
+        map_title = f"{dataset}: who wins where, by {metric.title}"
+        caption = (
+            f"{dataset}: the best method in each cell, and those that paired tests cannot tell "
+            "from it."
+        )
+        draw = partial(winners_map, winners, report.methods, grid, map_title)
+        yield Picture(f"winners_{file_name(dataset)}", caption, draw)
+
+    if not grid.is_lines:
+        for name, factor in FACTORS.items():
+            caption = f"{title} against {factor.title}, across the grid. {_BARS}"
+            yield Picture(f"by_{name}_{file_name(dataset)}", caption, partial(plots.against, name))
+
+
+def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[Picture]:
+    times = select_from(tables, "timings_summary", dataset=dataset, metric="seconds")
+    if times.empty:
+        return
+    converted = {column: milliseconds(times[column]) for column in ("mean", "ci_low", "ci_high")}
+    plots = LinePlots(
+        summary=times.assign(**converted),
+        methods=report.methods,
+        grid=GridShape.of(report.config["grid"]),
+        title=f"{dataset}: run time",
+        y_title=TIME_TITLE,
+        shows_time=True,
+    )
+    caption = f"{dataset}: run time against each factor. {_BARS}"
+    yield Picture(f"timings_overview_{file_name(dataset)}", caption, plots.overview)
+
+
+def _tradeoff(
+    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
+) -> Iterator[Picture]:
+    rows = select_from(tables, "timings_tradeoff", dataset=dataset, metric=metric.name)
+    if rows.empty:
+        return
+    grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
+    title = f"{dataset}: {metric.title} against run time"
+    caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
+    draw = partial(tradeoff_figure, rows, report.methods, grid, metric, title)
+    yield Picture(f"timings_tradeoff_{file_name(dataset)}", caption, draw)

@@ -1,0 +1,144 @@
+"""A sweep's tables."""
+
+from itertools import compress
+
+import pandas as pd
+
+from recoexp.evaluation.metrics import Metric
+from recoexp.reporting import completeness
+from recoexp.reporting.convergence import unconverged_table
+from recoexp.reporting.fit_tables import fit_tables
+from recoexp.reporting.frames import CELL, Tables, select
+from recoexp.reporting.report import Rows
+from recoexp.reporting.scores import ScoreReport
+from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
+from recoexp.reporting.winners import winners_table
+from recoexp.studies.sweep.records import (
+    CellFit,
+    FidelityCoordinates,
+    FidelityFit,
+    read_coordinates,
+)
+from recoexp.studies.sweep.report.effects import effects_table, factors_table
+from recoexp.studies.sweep.report.fidelity import fidelity_table
+from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, follows_law, laws_table
+from recoexp.studies.sweep.report.tradeoff import tradeoff_table
+
+
+def tables_from_fits(
+    report: ScoreReport, cell_fits: list[CellFit], fidelity_fits: list[FidelityFit]
+) -> Tables:
+    tables = _convergence_table(report, cell_fits, fidelity_fits)
+    if cell_fits:
+        tables |= fit_tables(cell_fits, report.metrics)
+        counted = compress(cell_fits, report.counted(tables["fits"]))
+        with_floor = [fit for fit in counted if fit.record.floor]
+        if with_floor:
+            tables["floor"] = _floor_table(with_floor)
+    tables["fidelity"] = fidelity_table(fidelity_fits, report.manifest)
+    return tables
+
+
+def _convergence_table(
+    report: ScoreReport, cell_fits: list[CellFit], fidelity_fits: list[FidelityFit]
+) -> Tables:
+    """The methods' rows, and then a row for each aEst whose own solver stopped early."""
+    fits: list[CellFit | FidelityFit] = [*cell_fits, *fidelity_fits]
+    datasets = list(report.manifest["data"])
+    fits.sort(key=lambda fit: datasets.index(fit.at.dataset))  # back in the plan's order
+    reasons = [(fit.method, fit.record.unconverged) for fit in fits]
+
+    # Every fit in a cell carries its aEst's reason, but that aEst was fitted only once.
+    aest_reasons = {}
+    for fit in cell_fits:
+        if fit.record.aest_unconverged:
+            aest_reasons[f"aEst of {fit.at.dataset}"] = fit.record.aest_unconverged
+    return unconverged_table([*reasons, *aest_reasons.items()])
+
+
+def _floor_table(fits: list[CellFit]) -> pd.DataFrame:
+    """The mean noise floor of each cell and metric."""
+    floor_of_split = {fit.at: fit.record.floor for fit in fits}  # all fits on a split share it
+    rows = []
+    for at, floor in floor_of_split.items():
+        for metric in sorted(floor):
+            rows.append((at.dataset, *at.cell, metric, floor[metric]))
+    table = pd.DataFrame(rows, columns=[*CELL, "metric", "mean"])
+    return table.groupby([*CELL, "metric"], sort=False, as_index=False).mean()
+
+
+def failures_table(failed: Rows) -> Tables:
+    """A fit for fidelity is in no cell. A further column says which ratings it was on."""
+    if not failed:
+        return {}
+    columns = [*CELL, "repeat", "method"]
+    if any(isinstance(read_coordinates(row), FidelityCoordinates) for row in failed):
+        columns.append("fidelity")
+    return {"failures": pd.DataFrame(failed, columns=[*columns, "error"])}
+
+
+def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
+    derived = {}
+    if "fits" in tables:
+        derived |= _error_tables(report, tables["fits"])
+    if "timings" in tables:
+        derived |= _time_tables(report, tables | derived)
+    # A grid that is too small for any law gives a table with no columns, which is not written.
+    return {name: table for name, table in derived.items() if len(table.columns)}
+
+
+def _error_tables(report: ScoreReport, fits: pd.DataFrame) -> Tables:
+    scores, whole_grid_scores = _score_arrays(report, fits, report.metrics)
+    summary = summary_table(scores.means())
+    pairs = pairs_table(scores.differences())
+    rising = [name for name in report.metrics if Metric.named(name).higher_is_better]
+    with_law = [name for name in report.metrics if follows_law(name)]
+    means = whole_grid_scores.means()
+    return {
+        "summary": summary,
+        "pairs": pairs,
+        "winners": winners_table(summary, pairs),
+        "effects": effects_table(whole_grid_scores, rising),
+        "factors": factors_table(whole_grid_scores),
+        "laws": laws_table(means[means["metric"].isin(with_law)], ErrorLaw),
+    }
+
+
+def _time_tables(report: ScoreReport, tables: Tables) -> Tables:
+    timings = tables["timings"]
+    timings = timings.assign(seconds=timings["fit_seconds"] + timings["predict_seconds"])
+    seconds, whole_grid_seconds = _score_arrays(report, timings, ["seconds"])
+    summary = summary_table(seconds.means())
+    derived = {
+        "timings_summary": summary,
+        "timings_effects": effects_table(whole_grid_seconds, rising=["seconds"]),
+        "timings_laws": laws_table(whole_grid_seconds.means(), TimeLaw),
+    }
+    errors = []
+    for dataset, metric in report.leading_metrics(tables).items():
+        errors.append(select(tables["summary"], dataset=dataset, metric=metric.name))
+    if errors and "pairs" in tables:
+        derived["timings_tradeoff"] = tradeoff_table(pd.concat(errors), summary, tables["pairs"])
+    return derived
+
+
+def _score_arrays(
+    report: ScoreReport, fits: pd.DataFrame, metrics: list[str]
+) -> tuple[ScoreArray, ScoreArray]:
+    """All scores that enter a mean, and those of the methods that have a mean in every cell.
+
+    Effects and laws use the second, or they would rest on just the cells that a method survived.
+    """
+    is_counted = report.counted(fits)
+    means = fits[is_counted].drop_duplicates([*CELL, "method"])
+    cell_counts = means.value_counts(["dataset", "method"])
+    in_every_cell = cell_counts.index[cell_counts == GridShape.of(report.config["grid"]).cell_count]
+    has_whole_grid = pd.MultiIndex.from_frame(fits[["dataset", "method"]]).isin(in_every_cell)
+
+    counted = completeness.blanked(fits, metrics, is_counted)
+    whole_grid = completeness.blanked(fits, metrics, is_counted & has_whole_grid)
+    return (
+        ScoreArray.of(counted, report.methods, metrics),
+        ScoreArray.of(whole_grid, report.methods, metrics),
+    )
