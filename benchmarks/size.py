@@ -22,13 +22,17 @@ METHODS = ["bias", "mf", "als"]
 
 
 def generated(count: int) -> Ratings:
-    """Stars from effects, three factors and noise, with 100 for each user and 500 for each item."""
-    rng, shape = np.random.default_rng(0), (count // 100, max(count // 500, 200))
-    users, items = (
-        part.astype(np.int32) for part in np.divmod(sprinkle(shape, count, rng), shape[1])
-    )
-    p, q = (rng.normal(0, 0.5, (4, size)) for size in shape)
-    signal = 3.4 + p[0][users] + q[0][items] + sum(p[k][users] * q[k][items] for k in (1, 2, 3))
+    """Stars made from effects, three factors and noise. A user has 100, and an item 500."""
+    rng = np.random.default_rng(0)
+    shape = (count // 100, max(count // 500, 200))
+    users, items = np.divmod(sprinkle(shape, count, rng), shape[1])
+    users = users.astype(np.int32)
+    items = items.astype(np.int32)
+    # Row 0 holds the effects, and the other rows hold the factors.
+    p = rng.normal(0, 0.5, (4, shape[0]))
+    q = rng.normal(0, 0.5, (4, shape[1]))
+    interactions = sum(p[k][users] * q[k][items] for k in (1, 2, 3))
+    signal = 3.4 + p[0][users] + q[0][items] + interactions
     values = np.clip(np.rint(signal + rng.normal(0, 0.7, count)), 1, 5)
     return Ratings(users, items, shape, Covariates(), values, Scale(1, 5, 1))
 
@@ -47,9 +51,12 @@ def growth(folder: Path) -> None:
     sizes = [generated(10**power) for power in (5, 6, 7)]
     for name in METHODS:
         # The sizes take turns, so that a slow spell of the machine falls on all of them.
-        seconds = np.median([[fit_seconds(name, each) for each in sizes] for _ in range(7)], axis=0)
+        rounds = []
+        for _ in range(7):
+            rounds.append([fit_seconds(name, ratings) for ratings in sizes])
+        seconds = np.median(rounds, axis=0)
         steps = f"{seconds[1] / seconds[0]:.1f}×, {seconds[2] / seconds[1]:.1f}×"
-        row(f"`{name}`", *(f"{each:.3g}" for each in seconds), steps)
+        row(f"`{name}`", *(f"{median:.3g}" for median in seconds), steps)
 
 
 def run(folder: Path, title: str, config: dict[str, object]) -> None:
@@ -72,7 +79,8 @@ def large_runs(folder: Path) -> None:
     grid = {"n": 50_000, "m": 10_000, "density": 0.01}
     config = {"datasets": [{"path": "large.csv"}], "grid": grid, "methods": METHODS}
     run(folder, "10 million ratings: aEst, fidelity, and 10 repeats of a 5-million cell", config)
-    if not (jester := local_copy("jester/jester-data-1.csv.zip")):
+    jester = local_copy("jester/jester-data-1.csv.zip")
+    if not jester:
         row("Jester", "skipped: RECOEXP_TEST_DATA is not set")
         return
     dataset = {"path": str(jester), "layout": "wide", "ignore": [1], "missing": [99]}

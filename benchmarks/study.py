@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from measuring import PEERS, PEERS_PYTHON, RECOEXP, ROOT, heading, measure, row
 
@@ -13,10 +14,10 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from recoexp.evaluation import trial
+from recoexp.evaluation import scoring
 from recoexp.execution.journal import Journal
 from recoexp.execution.local import run_in_workers
-from recoexp.execution.tasks import run_task, unfinished
+from recoexp.execution.tasks import Task, Work, run_task, unfinished
 from recoexp.numerics.kernels import cpu_seconds
 from recoexp.runner.opening import open_study
 from recoexp.simulation.completion import complete
@@ -26,10 +27,8 @@ SHIPPED = ROOT / "configs" / "sweep.yaml"
 
 def shipped(folder: Path) -> None:
     heading("configs/sweep.yaml", "What", "Measured")
-    row(
-        "`recoexp --help`",
-        f"{np.median([measure(*RECOEXP, '--help').seconds for _ in range(9)]):.2f} s",
-    )
+    help_seconds = [measure(*RECOEXP, "--help").seconds for _ in range(9)]
+    row("`recoexp --help`", f"{np.median(help_seconds):.2f} s")
     command = *RECOEXP, "run", SHIPPED, "--out", folder / "sweep", "--jobs", 2
     cold = {"NUMBA_CACHE_DIR": str(folder / "kernels")}
     for title in ("From nothing, compilation included", "Again, with no fit to do"):
@@ -41,33 +40,41 @@ def workers(folder: Path) -> None:
     heading("Its fitting phase", "What", "Measured")
     study = open_study(SHIPPED)
     tasks = unfinished(study.tasks(), ())
-    study.prepare(folder, tasks)
-    predicting, predict = [0.0], trial.predict_ratings
+    work = study.prepare(folder, tasks)
+    share = share_outside_methods(work, tasks, folder)
+    row("Corners, sprinkling, splitting, scoring and storing", f"{share:.0%} of the CPU time")
+    one = seconds_in_workers(work, tasks, folder, jobs=1)
+    two = seconds_in_workers(work, tasks, folder, jobs=2)
+    row("One worker, and two", f"{one:.1f} s and {two:.1f} s: {one / two:.2f}×")
 
+
+def share_outside_methods(work: Work, tasks: list[Task], folder: Path) -> float:
+    """The share of the tasks' CPU time in which no method is fitting or predicting."""
+    predict_ratings = scoring.predict_ratings
+    in_methods = 0.0
+
+    # A record's `predict_seconds` covers only the holdout, so all predictions are timed here.
     def timed_predict(*arguments: object) -> object:
+        nonlocal in_methods
         started = cpu_seconds()
-        result = predict(*arguments)
-        predicting[0] += cpu_seconds() - started
+        result = predict_ratings(*arguments)
+        in_methods += cpu_seconds() - started
         return result
 
-    trial.predict_ratings = timed_predict
-    started, fitting = cpu_seconds(), 0.0
+    started = cpu_seconds()
+    with mock.patch.object(scoring, "predict_ratings", timed_predict), Journal(folder) as journal:
+        for task in tasks:
+            for record in run_task(work, task):
+                journal.append(record)
+                in_methods += record["result"]["fit_seconds"]
+    return 1 - in_methods / (cpu_seconds() - started)
+
+
+def seconds_in_workers(work: Work, tasks: list[Task], folder: Path, jobs: int) -> float:
+    started = time.perf_counter()
     with Journal(folder) as journal:
-        for record in (record for task in tasks for record in run_task(study, task)):
-            journal.append(record)
-            fitting += record["result"]["fit_seconds"]
-    share = 1 - (fitting + predicting[0]) / (cpu_seconds() - started)
-    row("Corners, sprinkling, splitting, scoring and storing", f"{share:.0%} of the CPU time")
-    seconds = []
-    for jobs in (1, 2):
-        started = time.perf_counter()
-        with Journal(folder) as journal:
-            run_in_workers(study, tasks, journal.append, jobs=jobs)
-        seconds.append(time.perf_counter() - started)
-    row(
-        "One worker, and two",
-        f"{seconds[0]:.1f} s and {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}×",
-    )
+        run_in_workers(work, tasks, journal.append, jobs=jobs)
+    return time.perf_counter() - started
 
 
 def against_surprise(folder: Path) -> None:
@@ -87,7 +94,8 @@ def against_surprise(folder: Path) -> None:
 
     command = *RECOEXP, "run", folder / "same.yaml", "--jobs", 1, "--out"
     cache = {"NUMBA_CACHE_DIR": str(folder / "same-kernels")}
-    cold, warm = (measure(*command, folder / name, env=cache) for name in ("cold", "warm"))
+    cold = measure(*command, folder / "cold", env=cache)
+    warm = measure(*command, folder / "warm", env=cache)
     peer = measure(PEERS_PYTHON, PEERS / "sweep.py", folder / "aest.npy", folder / "same.json")
     errors = pd.read_csv(folder / "warm" / "fits.csv").groupby("method")["mae"].mean().to_dict()
     heading("The same sweep with Surprise", "Run", "Seconds", "Ratio", "Mean MAE of bias, mf, knn")

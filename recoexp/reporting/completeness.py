@@ -48,8 +48,8 @@ def counted(
 
         is_needed = np.ones(repeat_count, bool)
         if only_stopped and not finished.all(axis=1).any():
-            is_needed = finished.all(axis=0)
-        is_complete = finished[:, is_needed].all(axis=1)
+            is_needed &= finished.all(axis=0)
+        is_complete = finished[:, is_needed].sum(axis=1) == is_needed.sum()
         result[rows.index] = is_needed[repeat_of_fit] & is_complete[mean_of_fit]
     return result
 

@@ -171,3 +171,17 @@ def test_a_metric_that_a_split_leaves_undefined_for_all_methods_keeps_its_mean(t
     assert list(tables["summary"]["repeats"]) == [len(defined)] * 2
     assert tables["summary"]["mean"][1] == pytest.approx(defined.mean())
     assert "no mean" not in cautions
+
+
+def test_a_single_given_split_keeps_its_interval_in_records_that_do_not_count_the_splits(tmp_path):
+    known = thinned(planted_matrix(), 0.5)
+    is_test = np.random.default_rng(0).random(known.shape) < 0.2
+    write_ratings(tmp_path / "train.csv", np.where(is_test, np.nan, known))
+    write_ratings(tmp_path / "test.csv", np.where(is_test, known, np.nan))
+    datasets = [{"name": "given", "splits": [{"train": "train.csv", "test": "test.csv"}]}]
+    study = Computed(tmp_path, study="compare", datasets=datasets, holdout={"kind": "given"})
+    expected = study.report()[0]["summary"]
+    assert expected["se"].notna().all()
+    for _, record in study.fits:
+        del record["given_splits"]
+    pd.testing.assert_frame_equal(study.report()[0]["summary"], expected)

@@ -56,7 +56,7 @@ def factor_axis(values: list[float]) -> AxisLayout:
     formatter = ticker.FuncFormatter(lambda value, _: wording.level(value))
     array = np.array(values)
     if len(values) > 2 and _evenness(np.log(array)) > _evenness(array):
-        return AxisLayout(_padded_logarithmically(array, 0.08), ticks, formatter, "log")
+        return _log_axis(_padded_logarithmically(array, 0.08), ticks, formatter)
     return AxisLayout(_padded(array, 0.08), ticks, formatter)
 
 
@@ -85,7 +85,15 @@ def time_axis(times: Floats) -> AxisLayout:
         ticks = _within(locator.tick_values(low / 10, high * 10), low, high)
         if len(ticks) >= _FEWEST_TIME_TICKS:
             break
-    return AxisLayout((low, high), ticks, ticker.StrMethodFormatter("{x:,.6g}"), "log")
+    return _log_axis((low, high), ticks, ticker.StrMethodFormatter("{x:,.6g}"))
+
+
+def _log_axis(
+    limits: tuple[float, float], ticks: list[float], formatter: ticker.Formatter
+) -> AxisLayout:
+    # The base affects only rounding. But a tick can lie midway between two pixels, and with another
+    # base it may move to the other one, so that `verify` fails on a stored figure.
+    return AxisLayout(limits, ticks, formatter, "log", {"base": np.e})
 
 
 def error_axis(errors: Floats, floor: Floats, most_ticks: int) -> AxisLayout:

@@ -99,7 +99,7 @@ def _mean_change(scores: ScoreArray, before: Floats, after: Floats) -> pd.DataFr
     averaged over the cells within each repeat, and the standard error is that between repeats.
     """
     changes = after - before
-    is_used = ~np.isnan(changes).all(axis=0)
+    is_used = (~np.isnan(changes)).sum(axis=0) > 0  # in any repeat
     change_by_repeat = _mean_over_cells(changes, is_used)
     before_by_repeat = _mean_over_cells(before, is_used)
     before_by_repeat = np.where(np.isnan(change_by_repeat), np.nan, before_by_repeat)

@@ -79,7 +79,7 @@ def failures_table(failed: Rows) -> Tables:
 
 
 def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
-    derived = {}
+    derived: Tables = {}
     if "fits" in tables:
         derived |= _error_tables(report, tables["fits"])
     if "timings" in tables:
