@@ -123,18 +123,20 @@ def test_scalars_are_read_as_people_mean_them(tmp_path):
 def test_anchors_and_merges_work(tmp_path):
     methods = "[&a {name: mf, params: {rank: 3}}, {<<: *a, label: again}]"
     study = open_study(written(tmp_path, GOOD.replace("[bias]", methods)))
-    assert study.entries["again"].params == {"rank": 3}
+    assert {entry.label: entry.params for entry in study.config.methods}["again"] == {"rank": 3}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_config_saved_on_windows_reads_the_same(tmp_path, encoding):
     text = GOOD.replace("[bias]", "[{name: bias, label: biais-é}]").replace("\n", "\r\n")
-    assert list(open_study(written(tmp_path, text.encode(encoding))).entries) == ["biais-é"]
+    methods = open_study(written(tmp_path, text.encode(encoding))).config.methods
+    assert [entry.label for entry in methods] == ["biais-é"]
 
 
 def test_a_config_pasted_with_no_break_spaces_reads_the_same(tmp_path):
     text = GOOD.replace("[bias]", "\n  - bias\n  - mean").replace(" ", "\xa0")
-    assert list(open_study(written(tmp_path, text)).entries) == ["bias", "mean"]
+    methods = open_study(written(tmp_path, text)).config.methods
+    assert [entry.label for entry in methods] == ["bias", "mean"]
 
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(

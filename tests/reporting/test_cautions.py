@@ -36,7 +36,7 @@ def cautions(done, folder):
     """The terminal's, which the page must have too."""
     said = re.findall("^! (.*)$", done.stdout, re.M)
     page = (folder / "report.html").read_text("utf-8")
-    assert said == [html.unescape(each) for each in re.findall('"caution">([^<]+)</p>', page)]
+    assert said == [html.unescape(text) for text in re.findall('"caution">([^<]+)</p>', page)]
     return said
 
 
@@ -59,8 +59,8 @@ def test_solvers_that_stopped_early_are_named_once_also_from_the_tables_alone(tm
     # The second run finds aEst in the store.
     recoexp("run", "study.yaml", "--out", "out", "--jobs", 1, "--shard", "1/9")
     done = recoexp("run", "study.yaml", "--out", "out", "--jobs", 1)
-    said = [each for each in cautions(done, tmp_path / "out") if "converged" in each]
-    assert [each.split(":")[0] for each in said] == ["Hasty", "soft_impute", "aEst of ratings"]
+    said = [text for text in cautions(done, tmp_path / "out") if "converged" in text]
+    assert [text.split(":")[0] for text in said] == ["Hasty", "soft_impute", "aEst of ratings"]
     assert "in 9 of 9 fit(s)" in said[0] and "Objective did not converge" in said[0]
     assert "Warning" not in done.stderr
     (tmp_path / "copy").mkdir()
@@ -75,7 +75,7 @@ def test_a_representation_whose_solver_stopped_early_is_named(tmp_path, recoexp)
         "representations: [zeros, {completed: soft_impute, params: {max_iter: 1}}]"
     )
     done = recoexp("run", "study.yaml", "--out", "out", "--jobs", 1)
-    (said,) = [each for each in cautions(done, tmp_path / "out") if "converged" in each]
+    (said,) = [text for text in cautions(done, tmp_path / "out") if "converged" in text]
     assert said.startswith("completed-soft_impute: ")
 
 
@@ -112,5 +112,5 @@ def test_the_rows_of_a_plain_table_are_not_called_cold(tmp_path, recoexp):
 def test_a_sweep_says_in_how_many_cells_most_ratings_are_cold(tmp_path, recoexp):
     write_config(tmp_path, grid={"n": [60], "m": [40], "density": [0.01, 0.4]})
     done = recoexp("run", "study.yaml", "--out", "out", "--jobs", 1)
-    (said,) = [each for each in cautions(done, tmp_path / "out") if "cold" in each]
+    (said,) = [text for text in cautions(done, tmp_path / "out") if "cold" in text]
     assert "cold in 1 of 2 cells" in said and "n = 60, m = 40, density = 0.01" in said

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from recoexp.execution.tasks import run_task
+from recoexp.reporting.cautions import fit_cautions
 from recoexp.reporting.frames import from_csv, to_csv
 from recoexp.runner.opening import open_study
 from recoexp.studies.manifests import describe_study
@@ -122,7 +123,7 @@ def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
 def test_a_stored_mean_that_leaves_out_a_failed_fit_is_named(comparison):
     tables, _ = comparison.report(failed=at(method="twin", repeat=2))
     stored = tables | {"summary": comparison.report()[0]["summary"]}
-    (said,) = comparison.study.report()(comparison.manifest).fit_cautions(stored)
+    (said,) = fit_cautions(comparison.study.report()(comparison.manifest), stored)
     assert "the stored means of twin leave out failed fits" in said
 
 

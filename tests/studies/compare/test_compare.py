@@ -164,7 +164,7 @@ def test_auc_has_delongs_standard_error_with_three_likes_in_a_hundred(tmp_path):
     tables = compare(tmp_path, datasets=datasets, holdout={"kind": "given"}, **keys)
     # The methods' own predictions, so that rounding breaks ties in the same way.
     predictions = [predicted(name, ratings_of(train))[cells] for name in keys["methods"]]
-    expected = [delong_se(truth, each) for each in predictions]
+    expected = [delong_se(truth, predicted) for predicted in predictions]
     assert list(tables["summary"]["se"]) == pytest.approx(expected)
     assert list(tables["strata"]["se"]) == pytest.approx(expected)
     assert tables["pairs"]["se"][0] == pytest.approx(delong_se(truth, *predictions))
