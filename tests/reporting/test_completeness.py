@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from recoexp.execution.tasks import run_task
+from recoexp.reporting.cautions import fit_cautions
 from recoexp.reporting.frames import from_csv, to_csv
 from recoexp.runner.opening import open_study
 from recoexp.studies.manifests import describe_study
@@ -26,12 +27,12 @@ class Computed:
             config.write_text(yaml.safe_dump(settings))
         self.study = study = open_study(config)
         tasks = study.tasks()
-        study.prepare(folder / "store", tasks)
+        work = study.prepare(folder / "store", tasks)
         self.manifest = describe_study(study, config)
         self.fits = [
             (fit.where, record["result"])
             for task in tasks
-            for fit, record in zip(task.fits, run_task(study, task), strict=True)
+            for fit, record in zip(task.fits, run_task(work, task), strict=True)
         ]
 
     def report(self, failed=lambda where: False, missing=lambda where: False):
@@ -122,7 +123,7 @@ def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
 def test_a_stored_mean_that_leaves_out_a_failed_fit_is_named(comparison):
     tables, _ = comparison.report(failed=at(method="twin", repeat=2))
     stored = tables | {"summary": comparison.report()[0]["summary"]}
-    (said,) = comparison.study.report()(comparison.manifest).fit_cautions(stored)
+    (said,) = fit_cautions(comparison.study.report()(comparison.manifest), stored)
     assert "the stored means of twin leave out failed fits" in said
 
 
@@ -171,3 +172,17 @@ def test_a_metric_that_a_split_leaves_undefined_for_all_methods_keeps_its_mean(t
     assert list(tables["summary"]["repeats"]) == [len(defined)] * 2
     assert tables["summary"]["mean"][1] == pytest.approx(defined.mean())
     assert "no mean" not in cautions
+
+
+def test_a_single_given_split_keeps_its_interval_in_records_that_do_not_count_the_splits(tmp_path):
+    known = thinned(planted_matrix(), 0.5)
+    is_test = np.random.default_rng(0).random(known.shape) < 0.2
+    write_ratings(tmp_path / "train.csv", np.where(is_test, np.nan, known))
+    write_ratings(tmp_path / "test.csv", np.where(is_test, known, np.nan))
+    datasets = [{"name": "given", "splits": [{"train": "train.csv", "test": "test.csv"}]}]
+    study = Computed(tmp_path, study="compare", datasets=datasets, holdout={"kind": "given"})
+    expected = study.report()[0]["summary"]
+    assert expected["se"].notna().all()
+    for _, record in study.fits:
+        del record["given_splits"]
+    pd.testing.assert_frame_equal(study.report()[0]["summary"], expected)
