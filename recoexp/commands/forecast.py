@@ -11,7 +11,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.errors import ConfigError, ResultsError
 from recoexp.evaluation.cells import FACTORS, Cell
-from recoexp.reporting.frames import from_csv, select
+from recoexp.reporting.frames import from_csv, rows_where
 from recoexp.runner import manifest_file
 from recoexp.runner.earlier import why_stale
 from recoexp.studies.manifests import Manifest
@@ -41,7 +41,7 @@ def forecast(folder: Path, point: Cell) -> pd.DataFrame:
     rows = []
     for law in _laws_with_good_fidelity(folder, manifest, tables).to_dict("records"):
         key = {name: law[name] for name in ("dataset", "method", "metric")}
-        cells = select(tables.summary, **key).dropna(subset="mean")
+        cells = rows_where(tables.summary, **key).dropna(subset="mean")
         rows.append(key | _estimate(law, cells, point))
     return pd.DataFrame(rows)
 

@@ -16,7 +16,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.trial import Trial
 
 # The strata that count training ratings, and so need no covariate.
-COUNTED = ("user_activity", "item_popularity")
+COUNT_STRATA = ("user_activity", "item_popularity")
 
 _COUNT_EDGES = (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000)
 _MOST_CATEGORIES = 30

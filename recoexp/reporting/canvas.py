@@ -42,7 +42,7 @@ _DASHES = ((0, (1, 1.5)), "solid", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)))
 
 
 @dataclass(frozen=True)
-class Picture:
+class PlannedFigure:
     """A figure that is still to be drawn."""
 
     name: str  # of its file, without the extension
@@ -50,16 +50,16 @@ class Picture:
     draw: Callable[[], Figure]
 
 
-def render(picture: Picture, formats: Iterable[str] = ("png",)) -> dict[str, bytes]:
-    """Draw the picture, and return the content of its file in each format, by file name."""
+def render(planned: PlannedFigure, formats: Iterable[str] = ("png",)) -> dict[str, bytes]:
+    """Draw the figure, and return the content of its file in each format, by file name."""
     files = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = picture.draw()
+        figure = planned.draw()
         for extension in formats:
             content = io.BytesIO()
             figure.savefig(content, format=extension, metadata=_NO_METADATA[extension])
-            files[f"{picture.name}.{extension}"] = content.getvalue()
+            files[f"{planned.name}.{extension}"] = content.getvalue()
     return files
 
 

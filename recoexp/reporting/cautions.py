@@ -11,7 +11,7 @@ from recoexp.evaluation.cells import FACTORS, Cell
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
 from recoexp.reporting.convergence import convergence_cautions
-from recoexp.reporting.frames import CELL, Tables, select
+from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.sentences import margin
 from recoexp.reporting.winners import ordered_pairs
@@ -32,7 +32,7 @@ def fit_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:
             datasets += list(tables[name]["dataset"].unique())
     for dataset in dict.fromkeys(datasets):
         if "summary" in tables:
-            repeats = select(tables["summary"], dataset=dataset)["repeats"]
+            repeats = rows_where(tables["summary"], dataset=dataset)["repeats"]
             yield from completeness.early_means(report.manifest, dataset, repeats)
         yield from _means_without_failed_fits(tables, dataset)
         yield from _absent_means(report, tables, dataset)
@@ -44,17 +44,17 @@ def score_cautions(
 ) -> Iterator[str]:
     """Cautions about scores on one data set that may mislead."""
     if "fits" in tables:
-        yield from _mostly_cold(select(tables["fits"], dataset=dataset), dataset)
+        yield from _mostly_cold(rows_where(tables["fits"], dataset=dataset), dataset)
     yield from _worse_than_the_mean(report, tables, dataset, leading_metric)
     if "rmse" in report.metrics and "fits" in tables:
-        fewest = select(tables["fits"], dataset=dataset)["n_test"].min()
+        fewest = rows_where(tables["fits"], dataset=dataset)["n_test"].min()
         if fewest < _FEWEST_FOR_RMSE:
             yield (
                 f"On {dataset}, a split has only {fewest} test rating(s). The mean of such "
                 "splits' RMSEs is too low. Use mse, or a larger holdout."
             )
     if "tuning" in tables:
-        chosen = select(tables["tuning"], dataset=dataset, chosen=True)
+        chosen = rows_where(tables["tuning"], dataset=dataset, chosen=True)
         unscored = int(chosen["score"].isna().sum())
         if unscored:
             yield (
@@ -111,7 +111,7 @@ def _count_fits(tables: Tables, name: str, dataset: str) -> Counter[_MeanKey]:
     """The number of a table's rows for each cell and method. Rows in no cell are left out."""
     if name not in tables:
         return Counter()
-    rows = select(tables[name], dataset=dataset)[_MEAN_COLUMNS].dropna()
+    rows = rows_where(tables[name], dataset=dataset)[_MEAN_COLUMNS].dropna()
     return Counter(rows.itertuples(index=False, name=None))
 
 
@@ -119,12 +119,12 @@ def _count_means(tables: Tables, dataset: str) -> Counter[_MeanKey]:
     """The number of metrics that have a mean, for each cell and method."""
     if "summary" not in tables:
         return Counter()
-    summary = select(tables["summary"], dataset=dataset)
+    summary = rows_where(tables["summary"], dataset=dataset)
     return Counter(summary.groupby(_MEAN_COLUMNS)["mean"].count().to_dict())
 
 
 def _mostly_cold(fits: pd.DataFrame, dataset: str) -> Iterator[str]:
-    splits = fits.drop_duplicates([*CELL, "repeat"])
+    splits = fits.drop_duplicates([*CELL_COLUMNS, "repeat"])
     totals = splits.groupby(list(FACTORS))[["n_cold", "n_test"]].sum()
     shares = totals["n_cold"] / totals["n_test"]
     cold = shares[shares > _MOSTLY_COLD]
@@ -150,8 +150,8 @@ def _worse_than_the_mean(
     mean_label = report.label_of("mean")
     if mean_label is None or "pairs" not in tables:
         return
-    pairs = ordered_pairs(select(tables["pairs"], dataset=dataset, metric=metric.name))
-    for method, rows in select(pairs, method=mean_label).groupby("other", sort=False):
+    pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
+    for method, rows in rows_where(pairs, method=mean_label).groupby("other", sort=False):
         lost = rows[rows["beats"]]
         if lost.empty:
             continue

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Rows
 
 _COLUMNS = ["method", "unconverged", "fits", "reason"]
 
 
-def unconverged_table(fits: Iterable[tuple[str, str | None]]) -> Tables:
+def convergence_table(fits: Iterable[tuple[str, str | None]]) -> Tables:
     """convergence.csv, from each fit's method and the reason why it stopped early, if it did.
 
     A method has a row, with its first reason, if any of its fits stopped early. If no method has a
@@ -27,11 +26,6 @@ def unconverged_table(fits: Iterable[tuple[str, str | None]]) -> Tables:
     if not rows:
         return {}
     return {"convergence": pd.DataFrame(rows, columns=_COLUMNS)}
-
-
-def convergence_table(done: Rows, label: str) -> Tables:
-    """The same from stored rows, in which the coordinate `label` names a fit's method."""
-    return unconverged_table((fit[label], fit.get("unconverged")) for fit in done)
 
 
 def convergence_cautions(tables: Tables) -> Iterator[str]:

@@ -10,7 +10,7 @@ from recoexp.files import as_text_cell, from_text_cell
 
 Tables = dict[str, pd.DataFrame]  # by the names of their files, without ".csv"
 
-CELL = ["dataset", *FACTORS]  # the columns with which most tables begin
+CELL_COLUMNS = ["dataset", *FACTORS]  # the columns with which most tables begin
 
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
@@ -43,7 +43,7 @@ def from_csv(content: bytes) -> pd.DataFrame:
     return table
 
 
-def select(table: pd.DataFrame, **values: object) -> pd.DataFrame:
+def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
     """The rows that have these values in these columns."""
     if not values:
         return table
@@ -55,4 +55,4 @@ def select_from(tables: Tables, name: str, **values: object) -> pd.DataFrame:
     """`select` on a table that may be absent. The result is then empty, and has no columns."""
     if name not in tables:
         return pd.DataFrame()
-    return select(tables[name], **values)
+    return rows_where(tables[name], **values)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
-from recoexp.reporting.canvas import Picture, render
+from recoexp.reporting.canvas import PlannedFigure, render
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Conclusions, DisplayTable, Report
 
@@ -32,15 +32,15 @@ def draw_figures_and_page(
     formats = report.config["figures"]["formats"]
     files = {}
     embedded = []  # the page holds its own copy of each figure, so it needs no other file
-    for picture in report.pictures(tables):
+    for planned in report.planned_figures(tables):
         if shortfall:
-            picture = replace(picture, draw=partial(_draw_stamped, picture))
-        rendered = render(picture, {"png", *formats})
+            planned = replace(planned, draw=partial(_draw_stamped, planned))
+        rendered = render(planned, {"png", *formats})
         for extension in formats:
-            name = f"{picture.name}.{extension}"
+            name = f"{planned.name}.{extension}"
             files[f"figures/{name}"] = rendered[name]
-        png = rendered[f"{picture.name}.png"]
-        embedded.append((picture.caption, base64.b64encode(png).decode()))
+        png = rendered[f"{planned.name}.png"]
+        embedded.append((planned.caption, base64.b64encode(png).decode()))
 
     if "failures" in tables:
         failures = DisplayTable("Failed fits (failures.csv)", tables["failures"])
@@ -59,8 +59,8 @@ def draw_figures_and_page(
     return files | {"report.html": page.encode()}
 
 
-def _draw_stamped(picture: Picture) -> Figure:
-    figure = picture.draw()
+def _draw_stamped(planned: PlannedFigure) -> Figure:
+    figure = planned.draw()
     figure.text(0.005, 0.995, "PARTIAL", color="#B00020", fontweight="bold", va="top")
     return figure
 

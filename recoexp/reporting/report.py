@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from recoexp.reporting.canvas import Picture
+from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.frames import Tables
 
 # Fits as they are stored. Each row has a fit's coordinates, and its record or its error.
-Rows = list[dict[str, Any]]
+StoredFits = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Report(ABC):
         self.config = manifest["config"]
 
     @abstractmethod
-    def tabulate(self, done: Rows) -> Tables:
+    def tabulate(self, done: StoredFits) -> Tables:
         """The tables that need the records of the finished fits. There is at least one fit."""
 
     def derive(self, tables: Tables) -> Tables:
@@ -55,14 +55,14 @@ class Report(ABC):
         return {}
 
     @abstractmethod
-    def pictures(self, tables: Tables) -> list[Picture]:
+    def planned_figures(self, tables: Tables) -> list[PlannedFigure]:
         """The figures that these tables allow, in the order of the page."""
 
     @abstractmethod
     def conclusions(self, tables: Tables) -> Conclusions:
         """The findings and cautions that these tables support."""
 
-    def failures(self, failed: Rows) -> Tables:
+    def failures(self, failed: StoredFits) -> Tables:
         """failures.csv, if any fit failed."""
         if not failed:
             return {}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
-from recoexp.reporting.frames import CELL, Tables, select
+from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
 from recoexp.reporting.report import DisplayTable, Report
 from recoexp.reporting.winners import best_first
 
@@ -28,7 +28,7 @@ class ScoreReport(Report):
 
     def counted(self, fits: pd.DataFrame) -> NDArray[np.bool_]:
         """For each finished fit, whether it enters its method's mean in its cell."""
-        return completeness.counted(fits, [*CELL, "method"], self.manifest)
+        return completeness.counted(fits, [*CELL_COLUMNS, "method"], self.manifest)
 
     def leading_metrics(self, tables: Tables) -> dict[str, Metric]:
         """For each data set that has any mean, the config's first metric that has one there."""
@@ -69,6 +69,6 @@ def headline_table(title: str, rows: pd.DataFrame, leading_metric: Metric) -> Di
     """One cell's rows of the summary, with a column for each metric and the best method first."""
     texts = rows.assign(text=plus_minus(rows))
     table = texts.pivot(index="method", columns="metric", values="text")
-    methods = best_first(select(rows, metric=leading_metric.name), leading_metric)["method"]
+    methods = best_first(rows_where(rows, metric=leading_metric.name), leading_metric)["method"]
     table = table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
     return DisplayTable(title, table.reset_index(), "Means, ± half the 95% interval.")

@@ -6,20 +6,20 @@ import pandas as pd
 
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import CELL, Tables, select
+from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
 from recoexp.reporting.statistics import half_width
 from recoexp.reporting.winners import best_first
 
 
 def margin(tables: Tables, pair: pd.Series) -> str:
     """The size of the difference in one row of the pairs, with its interval."""
-    in_cell = select(tables["summary"], **pair[[*CELL, "metric"]])
+    in_cell = rows_where(tables["summary"], **pair[[*CELL_COLUMNS, "metric"]])
     of_pair = in_cell[in_cell["method"].isin([pair["method"], pair["other"]])]
     repeats = of_pair["repeats"].min()
     df = repeats - 1
     if repeats == 1 and "fits" in tables:
         # A single split's standard error comes from the losses of the ratings that were scored.
-        fits = select(tables["fits"], dataset=pair["dataset"])
+        fits = rows_where(tables["fits"], dataset=pair["dataset"])
         if Metric.named(pair["metric"]).on == "train":
             df = fits["n_train"].min() - 1
         else:
@@ -36,7 +36,7 @@ def best_in_cell(
 
     `cell` has the values of the columns that pick it, and `methods` are all of the study's.
     """
-    rows = select(tables["summary"], **cell, metric=metric.name).dropna(subset="mean")
+    rows = rows_where(tables["summary"], **cell, metric=metric.name).dropna(subset="mean")
     if rows.empty:
         return None
     best = best_first(rows, metric).iloc[0]
@@ -49,7 +49,7 @@ def best_in_cell(
         return f"{text}. One repeat gives no interval, so this may be chance."
     if "winners" not in tables:
         return f"{text}."
-    tied = select(tables["winners"], **cell, metric=metric.name, standing="tied")["method"]
+    tied = rows_where(tables["winners"], **cell, metric=metric.name, standing="tied")["method"]
     if not tied.empty:
         return f"{text}, but cannot be told from {wording.listed(tied, 'or')}."
     if len(rows) < len(methods):

@@ -9,13 +9,13 @@ import pandas as pd
 
 from recoexp.arrays import Floats
 from recoexp.reporting import statistics
-from recoexp.reporting.frames import CELL
+from recoexp.reporting.frames import CELL_COLUMNS
 
 _SUMMARY_COLUMNS = [
-    *(*CELL, "method", "metric", "mean", "se"),
+    *(*CELL_COLUMNS, "method", "metric", "mean", "se"),
     *("ci_low", "ci_high", "joint_low", "joint_high", "repeats"),
 ]
-_PAIRS_COLUMNS = [*CELL, "metric", "method", "other", "difference", "se", "p_adjusted"]
+_PAIRS_COLUMNS = [*CELL_COLUMNS, "metric", "method", "other", "difference", "se", "p_adjusted"]
 
 # Joint intervals and adjusted p-values hold at once for all rows that agree in these columns.
 _FAMILY = ["dataset", "metric"]
@@ -25,7 +25,7 @@ _FAMILY = ["dataset", "metric"]
 class ScoreArray:
     """The scores of all fits in one array, so that they can be paired by repeat."""
 
-    cells: pd.DataFrame  # a row for each cell, with the columns of CELL
+    cells: pd.DataFrame  # a row for each cell, with the columns of CELL_COLUMNS
     methods: list[str]
     metrics: list[str]
     values: Floats  # repeats × cells × methods × metrics, with NaN where there is no score
@@ -41,8 +41,8 @@ class ScoreArray:
         overlapping: bool = False,
     ) -> Self:
         """Arrange a table like fits.csv. Set `overlapping` if its splits share their ratings."""
-        by_cell = fits.groupby(CELL, sort=False)
-        cells = fits[CELL].drop_duplicates(ignore_index=True)
+        by_cell = fits.groupby(CELL_COLUMNS, sort=False)
+        cells = fits[CELL_COLUMNS].drop_duplicates(ignore_index=True)
         repeat_index = fits["repeat"].to_numpy() - 1
         cell_index = by_cell.ngroup().to_numpy()
         method_index = pd.Index(methods).get_indexer(fits["method"])

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import CELL
+from recoexp.reporting.frames import CELL_COLUMNS
 from recoexp.reporting.statistics import ALPHA
 
-_CELL_AND_METRIC = [*CELL, "metric"]
+_CELL_AND_METRIC = [*CELL_COLUMNS, "metric"]
 
 
 def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
@@ -67,16 +67,13 @@ class Study(ABC, Generic[C]):
     def tasks(self) -> list[Task]:
         """All tasks, in the order of the tables' rows. Each fit's coordinates include `dataset`."""
 
+    @abstractmethod
     def prepare(self, store: Path, tasks: list[Task]) -> Work:
         """Compute what these tasks share, and return the work that is sent to each worker.
 
-        The work holds all that the fits need, so that workers read no file. By default it is the
-        study itself, which must then define `start`, as `Work` describes.
+        The work holds all that the fits need, so that workers read no file. A study with nothing
+        to prepare can be its own work.
         """
-        return cast(Work, self)
-
-    def import_methods(self) -> None:
-        """Import the fits' libraries in a worker, so that no fit's time limit covers imports."""
 
     def cell_label(self, where: Where) -> str:
         """The name under which `--dry-run` counts the fit at these coordinates."""
@@ -87,7 +84,7 @@ class Study(ABC, Generic[C]):
     def report() -> "type[Report]":
         """The class of this study's report. Import it here, as workers do not need matplotlib."""
 
-    def keyed(self, dataset: Dataset, *settings: object) -> Callable[[Where], Fit]:
+    def fit_maker(self, dataset: Dataset, *settings: object) -> Callable[[Where], Fit]:
         """A function that makes the fit at given coordinates.
 
         The fit's key covers the data, the seed, the code, `settings` and the coordinates.
@@ -102,7 +99,7 @@ class Study(ABC, Generic[C]):
 
         return fit_at
 
-    def at(self, dataset: Dataset) -> Key:
+    def config_key(self, dataset: Dataset) -> Key:
         """Where the config names this data set."""
         return "datasets", [spec.name for spec in self.config.datasets].index(dataset.name)
 

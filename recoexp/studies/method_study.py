@@ -65,9 +65,6 @@ C = TypeVar("C", bound=MethodStudyConfig)
 class MethodStudy(Study[C]):
     """A study that fits several methods on the same splits."""
 
-    def import_methods(self) -> None:
-        self.config.import_methods()
-
     def cell_label(self, where: Where) -> str:
         values = Cell.of(where)._asdict()
         return ", ".join(f"{factor} = {value:.10g}" for factor, value in values.items())
@@ -97,7 +94,7 @@ class MethodStudy(Study[C]):
         fit_makers = {}
         fit_count = 0
         for entry in entries:
-            fit_makers[entry.label] = self.keyed(dataset, evaluation.identity(entry), *settings)
+            fit_makers[entry.label] = self.fit_maker(dataset, evaluation.identity(entry), *settings)
             fit_count += len(entry.combinations())
             if entry.tune:
                 fit_count += 1  # the best combination is fitted again, on all training ratings

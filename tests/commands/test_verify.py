@@ -10,7 +10,7 @@ from PIL import Image
 from recoexp.commands.verify.command import compare_folders
 from recoexp.errors import ResultsError
 from recoexp.files import STORE
-from recoexp.reporting.canvas import Picture, render
+from recoexp.reporting.canvas import PlannedFigure, render
 from recoexp.reporting.frames import to_csv
 from tests.conftest import run_recoexp
 from tests.execution.lab import slow, write_ratings
@@ -218,7 +218,7 @@ def draw(folder, kind, nudge=0.0, title="mae", colour="C0", paper="white"):
         axes.plot([1, 2, 4], np.array([20, 90.5 + nudge, 130]), marker="o", color=colour)
         return drawing
 
-    for name, content in render(Picture("a", "", figure), [kind]).items():
+    for name, content in render(PlannedFigure("a", "", figure), [kind]).items():
         (folder / "figures" / name).write_bytes(content)
     return content
 

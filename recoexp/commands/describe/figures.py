@@ -15,7 +15,7 @@ from recoexp.commands.describe.groups import Groups
 from recoexp.commands.describe.summary import gini
 from recoexp.commands.describe.trend import Trend
 from recoexp.files import file_name
-from recoexp.reporting.canvas import Picture, line_style, wrapped
+from recoexp.reporting.canvas import PlannedFigure, line_style, wrapped
 
 _COLOUR = line_style(1)["color"]
 _MOST_OVERLAID = 4
@@ -38,7 +38,7 @@ class _LevelCurve(NamedTuple):
     density: pd.Series
 
 
-def histogram(dataset: str, bars: pd.DataFrame, label: str) -> Picture:
+def histogram(dataset: str, bars: pd.DataFrame, label: str) -> PlannedFigure:
     """`bars` has the columns `low, high, count`. The bar of a single value has equal ends."""
     title = f"{dataset}: distribution of {label}"
     if label == "Rating":
@@ -60,10 +60,10 @@ def histogram(dataset: str, bars: pd.DataFrame, label: str) -> Picture:
         axes.grid(axis="x", visible=False)
         return figure
 
-    return Picture("histogram", title, draw)
+    return PlannedFigure("histogram", title, draw)
 
 
-def activity(dataset: str, counts: dict[str, Array]) -> Picture:
+def activity(dataset: str, counts: dict[str, Array]) -> PlannedFigure:
     """`counts` holds the number of ratings of each "user" and of each "item"."""
     title = f"{dataset}: ratings per user and per item"
 
@@ -91,10 +91,10 @@ def activity(dataset: str, counts: dict[str, Array]) -> Picture:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
         return figure
 
-    return Picture("activity", title, draw)
+    return PlannedFigure("activity", title, draw)
 
 
-def waits(dataset: str, seconds: Floats) -> Picture:
+def waits(dataset: str, seconds: Floats) -> PlannedFigure:
     title = f"{dataset}: each user's mean wait between ratings"
 
     def draw() -> Figure:
@@ -104,10 +104,10 @@ def waits(dataset: str, seconds: Floats) -> Picture:
         axes.set_xticks(np.log10(list(_SECONDS_IN.values())), list(_SECONDS_IN))
         return figure
 
-    return Picture("waits", title, draw)
+    return PlannedFigure("waits", title, draw)
 
 
-def densities(dataset: str, groups: Groups, curves: pd.DataFrame, label: str) -> Picture:
+def densities(dataset: str, groups: Groups, curves: pd.DataFrame, label: str) -> PlannedFigure:
     """`curves` has the columns `level, value, density`. Few are overlaid, and many stacked."""
     subject = label
     if " " in label:  # a phrase goes on in lower case, and a column's name stays as it is
@@ -120,7 +120,7 @@ def densities(dataset: str, groups: Groups, curves: pd.DataFrame, label: str) ->
         levels.append(_LevelCurve(name, means.mean(), curve["value"], curve["density"]))
     draw = _overlaid if len(levels) <= _MOST_OVERLAID else _stacked
     stem = f"by-{file_name(groups.column.lower())}"
-    return Picture(stem, title, partial(draw, levels, title, label, _shorten(groups.column)))
+    return PlannedFigure(stem, title, partial(draw, levels, title, label, _shorten(groups.column)))
 
 
 def _overlaid(levels: list[_LevelCurve], title: str, label: str, column: str) -> Figure:
@@ -146,7 +146,7 @@ def _stacked(levels: list[_LevelCurve], title: str, label: str, column: str) -> 
     return figure
 
 
-def trend(dataset: str, found: Trend, label: str) -> Picture:
+def trend(dataset: str, found: Trend, label: str) -> PlannedFigure:
     title = f"{dataset}: {label.replace('Rating', 'rating')} against {found.column}"
     curve, dots = found.curve, found.dots
     if found.is_time:
@@ -165,7 +165,7 @@ def trend(dataset: str, found: Trend, label: str) -> Picture:
         figure.legend(loc="outside lower center", ncols=2)
         return figure
 
-    return Picture(f"trend-{file_name(found.column.lower())}", title, draw)
+    return PlannedFigure(f"trend-{file_name(found.column.lower())}", title, draw)
 
 
 def _with_dates(table: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from recoexp.commands.describe.summary import Summary, mean_waits
 from recoexp.commands.describe.trend import Trend
 from recoexp.data.dataset import Dataset
 from recoexp.files import as_text_cell, file_name
-from recoexp.reporting.canvas import Picture, render
+from recoexp.reporting.canvas import PlannedFigure, render
 
 _TEXT_COLUMNS = ["user", "item", "level"]
 
@@ -21,29 +21,29 @@ def output_files(
     """Return one data set's tables and figures, by their files' names."""
     value_label = dataset.target or "Rating"
     tables = {}
-    pictures = [figures.histogram(dataset.name, pd.DataFrame(summary["histogram"]), value_label)]
+    planned = [figures.histogram(dataset.name, pd.DataFrame(summary["histogram"]), value_label)]
     if not dataset.is_table:
         ratings = dataset.ratings
         tables["users"] = _table_by_id("user", dataset.user_ids, ratings.users, ratings.values)
         tables["items"] = _table_by_id("item", dataset.item_ids, ratings.items, ratings.values)
         counts = {"user": np.bincount(ratings.users), "item": np.bincount(ratings.items)}
-        pictures.append(figures.activity(dataset.name, counts))
+        planned.append(figures.activity(dataset.name, counts))
         if dataset.times is not None:
             waits = mean_waits(dataset)
             tables["users"]["mean_wait_seconds"] = waits
             if (waits > 0).any():
-                pictures.append(figures.waits(dataset.name, waits[~np.isnan(waits)]))
+                planned.append(figures.waits(dataset.name, waits[~np.isnan(waits)]))
     if groups:
         tables[f"by-{file_name(groups.column.lower())}"] = groups.table()
         if groups.drawn:
-            pictures.append(_densities_picture(dataset, groups))
+            planned.append(_densities_figure(dataset, groups))
     if trend:
         tables[f"trend-{file_name(trend.column.lower())}"] = pd.DataFrame(summary["trend"]["curve"])
-        pictures.append(figures.trend(dataset.name, trend, value_label))
+        planned.append(figures.trend(dataset.name, trend, value_label))
 
     files = {f"{stem}.csv": _to_csv(table) for stem, table in tables.items()}
-    for picture in pictures:
-        files |= render(picture)
+    for figure in planned:
+        files |= render(figure)
     return {f"{file_name(dataset.name)}-{name}": content for name, content in files.items()}
 
 
@@ -53,7 +53,7 @@ def _table_by_id(noun: str, ids: Texts, codes: Codes, values: Floats) -> pd.Data
     return pd.DataFrame({noun: ids, "ratings": counts, "mean": np.bincount(codes, values) / counts})
 
 
-def _densities_picture(dataset: Dataset, groups: Groups) -> Picture:
+def _densities_figure(dataset: Dataset, groups: Groups) -> PlannedFigure:
     label = dataset.target or f"Mean rating of each {groups.of.removesuffix('s')}"
     curves = densities(groups, dataset.ratings.scale)
     return figures.densities(dataset.name, groups, curves, label)

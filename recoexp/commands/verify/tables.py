@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from recoexp.commands.verify.tolerance import Tolerance
 from recoexp.errors import one_line
-from recoexp.reporting.frames import CELL, TEXT_COLUMNS, from_csv
+from recoexp.reporting.frames import CELL_COLUMNS, TEXT_COLUMNS, from_csv
 
 _MOST_SHOWN = 10
 # The columns that say what a row is about. The others say what was found there.
-_COORDINATES = {*CELL, "repeat", "from", "to", *TEXT_COLUMNS} - {"standing", "error"}
+_COORDINATES = {*CELL_COLUMNS, "repeat", "from", "to", *TEXT_COLUMNS} - {"standing", "error"}
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The comparison: the same methods on the real ratings, or on a plain table."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recoexp.arrays import Floats
@@ -13,7 +14,7 @@ from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.holdouts import scale_is_stated, train_and_test
 from recoexp.evaluation.records import CellCoordinates
 from recoexp.evaluation.trial import Trial
-from recoexp.execution.tasks import Fit, Task
+from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.studies.base import Compute, Where, too_many
 from recoexp.studies.compare.config import CompareConfig
 from recoexp.studies.compare.records import CompareRecord, StratumScore
@@ -66,6 +67,12 @@ class Compare(MethodStudy[CompareConfig]):
                 at = CellCoordinates(dataset.name, cell, repeat)
                 tasks.append(make_task(at.stored(), len(dataset.ratings)))
         return tasks
+
+    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+        return self
+
+    def import_methods(self) -> None:
+        self.config.import_methods()
 
     def start(self, where: Where) -> Compute:
         """Build the split at these coordinates, and return what computes a fit on it."""
@@ -121,7 +128,7 @@ class Compare(MethodStudy[CompareConfig]):
 def _possible_strata(dataset: Dataset) -> list[str]:
     names = list(dataset.ratings.covariates.names)
     if not dataset.is_table:
-        names += strata.COUNTED
+        names += strata.COUNT_STRATA
     return names
 
 

@@ -1,12 +1,13 @@
 """Segments: k-means on the users or the items, in each of several representations."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.errors import FitError, TooLargeError
-from recoexp.execution.tasks import Fit, Task
+from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.numerics.convergence import collect_unconverged
 from recoexp.seeds import digest, generator, library_seed
 from recoexp.studies.base import Compute, Study, Where
@@ -33,7 +34,10 @@ class Segment(Study[SegmentConfig]):
     def problems(self) -> Iterator[Problem]:
         for dataset in self.datasets.values():
             if dataset.is_table:
-                yield self.at(dataset), f"{dataset.name} is a plain table, with no users or items."
+                yield (
+                    self.config_key(dataset),
+                    f"{dataset.name} is a plain table, with no users or items.",
+                )
                 continue
             members = len(self._member_ids(dataset))
             if self._largest_k >= members:
@@ -89,7 +93,7 @@ class Segment(Study[SegmentConfig]):
             # A record holds the IDs, which the data's checksum does not cover.
             settings = config.of, sorted(config.k), digest(self._member_ids(dataset))
             for representation in config.representations:
-                fit_at = self.keyed(dataset, representation.identity(), *settings)
+                fit_at = self.fit_maker(dataset, representation.identity(), *settings)
                 fit = fit_at({"dataset": dataset.name, "representation": representation.label})
                 cost = len(dataset.ratings)
                 if representation.completed:
@@ -97,6 +101,9 @@ class Segment(Study[SegmentConfig]):
                     cost = users * items
                 tasks.append(Task((fit,), cost))
         return tasks
+
+    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+        return self
 
     def import_methods(self) -> None:
         for representation in self.config.representations:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from recoexp.data.scale import Scale
 from recoexp.errors import TooLargeError
 from recoexp.evaluation.holdouts import scale_is_stated, train_and_test
 from recoexp.evaluation.metrics import Metric, Score
-from recoexp.execution.tasks import Task
+from recoexp.execution.tasks import Task, Work
 from recoexp.resources import require_memory
 from recoexp.studies.base import Compute, Study, Where, too_many
 from recoexp.studies.select.config import SelectConfig
@@ -61,7 +62,7 @@ class Select(Study[SelectConfig]):
         """Each check makes sense only if those before it have passed."""
         reason = _why_unsuitable(self._features[dataset.name])
         if reason:
-            return [(self.at(dataset), f"{dataset.name} {reason}")]
+            return [(self.config_key(dataset), f"{dataset.name} {reason}")]
         holdout_problems = list(self.config.holdout.problems(dataset))
         if holdout_problems:
             return holdout_problems
@@ -72,7 +73,7 @@ class Select(Study[SelectConfig]):
         training_rows = self.config.holdout.fewest_training(dataset)
         if training_rows < count + 2:
             yield (
-                self.at(dataset),
+                self.config_key(dataset),
                 f"{dataset.name} has too few rows: {count:,} feature(s) need {count + 2:,} "
                 f"training rows, and the holdout leaves {training_rows:,}. List fewer covariates, "
                 "or hold out less.",
@@ -82,7 +83,7 @@ class Select(Study[SelectConfig]):
         try:
             require_memory(needed, what, "List fewer covariates.")
         except TooLargeError as error:
-            yield self.at(dataset), str(error)
+            yield self.config_key(dataset), str(error)
 
     def tasks(self) -> list[Task]:
         config = self.config
@@ -90,9 +91,9 @@ class Select(Study[SelectConfig]):
         for dataset in self.datasets.values():
             cost = len(dataset.ratings) * len(self._features[dataset.name].names)
             # The fit on all rows depends on no setting, so it is kept when one changes.
-            all_rows_fit = self.keyed(dataset)({"dataset": dataset.name, "repeat": ALL_ROWS})
+            all_rows_fit = self.fit_maker(dataset)({"dataset": dataset.name, "repeat": ALL_ROWS})
             tasks.append(Task((all_rows_fit,), cost))
-            split_fit_at = self.keyed(
+            split_fit_at = self.fit_maker(
                 dataset,
                 config.holdout.identity(),
                 config.rank_on,
@@ -103,6 +104,12 @@ class Select(Study[SelectConfig]):
                 split_fit = split_fit_at({"dataset": dataset.name, "repeat": repeat})
                 tasks.append(Task((split_fit,), cost))
         return tasks
+
+    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+        return self
+
+    def import_methods(self) -> None:
+        """It fits no method, so there is nothing to import."""
 
     def start(self, where: Where) -> Compute:
         dataset = self.datasets[where["dataset"]]

@@ -41,7 +41,10 @@ class Sweep(MethodStudy[SweepConfig]):
     def problems(self) -> Iterator[Problem]:
         for dataset in self.datasets.values():
             if dataset.is_table:
-                yield self.at(dataset), "a sweep needs ratings. A plain table suits study: compare."
+                yield (
+                    self.config_key(dataset),
+                    "a sweep needs ratings. A plain table suits study: compare.",
+                )
                 continue
             yield from self.config.grid.problems(dataset)
             yield from self.suitability_problems(dataset, dataset.ratings.without_row_covariates())

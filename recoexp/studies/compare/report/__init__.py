@@ -1,8 +1,8 @@
 """The report of `study: compare`."""
 
-from recoexp.reporting.canvas import Picture
+from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Conclusions, Rows
+from recoexp.reporting.report import Conclusions, StoredFits
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.compare.records import read_fits
 from recoexp.studies.compare.report.figures import all_figures
@@ -18,13 +18,13 @@ class CompareReport(ScoreReport):
     )
     HAS_GRID = False
 
-    def tabulate(self, done: Rows) -> Tables:
+    def tabulate(self, done: StoredFits) -> Tables:
         return tables_from_fits(self, read_fits(done))
 
     def derive(self, tables: Tables) -> Tables:
         return derived_tables(self, tables)
 
-    def pictures(self, tables: Tables) -> list[Picture]:
+    def planned_figures(self, tables: Tables) -> list[PlannedFigure]:
         return all_figures(self, tables)
 
     def conclusions(self, tables: Tables) -> Conclusions:

@@ -14,8 +14,8 @@ from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
 from recoexp.reporting import marks
-from recoexp.reporting.canvas import Picture, wrapped
-from recoexp.reporting.frames import Tables, select
+from recoexp.reporting.canvas import PlannedFigure, wrapped
+from recoexp.reporting.frames import Tables, rows_where
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
 
@@ -24,30 +24,30 @@ _TITLE_WIDTH = 75  # characters
 _STANDINGS = {"winner": "beats all others", "best": "best mean", "tied": "tied with the best"}
 
 
-def all_figures(report: ScoreReport, tables: Tables) -> list[Picture]:
-    pictures = []
+def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
+    planned = []
     for dataset, metric in report.leading_metrics(tables).items():
         if "leaderboard" in tables:
-            rows = select(tables["leaderboard"], dataset=dataset)
+            rows = rows_where(tables["leaderboard"], dataset=dataset)
             caption = f"{dataset}: each method's {metric.title}, with its 95% interval."
             draw = partial(_leaderboard_figure, rows, report.methods, metric)
-            pictures.append(Picture(f"leaderboard_{file_name(dataset)}", caption, draw))
+            planned.append(PlannedFigure(f"leaderboard_{file_name(dataset)}", caption, draw))
         if "strata" in tables:
-            strata = select(tables["strata"], dataset=dataset)
-            pictures += _strata_pictures(strata, dataset, report.methods)
-    return pictures
+            strata = rows_where(tables["strata"], dataset=dataset)
+            planned += _strata_figures(strata, dataset, report.methods)
+    return planned
 
 
-def _strata_pictures(strata: pd.DataFrame, dataset: str, methods: list[str]) -> list[Picture]:
-    """A picture for each stratum, of the first metric that was scored on test ratings."""
-    pictures = []
+def _strata_figures(strata: pd.DataFrame, dataset: str, methods: list[str]) -> list[PlannedFigure]:
+    """A figure for each stratum, of the first metric that was scored on test ratings."""
+    planned = []
     for stratum, rows in strata.groupby("stratum", sort=False):
         metric = Metric.named(rows["metric"].iloc[0])
         name = f"strata_{file_name(dataset)}.{file_name(stratum)}"
         caption = f"{dataset}: {metric.title} by {stratum}, with 95% intervals."
-        draw = partial(_strata_figure, select(rows, metric=metric.name), methods, metric)
-        pictures.append(Picture(name, caption, draw))
-    return pictures
+        draw = partial(_strata_figure, rows_where(rows, metric=metric.name), methods, metric)
+        planned.append(PlannedFigure(name, caption, draw))
+    return planned
 
 
 def _leaderboard_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:

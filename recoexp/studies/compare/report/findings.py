@@ -6,7 +6,7 @@ from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.cautions import fit_cautions, score_cautions
-from recoexp.reporting.frames import Tables, select, select_from
+from recoexp.reporting.frames import Tables, rows_where, select_from
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
 from recoexp.reporting.sentences import best_in_cell, margin
@@ -30,7 +30,7 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
         findings.append(f"On {dataset}, {best}")
         findings += _gain_on_baseline(report, tables, dataset, metric)
         cautions += score_cautions(report, tables, dataset, metric)
-        summary = select(tables["summary"], dataset=dataset)
+        summary = rows_where(tables["summary"], dataset=dataset)
         headlines.append(headline_table(dataset, summary, metric))
     return Conclusions(findings, cautions, headlines, more=_page_tables(tables))
 
@@ -40,8 +40,8 @@ def _gain_on_baseline(
 ) -> Iterator[str]:
     if report.baseline is None or "pairs" not in tables:
         return
-    pairs = ordered_pairs(select(tables["pairs"], dataset=dataset, metric=metric.name))
-    better = select(pairs, other=report.baseline, beats=True)
+    pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
+    better = rows_where(pairs, other=report.baseline, beats=True)
     if better.empty:
         return
     largest = better.loc[better["difference"].abs().idxmax()]

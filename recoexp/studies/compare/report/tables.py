@@ -7,9 +7,9 @@ import pandas as pd
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric, Score
 from recoexp.reporting import completeness
-from recoexp.reporting.convergence import unconverged_table
+from recoexp.reporting.convergence import convergence_table
 from recoexp.reporting.fit_tables import fit_tables
-from recoexp.reporting.frames import Tables, select
+from recoexp.reporting.frames import Tables, rows_where
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import best_first, winners_table
@@ -26,7 +26,7 @@ _Losses = dict[tuple[str, str, str], Floats]  # by data set, metric and method
 
 def tables_from_fits(report: ScoreReport, fits: list[CompareFit]) -> Tables:
     tables = fit_tables(fits, report.metrics)
-    tables |= unconverged_table((fit.method, fit.record.unconverged) for fit in fits)
+    tables |= convergence_table((fit.method, fit.record.unconverged) for fit in fits)
 
     given_splits = [fit.record.given_splits for fit in fits]
     kept = report.counted(tables["fits"].assign(given_splits=given_splits))
@@ -83,7 +83,7 @@ def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
     winners = winners_table(tables["summary"], tables["pairs"])
     leaderboards = []
     for dataset, metric in report.leading_metrics(tables).items():
-        rows = select(tables["summary"], dataset=dataset, metric=metric.name)
+        rows = rows_where(tables["summary"], dataset=dataset, metric=metric.name)
         leaderboards.append(_leaderboard(rows, winners, metric))
     derived = {"winners": winners}
     if leaderboards:

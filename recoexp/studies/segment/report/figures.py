@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import Transform
 
 from recoexp.files import file_name
-from recoexp.reporting.canvas import Picture, line_style, wrapped
+from recoexp.reporting.canvas import PlannedFigure, line_style, wrapped
 from recoexp.reporting.frames import Tables
 
 _NUMBER_BOX = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0.6}
@@ -21,19 +21,19 @@ _MOST_LARGE_MARKERS = 40
 _BINS = 50
 
 
-def segment_pictures(tables: Tables, of: str) -> list[Picture]:
-    pictures = []
+def segment_pictures(tables: Tables, of: str) -> list[PlannedFigure]:
+    planned = []
     if "segments" in tables:
         for dataset, rows in tables["segments"].groupby("dataset", sort=False):
             caption = f"{dataset}: the {of} on each representation's first two components."
             draw = partial(_map_figure, rows, of)
-            pictures.append(Picture(f"map_{file_name(dataset)}", caption, draw))
+            planned.append(PlannedFigure(f"map_{file_name(dataset)}", caption, draw))
     if "scree" in tables:
         for dataset, rows in tables["scree"].groupby("dataset", sort=False):
             caption = f"{dataset}: each principal component's share of the variance."
             draw = partial(_scree_figure, rows, of)
-            pictures.append(Picture(f"scree_{file_name(dataset)}", caption, draw))
-    return pictures
+            planned.append(PlannedFigure(f"scree_{file_name(dataset)}", caption, draw))
+    return planned
 
 
 def _map_figure(rows: pd.DataFrame, of: str) -> Figure:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from recoexp import wording
 from recoexp.reporting.convergence import convergence_cautions
-from recoexp.reporting.frames import Tables, select
+from recoexp.reporting.frames import Tables, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.statistics import ALPHA
 from recoexp.studies.segment.report.tables import FIT_COLUMNS
@@ -45,13 +45,13 @@ def _tables_by_fit(tables: Tables) -> Iterator[tuple[str, Tables]]:
         return
     names = tables.keys() & {"silhouettes", "sizes", "profiles"}
     for where in tables["sizes"][FIT_COLUMNS].drop_duplicates().to_dict("records"):
-        fit_tables = {name: select(tables[name], **where) for name in names}
+        fit_tables = {name: rows_where(tables[name], **where) for name in names}
         yield f"On {where['dataset']}, {where['representation']}", fit_tables
 
 
 def _finding(subject: str, fit_tables: Tables, of: str) -> str:
     silhouettes = fit_tables["silhouettes"]
-    best = select(silhouettes, chosen=True).iloc[0]
+    best = rows_where(silhouettes, chosen=True).iloc[0]
     sizes = wording.listed(f"{size:,}" for size in fit_tables["sizes"]["size"])
     text = (
         f"{subject} gives {best['k']} segments, of {sizes} {of}, with a silhouette of "
@@ -62,7 +62,7 @@ def _finding(subject: str, fit_tables: Tables, of: str) -> str:
         text += f", the best of k = {wording.listed(map(str, tried))}"
     text += "."
     if "profiles" in fit_tables:
-        tested = select(fit_tables["profiles"], among="members")
+        tested = rows_where(fit_tables["profiles"], among="members")
         if not tested.empty:
             text += f" {_clearest_difference(tested, of)}"
     return text

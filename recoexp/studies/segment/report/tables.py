@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Rows
+from recoexp.reporting.report import StoredFits
 from recoexp.reporting.statistics import ALPHA, holm
 from recoexp.studies.segment.records import SegmentRecord
 
@@ -23,7 +23,7 @@ class SegmentFit(SegmentRecord):
     representation: str
 
 
-def segment_tables(done: Rows, config: dict[str, Any]) -> Tables:
+def segment_tables(done: StoredFits, config: dict[str, Any]) -> Tables:
     fits = cast(list[SegmentFit], done)
     pieces = defaultdict(list)
     for fit in fits:

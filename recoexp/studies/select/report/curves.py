@@ -6,7 +6,7 @@ from itertools import pairwise
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import Tables, select
+from recoexp.reporting.frames import Tables, rows_where
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def selection_curves(tables: Tables) -> list[SelectionCurve]:
     curves = []
     for dataset, rows in tables["selection"].dropna(subset="mean").groupby("dataset", sort=False):
         metric = Metric.named(rows["metric"].iloc[0])
-        rows = select(rows, metric=metric.name)
+        rows = rows_where(rows, metric=metric.name)
         added = _added_features(list(rows["features"].fillna("")))
         curves.append(SelectionCurve(dataset, metric, rows.assign(added=added)))
     return curves

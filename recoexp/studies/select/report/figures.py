@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from recoexp.files import file_name
 from recoexp.reporting import marks
-from recoexp.reporting.canvas import Picture, wrapped
+from recoexp.reporting.canvas import PlannedFigure, wrapped
 from recoexp.reporting.frames import Tables
 from recoexp.studies.select.report.curves import SelectionCurve, selection_curves
 from recoexp.studies.select.report.findings import ordering_note
@@ -20,15 +20,15 @@ _LONGEST_NAME = 30
 _ORDERED_ON = {"all": "all rows", "training": "each training set"}
 
 
-def select_pictures(tables: Tables, rank_on: str) -> list[Picture]:
-    pictures = []
+def select_pictures(tables: Tables, rank_on: str) -> list[PlannedFigure]:
+    planned = []
     for curve in selection_curves(tables):
         name = f"selection_{file_name(curve.dataset)}"
         caption = (
             f"{curve.dataset}: {curve.metric.title} as features are added. {ordering_note(rank_on)}"
         )
-        pictures.append(Picture(name, caption, partial(_selection_figure, curve, rank_on)))
-    return pictures
+        planned.append(PlannedFigure(name, caption, partial(_selection_figure, curve, rank_on)))
+    return planned
 
 
 def _selection_figure(curve: SelectionCurve, rank_on: str) -> Figure:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from recoexp import wording
 from recoexp.reporting import completeness
-from recoexp.reporting.frames import Tables, select
+from recoexp.reporting.frames import Tables, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import plus_minus
 from recoexp.studies.select.report.curves import SelectionCurve, selection_curves
@@ -52,7 +52,7 @@ def _absent_means(tables: Tables) -> Iterator[str]:
     if "failures" in tables:
         failed_fits |= tables["failures"].groupby("dataset", sort=False).size().to_dict()
     for dataset, count in failed_fits.items():
-        if "selection" not in tables or select(tables["selection"], dataset=dataset).empty:
+        if "selection" not in tables or rows_where(tables["selection"], dataset=dataset).empty:
             yield f"On {dataset}, no mean is given: {completeness.why_no_mean(count)}."
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness, statistics
-from recoexp.reporting.frames import Tables, select
-from recoexp.reporting.report import Rows
+from recoexp.reporting.frames import Tables, rows_where
+from recoexp.reporting.report import StoredFits
 from recoexp.studies.select.records import ALL_ROWS, AllRowsRecord, SplitRecord
 
 _FEATURES_COLUMNS = ["dataset", "place", "feature", "coefficient", "se", "t", "p"]
@@ -33,7 +33,7 @@ class SplitFit(SplitRecord):
     repeat: int
 
 
-def select_tables(done: Rows, manifest: dict[str, Any]) -> Tables:
+def select_tables(done: StoredFits, manifest: dict[str, Any]) -> Tables:
     all_rows_fits = [cast(AllRowsFit, fit) for fit in done if fit["repeat"] == ALL_ROWS]
     split_fits = [cast(SplitFit, fit) for fit in done if fit["repeat"] != ALL_ROWS]
     metrics = manifest["config"]["metrics"]
@@ -51,9 +51,9 @@ def select_tables(done: Rows, manifest: dict[str, Any]) -> Tables:
     has_means = scores["dataset"].isin(_datasets_with_means(split_fits, manifest))
     curves = []
     for dataset, rows in scores[has_means & (scores["size"] > 0)].groupby("dataset", sort=False):
-        feature_sets = _feature_sets(select(features, dataset=dataset))
+        feature_sets = _feature_sets(rows_where(features, dataset=dataset))
         for name in metrics:
-            curves.append(_selection_rows(select(rows, metric=name), feature_sets, name))
+            curves.append(_selection_rows(rows_where(rows, metric=name), feature_sets, name))
     if curves:
         tables["selection"] = pd.concat(curves)
     return tables
@@ -85,7 +85,7 @@ def _scores(fits: list[SplitFit]) -> pd.DataFrame:
 
 def _fits_table(scores: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
     table = scores.drop_duplicates(["dataset", "repeat", "size"])[_FITS_COLUMNS]
-    values = {name: select(scores, metric=name)["value"].to_numpy() for name in metrics}
+    values = {name: rows_where(scores, metric=name)["value"].to_numpy() for name in metrics}
     return table.assign(**values)
 
 
@@ -124,15 +124,9 @@ def _selection_rows(scores: pd.DataFrame, feature_sets: pd.Series, metric: str) 
 
 def _estimates(scores: pd.DataFrame, column: str) -> dict[str, Any]:
     """Return `mean, se, df, repeats` of this column, for each size."""
-    estimates = _nadeau_bengio(scores, column)
+    values = scores.pivot(index="repeat", columns="size", values=column).to_numpy()
+    estimates = statistics.over_repeats(values, statistics.overlap_of(scores))
     if scores["repeat"].nunique() == 1:  # there is no spread between splits, so use the rows'
         estimates["se"] = scores[f"{column}_se"].to_numpy()
         estimates["df"] = scores["n_test"].to_numpy() - 1
     return estimates
-
-
-def _nadeau_bengio(scores: pd.DataFrame, column: str) -> dict[str, Any]:
-    """Average over the splits, with a standard error that allows for the rows that they share."""
-    values = scores.pivot(index="repeat", columns="size", values=column).to_numpy()
-    overlap = scores["n_test"].mean() / scores["n_train"].mean()
-    return statistics.over_repeats(values, overlap)

@@ -1,8 +1,8 @@
 """The report of a sweep."""
 
-from recoexp.reporting.canvas import Picture
+from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Conclusions, Rows
+from recoexp.reporting.report import Conclusions, StoredFits
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.records import read_fits
 from recoexp.studies.sweep.report.conclusions import draw_conclusions
@@ -19,17 +19,17 @@ class SweepReport(ScoreReport):
     )
     HAS_GRID = True
 
-    def tabulate(self, done: Rows) -> Tables:
+    def tabulate(self, done: StoredFits) -> Tables:
         cell_fits, fidelity_fits = read_fits(done)
         return tables_from_fits(self, cell_fits, fidelity_fits)
 
-    def failures(self, failed: Rows) -> Tables:
+    def failures(self, failed: StoredFits) -> Tables:
         return failures_table(failed)
 
     def derive(self, tables: Tables) -> Tables:
         return derived_tables(self, tables)
 
-    def pictures(self, tables: Tables) -> list[Picture]:
+    def planned_figures(self, tables: Tables) -> list[PlannedFigure]:
         return all_figures(self, tables)
 
     def conclusions(self, tables: Tables) -> Conclusions:

@@ -5,7 +5,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.cautions import fit_cautions, score_cautions
-from recoexp.reporting.frames import Tables, select, select_from
+from recoexp.reporting.frames import Tables, rows_where, select_from
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
 from recoexp.studies.sweep.report.fidelity import (
@@ -41,7 +41,7 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
         grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
         findings += Findings(report, tables, grid, dataset, metric).sentences()
         cautions += score_cautions(report, tables, dataset, metric)
-        at_centre = select(tables["summary"], dataset=dataset, **grid.centre)
+        at_centre = rows_where(tables["summary"], dataset=dataset, **grid.centre)
         if not at_centre.empty:
             title = f"{dataset}, at {wording.point(**grid.centre)}"
             headlines.append(headline_table(title, at_centre, metric))

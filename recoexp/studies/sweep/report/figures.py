@@ -7,7 +7,7 @@ from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
 from recoexp.reporting import marks
-from recoexp.reporting.canvas import Picture
+from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.frames import Tables, select_from
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds
@@ -19,18 +19,18 @@ from recoexp.studies.sweep.report.winners_map import winners_map
 _BARS = "Bars are 95% intervals over the repeats."
 
 
-def all_figures(report: ScoreReport, tables: Tables) -> list[Picture]:
-    pictures: list[Picture] = []
+def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
+    planned: list[PlannedFigure] = []
     for dataset, metric in report.leading_metrics(tables).items():
-        pictures += _error_figures(report, tables, dataset, metric)
-        pictures += _time_overview(report, tables, dataset)
-        pictures += _tradeoff(report, tables, dataset, metric)
-    return pictures
+        planned += _error_figures(report, tables, dataset, metric)
+        planned += _time_overview(report, tables, dataset)
+        planned += _tradeoff(report, tables, dataset, metric)
+    return planned
 
 
 def _error_figures(
     report: ScoreReport, tables: Tables, dataset: str, metric: Metric
-) -> Iterator[Picture]:
+) -> Iterator[PlannedFigure]:
     grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
     title = f"{dataset}: {metric.title}"
     plots = LinePlots(
@@ -42,7 +42,7 @@ def _error_figures(
         y_title=marks.axis_title(metric),
     )
     caption = f"{title} against each factor. {_BARS}"
-    yield Picture(f"overview_{file_name(dataset)}", caption, plots.overview)
+    yield PlannedFigure(f"overview_{file_name(dataset)}", caption, plots.overview)
 
     winners = select_from(tables, "winners", dataset=dataset, metric=metric.name)
     if not winners.empty:
@@ -52,15 +52,17 @@ def _error_figures(
             "from it."
         )
         draw = partial(winners_map, winners, report.methods, grid, map_title)
-        yield Picture(f"winners_{file_name(dataset)}", caption, draw)
+        yield PlannedFigure(f"winners_{file_name(dataset)}", caption, draw)
 
     if not grid.is_lines:
         for name, factor in FACTORS.items():
             caption = f"{title} against {factor.title}, across the grid. {_BARS}"
-            yield Picture(f"by_{name}_{file_name(dataset)}", caption, partial(plots.against, name))
+            yield PlannedFigure(
+                f"by_{name}_{file_name(dataset)}", caption, partial(plots.against, name)
+            )
 
 
-def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[Picture]:
+def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[PlannedFigure]:
     times = select_from(tables, "timings_summary", dataset=dataset, metric="seconds")
     if times.empty:
         return
@@ -74,12 +76,12 @@ def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterato
         shows_time=True,
     )
     caption = f"{dataset}: run time against each factor. {_BARS}"
-    yield Picture(f"timings_overview_{file_name(dataset)}", caption, plots.overview)
+    yield PlannedFigure(f"timings_overview_{file_name(dataset)}", caption, plots.overview)
 
 
 def _tradeoff(
     report: ScoreReport, tables: Tables, dataset: str, metric: Metric
-) -> Iterator[Picture]:
+) -> Iterator[PlannedFigure]:
     rows = select_from(tables, "timings_tradeoff", dataset=dataset, metric=metric.name)
     if rows.empty:
         return
@@ -87,4 +89,4 @@ def _tradeoff(
     title = f"{dataset}: {metric.title} against run time"
     caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
     draw = partial(tradeoff_figure, rows, report.methods, grid, metric, title)
-    yield Picture(f"timings_tradeoff_{file_name(dataset)}", caption, draw)
+    yield PlannedFigure(f"timings_tradeoff_{file_name(dataset)}", caption, draw)

@@ -8,7 +8,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import Tables, select, select_from
+from recoexp.reporting.frames import Tables, rows_where, select_from
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.sentences import best_in_cell, margin
 from recoexp.reporting.winners import ordered_pairs
@@ -63,7 +63,7 @@ class Findings:
         methods_per_cell = summary.dropna(subset="mean").value_counts(list(FACTORS))
         if (methods_per_cell < len(self.report.methods)).any():
             others += " that have this result"
-        wins = select(winners, standing="winner")["method"].value_counts()
+        wins = rows_where(winners, standing="winner")["method"].value_counts()
         if wins.empty:
             yield f"no method beats {others} in any of the {cell_count} cells."
             return
@@ -114,7 +114,9 @@ class Findings:
         if baseline is None or pairs.empty:
             return
         fixed = self.grid.held_fixed("density")
-        tests = select(ordered_pairs(pairs), **fixed, other=baseline).dropna(subset="p_adjusted")
+        tests = rows_where(ordered_pairs(pairs), **fixed, other=baseline).dropna(
+            subset="p_adjusted"
+        )
         tests = tests.sort_values("density", kind="stable")
         parts = []
         for method, rows in tests.groupby("method", sort=False):
@@ -147,7 +149,7 @@ class Findings:
         rows = self._rows(table)
         if rows.empty:
             return rows
-        rows = select(rows, method=self._best_overall).dropna(subset="per_doubling_low")
+        rows = rows_where(rows, method=self._best_overall).dropna(subset="per_doubling_low")
         change = rows["per_doubling"]
         low = rows["per_doubling_low"]
         high = rows["per_doubling_high"]

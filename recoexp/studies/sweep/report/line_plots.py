@@ -14,7 +14,7 @@ from recoexp.arrays import Floats
 from recoexp.evaluation.cells import FACTORS, other_factors
 from recoexp.reporting import marks
 from recoexp.reporting.canvas import wrapped
-from recoexp.reporting.frames import select
+from recoexp.reporting.frames import rows_where
 from recoexp.studies.sweep.report.axes import (
     AxisLayout,
     error_axis,
@@ -143,7 +143,7 @@ class LinePlots:
         return error_axis(errors, floor, most_ticks=10 if len(panels) == 1 else 6)
 
     def _draw_methods(self, axes: Axes, panel: _Panel) -> None:
-        rows = select(self.summary, **panel.fixed)
+        rows = rows_where(self.summary, **panel.fixed)
         labels = rows["method"].to_numpy()
         points = rows[[panel.factor, "mean", "ci_low", "ci_high"]].to_numpy()
         for label in self.methods:
@@ -155,7 +155,7 @@ class LinePlots:
     def _draw_floor(self, axes: Axes, panel: _Panel) -> None:
         if self.floor.empty:
             return
-        rows = select(self.floor, **panel.fixed)
+        rows = rows_where(self.floor, **panel.fixed)
         marker = ""
         if len(rows) == 1:  # a line of one point would not show
             marker = "_"
@@ -169,6 +169,6 @@ def _values_shown(table: pd.DataFrame, columns: list[str], panels: list[list[_Pa
         return np.zeros(0)
     parts = []
     for row in panels:
-        parts += [select(table, **panel.fixed)[columns].to_numpy().ravel() for panel in row]
+        parts += [rows_where(table, **panel.fixed)[columns].to_numpy().ravel() for panel in row]
     values = np.concatenate(parts)
     return values[~np.isnan(values)]

@@ -6,10 +6,10 @@ import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
-from recoexp.reporting.convergence import unconverged_table
+from recoexp.reporting.convergence import convergence_table
 from recoexp.reporting.fit_tables import fit_tables
-from recoexp.reporting.frames import CELL, Tables, select
-from recoexp.reporting.report import Rows
+from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
+from recoexp.reporting.report import StoredFits
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import winners_table
@@ -54,7 +54,7 @@ def _convergence_table(
     for fit in cell_fits:
         if fit.record.aest_unconverged:
             aest_reasons[f"aEst of {fit.at.dataset}"] = fit.record.aest_unconverged
-    return unconverged_table([*reasons, *aest_reasons.items()])
+    return convergence_table([*reasons, *aest_reasons.items()])
 
 
 def _floor_table(fits: list[CellFit]) -> pd.DataFrame:
@@ -64,15 +64,15 @@ def _floor_table(fits: list[CellFit]) -> pd.DataFrame:
     for at, floor in floor_of_split.items():
         for metric in sorted(floor):
             rows.append((at.dataset, *at.cell, metric, floor[metric]))
-    table = pd.DataFrame(rows, columns=[*CELL, "metric", "mean"])
-    return table.groupby([*CELL, "metric"], sort=False, as_index=False).mean()
+    table = pd.DataFrame(rows, columns=[*CELL_COLUMNS, "metric", "mean"])
+    return table.groupby([*CELL_COLUMNS, "metric"], sort=False, as_index=False).mean()
 
 
-def failures_table(failed: Rows) -> Tables:
+def failures_table(failed: StoredFits) -> Tables:
     """A fit for fidelity is in no cell. A further column says which ratings it was on."""
     if not failed:
         return {}
-    columns = [*CELL, "repeat", "method"]
+    columns = [*CELL_COLUMNS, "repeat", "method"]
     if any(isinstance(read_coordinates(row), FidelityCoordinates) for row in failed):
         columns.append("fidelity")
     return {"failures": pd.DataFrame(failed, columns=[*columns, "error"])}
@@ -117,7 +117,7 @@ def _time_tables(report: ScoreReport, tables: Tables) -> Tables:
     }
     errors = []
     for dataset, metric in report.leading_metrics(tables).items():
-        errors.append(select(tables["summary"], dataset=dataset, metric=metric.name))
+        errors.append(rows_where(tables["summary"], dataset=dataset, metric=metric.name))
     if errors and "pairs" in tables:
         derived["timings_tradeoff"] = tradeoff_table(pd.concat(errors), summary, tables["pairs"])
     return derived
@@ -131,7 +131,7 @@ def _score_arrays(
     Effects and laws use the second, or they would rest on just the cells that a method survived.
     """
     is_counted = report.counted(fits)
-    means = fits[is_counted].drop_duplicates([*CELL, "method"])
+    means = fits[is_counted].drop_duplicates([*CELL_COLUMNS, "method"])
     cell_counts = means.value_counts(["dataset", "method"])
     in_every_cell = cell_counts.index[cell_counts == GridShape.of(report.config["grid"]).cell_count]
     has_whole_grid = pd.MultiIndex.from_frame(fits[["dataset", "method"]]).isin(in_every_cell)

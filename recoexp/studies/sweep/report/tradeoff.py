@@ -11,12 +11,12 @@ from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import marks
 from recoexp.reporting.canvas import wrapped
-from recoexp.reporting.frames import CELL, select
+from recoexp.reporting.frames import CELL_COLUMNS, rows_where
 from recoexp.reporting.winners import ordered_pairs
 from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds, time_axis
 from recoexp.studies.sweep.report.grid_shape import GridShape
 
-_KEY = [*CELL, "method"]
+_KEY = [*CELL_COLUMNS, "method"]
 _WIDTH = 9  # inches
 _RING: dict[str, Any] = {
     "marker": "o",
@@ -39,7 +39,7 @@ def tradeoff_table(errors: pd.DataFrame, times: pd.DataFrame, pairs: pd.DataFram
     others = table[[*_KEY, "seconds"]].rename(
         columns={"method": "other", "seconds": "other_seconds"}
     )
-    matches = table.merge(others, on=CELL)
+    matches = table.merge(others, on=CELL_COLUMNS)
     matches = matches.merge(ordered_pairs(pairs), how="left", on=[*_KEY, "metric", "other"])
     other_is_cheaper = matches["other_seconds"] < matches["seconds"]
     not_worth = matches[other_is_cheaper & matches["beats"].ne(True)]
@@ -61,7 +61,7 @@ def tradeoff_figure(
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
     panels = figure.subplots(1, len(grid.featured_cells), squeeze=False, sharey=True)[0]
     for axes, cell in zip(panels, grid.featured_cells, strict=True):
-        _draw_cell(axes, select(rows, **cell), methods)
+        _draw_cell(axes, rows_where(rows, **cell), methods)
         axes.set(title=wording.point(**cell), xlabel=TIME_TITLE)
     panels[0].set_ylabel(marks.axis_title(metric))
     figure.suptitle(wrapped(title, 80))
@@ -76,6 +76,6 @@ def _draw_cell(axes: Axes, rows: pd.DataFrame, methods: list[str]) -> None:
         style = marks.method_style(methods, row.method)
         marks.draw_intervals(axes, [row.time], [row.ci_low], [row.ci_high], style["color"])
         axes.plot([row.time], [row.mean], **marks.marker_only(style))
-    worth = select(rows, worth_cost=True)
+    worth = rows_where(rows, worth_cost=True)
     axes.plot(worth["time"], worth["mean"], **_RING, zorder=1)
     axes.margins(y=0.1)

@@ -13,7 +13,7 @@ from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.reporting import marks
 from recoexp.reporting.canvas import wrapped
-from recoexp.reporting.frames import select
+from recoexp.reporting.frames import rows_where
 from recoexp.studies.sweep.report.grid_shape import GridShape
 
 _TILE_INCHES = 0.72
@@ -57,7 +57,7 @@ def winners_map(winners: pd.DataFrame, methods: list[str], grid: GridShape, titl
     figure = Figure(figsize=(width, height), layout="constrained")
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, number)
-        in_panel = select(winners, **panel.fixed)
+        in_panel = rows_where(winners, **panel.fixed)
         _draw_tiles(axes, in_panel, methods, grid, panel, zoom=tile / _TILE_INCHES)
         _label_panel(axes, grid, panel)
     figure.suptitle(wrapped(title, int(width * 9)))
