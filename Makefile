@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 UV := $(BIN)/uv --quiet --no-python-downloads
-FIND_WHEELS := MACOSX_DEPLOYMENT_TARGET=14.0 $(UV) pip compile pyproject.toml --all-extras \
+FIND_WHEELS := MACOSX_DEPLOYMENT_TARGET=14.0 $(UV) pip compile pyproject.toml $$extras \
 	--constraints constraints.txt --only-binary :all: \
 	--python-platform $$system --python-version $$python >/dev/null
 
@@ -23,19 +23,27 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# A study at the lowest versions that pyproject.toml allows.
+# A study, and then each other library's model, at the lowest versions that pyproject.toml allows.
 lowest: .venv/installed-dev
 	rm -rf build/lowest
 	$(UV) venv --python $(BIN)/python build/lowest/venv
 	$(UV) pip install --python build/lowest/venv --resolution lowest-direct --only-binary :all: \
 		--requirements pyproject.toml
 	build/lowest/venv/bin/python -m recoexp run configs/quick.yaml --out build/lowest/quick
+	$(UV) pip install --python build/lowest/venv --resolution lowest-direct --only-binary :all: \
+		--requirements pyproject.toml --extra surprise --extra cornac
+	for model in surprise:SVD cornac.models:MF cornac.models:BPR; do \
+		build/lowest/venv/bin/python -c "import recoexp; recoexp.fit('$$model', 'insteval')" || exit; \
+	done
 
-# The pinned versions need no compiler on any system and Python that the README names.
+# The pinned versions need no compiler on any system and Python that the README names. The one
+# exception is Surprise, which has no wheels for Intel Macs.
 wheels: .venv/installed-dev
+	extras=--all-extras; \
 	for system in x86_64-unknown-linux-gnu x86_64-pc-windows-msvc aarch64-apple-darwin; do \
 		for python in 3.11 3.12 3.13 3.14; do $(FIND_WHEELS) || exit; done; \
 	done
+	extras="--extra cluster --extra parquet --extra cornac --extra dev"; \
 	system=x86_64-apple-darwin; for python in 3.11 3.12 3.13; do $(FIND_WHEELS) || exit; done
 
 reproduce: fresh-sweep
@@ -66,7 +74,7 @@ bench: .venv/installed .venv-peers/installed
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(INSTALL) --editable '.[cluster,parquet,dev]'
+	$(INSTALL) --editable '.[cluster,parquet,surprise,cornac,dev]'
 	touch $@
 
 .venv-peers/installed: benchmarks/peers/requirements.txt

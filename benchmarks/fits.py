@@ -27,11 +27,13 @@ PAIRINGS = {
     "soft_impute": ("softImpute", None),
 }
 ROUNDS = 3
+COLUMNS = ("Method", "Peer", "Ours, ms", "Peer, ms", "Peer's fit alone", "Ratio", "RMSE", "Peer's")
 
 
-def ours(name: str, train: Ratings, test: Ratings) -> tuple[float, float]:
-    """Grouping the ratings is timed too: a copy has none of it done."""
-    method, copy = built_in(name)(), train.take(np.arange(len(train)))
+def time_ours(name: str, train: Ratings, test: Ratings) -> tuple[float, float]:
+    """Return the seconds and the RMSE."""
+    method = built_in(name)()
+    copy = train.take(np.arange(len(train)))  # it is not yet grouped, so grouping is timed too
     started = cpu_seconds()
     predictions = predict_ratings(
         method.fit(copy, np.random.default_rng(1)), test.pairs, test.scale
@@ -49,45 +51,50 @@ def peer_command(title: str, python_name: str | None) -> list[object] | None:
     return None
 
 
+def write_split(folder: Path, number: int, train: Ratings, test: Ratings) -> list[Path]:
+    """Save a split as the peers read it."""
+    paths = [folder / f"{number}.train", folder / f"{number}.test"]
+    for path, part in zip(paths, (train, test), strict=True):
+        np.savetxt(path, np.column_stack([part.users, part.items, part.values]), "%d")
+    return paths
+
+
+def typical(measurements: list) -> np.ndarray:
+    """The mean over the splits of each split's median over the rounds."""
+    by_round = np.reshape(measurements, (ROUNDS, len(measurements) // ROUNDS, -1))
+    return np.median(by_round, axis=0).mean(axis=0)
+
+
 def main(folder: Path) -> None:
     copy = local_copy("ml-100k")
     dataset = load(DatasetSpec(builtin="ml-100k", path=copy and str(copy)), Path())
-    splits = [[dataset.ratings.take(part) for part in split] for split in dataset.splits]
-    files = [[folder / f"{i}.train", folder / f"{i}.test"] for i in range(len(splits))]
-    for paths, parts in zip(files, splits, strict=True):
-        for path, part in zip(paths, parts, strict=True):
-            np.savetxt(path, np.column_stack([part.users, part.items, part.values]), "%d")
-    columns = (
-        "Method",
-        "Peer",
-        "Ours, ms",
-        "Peer, ms",
-        "Peer's fit alone",
-        "Ratio",
-        "RMSE",
-        "Peer's",
-    )
-    heading("One fit", *columns)
+    splits, files = [], []
+    for number, (train_rows, test_rows) in enumerate(dataset.splits):
+        train, test = dataset.ratings.take(train_rows), dataset.ratings.take(test_rows)
+        splits.append((train, test))
+        files.append(write_split(folder, number, train, test))
+    heading("One fit", *COLUMNS)
     for name, (title, python_name) in PAIRINGS.items():
-        if not (command := peer_command(title, python_name)):
+        command = peer_command(title, python_name)
+        if not command:
             row(f"`{name}`", f"skipped: R with {title} is absent")
             continue
-        ours(name, *splits[0])  # so that first calls are not timed
-        own, theirs = [], []
-        # The two sides take turns, and each split counts with its median over the rounds.
-        for parts, paths in [*zip(splits, files, strict=True)] * ROUNDS:
-            own.append(ours(name, *parts))
-            theirs.append([float(value) for value in measure(*command, *paths).output.split()[-3:]])
-        (seconds, error), (fit, whole, peer_error) = (
-            np.median(np.reshape(each, (ROUNDS, len(splits), -1)), axis=0).mean(axis=0)
-            for each in (own, theirs)
-        )
-        times = f"{1000 * seconds:,.1f}", f"{1000 * whole:,.0f}", f"{1000 * fit:,.0f}"
+        time_ours(name, *splits[0])  # so that first calls are not timed
+        ours, theirs = [], []
+        for _ in range(ROUNDS):
+            for split, paths in zip(splits, files, strict=True):  # the two sides take turns
+                ours.append(time_ours(name, *split))
+                printed = measure(*command, *paths).output.split()
+                theirs.append([float(value) for value in printed[-3:]])
+        seconds, error = typical(ours)
+        peer_fit_seconds, peer_seconds, peer_error = typical(theirs)
         row(
             f"`{name}`",
             title,
-            *times,
-            f"{whole / seconds:.1f}×",
+            f"{1000 * seconds:,.1f}",
+            f"{1000 * peer_seconds:,.0f}",
+            f"{1000 * peer_fit_seconds:,.0f}",
+            f"{peer_seconds / seconds:.1f}×",
             f"{error:.4f}",
             f"{peer_error:.4f}",
         )

@@ -11,7 +11,9 @@ from tests.test_layout import imports
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-DECLARED = [*PROJECT["dependencies"], *EXTRAS["cluster"], *EXTRAS["parquet"]]
+DECLARED = list(PROJECT["dependencies"])
+for extra in EXTRAS.keys() - {"dev"}:
+    DECLARED += EXTRAS[extra]
 PINNED = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
 
 
@@ -48,6 +50,6 @@ def test_each_system_has_one_allowed_pin_of_each_library(system):
 
 @pytest.mark.parametrize(("machine", "allowed"), [("x86_64", False), ("arm64", True)])
 def test_only_intel_macs_are_kept_from_a_numba_that_has_no_wheel_for_them(machine, allowed):
-    bounds = [each for name, each in on_system(DECLARED, "darwin", machine) if name == "numba"]
+    bounds = [bound for name, bound in on_system(DECLARED, "darwin", machine) if name == "numba"]
     assert all("0.62.1" in bound for bound in bounds)
     assert all("0.63.0" in bound for bound in bounds) == allowed

@@ -52,7 +52,7 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: python -m pip install --constraint constraints.txt --editable ".[cluster,parquet,dev]"
+      - run: python -m pip install --constraint constraints.txt --editable ".[cluster,parquet,surprise,cornac,dev]"
       - run: recoexp run configs/quick.yaml
       # The tests write their files as UTF-8. The commands that they start keep the system's default.
       - run: python -X utf8 -m pytest -q

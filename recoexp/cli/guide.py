@@ -74,9 +74,12 @@ def _description(method: "type[Method]") -> str:
 
 
 def _default(field: "FieldInfo") -> str:
+    from pydantic_core import to_jsonable_python
+
     if field.is_required():
         return "required"
-    return json.dumps(field.get_default(call_default_factory=True), default=str).strip('"')
+    default = field.get_default(call_default_factory=True)
+    return json.dumps(to_jsonable_python(default, serialize_unknown=True)).strip('"')
 
 
 def _choices(field: "FieldInfo") -> str:

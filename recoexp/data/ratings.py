@@ -53,6 +53,7 @@ class Ratings(Pairs):
 
     values: Floats
     scale: Scale
+    is_table: bool = False
 
     @property
     def pairs(self) -> Pairs:
@@ -75,7 +76,7 @@ class Ratings(Pairs):
         """Some of the ratings, in a matrix of the same shape."""
         covariates = replace(self.covariates, rows=take(self.covariates.rows, index))
         users, items, values = self.users[index], self.items[index], self.values[index]
-        return Ratings(users, items, self.shape, covariates, values, self.scale)
+        return Ratings(users, items, self.shape, covariates, values, self.scale, self.is_table)
 
     def with_values(self, values: Floats) -> "Ratings":
         """Other values at the same cells, which keep any grouping that is already done."""

@@ -12,7 +12,7 @@ from recoexp.evaluation.metrics import Metric, Score
 from recoexp.evaluation.trial import Scorer, Trial
 from recoexp.evaluation.tuning import DEFAULT_SELECTION, Tuning, leading_metric, tune
 from recoexp.numerics.convergence import collect_unconverged
-from recoexp.numerics.kernels import cpu_seconds
+from recoexp.numerics.kernels import all_compilation_excluded, cpu_seconds
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,11 @@ class Evaluation:
         try:
             entry.source.load()  # so that a plug-in's own warning filters come before ours
             # NaN is caught in the predictions.
-            with np.errstate(all="ignore"), collect_unconverged() as reasons:
+            with (
+                np.errstate(all="ignore"),
+                all_compilation_excluded(),
+                collect_unconverged() as reasons,
+            ):
                 outcome = self._run(entry, trial)
         except (Exception, SystemExit) as error:
             raise FitError(entry.source.explain(error)) from error

@@ -33,12 +33,14 @@ class ALS(Method):
         values, mean, unit = standardised(train.values)
         values = values.astype(np.float32)
         by_user, by_item = train.by_user, train.by_item
-        user_targets, item_targets = values.take(by_user.order), values.take(by_item.order)
-        user_penalties, item_penalties = self._penalties(by_user), self._penalties(by_item)
+        user_targets = values.take(by_user.order)
+        item_targets = values.take(by_item.order)
+        user_penalties = self._penalties(by_user)
+        item_penalties = self._penalties(by_item)
+        # Column 0 of a side is its effect, and the items' effects start at their shrunk means.
         items = random_factors(by_item.counts, self.rank + 1, 0.1, rng)
-        items[:, 0] = np.bincount(train.items, values, len(items)) / (
-            by_item.counts + self.reg_bias
-        )
+        item_sums = np.bincount(train.items, values, len(items))
+        items[:, 0] = item_sums / (by_item.counts + self.reg_bias)
         for _ in range(self.iterations):
             users = solve_side(by_user, user_targets, items, user_penalties)
             items = solve_side(by_item, item_targets, users, item_penalties)

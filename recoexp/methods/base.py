@@ -20,7 +20,11 @@ Rank = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class Method(Model):
-    """Fields are the parameters, and the docstring is what `recoexp methods` shows."""
+    """The base of every method, built in or the user's own.
+
+    A subclass declares its parameters as fields, such as `shrinkage: float = 5.0`, and defines
+    `fit`. Its docstring is what `recoexp methods` shows. Instances are frozen.
+    """
 
     # Whether it can predict a plain table's target, from covariates alone.
     takes_tables: ClassVar[bool] = False
@@ -31,7 +35,16 @@ class Method(Model):
 
     @abstractmethod
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
-        """Learn from `train`. The predictor must also answer for users and items not in it."""
+        """Learn from the training ratings.
+
+        Args:
+            train: The ratings. Its `shape` also counts users and items that have none.
+            rng: The only source of randomness that gives the same result in every run.
+
+        Returns:
+            A function from `Pairs` to an array with one finite number for each pair. It must also
+            answer for users and items that have no training rating.
+        """
 
     def why_unsuitable(self, ratings: Ratings) -> str | None:
         """Why this method cannot run on these ratings, if it cannot."""
@@ -49,7 +62,10 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
     """
     mean = float(values.mean())
     result = values - mean  # one array serves throughout, as fresh memory is slow for a large fit
-    unit = float(np.sqrt(np.square(result, out=result).mean()))
+    np.square(result, out=result)
+    unit = float(np.sqrt(result.mean()))
     if unit <= 1e-12 * abs(mean):  # constant ratings, up to rounding in their mean
         return np.zeros_like(values), mean, 0.0
-    return np.divide(np.subtract(values, mean, out=result), unit, out=result), mean, unit
+    np.subtract(values, mean, out=result)
+    np.divide(result, unit, out=result)
+    return result, mean, unit

@@ -13,7 +13,7 @@ from recoexp.numerics.ridge_effects import ridge_effects
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """mean + b_u + c_i"""
+    """Predicts the mean plus the user's effect plus the item's effect."""
 
     mean: float
     users: Floats
@@ -78,9 +78,8 @@ class Bias(Method):
 
     def fit(self, train: Ratings, rng: np.random.Generator | None = None) -> Effects:
         mean = float(train.values.mean())
-        return Effects(
-            mean, *ridge_effects(train, train.values - mean, self.reg_user, self.reg_item)
-        )
+        users, items = ridge_effects(train, train.values - mean, self.reg_user, self.reg_item)
+        return Effects(mean, users, items)
 
 
 class Popularity(Method):
@@ -98,13 +97,18 @@ class Popularity(Method):
 
 
 def _means(train: Ratings, *, users: bool, items: bool) -> Effects:
-    mean = float(train.values.mean())
-
-    def side(codes: Array, size: int, wanted: bool) -> Floats:
-        if not wanted:
-            return np.zeros(size)
-        sums = np.bincount(codes, train.values - mean, size)
-        return sums / np.maximum(np.bincount(codes, minlength=size), 1)
-
+    """The overall mean, with effects for the sides that are asked for."""
     n, m = train.shape
-    return Effects(mean, side(train.users, n, users), side(train.items, m, items))
+    mean = float(train.values.mean())
+    user_effects, item_effects = np.zeros(n), np.zeros(m)
+    if users:
+        user_effects = _mean_by_code(train.users, train.values - mean, n)
+    if items:
+        item_effects = _mean_by_code(train.items, train.values - mean, m)
+    return Effects(mean, user_effects, item_effects)
+
+
+def _mean_by_code(codes: Array, values: Floats, size: int) -> Floats:
+    """A code that does not occur gets 0."""
+    counts = np.bincount(codes, minlength=size)
+    return np.bincount(codes, values, size) / np.maximum(counts, 1)

@@ -1,6 +1,7 @@
 """Two ways in which any method can use covariates."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -26,12 +27,17 @@ def adjusted(fit: Fitter, train: Ratings, rng: np.random.Generator) -> Predictor
     weights = ridge(x, train.values, _ADJUSTMENT_PENALTY)
     explained = x @ weights
     centre = explained.mean()
-    rest = fit(train.with_values(train.values - (explained - centre)), rng)
-    return lambda pairs: rest(pairs) + (encode(pairs.columns(), len(pairs)) @ weights - centre)
+    predict_rest = fit(train.with_values(train.values - (explained - centre)), rng)
+
+    def predict(pairs: Pairs) -> Floats:
+        adjustment = encode(pairs.columns(), len(pairs)) @ weights - centre
+        return predict_rest(pairs) + adjustment
+
+    return predict
 
 
 def with_neighbours(fit: Fitter, train: Ratings, rng: np.random.Generator) -> Predictor:
-    """For an unseen user or item, the mean prediction for the nearest seen ones by covariates."""
+    """Give an unseen user or item the mean prediction for the seen ones with similar covariates."""
     predict = fit(train, rng)
     users = _StandIns(train.covariates.users, train.by_user.counts > 0, rng)
     items = _StandIns(train.covariates.items, train.by_item.counts > 0, rng)
@@ -41,8 +47,12 @@ def with_neighbours(fit: Fitter, train: Ratings, rng: np.random.Generator) -> Pr
         cold = np.flatnonzero(users.needed[pairs.users] | items.needed[pairs.items])
         if len(cold):
             rows = take(pairs.covariates.rows, cold.repeat(NEIGHBOURS))
-            stand_ins = users.of(pairs.users[cold]).ravel(), items.of(pairs.items[cold]).ravel()
-            others = Pairs(*stand_ins, pairs.shape, replace(pairs.covariates, rows=rows))
+            others = Pairs(
+                users.of(pairs.users[cold]).ravel(),
+                items.of(pairs.items[cold]).ravel(),
+                pairs.shape,
+                replace(pairs.covariates, rows=rows),
+            )
             result[cold] = predict(others).reshape(-1, NEIGHBOURS).mean(axis=1)
         return result
 
@@ -59,19 +69,23 @@ class _StandIns:
         # Shuffled, so that ties do not always go to the lowest IDs.
         self._known = rng.permutation(np.flatnonzero(seen & described))
         self.needed = ~seen & described & (len(self._known) > 0)
+        self._x: Any = None  # everyone's encoded covariates, if anyone needs a stand-in
+        # At most a fifth of them: with few users, the nearest 20 would be hardly near at all.
+        count = min(NEIGHBOURS, max(1, len(self._known) // 5))
+        self._search = NearestNeighbors(n_neighbors=count, algorithm="brute")
         if self.needed.any():
-            self._x = fit_encoder(take(columns, self._known))(columns, len(seen))
-            # At most a fifth of them: with few users, the nearest 20 would be hardly near at all.
-            count = min(NEIGHBOURS, max(1, len(self._known) // 5))
-            self._search = NearestNeighbors(n_neighbors=count, algorithm="brute")
+            encode = fit_encoder(take(columns, self._known))
+            self._x = encode(columns, len(seen))
             self._search.fit(self._x[self._known])
 
     def of(self, codes: Array) -> Array:
-        """NEIGHBOURS codes for each of `codes`; one that needs no stand-in stands for itself."""
+        """NEIGHBOURS codes for each of `codes`. One that needs no stand-in stands for itself."""
         result = np.repeat(codes[:, None], NEIGHBOURS, axis=1)
-        if (needed := self.needed[codes]).any():
+        needed = self.needed[codes]
+        if needed.any():
             distinct, position = np.unique(codes[needed], return_inverse=True)
             nearest = self._known[self._search.kneighbors(self._x[distinct], return_distance=False)]
             # Where there are fewer, they are used in turn, starting again from the nearest.
-            result[needed] = nearest[:, np.arange(NEIGHBOURS) % nearest.shape[1]][position]
+            in_turn = np.arange(NEIGHBOURS) % nearest.shape[1]
+            result[needed] = nearest[:, in_turn][position]
         return result

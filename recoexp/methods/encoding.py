@@ -1,57 +1,115 @@
-"""Covariates as a numeric matrix, encoded by what the training rows show."""
+"""Covariates as the columns of a numeric matrix, for methods and for feature selection."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from recoexp.arrays import Floats
 from recoexp.data.covariates import Columns, Covariate
 
-Encoder = Callable[[Columns, int], sparse.csr_array]
+
+@dataclass(frozen=True)
+class Encoding:
+    """How one covariate becomes columns.
+
+    Attributes:
+        levels: The levels of a category or a list that get an indicator. A number has None.
+        flags_missing: Whether one more indicator marks the missing values.
+        standardised_by: A number's mean and weight. It becomes (value − mean) · weight, and 0
+            where it is missing. Without them, a number stays as it is, with its NaNs.
+    """
+
+    levels: Sequence[str] | None
+    flags_missing: bool
+    standardised_by: tuple[float, float] | None = None
+
+    def names(self, covariate_name: str) -> list[str]:
+        if self.levels is None:
+            names = [covariate_name]
+        else:
+            names = [f"{covariate_name}={level}" for level in self.levels]
+        if self.flags_missing:
+            names.append(f"{covariate_name} (missing)")
+        return names
+
+    def blocks(self, covariate: Covariate) -> list[sparse.csr_array]:
+        """The columns that `names` names, in one or two matrices."""
+        if self.levels is not None:
+            blocks = [_indicators(covariate, self.levels)]
+        elif self.standardised_by is None:
+            blocks = [_one_column(covariate.values)]
+        else:
+            mean, weight = self.standardised_by
+            scaled = np.where(covariate.missing, 0, (covariate.values - mean) * weight)
+            blocks = [_one_column(scaled)]
+        if self.flags_missing:
+            blocks.append(_one_column(covariate.missing.astype(np.float64)))
+        return blocks
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Called with covariates and their number of rows, it returns their matrix."""
+
+    encodings: Sequence[Encoding]
+
+    def __call__(self, columns: Columns, rows: int) -> sparse.csr_array:
+        blocks = [sparse.csr_array((rows, 0))]
+        for encoding, covariate in zip(self.encodings, columns, strict=True):
+            blocks += encoding.blocks(covariate)
+        return sparse.hstack(blocks, format="csr")
 
 
 def fit_encoder(columns: Columns, most_levels: int | None = None) -> Encoder:
-    """A function from the same columns, and their number of rows, to a matrix.
+    """The encoder that methods use, which knows only these training rows.
 
-    A number is standardised, with 0 and an indicator where it is missing. A category or a list has
+    A number is standardised, with an indicator if some of it is missing. A category or a list has
     an indicator for each level that these rows have, or for the `most_levels` commonest.
     """
-    parts = [
-        _number(each) if each.kind == "number" else _levels(each, most_levels) for each in columns
-    ]
-
-    def encode(others: Columns, size: int) -> sparse.csr_array:
-        blocks = [part(column) for part, column in zip(parts, others, strict=True)]
-        return sparse.hstack([sparse.csr_array((size, 0)), *blocks], format="csr")
-
-    return encode
+    encodings = []
+    for covariate in columns:
+        if covariate.kind == "number":
+            encodings.append(_standardised_number(covariate))
+        else:
+            encodings.append(Encoding(_commonest(covariate, most_levels), flags_missing=False))
+    return Encoder(encodings)
 
 
-def _number(column: Covariate) -> Callable[[Covariate], sparse.csr_array]:
-    known = column.values[~column.missing]
-    varies = len(known) > 0 and known.min() < known.max()
-    mean, weight = (known.mean(), 1 / known.std()) if varies else (0.0, 0.0)
-    flag_missing = 0 < len(known) < len(column.values)
-
-    def encode(other: Covariate) -> sparse.csr_array:
-        scaled = np.where(other.missing, 0, (other.values - mean) * weight)
-        return sparse.csr_array(
-            np.column_stack([scaled, other.missing] if flag_missing else [scaled])
-        )
-
-    return encode
+def mean_and_spread(values: Floats) -> tuple[float, float] | None:
+    """The mean and standard deviation of the values that are not NaN, or None unless they vary."""
+    known = values[~np.isnan(values)]
+    if len(known) == 0 or known.min() == known.max():
+        return None
+    return known.mean(), known.std()
 
 
-def _levels(column: Covariate, most: int | None) -> Callable[[Covariate], sparse.csr_array]:
-    levels, matrix = column.indicators()
-    commonest = np.sort(np.argsort(-matrix.sum(axis=0), kind="stable")[:most])
-    position = {levels[level]: i for i, level in enumerate(commonest)}
+def _standardised_number(covariate: Covariate) -> Encoding:
+    is_partly_missing = bool(covariate.missing.any() and not covariate.missing.all())
+    statistics = mean_and_spread(covariate.values)
+    if statistics is None:
+        return Encoding(None, is_partly_missing, standardised_by=(0.0, 0.0))
+    mean, spread = statistics
+    return Encoding(None, is_partly_missing, standardised_by=(mean, 1 / spread))
 
-    def encode(other: Covariate) -> sparse.csr_array:
-        names, indicators = other.indicators()
-        places = np.array([position.get(name, -1) for name in names], int)
-        rows = np.flatnonzero(places >= 0)
-        shape = (len(names), len(position))
-        return indicators @ sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), shape)
 
-    return encode
+def _commonest(covariate: Covariate, most: int | None) -> list[str]:
+    """The commonest levels, in their sorted order."""
+    levels, indicators = covariate.indicators()
+    by_count = np.argsort(-indicators.sum(axis=0), kind="stable")
+    return [levels[position] for position in np.sort(by_count[:most])]
+
+
+def _indicators(covariate: Covariate, wanted: Sequence[str]) -> sparse.csr_array:
+    """A column for each wanted level, whether or not it occurs. Other levels get none."""
+    levels, indicators = covariate.indicators()
+    column_of = {level: column for column, level in enumerate(wanted)}
+    columns = np.array([column_of.get(level, -1) for level in levels], int)
+    kept = np.flatnonzero(columns >= 0)
+    shape = (len(levels), len(wanted))
+    return indicators @ sparse.csr_array((np.ones(len(kept)), (kept, columns[kept])), shape)
+
+
+def _one_column(values: Floats) -> sparse.csr_array:
+    return sparse.csr_array(values[:, None])

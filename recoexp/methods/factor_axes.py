@@ -1,6 +1,6 @@
 """A factor method's factors, in a form that does not depend on where its fit happened to end.
 
-A fit fixes only the product P Qᵀ of the users' and the items' factors, which can be turned and
+A fit fixes only the product P Qᵀ of the users' and the items' factors, which can be rotated and
 stretched at will. The product's singular value decomposition has no such freedom.
 """
 
@@ -37,8 +37,8 @@ def factor_axes(method: Method, factors: Factors, *, items_on_left: bool = False
 
     # With right = Q R, the product is (left Rᵀ) Qᵀ, so the large matrix is never formed.
     q, r = np.linalg.qr(right)
-    u, sizes, turn = np.linalg.svd(left @ r.T, full_matrices=False)
-    if not sizes[0]:
+    u, sizes, rotation = np.linalg.svd(left @ r.T, full_matrices=False)
+    if sizes[0] == 0:
         raise FitError("its factors are all 0. Lower the method's `reg` under params.")
     kept = np.flatnonzero(sizes > _NEGLIGIBLE * sizes[0])[:rank]
-    return Axes(u[:, kept], sizes[kept], q @ turn[kept].T)
+    return Axes(u[:, kept], sizes[kept], q @ rotation[kept].T)

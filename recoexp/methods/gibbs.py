@@ -32,47 +32,58 @@ class BayesMF(Method):
     sweeps: Annotated[int, Field(ge=1, le=10**6)] = 100
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
-        kept = np.unique(np.linspace(self.sweeps - 1, self.sweeps // 5, _KEPT_DRAWS).astype(int))
+        evenly_spread = np.linspace(self.sweeps - 1, self.sweeps // 5, _KEPT_DRAWS)
+        kept = np.unique(evenly_spread.astype(int))  # the sweeps whose draws are averaged
         require_room(train, self.rank * len(kept) // 2, "bayes_mf")
         values, mean, unit = standardised(train.values)
         chain = Chain(train, self.rank, np.float32, rng)
         # The mean of the draws' products is one product of their factors laid side by side.
-        sides = [np.zeros((size, 1 + self.rank * len(kept)), np.float32) for size in train.shape]
+        columns = self.rank * len(kept)
+        users = np.zeros((train.shape[0], 1 + columns), np.float32)
+        items = np.zeros((train.shape[1], 1 + columns), np.float32)
         column = 1
         for sweep in range(self.sweeps):
             chain.sweep(values)
             if sweep in kept:
-                for side, draw in zip(sides, (chain.users, chain.items), strict=True):
-                    expected = draw.expected()
-                    side[:, 0] += expected[:, 0]
-                    side[:, column : column + self.rank] = expected[:, 1:]
+                for collected, side in ((users, chain.users), (items, chain.items)):
+                    draw = side.expected()
+                    collected[:, 0] += draw[:, 0]
+                    collected[:, column : column + self.rank] = draw[:, 1:]
                 column += self.rank
-        return as_factors(mean, unit / len(kept), sides[0], sides[1], column - 1)
+        return as_factors(mean, unit / len(kept), users, items, columns)
 
 
 class Chain:
     """The sampler's state, for targets of variance about 1 at the cells of `train`."""
 
     def __init__(self, train: Ratings, rank: int, dtype: DTypeLike, rng: np.random.Generator):
-        self.users = _Side(train.by_user, rank, dtype, rng)
-        self.items = _Side(train.by_item, rank, dtype, rng)
+        self.users = _SideState(train.by_user, rank, dtype, rng)
+        self.items = _SideState(train.by_item, rank, dtype, rng)
         self.noise = np.full(train.shape[0], 0.7)  # each user's standard deviation
         self.fitted = np.zeros(len(train))
-        self._train, self._rank, self._dtype, self._rng = train, rank, dtype, rng
-        self._shape, self._rate = 10.0, 5.0  # of the gamma prior of a user's 1 / noise²
+        self._train = train
+        self._rank = rank
+        self._dtype = dtype
+        self._rng = rng
+        # A user's precision, which is 1 / noise², has a gamma prior with this shape and rate.
+        self._shape = 10.0
+        self._rate = 5.0
 
     def sweep(self, targets: Floats) -> None:
         """Draw the users, the items and the noise, each given the rest."""
         values = targets.astype(self._dtype, copy=False)
-        self.users.draw(values, self.items.values, self.noise[:, None], None)
-        self.items.draw(values, self.users.values, np.ones((1, 1)), 1 / self.noise)
+        # A user's ratings all have that user's noise. An item's have many users' noises, so they
+        # are weighted to have a noise of 1.
+        self.users.draw(values, self.items.values, noise=self.noise[:, None], weights=None)
+        self.items.draw(values, self.users.values, noise=np.ones((1, 1)), weights=1 / self.noise)
         self.fitted = self.factors()(self._train)
         self._draw_noise(np.square(targets - self.fitted))
 
     def _draw_noise(self, squares: Floats) -> None:
-        """Then fit the prior to the draws, by the usual approximation to a gamma's likeliest shape.
+        """Draw each user's noise given the squared errors, and then fit its prior to the draws.
 
-        Two imagined users of precision 1 and 3 keep the prior sound when the real ones are few.
+        The shape is the usual approximation to a gamma's maximum-likelihood shape. Two imagined
+        users, of precision 1 and 3, keep the prior sound when the real ones are few.
         """
         counts = self._train.by_user.counts
         sums = np.bincount(self._train.users, squares, len(counts))
@@ -80,7 +91,8 @@ class Chain:
         self.noise = 1 / np.sqrt(precision)
         drawn = np.append(precision[counts > 0], [1, 3]).clip(max=1e4)
         s = np.log(drawn.mean()) - np.log(drawn).mean()
-        self._shape = float(np.clip((3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s), 2, 100))
+        likeliest_shape = (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s)
+        self._shape = float(np.clip(likeliest_shape, 2, 100))
         self._rate = self._shape / float(drawn.mean())
 
     def factors(self) -> Factors:
@@ -88,19 +100,21 @@ class Chain:
         return as_factors(0.0, 1.0, self.users.values, self.items.values, self._rank)
 
 
-class _Side:
+class _SideState:
     """The users' or the items' effects and factors, with their prior."""
 
     def __init__(
         self, rows: Grouping, rank: int, dtype: DTypeLike, rng: np.random.Generator
     ) -> None:
         self.values = padded(0.1 * rng.standard_normal((len(rows.counts), rank + 1)), dtype)
-        self._rows, self._rng = rows, rng
+        self._rows = rows
+        self._rng = rng
         self._seen = rows.counts > 0
         self._centre = np.zeros(rank + 1)
         self._precision = np.full(rank + 1, 10.0)
 
     def draw(self, targets: Array, other: Array, noise: Floats, weights: Floats | None) -> None:
+        """Draw every row given the other side's values, and then draw the prior."""
         shape = (len(self.values), len(self._centre))
         shocks = self._rng.standard_normal(shape, self.values.dtype) * noise
         penalties = self._precision[None] * noise**2
@@ -115,7 +129,7 @@ class _Side:
         return np.where(self._seen[:, None], self.values[:, : len(self._centre)], self._centre)
 
     def _draw_prior(self) -> None:
-        """From a normal-gamma hyperprior with the weight of one row at 0."""
+        """Draw the prior's mean and precision. Their normal-gamma prior weighs as one row at 0."""
         seen = self.values[self._seen, : len(self._centre)].astype(np.float64)
         weight = len(seen) + 1
         centre = seen.sum(axis=0) / weight

@@ -17,11 +17,11 @@ from recoexp.data.splits import can_split, holdout
 from recoexp.methods.base import Method, NonNegative, Positive, Predictor, Rank, standardised
 from recoexp.methods.baselines import Bias, Effects
 from recoexp.numerics.convergence import DivergedError
-from recoexp.numerics.factors import Factors, require_room
+from recoexp.numerics.factors import Factors, plain_factors, require_room
 from recoexp.numerics.vectors import padded
 from recoexp.seeds import library_seed
 
-_INNER_SHARE = 0.1
+_HELD_SHARE = 0.1  # of the training ratings, on which the map from scores to ratings is learned
 _MAP_PENALTY = 10
 _FURTHER_ITERATIONS = 2
 
@@ -54,33 +54,35 @@ class ImplicitALS(Method):
             random_state=library_seed(rng),
         )
         weights: Array = np.zeros(3)
-        if can_split(_INNER_SHARE, len(train)):
-            inner, held = map(train.take, holdout(len(train), _INNER_SHARE, rng))
-            first = _scorer(model, inner)
-            x, y = _inputs(*first, held), first[0].residuals(held)
+        if can_split(_HELD_SHARE, len(train)):
+            inner_rows, held_rows = holdout(len(train), _HELD_SHARE, rng)
+            inner_baseline, inner_scores = _fit_to_residuals(model, train.take(inner_rows))
+            held = train.take(held_rows)
+            x = _map_inputs(inner_baseline, inner_scores, held)
+            y = inner_baseline.residuals(held)
             weights = np.linalg.solve(x.T @ x + _MAP_PENALTY * np.eye(3), x.T @ y)
             model.iterations = _FURTHER_ITERATIONS  # the next fit goes on from these factors
-        baseline, scores = _scorer(model, train)
+        baseline, scores = _fit_to_residuals(model, train)
 
         def predict(pairs: Pairs) -> Floats:
-            correction = (_inputs(baseline, scores, pairs) * weights).sum(axis=1)
+            correction = (_map_inputs(baseline, scores, pairs) * weights).sum(axis=1)
             return mean + unit * (baseline(pairs) + correction)
 
         return predict
 
 
-def _scorer(model: AlternatingLeastSquares, train: Ratings) -> tuple[Effects, Factors]:
+def _fit_to_residuals(model: AlternatingLeastSquares, train: Ratings) -> tuple[Effects, Factors]:
     baseline = Bias().fit(train)
     _fit(model, _matrix(train, baseline.residuals(train)))
     return baseline, _factors(model.user_factors, model.item_factors)
 
 
-def _inputs(baseline: Effects, scores: Factors, pairs: Pairs) -> Floats:
+def _map_inputs(baseline: Effects, scores: Factors, pairs: Pairs) -> Floats:
     return np.column_stack([np.ones(len(pairs)), baseline(pairs) - baseline.mean, scores(pairs)])
 
 
 class _LikesModel(Method):
-    """Trained on likes alone, because the library reads every stored entry as one."""
+    """A model that is given only the likes, as the library takes every stored entry for a like."""
 
     gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
     has_factors: ClassVar[bool] = True
@@ -101,7 +103,8 @@ class _LikesModel(Method):
         scores = _factors(model.user_factors, model.item_factors)
         # The library scores an item with no like 0, which can be above all the liked ones.
         bound = np.abs(scores.users).sum(axis=1).max() * np.abs(scores.items).max()
-        scores.item_effects[np.bincount(likes.indices, minlength=m) == 0] = -1 - bound
+        has_no_like = np.bincount(likes.indices, minlength=m) == 0
+        scores.item_effects[has_no_like] = -1 - bound
         return scores
 
 
@@ -161,5 +164,4 @@ def _matrix(train: Ratings, values: Array) -> sparse.csr_matrix:
 
 
 def _factors(users: Array, items: Array) -> Factors:
-    effects = np.zeros(len(users)), np.zeros(len(items))
-    return Factors(0.0, 1.0, *effects, padded(users), padded(items))
+    return plain_factors(padded(users), padded(items))

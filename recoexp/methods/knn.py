@@ -35,138 +35,185 @@ class KNN(Method):
         baseline = Bias().fit(train)
         residuals = baseline.residuals(train)
         compared = residuals if self.similarity == "pearson" else train.values
-        compared = (compared / (np.abs(compared).max() or 1)).astype(np.float32)
+        largest = np.abs(compared).max() or 1  # dividing by it keeps squares within float32
+        compared = (compared / largest).astype(np.float32)
         rows, links = train.by_item, train.by_user
         if self.by == "user":
             rows, links = links, rows
         x, y = compared.take(rows.order), compared.take(links.order)
-        own = np.stack([x, x * x, np.ones_like(x), np.ones_like(x)], axis=1)
-        linked = np.stack([y, np.ones_like(y), y * y, np.ones_like(y)], axis=1)
-        return _Neighbours(self, baseline, rows, own, links, linked, residuals.take(links.order))
+        row_terms = np.stack([x, x * x, np.ones_like(x), np.ones_like(x)], axis=1)
+        link_terms = np.stack([y, np.ones_like(y), y * y, np.ones_like(y)], axis=1)
+        link_residuals = residuals.take(links.order)
+        return _Neighbours(self, baseline, rows, row_terms, links, link_terms, link_residuals)
 
 
 @dataclass(frozen=True, eq=False)
 class _Neighbours:
-    """`rows` are what is compared, say items, and `links` are then the users' ratings."""
+    """The predictor. With `by: item`, `rows` are the items' ratings and `links` are the users'.
+
+    Rows are compared with each other through the links that they share. An entry of `row_terms` is
+    (x, x², 1, 1) and one of `link_terms` is (y, 1, y², 1), so their products add up to the four
+    sums that a similarity needs: Σ xy, Σ x², Σ y² and the count c.
+    """
 
     method: KNN
     baseline: Effects
     rows: Grouping
-    own: Array
+    row_terms: Array
     links: Grouping
-    linked: Array
-    residuals: Floats
+    link_terms: Array
+    link_residuals: Floats
 
     def __call__(self, pairs: Pairs) -> Floats:
         method = self.method
-        sides = (pairs.items, pairs.users) if method.by == "item" else (pairs.users, pairs.items)
-        asked = group(*sides, len(self.rows.counts))
-        settings = (method.k, np.float32(method.shrinkage), float(method.damping))
         size = len(self.rows.counts)
-        weights, similar = np.zeros((2, size), np.float32)
-        room = (np.zeros((size, 4), np.float32), similar, weights, weights.view(np.int32))
-        ratings = (self.rows[:2], self.own, self.links[:2], self.linked, self.residuals)
+        if method.by == "item":
+            asked = group(pairs.items, pairs.users, size)
+        else:
+            asked = group(pairs.users, pairs.items, size)
+        sums = np.zeros((size, 4), np.float32)
+        weights, similarities = np.zeros((2, size), np.float32)
         adjustments = np.zeros(len(pairs))
-        _adjust(asked[:2], *ratings, *settings, room, adjustments)
+        _adjust(
+            (asked.starts, asked.others),
+            (self.rows.starts, self.rows.others),
+            self.row_terms,
+            (self.links.starts, self.links.others),
+            self.link_terms,
+            self.link_residuals,
+            method.k,
+            np.float32(method.shrinkage),
+            float(method.damping),
+            (sums, similarities, weights, weights.view(np.int32)),
+            adjustments,
+        )
         result = self.baseline(pairs)
         result[asked.order] += adjustments
         return result
 
 
-Grouped = tuple[Array, Array]  # each row's start, and each entry's other side
+Grouped = tuple[Array, Array]  # a Grouping's `starts` and `others`
 
 
 @kernel
 def _adjust(
     asked: Grouped,
     rows: Grouped,
-    own: Array,
+    row_terms: Array,
     links: Grouped,
-    linked: Array,
+    link_terms: Array,
     residuals: Floats,
     k: int,
     shrinkage: float,
     damping: float,
-    room: tuple[Array, Array, Array, Array],
+    workspace: tuple[Array, Array, Array, Array],
     result: Floats,
 ) -> None:
-    """The weighted mean of neighbours' residuals for each pair asked, row by row."""
-    sums, similar, weights, bits = room
+    """Fill `result` with the weighted mean of the neighbours' residuals for each pair asked."""
+    asked_starts, asked_links = asked
+    link_starts, link_rows = links
+    sums, similarities, weights, bits = workspace
     for row in range(len(sums)):
-        if asked[0][row] == asked[0][row + 1]:
+        if asked_starts[row] == asked_starts[row + 1]:
             continue
-        # In a large sparse matrix, a pass over all the others would cost more than the sums did.
-        dense = 8 * _compare(row, rows, own, links, linked, sums, np.bool_(True)) > len(sums)
-        for j in range(np.uint32(len(sums) * dense)):
-            similar[j] = _similarity(sums, j, shrinkage)
-            sums[j, 0] = sums[j, 1] = sums[j, 2] = sums[j, 3] = 0
-        for query in range(asked[0][row], asked[0][row + 1]):
-            first, last = links[0][asked[1][query]], links[0][asked[1][query] + 1]
-            for e in range(np.uint32(last - first)):
-                met = np.uint32(links[1][np.uint32(first) + e])
-                weights[e] = similar[met] if dense else _similarity(sums, met, shrinkage)
-            result[query] = _weighted_mean(
-                weights, bits, residuals, first, last - first, k, damping
-            )
+        steps = _compare(row, rows, row_terms, links, link_terms, sums, np.bool_(True))
+        # In a large sparse matrix, a pass over all other rows would cost more than the sums did.
+        # There, similarities are found as they are needed, and only the sums used are cleared.
+        dense = 8 * steps > len(sums)
+        if dense:
+            for j in range(np.uint32(len(sums))):
+                similarities[j] = _similarity(sums, j, shrinkage)
+                sums[j, 0] = sums[j, 1] = sums[j, 2] = sums[j, 3] = 0
+        for query in range(asked_starts[row], asked_starts[row + 1]):
+            link = asked_links[query]
+            first = link_starts[link]
+            count = link_starts[link + 1] - first
+            for e in range(np.uint32(count)):
+                neighbour = np.uint32(link_rows[np.uint32(first) + e])
+                if dense:
+                    weights[e] = similarities[neighbour]
+                else:
+                    weights[e] = _similarity(sums, neighbour, shrinkage)
+            result[query] = _weighted_mean(weights, bits, residuals, first, count, k, damping)
         if not dense:
-            _compare(row, rows, own, links, linked, sums, np.bool_(False))
+            _compare(row, rows, row_terms, links, link_terms, sums, np.bool_(False))
 
 
 @helper
 def _compare(
-    row: int, rows: Grouped, own: Array, links: Grouped, linked: Array, sums: Array, add: np.bool_
+    row: int,
+    rows: Grouped,
+    row_terms: Array,
+    links: Grouped,
+    link_terms: Array,
+    sums: Array,
+    add: np.bool_,
 ) -> int:
-    """Add this row's comparison with all others to `sums`, or clear it. Returns the steps taken.
+    """Add this row's comparisons with all other rows to `sums`, and return the steps taken.
 
-    An entry of `own` is (x, x², 1, 1) and one of `linked` is (y, 1, y², 1), so their products add
-    up to (Σ xy, Σ x², Σ y², c).
+    If `add` is false, this clears the same entries of `sums`.
     """
+    row_starts, row_links = rows
+    link_starts, link_rows = links
     steps = 0
-    for entry in range(rows[0][row], rows[0][row + 1]):
-        link, x = rows[1][entry], load4(own, entry, 0)
-        steps += links[0][link + 1] - links[0][link]
-        for e in range(np.uint32(links[0][link]), np.uint32(links[0][link + 1])):
-            j = np.uint32(links[1][e])
-            store(sums, j, 0, load4(sums, j, 0) + x * load4(linked, e, 0) if add else x - x)
+    for entry in range(row_starts[row], row_starts[row + 1]):
+        link = row_links[entry]
+        x = load4(row_terms, entry, 0)
+        steps += link_starts[link + 1] - link_starts[link]
+        for e in range(np.uint32(link_starts[link]), np.uint32(link_starts[link + 1])):
+            j = np.uint32(link_rows[e])
+            if add:
+                store(sums, j, 0, load4(sums, j, 0) + x * load4(link_terms, e, 0))
+            else:
+                store(sums, j, 0, x - x)  # four zeros
     sums[row, 0] = 0  # a row is not its own neighbour
     return steps
 
 
 @helper
 def _similarity(sums: Array, j: int, shrinkage: float) -> np.float32:
-    """0 unless it is positive and rests on two ratings or more."""
+    """The shrunk similarity to row j. It is 0 unless it is positive and rests on two ratings."""
     extra = sums[j, 3] - np.float32(1)
     value = sums[j, 0] * extra / (np.sqrt(sums[j, 1] * sums[j, 2]) * (extra + shrinkage))
-    return value if (value > 0) & (value < 2) else np.float32(0)
+    is_usable = (value > 0) & (value < 2)  # dividing by 0 gives NaN or infinity, which fail this
+    return value if is_usable else np.float32(0)
 
 
 @helper
 def _weighted_mean(
     weights: Array, bits: Array, values: Floats, first: int, count: int, k: int, damping: float
 ) -> float:
-    """Over the k largest weights. Those tied for the last places share them equally.
+    """The mean of the values with the k largest weights. Ties for the last places share them.
 
-    The k-th is found by bisection on the weights' `bits`, which sort as non-negative floats do.
+    The k-th weight is found by bisection on the weights' `bits`, which sort as non-negative floats
+    do. `reached` weights are at or above `cut`, and `above` weights are at or above `high`.
     """
-    cut, above, reached = 1, 0, _count_from(bits, count, np.int64(1))
+    cut, above = 1, 0
+    reached = _count_at_least(bits, count, np.int64(1))
+    high = 1 << 30  # the bits of 2.0
+    while reached > k and high - cut > 1:
+        middle = (cut + high) >> 1
+        found = _count_at_least(bits, count, middle)
+        if found >= k:
+            cut, reached = middle, found
+        else:
+            high, above = middle, found
+    share = 1.0  # of each weight that equals the cut
     if reached > k:
-        high = 1 << 30  # the bits of 2.0
-        while reached > k and high - cut > 1:
-            middle = (cut + high) >> 1
-            found = _count_from(bits, count, middle)
-            cut, reached = (middle, found) if found >= k else (cut, reached)
-            high, above = (high, above) if found >= k else (middle, found)
-    share = (k - above) / (reached - above) if reached > k else 1.0
+        share = (k - above) / (reached - above)
     numerator, denominator = 0.0, damping
     for e in range(np.uint32(count)):
+        # This multiplies by the comparisons, because the CPU could not predict a branch on them.
         weight = weights[e] * ((bits[e] > cut) + share * (bits[e] == cut))
         numerator += weight * values[np.uint32(first) + e]
         denominator += weight
-    return numerator / denominator if denominator > 0 else 0.0
+    if denominator > 0:
+        return numerator / denominator
+    return 0.0
 
 
 @helper
-def _count_from(bits: Array, count: int, cut: Any) -> Any:
+def _count_at_least(bits: Array, count: int, cut: Any) -> Any:
     found = np.int32(0)
     for e in range(np.uint32(count)):
         found = np.int32(found + (bits[e] >= np.int32(cut)))

@@ -41,35 +41,40 @@ _STEPS: dict[str, Callable[[], list[Any]]] = {
     "svm": lambda: [svm.SVR()],
     "network": lambda: [neural_network.MLPRegressor(hidden_layer_sizes=(32,), alpha=1.0)],
 }
-_OURS = {"random_state", "n_jobs", "verbose"}
+_SET_BY_RECOEXP = {"random_state", "n_jobs", "verbose"}
 _LARGEST_BATCH = 200
 
 
 def parameters(learner: str) -> list[str]:
-    return sorted({name for step in _STEPS[learner]() for name in step.get_params()} - _OURS)
+    """The names of the learner's parameters that a config may set."""
+    names = set()
+    for step in _STEPS[learner]():
+        names.update(step.get_params())
+    return sorted(names - _SET_BY_RECOEXP)
 
 
 def steps(learner: str, params: dict[str, Any], seed: int = 0) -> list[Any]:
     """The learner's transformer, if it has one, and its estimator."""
     made = _STEPS[learner]()
+    given = params | {"random_state": seed}
     for step in made:
-        given = params | {"random_state": seed}
         step.set_params(**{name: given[name] for name in step.get_params() if name in given})
     return made
 
 
 def pipeline(learner: str, params: dict[str, Any], seed: int, x: np.ndarray) -> Pipeline:
-    """The learner for the training inputs `x`. Curves bend numbers, and leave indicators alone."""
-    *bends, estimator = steps(learner, params, seed)
+    """The learner, set up for the training inputs `x`."""
+    *transformers, estimator = steps(learner, params, seed)
     if learner == "neighbours":
         estimator.n_neighbors = min(estimator.n_neighbors, len(x))
     if learner == "network" and estimator.batch_size == "auto":
         estimator.batch_size = _even_batch_size(len(x))
-    numbers = [j for j, column in enumerate(x.T) if len(np.unique(column)) > 2] if bends else []
-    front = [
-        ColumnTransformer([("bent", bend, numbers)], remainder="passthrough") for bend in bends
-    ]
-    return make_pipeline(*front, estimator)
+    if not transformers:
+        return make_pipeline(estimator)
+    # Polynomials and splines apply to numbers, and leave indicators alone.
+    numbers = [j for j, column in enumerate(x.T) if len(np.unique(column)) > 2]
+    curves = ColumnTransformer([("curves", transformers[0], numbers)], remainder="passthrough")
+    return make_pipeline(curves, estimator)
 
 
 def _even_batch_size(rows: int) -> int:

@@ -51,16 +51,19 @@ class Linear(Method):
         x = design(train)
         if self.penalty == "none":
             weights = _unpenalised(x, y, train)
+        elif self.penalty == "ridge":
+            weights = ridge(x, y, self.reg)
         else:
-            weights = ridge(x, y, self.reg) if self.penalty == "ridge" else _lasso(x, y, self.reg)
+            weights = _lasso(x, y, self.reg)
         intercept = -(x @ weights).mean()
         return lambda pairs: mean + unit * (intercept + design(pairs) @ weights)
 
 
 def ridge(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
-    """The β that minimises |y − α − xβ|² + reg · |β|² with a free α; the shortest, if several do.
+    """The β that minimises |y − α − xβ|² + reg · |β|² with a free α.
 
-    Columns are centred inside the operator, so that x stays sparse.
+    If several do, this is the shortest. The columns are centred inside the operator, so that x
+    stays sparse.
     """
     if x.shape[1] == 0:
         return np.zeros(0)
@@ -79,13 +82,14 @@ def ridge(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
 
 
 def _unpenalised(x: sparse.csr_array, y: Floats, train: Ratings) -> Floats:
-    """Of all least-squares solutions, one near that of the covariates alone."""
+    """There are many least-squares solutions. This is one near the fit of the covariates alone."""
     n, m = train.shape
     weights = np.zeros(x.shape[1])
     weights[n + m :] = ridge(x[:, n + m :], y, 1.0)
     # Columns of unit length make the iteration converge in far fewer steps.
     lengths = np.sqrt(np.maximum(x.power(2).sum(axis=0), 1))
     weights += ridge(x.multiply(1 / lengths).tocsr(), y - x @ weights, 0.0) / lengths
+    # An unseen user or item gets the mean effect.
     for effects, rows in ((weights[:n], train.by_user), (weights[n : n + m], train.by_item)):
         effects[rows.counts == 0] = np.average(effects, weights=rows.counts)
     return weights
@@ -93,13 +97,14 @@ def _unpenalised(x: sparse.csr_array, y: Floats, train: Ratings) -> Floats:
 
 def _lasso(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
     columns = x.tocsc()
-    columns.indices, columns.indptr = (
-        a.astype(np.int32) for a in (columns.indices, columns.indptr)
-    )
-    return Lasso(alpha=reg / (2 * len(y)), tol=1e-6, max_iter=5000).fit(columns, y).coef_
+    columns.indices = columns.indices.astype(np.int32)  # scikit-learn takes no other type
+    columns.indptr = columns.indptr.astype(np.int32)
+    model = Lasso(alpha=reg / (2 * len(y)), tol=1e-6, max_iter=5000)
+    return model.fit(columns, y).coef_
 
 
 def _indicators(pairs: Pairs) -> sparse.csr_array:
+    """A row for each pair, with a 1 in its user's column and a 1 in its item's."""
     n, m = pairs.shape
     columns = np.column_stack([pairs.users, n + pairs.items]).ravel()
     starts = np.arange(0, len(columns) + 1, 2)

@@ -44,8 +44,10 @@ class LogisticMF(Method):
         require_room(train, 2 * self.rank, "logistic_mf")
         # Ratings that were adjusted for covariates can lie outside [0, 1].
         train = train.with_values(np.clip(train.values, 0, 1))
-        seen = [rows.counts > 0 for rows in (train.by_user, train.by_item)]
-        u, v = (0.1 * rng.standard_normal((len(side), self.rank)) * side[:, None] for side in seen)
+        n, m = train.shape
+        seen_users, seen_items = train.by_user.counts > 0, train.by_item.counts > 0
+        u = 0.1 * rng.standard_normal((n, self.rank)) * seen_users[:, None]
+        v = 0.1 * rng.standard_normal((m, self.rank)) * seen_items[:, None]
         eta = self.eta
         value = objective(train, u, v, self.reg)
         for _ in range(self.max_iter):
@@ -55,14 +57,24 @@ class LogisticMF(Method):
                 if gain >= 0:
                     break
                 eta /= 2
-            u, v, value = u + eta * du, v + eta * dv, value + gain
+            u = u + eta * du
+            v = v + eta * dv
+            value += gain
             if gain < self.tol:
                 break
         else:
             warn_unconverged(f"it reached max_iter = {self.max_iter}")
-        effects = np.zeros(len(u)), np.zeros(len(v))
-        factors = padded(u, np.float64), padded(v, np.float64)
-        return Probabilities(0.0, 1.0, *effects, *factors, seen[0], seen[1], Bias().fit(train))
+        return Probabilities(
+            mean=0.0,
+            unit=1.0,
+            user_effects=np.zeros(n),
+            item_effects=np.zeros(m),
+            users=padded(u, np.float64),
+            items=padded(v, np.float64),
+            seen_users=seen_users,
+            seen_items=seen_items,
+            baseline=Bias().fit(train),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +98,7 @@ def objective(train: Ratings, u: Array, v: Array, reg: float) -> float:
 
 
 def gradient(train: Ratings, u: Array, v: Array, reg: float) -> tuple[Array, Array]:
+    """The derivatives of `objective` in u and in v."""
     errors = train.matrix(train.values - special.expit(_logits(train, u, v)))
     return errors @ v - reg * u, errors.T @ u - reg * v
 

@@ -15,7 +15,8 @@ BLOCK = 200
 _FIRST_PENALTY = 5.0
 _LOG_RATIO_LIMIT = 12.0
 _MOST_STEPS = 200
-_LEVEL_SLOPE = 1e-4  # of the criterion for each effect, where the search has run into rounding
+# A search that stops where the criterion is this flat has only run into rounding error.
+_FLAT_SLOPE = 1e-4
 
 
 class RandomEffects(Method):
@@ -38,17 +39,21 @@ class RandomEffects(Method):
 
 
 def _solve(train: Ratings, penalties: Floats) -> tuple[Effects, Effects]:
-    """The mixed-model equations, by linearity: the effects for y − μ are those for y less μ times
-    those for 1, and μ makes the residuals sum to 0. Returns the solution, and the effects for 1."""
+    """Solve the mixed-model equations. Return the solution, and the effects fitted to a constant 1.
+
+    Ridge effects are linear in their target, so those for y − μ are those for y less μ times those
+    for 1. μ is the value that makes the residuals sum to 0.
+    """
     of_y = Effects(0.0, *ridge_effects(train, train.values, *penalties))
     of_one = Effects(0.0, *ridge_effects(train, np.ones(len(train)), *penalties))
     centre = float(of_y.residuals(train).sum() / (1 - of_one(train)).sum())
-    users, items = of_y.users - centre * of_one.users, of_y.items - centre * of_one.items
+    users = of_y.users - centre * of_one.users
+    items = of_y.items - centre * of_one.items
     return Effects(centre, users, items), of_one
 
 
 def reml_penalties(train: Ratings) -> Floats:
-    """The noise's variance over the users' and over the items', by the profiled REML criterion."""
+    """The REML estimates of noise variance / user variance and noise variance / item variance."""
     best = optimize.minimize(
         _Criterion(train),
         np.log([_FIRST_PENALTY, _FIRST_PENALTY]),
@@ -58,13 +63,15 @@ def reml_penalties(train: Ratings) -> Floats:
         options={"ftol": 1e-13, "gtol": 1e-6, "maxiter": _MOST_STEPS},
     )
     inside = np.abs(best.x) < _LOG_RATIO_LIMIT
-    if not best.success and (np.abs(best.jac[inside]) > _LEVEL_SLOPE).any():
+    if not best.success and (np.abs(best.jac[inside]) > _FLAT_SLOPE).any():
         warn_unconverged("the search for the REML variances stopped short of their best values")
     return np.exp(best.x)
 
 
 class _Criterion:
-    """log|C| + log g − Σ q_k log λ_k + (N − 1) log PRSS, and its gradient in log λ, over Σ q_k.
+    """The profiled REML criterion as a function of log λ, with its gradient.
+
+    It is log|C| + log g − Σ q_k log λ_k + (N − 1) log PRSS, divided by Σ q_k.
 
     C is the matrix of the mixed-model equations without the intercept, and q_k the number of
     effects on side k. PRSS is the penalised residual sum of squares. g is the same for a fit of
@@ -73,13 +80,15 @@ class _Criterion:
 
     def __init__(self, train: Ratings) -> None:
         self.train = train
-        seen = train.by_user.counts > 0, train.by_item.counts > 0
-        self.sizes = np.array([side.sum() for side in seen])
-        rated = train.matrix(np.ones(len(train)))[seen[0]][:, seen[1]]
-        if self.sizes[0] >= self.sizes[1]:
-            self.larger_first, self.determinant = [0, 1], _LogDeterminant(rated)
-        else:
-            self.larger_first, self.determinant = [1, 0], _LogDeterminant(rated.T)
+        seen_users, seen_items = train.by_user.counts > 0, train.by_item.counts > 0
+        self.sizes = np.array([seen_users.sum(), seen_items.sum()])
+        rated = train.matrix(np.ones(len(train)))[seen_users][:, seen_items]
+        # The determinant wants the larger side as its rows.
+        self.larger_first = [0, 1]
+        if self.sizes[0] < self.sizes[1]:
+            self.larger_first = [1, 0]
+            rated = rated.T
+        self.determinant = _LogDeterminant(rated)
 
     def __call__(self, logs: Floats) -> tuple[float, Floats]:
         train, penalties = self.train, np.exp(logs)
@@ -90,7 +99,8 @@ class _Criterion:
         log_det, traces = self.determinant(*penalties[self.larger_first])
         value = log_det + np.log(g) - self.sizes @ logs + (len(train) - 1) * np.log(prss)
         slopes = traces[self.larger_first] + squares_one / g + (len(train) - 1) * squares_y / prss
-        return value / self.sizes.sum(), (penalties * slopes - self.sizes) / self.sizes.sum()
+        gradient = penalties * slopes - self.sizes
+        return value / self.sizes.sum(), gradient / self.sizes.sum()
 
 
 def _squares(effects: Effects) -> Floats:
@@ -119,12 +129,14 @@ class _LogDeterminant:
 
     def __call__(self, row_penalty: float, column_penalty: float) -> tuple[float, Floats]:
         d = self.counts + row_penalty
-        log_det, traces = np.log(d).sum(), np.array([(1 / d).sum(), 0.0])
+        log_det = np.log(d).sum()
+        traces = np.array([(1 / d).sum(), 0.0])
         for rows, w in self.blocks:
             scaled = sparse.diags_array(1 / d[rows]) @ w
             s = np.diag(w.sum(axis=0) + column_penalty) - (w.T @ scaled).toarray()
             factor = linalg.cho_factor(s)
             inverse = linalg.cho_solve(factor, np.eye(len(s)))
             log_det += 2 * np.log(np.diag(factor[0])).sum()
-            traces += ((scaled.T @ scaled).toarray() * inverse).sum(), np.trace(inverse)
+            traces[0] += ((scaled.T @ scaled).toarray() * inverse).sum()
+            traces[1] += np.trace(inverse)
         return log_det, traces

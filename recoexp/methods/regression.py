@@ -76,31 +76,37 @@ class Regression(Method):
             return np.hstack([summaries, covariates.toarray()])
 
         summaries = _out_of_fold(train, rng)
-        # A count of 0 can lie far below all that the learner saw, where a line says nothing.
-        seen = summaries.min(axis=0), summaries.max(axis=0)
+        # An unseen user's count of 0 can lie far below all that the learner saw, so the inputs
+        # of a prediction are clipped to the range of training.
+        lowest, highest = summaries.min(axis=0), summaries.max(axis=0)
         x = inputs(train, summaries)
         scaler = StandardScaler().fit(x)
         x = scaler.transform(x)
         parts = np.array_split(rng.permutation(len(train)), self.chunks)
         params = self._learner_params(train)
-        models = [
-            self._learn(x[part], train.values[part], params, rng) for part in map(np.sort, parts)
-        ]
+        models = []
+        for part in parts:
+            rows = np.sort(part)
+            models.append(self._learn(x[rows], train.values[rows], params, rng))
 
         def predict(pairs: Pairs) -> Floats:
-            scaled = scaler.transform(inputs(pairs, _summaries(train, pairs).clip(*seen)))
+            clipped = _summaries(train, pairs).clip(lowest, highest)
+            scaled = scaler.transform(inputs(pairs, clipped))
             return np.mean([model(scaled) for model in models], axis=0)
 
         return predict
 
     def _learner_params(self, train: Ratings) -> dict[str, Any]:
-        """scikit-learn picks its search for neighbours by the numbers of rows and columns, and more
-        rows show more levels. Here the choice goes by the levels of the whole data set."""
+        """The learner's parameters, with a fixed choice of how to search for neighbours.
+
+        scikit-learn would choose by the numbers of rows and columns, and a sweep would take the
+        switch for an effect of size. This choice goes by the levels of the whole data set.
+        """
         params = dict(self.model_extra or {})
         if self.learner == "neighbours" and not params.keys() & {"algorithm", "metric", "p"}:
             known = train.covariates
             covariates = (*known.users, *known.items, *known.rows)
-            width = sum(max(len(each.labels), 1) for each in covariates)
+            width = sum(max(len(covariate.labels), 1) for covariate in covariates)
             params["algorithm"] = "kd_tree" if width <= _WIDEST_FOR_TREE else "brute"
         return params
 
@@ -111,13 +117,7 @@ class Regression(Method):
         if np.ptp(y) == 0:
             return lambda rows: np.full(len(rows), y[0])
         if self.learner == "logistic":
-            # Adjusted ratings and point predictions lie between 0 and 1, so each row counts
-            # as a like with its own weight, and as a dislike with the rest.
-            weights = np.append(y, 1 - y).clip(0, 1)
-            used = np.flatnonzero(weights)
-            weighted = {f"{model.steps[-1][0]}__sample_weight": weights[used]}
-            model.fit(x[used % len(y)], used < len(y), **weighted)
-            return lambda rows: model.predict_proba(rows)[:, 1]
+            return _learn_probabilities(model, x, y)
         targets, mean, unit = standardised(y)
         try:
             model.fit(x, targets)
@@ -128,12 +128,26 @@ class Regression(Method):
         return lambda rows: mean + unit * model.predict(rows)
 
 
+def _learn_probabilities(model: Any, x: Floats, y: Floats) -> Callable[[Floats], Any]:
+    """Fit a classifier to ratings that can lie between 0 and 1, as adjusted ratings do.
+
+    Each row counts as a like with its rating as the weight, and as a dislike with the rest.
+    """
+    weights = np.append(y, 1 - y).clip(0, 1)
+    used = np.flatnonzero(weights)
+    is_like = used < len(y)
+    estimator_name = model.steps[-1][0]
+    model.fit(x[used % len(y)], is_like, **{f"{estimator_name}__sample_weight": weights[used]})
+    return lambda rows: model.predict_proba(rows)[:, 1]
+
+
 def _out_of_fold(train: Ratings, rng: np.random.Generator) -> Floats:
+    """Each training rating's summaries, computed from the folds that it is not in."""
     assignment = folds(len(train), _FOLDS, rng)
-    parts = [
-        _summaries(train, train.take(assignment == fold), assignment != fold)
-        for fold in range(_FOLDS)
-    ]
+    parts = []
+    for fold in range(_FOLDS):
+        in_fold = assignment == fold
+        parts.append(_summaries(train, train.take(in_fold), used=~in_fold))
     result = np.empty((len(train), parts[0].shape[1]))
     result[np.argsort(assignment, kind="stable")] = np.vstack(parts)
     return result
@@ -141,13 +155,17 @@ def _out_of_fold(train: Ratings, rng: np.random.Generator) -> Floats:
 
 def _summaries(train: Ratings, pairs: Pairs, used: Array | None = None) -> Floats:
     """Each pair's user mean, user count, item mean and item count over the `used` ratings."""
-    if train.shape == (1, 1):  # a plain table; the constant keeps a table with no covariate legal
-        return np.zeros((len(pairs), 0 if train.covariates.names else 1))
-    weights = np.ones(len(train)) if used is None else used.astype(np.float64)
+    if train.is_table:
+        if train.covariates.names:
+            return np.zeros((len(pairs), 0))
+        return np.zeros((len(pairs), 1))  # a learner needs at least one column
+    weights = np.ones(len(train))
+    if used is not None:
+        weights = used.astype(np.float64)
     centred = train.values - train.values.mean()
     columns = []
-    sides = zip((train.users, train.items), (pairs.users, pairs.items), train.shape, strict=True)
-    for codes, asked, size in sides:
+    n, m = train.shape
+    for codes, asked, size in ((train.users, pairs.users, n), (train.items, pairs.items, m)):
         counts = np.bincount(codes, weights, size)
         means = np.bincount(codes, weights * centred, size) / (counts + _PRIOR_RATINGS)
         columns += [means[asked], np.log1p(counts[asked])]

@@ -16,7 +16,10 @@ BATCH = 16
 # Ratings are laid out by user, and shuffled within windows of this many, whose users' factors
 # stay in the CPU's cache. Each epoch takes the windows in a new order.
 WINDOW = 1 << 17
-_CACHED_ITEMS = 4096
+_CACHED_ITEMS = 4096  # with more items, their factors do not stay in the cache
+# The columns of a user's or an item's state. A λ is one rating's share of a penalty, and its decay
+# is 1 / (1 + step · λ).
+_EFFECT, _EFFECT_LAMBDA, _FACTOR_LAMBDA, _EFFECT_DECAY, _FACTOR_DECAY = range(5)
 # In standard deviations, at the first step. No error on an ordinary scale of stars is this large.
 _LARGEST_ERROR = 5.0
 
@@ -50,43 +53,55 @@ class SGD(Method):
         order = rng.permutation(train.shape[0])  # or a window would hold users of one kind
         rows = train.matrix(values.astype(np.float32))[order]
         counts = np.diff(rows.indptr)
-        stream = np.arange(len(order), dtype=np.int32).repeat(counts), rows.indices, rows.data
-        shuffle_windows(*stream, rng.random(len(train)))
-        users = self._start(counts, rng)
-        items = self._start(np.bincount(train.items, minlength=train.shape[1]), rng)
+        users = np.arange(len(order), dtype=np.int32).repeat(counts)
+        items, targets = rows.indices, rows.data
+        shuffle_windows(users, items, targets, rng.random(len(train)))
+        p, user_state = self._start(counts, rng)
+        q, item_state = self._start(np.bincount(train.items, minlength=train.shape[1]), rng)
         floor = np.float32(0 if self.nonnegative else -np.inf)
         limit = np.float32(self.learning_rate * _LARGEST_ERROR)
         for epoch in range(self.epochs):
             step = np.float32(self.learning_rate * (1 - epoch / self.epochs))
             batches = _batches(len(train), rng)
-            descend(batches, *stream, *users, *items, step, limit, floor)
-        p, state = (each[np.argsort(order)] for each in users)
-        return Factors(mean, unit, state[:, 0], items[1][:, 0], p, items[0])
+            descend(
+                batches, users, items, targets, p, user_state, q, item_state, step, limit, floor
+            )
+        unshuffle = np.argsort(order)
+        p, user_state = p[unshuffle], user_state[unshuffle]
+        return Factors(mean, unit, user_state[:, _EFFECT], item_state[:, _EFFECT], p, q)
 
     def _start(self, counts: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Factors, and for each row its effect and one rating's share of its two penalties."""
+        """The first factors and the first state of the users, or of the items."""
         factors = random_factors(counts, self.rank, 0.1, rng)
+        share = 1 / np.maximum(counts, 1)
+        factor_penalty = self.reg * share + self.reg_per_rating
         if self.nonnegative:
             np.abs(factors, out=factors)
-        share = 1 / np.maximum(counts, 1)
+            factor_penalty /= 2
         state = np.zeros((len(counts), 5), np.float32)
-        state[:, 1] = self.reg_bias * share
-        state[:, 2] = (self.reg * share + self.reg_per_rating) / (2 if self.nonnegative else 1)
+        state[:, _EFFECT_LAMBDA] = self.reg_bias * share
+        state[:, _FACTOR_LAMBDA] = factor_penalty
         return factors, state
 
 
 def _batches(count: int, rng: np.random.Generator) -> Array:
     """Where each batch of an epoch starts."""
     windows = rng.permutation(np.arange(0, count, WINDOW))
-    return np.concatenate([np.arange(w, min(w + WINDOW, count), BATCH) for w in windows])
+    starts = [np.arange(first, min(first + WINDOW, count), BATCH) for first in windows]
+    return np.concatenate(starts)
 
 
 @kernel
-def shuffle_windows(u: Array, i: Array, r: Array, draws: Array) -> None:
-    """In place, by Fisher and Yates's shuffle with uniform `draws`."""
-    for k in range(len(u)):
+def shuffle_windows(users: Array, items: Array, values: Array, draws: Array) -> None:
+    """Shuffle the ratings in place within each window, by Fisher and Yates's method.
+
+    `draws` holds a uniform number for each rating.
+    """
+    for k in range(len(users)):
         j = np.uint32(k - int(draws[k] * (k % WINDOW + 1)))
-        u[k], i[k], r[k], u[j], i[j], r[j] = u[j], i[j], r[j], u[k], i[k], r[k]
+        users[k], users[j] = users[j], users[k]
+        items[k], items[j] = items[j], items[k]
+        values[k], values[j] = values[j], values[k]
 
 
 @kernel
@@ -106,8 +121,7 @@ def descend(
     """One epoch. For a rating with error e: p_u ← max(floor, (p_u + step·e·q_i) / (1 + step·λ)).
 
     q_i and the two effects follow the same rule. Dividing by the penalty λ, where plain SGD
-    subtracts it, stays stable for a user with a single rating. A state row holds the effect, its
-    λ, the factors' λ, and room for the two divisors' reciprocals.
+    subtracts it, stays stable for a user with a single rating.
 
     step·e is kept within ±limit. Each update can stretch the factors by 1 + |step·e|, so a few
     huge errors would otherwise make larger ones, without end.
@@ -116,26 +130,29 @@ def descend(
     """
     for state in (user_state, item_state):
         for row in range(len(state)):
-            state[row, 3] = 1 / (1 + step * state[row, 1])
-            state[row, 4] = 1 / (1 + step * state[row, 2])
-    pulls = np.empty(BATCH, np.float32)
-    ahead = 2 * BATCH if len(q) > _CACHED_ITEMS else len(values)  # items are fetched early
+            state[row, _EFFECT_DECAY] = 1 / (1 + step * state[row, _EFFECT_LAMBDA])
+            state[row, _FACTOR_DECAY] = 1 / (1 + step * state[row, _FACTOR_LAMBDA])
+    pulls = np.empty(BATCH, np.float32)  # step · e, for each rating of a batch
+    # An item is fetched into the cache this many ratings early. With few items, none ever is.
+    ahead = len(values)
+    if len(q) > _CACHED_ITEMS:
+        ahead = 2 * BATCH
     for first in batches:
         batch = range(np.uint32(first), np.uint32(min(first + BATCH, len(values))))
         for k in batch:
             u, i = np.uint32(users[k]), np.uint32(items[k])
-            error = values[k] - user_state[u, 0] - item_state[i, 0] - dot(p, u, q, i)
+            error = values[k] - user_state[u, _EFFECT] - item_state[i, _EFFECT] - dot(p, u, q, i)
             pulls[k % BATCH] = min(max(step * error, -limit), limit)
             if k + ahead < len(values):
                 prefetch(q, items[k + ahead], 0)
                 prefetch(item_state, items[k + ahead], 0)
         for k in batch:
             u, i, pull = np.uint32(users[k]), np.uint32(items[k]), pulls[k % BATCH]
-            user_state[u, 0] = (user_state[u, 0] + pull) * user_state[u, 3]
-            item_state[i, 0] = (item_state[i, 0] + pull) * item_state[i, 3]
+            user_state[u, _EFFECT] = (user_state[u, _EFFECT] + pull) * user_state[u, _EFFECT_DECAY]
+            item_state[i, _EFFECT] = (item_state[i, _EFFECT] + pull) * item_state[i, _EFFECT_DECAY]
         for block in range(0, p.shape[1], LANES):
             for k in batch:
                 u, i, pull = np.uint32(users[k]), np.uint32(items[k]), pulls[k % BATCH]
                 pu, qi = load(p, u, block), load(q, i, block)
-                store(p, u, block, maximum((pu + qi * pull) * user_state[u, 4], floor))
-                store(q, i, block, maximum((qi + pu * pull) * item_state[i, 4], floor))
+                store(p, u, block, maximum((pu + qi * pull) * user_state[u, _FACTOR_DECAY], floor))
+                store(q, i, block, maximum((qi + pu * pull) * item_state[i, _FACTOR_DECAY], floor))

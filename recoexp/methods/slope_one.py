@@ -6,6 +6,7 @@ from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Pairs, Ratings, group
 from recoexp.methods.base import Method, Predictor
 from recoexp.methods.baselines import Moments
+from recoexp.numerics.grouped import GroupedValues, grouped_values
 from recoexp.numerics.kernels import kernel
 
 
@@ -23,10 +24,8 @@ class SlopeOne(Method):
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
         moments = Moments().fit(train, rng)
         user_means = moments.mean + moments.users
-        users, items = (
-            (rows.starts, rows.others, train.values.take(rows.order))
-            for rows in (train.by_user, train.by_item)
-        )
+        users = grouped_values(train.by_user, train.values)
+        items = grouped_values(train.by_item, train.values)
 
         def predict(pairs: Pairs) -> Floats:
             asked = group(pairs.items, pairs.users, train.shape[1])
@@ -40,38 +39,48 @@ class SlopeOne(Method):
 @kernel
 def _predict(
     asked: tuple[Array, Array, Array],
-    users: tuple[Array, Array, Floats],
-    items: tuple[Array, Array, Floats],
+    users: GroupedValues,
+    items: GroupedValues,
     user_means: Floats,
     weighted: bool,
     result: Floats,
 ) -> None:
-    """Overwrite `result` where there is a deviation to use. Rows are (starts, others, ratings)."""
-    m = len(items[0]) - 1
-    sums, counts, touched = np.zeros(m), np.zeros(m), np.empty(m + 1, np.int32)
+    """Overwrite `result` wherever there is a deviation to use.
+
+    For one item i at a time, `sums[j]` is Σ (r_vi − r_vj) and `counts[j]` is c_ij. `touched` lists
+    the items j that have a count, so that only those need clearing.
+    """
+    asked_starts, asked_users, asked_positions = asked
+    user_starts, user_items, user_ratings = users
+    item_starts, item_users, item_ratings = items
+    m = len(item_starts) - 1
+    sums, counts = np.zeros(m), np.zeros(m)
+    touched = np.empty(m + 1, np.int32)
     for i in range(m):
-        if asked[0][i] == asked[0][i + 1]:
+        if asked_starts[i] == asked_starts[i + 1]:
             continue
         found = 0
-        for entry in range(items[0][i], items[0][i + 1]):
-            v, rating = items[1][entry], items[2][entry]
-            for e in range(np.uint32(users[0][v]), np.uint32(users[0][v + 1])):
-                j = np.uint32(users[1][e])
+        for entry in range(item_starts[i], item_starts[i + 1]):
+            v, rating = item_users[entry], item_ratings[entry]
+            for e in range(np.uint32(user_starts[v]), np.uint32(user_starts[v + 1])):
+                j = np.uint32(user_items[e])
                 touched[found] = j
-                found += counts[j] == 0
-                sums[j] += rating - users[2][e]
+                found += counts[j] == 0  # keeps j if it is new, without a slow branch
+                sums[j] += rating - user_ratings[e]
                 counts[j] += 1
-        for query in range(asked[0][i], asked[0][i + 1]):
-            u, numerator, denominator = asked[1][query], 0.0, 0.0
-            for e in range(np.uint32(users[0][u]), np.uint32(users[0][u + 1])):
-                j = np.uint32(users[1][e])
+        for query in range(asked_starts[i], asked_starts[i + 1]):
+            u = asked_users[query]
+            numerator, denominator = 0.0, 0.0
+            for e in range(np.uint32(user_starts[u]), np.uint32(user_starts[u + 1])):
+                j = np.uint32(user_items[e])
                 if weighted:
-                    numerator += counts[j] * users[2][e] + sums[j]
+                    numerator += counts[j] * user_ratings[e] + sums[j]
                     denominator += counts[j]
                 elif counts[j] > 0:
                     numerator += user_means[u] + sums[j] / counts[j]
                     denominator += 1
             if denominator > 0:
-                result[asked[2][query]] = numerator / denominator
+                result[asked_positions[query]] = numerator / denominator
         for k in range(found):
-            sums[touched[k]] = counts[touched[k]] = 0
+            sums[touched[k]] = 0
+            counts[touched[k]] = 0

@@ -10,7 +10,8 @@ from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Method, NonNegative, Positive, Rank
 from recoexp.methods.baselines import Bias, Effects
 from recoexp.numerics.convergence import warn_unconverged
-from recoexp.numerics.factors import Factors, dot, require_room
+from recoexp.numerics.factors import Factors, dot, plain_factors, require_room
+from recoexp.numerics.grouped import GroupedValues, grouped_values
 from recoexp.numerics.kernels import kernel
 from recoexp.numerics.vectors import LANES, load, padded, store
 
@@ -38,7 +39,8 @@ class SoftImpute(Method):
     max_iter: Count = 100
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
-        n, m = (int(np.count_nonzero(rows.counts)) for rows in (train.by_user, train.by_item))
+        n = int(np.count_nonzero(train.by_user.counts))
+        m = int(np.count_nonzero(train.by_item.counts))
         rank = min(self.rank, n, m)
         require_room(train, 3 * rank, "soft_impute")
         baseline = Bias().fit(train)
@@ -48,7 +50,7 @@ class SoftImpute(Method):
         targets = residuals if self.centre else train.values
         unit = float(np.sqrt(np.square(targets).mean())) or 1.0
         u, d, v = self._solve(train.with_values(targets / unit), max(reg / unit, 1e-6), rank, rng)
-        p, q = (side * np.sqrt(d * unit) for side in (u, v))
+        p, q = u * np.sqrt(d * unit), v * np.sqrt(d * unit)
         if self.centre:
             return Factors(baseline.mean, 1.0, baseline.users, baseline.items, padded(p), padded(q))
         return _with_cold_baseline(p, q, baseline, train)
@@ -56,47 +58,52 @@ class SoftImpute(Method):
     def _solve(
         self, train: Ratings, reg: float, rank: int, rng: np.random.Generator
     ) -> tuple[Array, Array, Array]:
-        """Z = U diag(d) Vᵀ. The filled matrix is Z plus sparse residuals, and is not formed."""
-        dtype: Any = np.float32 if self.tol >= _SINGLE_PRECISION_TOL else np.float64
-        by_user, by_item = (
-            (rows.starts, rows.others, train.values.astype(dtype).take(rows.order))
-            for rows in (train.by_user, train.by_item)
-        )
-        start = (rng.random((train.shape[0], rank), dtype) - 0.5) * (train.by_user.counts > 0)[
-            :, None
-        ]
-        u, v = _svd(start)[0], np.zeros((train.shape[1], rank), dtype)
+        """Return U, d and V, where Z = U diag(d) Vᵀ.
+
+        The filled matrix is Z plus the sparse residuals, so it never has to be formed.
+        """
+        dtype: Any = np.float32
+        if self.tol < _SINGLE_PRECISION_TOL:
+            dtype = np.float64
+        values = train.values.astype(dtype)
+        by_user = grouped_values(train.by_user, values)
+        by_item = grouped_values(train.by_item, values)
+        seen_users = train.by_user.counts > 0
+        start = (rng.random((train.shape[0], rank), dtype) - 0.5) * seen_users[:, None]
+        u, _, _ = _svd(start)
+        v = np.zeros((train.shape[1], rank), dtype)
         d = np.full(rank, reg, dtype)
         for _ in range(self.max_iter):
             old_u, old_d, old_v = u, d, v
-            v, d, turn = _svd(_filled_times(by_item, v * d, u) * (d / (d + reg)))
-            u, d, turn2 = _svd(_filled_times(by_user, (u @ turn) * d, v) * (d / (d + reg)))
-            v = v @ turn2
+            v, d, rotation = _svd(_filled_times(by_item, v * d, u) * (d / (d + reg)))
+            u = u @ rotation
+            u, d, rotation = _svd(_filled_times(by_user, u * d, v) * (d / (d + reg)))
+            v = v @ rotation
+            # |Z − old Z|² = |old Z|² + |Z|² − 2 · their inner product.
             overlap = ((old_u.T @ u) * (old_v.T @ v) * np.outer(old_d, d)).sum()
-            if (
-                old_d @ old_d + d @ d - 2 * overlap < self.tol * (old_d @ old_d)
-                or d.max() < 1e-4 * reg
-            ):
+            change = old_d @ old_d + d @ d - 2 * overlap
+            has_vanished = d.max() < 1e-4 * reg
+            if change < self.tol * (old_d @ old_d) or has_vanished:
                 break
         else:
             warn_unconverged(f"it reached max_iter = {self.max_iter}")
         # One exact soft-thresholding step sets the singular values that should vanish to 0.
-        u, d, turn = _svd(_filled_times(by_user, u * d, v))
-        return u, np.maximum(d - reg, 0), v @ turn
+        u, d, rotation = _svd(_filled_times(by_user, u * d, v))
+        return u, np.maximum(d - reg, 0), v @ rotation
 
 
 def _svd(tall: Array) -> tuple[Array, Array, Array]:
     """U, d and V of a tall matrix, from its small Gram matrix. Null directions get zero columns."""
     exact = tall.astype(np.float64)
-    squares, turn = np.linalg.eigh(exact.T @ exact)
-    squares, turn = squares[::-1], turn[:, ::-1]
+    squares, v = np.linalg.eigh(exact.T @ exact)
+    squares, v = squares[::-1], v[:, ::-1]
     kept = squares > max(1e-11 * squares[0], 1e-30)
     d = np.sqrt(np.where(kept, squares, 0))
-    whiten = turn * np.divide(1, d, out=np.zeros_like(d), where=kept)
-    return tall @ whiten.astype(tall.dtype), d.astype(tall.dtype), turn.astype(tall.dtype)
+    whiten = v * np.divide(1, d, out=np.zeros_like(d), where=kept)
+    return tall @ whiten.astype(tall.dtype), d.astype(tall.dtype), v.astype(tall.dtype)
 
 
-def _filled_times(rows: tuple[Array, Array, Array], own: Array, basis: Array) -> Array:
+def _filled_times(rows: GroupedValues, own: Array, basis: Array) -> Array:
     """(own · basisᵀ + residuals) · basis, for a basis with orthonormal columns."""
     wide = padded(own, own.dtype)
     result = padded(own, own.dtype)
@@ -122,9 +129,8 @@ def _add_residual_products(
 
 
 def _with_cold_baseline(p: Array, q: Array, baseline: Effects, train: Ratings) -> Factors:
-    """Two more factors, which add the baseline to exactly the pairs with an unseen side."""
-    new_user, new_item = (rows.counts == 0 for rows in (train.by_user, train.by_item))
+    """Append two factors that add the baseline to just the pairs with an unseen user or item."""
+    new_user, new_item = train.by_user.counts == 0, train.by_item.counts == 0
     p = np.column_stack([p, new_user, ~new_user * (baseline.mean + baseline.users)])
     q = np.column_stack([q, baseline.mean + baseline.items, new_item])
-    effects = np.zeros(len(p)), np.zeros(len(q))
-    return Factors(0.0, 1.0, *effects, padded(p, np.float64), padded(q, np.float64))
+    return plain_factors(padded(p, np.float64), padded(q, np.float64))

@@ -9,17 +9,17 @@ _WINDOWS_TICK = 1 / 64
 
 
 def cpu_clock() -> Callable[[], float]:
-    """Only the difference between two readings has a meaning, which is seconds."""
+    """Return a clock. The difference between two of its readings is CPU time in seconds."""
     if sys.platform == "win32":
         return _RefinedClock()
     return time.process_time
 
 
 class _RefinedClock:
-    """It advances by the elapsed time, held to within one tick of the CPU time that was counted.
+    """A clock for Windows. It follows the elapsed time, but stays within a tick of the CPU time.
 
-    A fit on one thread uses as much CPU time as elapses, so a short one is timed finely. The count
-    keeps out a long wait, such as for a busy core or a sleeping laptop.
+    A fit on one thread uses as much CPU time as elapses, so a short fit is timed finely. Staying
+    near the CPU time leaves out a long wait, such as for a busy core or a sleeping laptop.
     """
 
     def __init__(self) -> None:

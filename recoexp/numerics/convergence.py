@@ -26,16 +26,16 @@ def warn_unconverged(reason: str) -> None:
 
 @contextmanager
 def collect_unconverged() -> Iterator[list[str]]:
-    """Yields a list that gets the reason of each ConvergenceWarning, which is then not shown.
+    """Yield a list that gets the reason of each ConvergenceWarning, which is then not shown.
 
-    Ours, scikit-learn's and statsmodels's all have that name. Going by the name saves each worker
-    the import of those libraries. Other warnings are shown as usual, once for each line.
+    Our class of warning and scikit-learn's both have that name. Going by the name saves each
+    worker the import of scikit-learn. Other warnings are shown as usual, once for each line.
     """
     reasons: list[str] = []
     show = warnings.showwarning
 
     def collect(message: Any, category: type[Warning], file: str, line: int, *rest: Any) -> None:
-        if any(each.__name__ == "ConvergenceWarning" for each in category.__mro__):
+        if any(base.__name__ == "ConvergenceWarning" for base in category.__mro__):
             reason = _first_sentence(str(message))
             if reason not in reasons:
                 reasons.append(reason)
@@ -53,7 +53,7 @@ def collect_unconverged() -> Iterator[list[str]]:
 
 
 def _first_sentence(message: str) -> str:
-    """The rest tends to hold numbers that differ from fit to fit, and between machines."""
+    """Later sentences tend to hold numbers that differ between fits and between machines."""
     line = message.strip().partition("\n")[0]
     sentence = line.partition(". ")[0].rstrip(".: ")
     return sentence[:_MOST_CHARACTERS] or "no reason was given"

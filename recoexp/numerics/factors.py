@@ -13,7 +13,10 @@ from recoexp.resources import require_memory
 
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """mean + unit · (b_u + c_i + p_u · q_i), with the factors' rows `padded` with zeros."""
+    """Predicts mean + unit · (b_u + c_i + p_u · q_i).
+
+    b and c are the effects. p and q are the rows of `users` and `items`, which are `padded`.
+    """
 
     mean: float
     unit: float
@@ -32,15 +35,20 @@ class Factors:
         return self.mean + self.unit * signal
 
 
+def plain_factors(users: Array, items: Array) -> Factors:
+    """The predictor p_u · q_i, with no mean and no effects. Both matrices are `padded`."""
+    return Factors(0.0, 1.0, np.zeros(len(users)), np.zeros(len(items)), users, items)
+
+
 def random_factors(counts: Array, rank: int, spread: float, rng: np.random.Generator) -> Array:
-    """A random start, which is zero for rows that have no rating."""
+    """Uniform factors with standard deviation `spread`. Rows that have no rating are 0."""
     start = (rng.random((len(counts), rank), np.float32) - 0.5) * (spread * 12**0.5)
     start[counts == 0] = 0
     return padded(start)
 
 
 def require_room(train: Ratings, columns: int, name: str) -> None:
-    """Refuse factors that cannot be held, with their working copies."""
+    """Refuse a fit whose factors and their working copies would not fit in memory."""
     size = 16 * (sum(train.shape) + columns) * (columns + LANES)
     require_memory(size, f"{name} on {train.shape[0]:,} × {train.shape[1]:,}", "Lower its rank.")
 

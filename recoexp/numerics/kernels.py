@@ -4,8 +4,10 @@ import atexit
 import os
 import shutil
 import tempfile
+import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
@@ -20,14 +22,15 @@ from recoexp.numerics.clock import cpu_clock
 from recoexp.seeds import digest
 
 _clock = cpu_clock()
+_cache_setting_lock = threading.Lock()
 
 
-class _Compilation(event.Listener):
-    """CPU time under numba's compiler lock, which covers loading from its cache too."""
+class _CompilationTimer(event.Listener):
+    """Adds up the CPU time of compiling, and of loading compiled code from a cache."""
 
     def __init__(self) -> None:
         self.seconds = 0.0
-        self._depth = 0
+        self._depth = 0  # compiling one function can begin the compilation of another
         self._started = 0.0
 
     def on_start(self, _: object = None) -> None:
@@ -41,16 +44,21 @@ class _Compilation(event.Listener):
             self.seconds += _clock() - self._started
 
 
-_compilation = _Compilation()
-event.register("numba:compiler_lock", _compilation)
+_compilation = _CompilationTimer()
 
 
 def cpu_seconds() -> float:
-    """This process's CPU time, less what went into compiling, a plug-in's kernels included."""
+    """This process's CPU time, less what went into compiling our kernels."""
     return _clock() - _compilation.seconds
 
 
-# A function that only kernels call. It allocates nothing, and so need not count references.
+def all_compilation_excluded() -> AbstractContextManager[object]:
+    """Inside this context, `cpu_seconds` also leaves out the compilation of a plug-in's code."""
+    return event.install_listener("numba:compiler_lock", _compilation)
+
+
+# Decorates a function that only kernels call. It must allocate nothing, because it is compiled
+# without reference counting.
 helper: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(  # type: ignore[call-overload]
     error_model="numpy",
     forceinline=True,
@@ -66,13 +74,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     Each signature gets a cache file of its own. When signatures share one, two processes that
     compile at the same time can pair one's index with the other's machine code.
 
-    Kernels are mostly handed their arrays, as each kind of allocation takes long to compile.
+    Callers mostly allocate a kernel's arrays, because each kind of allocation is slow to compile.
     """
     compiled: dict[tuple[object, ...], Callable[..., Any]] = {}
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        signature = tuple(map(_kind, arguments))
+        signature = tuple(map(_type_key, arguments))
         if signature not in compiled:
             _compilation.on_start()
             try:
@@ -84,30 +92,47 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _kind(value: Any) -> object:
+def _type_key(value: Any) -> object:
+    """A key that differs whenever numba's type does, and is much quicker to find."""
     if isinstance(value, np.ndarray):
         flags = value.flags
         return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return tuple(map(_kind, value)) if isinstance(value, tuple) else type(value)
+    if isinstance(value, tuple):
+        return tuple(map(_type_key, value))
+    return type(value)
 
 
 def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     signature = tuple(map(numba.typeof, arguments))
     cpu = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
+    # numba names a cache file after the function, so a renamed copy gets its own file.
     copy = types.FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ = f"{function.__name__}_{digest(str(signature), cpu)[:16]}"
-    numba.config.CACHE_DIR = _cache_folder()  # type: ignore[attr-defined]
-    dispatcher = numba.njit(cache=True, error_model="numpy", nogil=True)(copy)
+    with _caching_in(_cache_folder()):
+        dispatcher = numba.njit(cache=True, error_model="numpy", nogil=True)(copy)
     try:
         dispatcher.compile(signature)
-    except OSError:  # a full disk or quota costs a compilation, and no result
+    except OSError:  # the disk or the quota is full, so do without the cache
         return numba.njit([signature], error_model="numpy", nogil=True)(copy)
     return dispatcher
 
 
+@contextmanager
+def _caching_in(folder: str) -> Iterator[None]:
+    """numba reads this setting once, when a function is decorated, so it can then be put back."""
+    settings: Any = numba.config
+    with _cache_setting_lock:
+        previous = settings.CACHE_DIR
+        settings.CACHE_DIR = folder
+        try:
+            yield
+        finally:
+            settings.CACHE_DIR = previous
+
+
 @cache
 def _cache_folder() -> str:
-    """Named by the code, because numba misses an edit to a function from another file."""
+    """Its name holds a digest of our code, as numba misses an edit to a helper in another file."""
     parent = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("recoexp")
     folder = Path(parent, f"kernels-{kernel_digest()[:16]}")
     try:

@@ -16,12 +16,22 @@ def ridge_effects(
     """The b and c that minimise Σ (target − b_u − c_i)² + reg_user · Σ b² + reg_item · Σ c²."""
     rows = cells.by_user
     weights = 1 / (np.maximum(rows.counts, 1) + float(reg_user))
-    ordered = targets.take(rows.order)
-    b, (c, *room) = np.zeros(len(weights)), np.zeros((5, cells.shape[1]))
-    problem = rows.starts, rows.others, ordered, weights, float(reg_item)
-    if not _solve(*problem, _most_steps(len(c)), tuple(room), b, c):
+    user_effects = np.zeros(len(weights))
+    item_effects, *workspace = np.zeros((5, cells.shape[1]))
+    converged = _solve(
+        rows.starts,
+        rows.others,
+        targets.take(rows.order),
+        weights,
+        float(reg_item),
+        _most_steps(len(item_effects)),
+        tuple(workspace),
+        user_effects,
+        item_effects,
+    )
+    if not converged:
         warn_unconverged("conjugate gradients reached their limit of steps")
-    return b, c
+    return user_effects, item_effects
 
 
 def _most_steps(unknowns: int) -> int:
@@ -37,17 +47,19 @@ def _solve(
     weights: Floats,
     reg_item: float,
     most_steps: int,
-    room: tuple[Floats, ...],
+    workspace: tuple[Floats, ...],
     b: Floats,
     c: Floats,
 ) -> bool:
-    """Given c, a user's effect is weight · Σ (target − c_i). Putting that in the items' equations
-    leaves (D − Aᵀ W A) c = r, for the 0/1 matrix A of rated cells and D = counts + reg_item.
+    """Fill in the users' effects b and the items' effects c. Return whether they converged.
 
-    Conjugate gradients solve it, preconditioned by D; p is the direction, and ap its image. Returns
-    whether they converged.
+    Given c, a user's effect is weight · Σ (target − c_i). Putting that in the items' equations
+    leaves (D − Aᵀ W A) c = r, where A is the 0/1 matrix of rated cells and D = counts + reg_item.
+    Conjugate gradients solve this, preconditioned by D. The search direction is p, and ap is the
+    system's matrix times p.
     """
-    m, (r, p, ap, d) = len(c), room
+    m = len(c)
+    r, p, ap, d = workspace
     for u in range(len(b)):
         for k in range(np.uint32(starts[u]), np.uint32(starts[u + 1])):
             b[u] += targets[k]
@@ -62,14 +74,15 @@ def _solve(
         goal += _TOLERANCE**2 * target * target
     converged = False
     for _ in range(most_steps):
-        left = curvature = 0.0
+        residual = 0.0
+        curvature = 0.0
         for i in range(m):
-            left += r[i] * r[i] / d[i]
-        if left <= goal * m / len(targets):
+            residual += r[i] * r[i] / d[i]
+        if residual <= goal * m / len(targets):
             converged = True
             break
         for i in range(m):
-            p[i] = r[i] / d[i] + left / previous * p[i]
+            p[i] = r[i] / d[i] + residual / previous * p[i]
             ap[i] = d[i] * p[i]
         for u in range(len(b)):
             share = weights[u] * _gather(p, items, starts[u], starts[u + 1])
@@ -81,9 +94,9 @@ def _solve(
             converged = True
             break
         for i in range(m):
-            c[i] += left / curvature * p[i]
-            r[i] -= left / curvature * ap[i]
-        previous = left
+            c[i] += residual / curvature * p[i]
+            r[i] -= residual / curvature * ap[i]
+        previous = residual
     for u in range(len(b)):
         b[u] -= weights[u] * _gather(c, items, starts[u], starts[u + 1])
     return converged
@@ -92,9 +105,12 @@ def _solve(
 @helper
 def _gather(values: Floats, index: Array, first: int, last: int) -> float:
     """Σ values[index[first:last]], in two sums so that one addition need not wait for the last."""
-    even = odd = 0.0
+    even, odd = 0.0, 0.0
     for pair in range((last - first) >> 1):
         k = first + 2 * pair
         even += values[np.uint32(index[np.uint32(k)])]
         odd += values[np.uint32(index[np.uint32(k + 1)])]
-    return even + odd + (values[index[last - 1]] if (last - first) & 1 else 0.0)
+    unpaired = 0.0
+    if (last - first) & 1:
+        unpaired = values[index[last - 1]]
+    return even + odd + unpaired

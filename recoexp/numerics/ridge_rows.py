@@ -37,18 +37,30 @@ def solve_side(
         design *= weights[:, None]
         offsets *= weights
         targets = targets * weights.take(rows.others)
-    result = padded(
-        np.zeros((len(rows.starts) - 1, size), dtype) if noise is None else noise, dtype
+    if noise is None:
+        noise = np.zeros((len(rows.starts) - 1, size), dtype)
+    if centre is None:
+        centre = np.zeros(size)
+    result = padded(noise, dtype)
+    equations = padded(np.zeros((design.shape[1] + 1, size), dtype), dtype)
+    _solve_rows(
+        rows.starts,
+        rows.others,
+        targets,
+        offsets,
+        design,
+        penalties.astype(dtype),
+        centre.astype(dtype),
+        equations,
+        result,
     )
-    centre = np.zeros(size) if centre is None else centre
-    prior = (penalties.astype(dtype), centre.astype(dtype))
-    work = padded(np.zeros((design.shape[1] + 1, size), dtype), dtype)
-    _solve_rows(rows.starts, rows.others, targets, offsets, design, *prior, work, result)
     return result
 
 
 def as_factors(mean: float, unit: float, users: Array, items: Array, rank: int) -> Factors:
-    p, q = (padded(side[:, 1 : rank + 1], side.dtype) for side in (users, items))
+    """Split two sides into their effects and their factors."""
+    p = padded(users[:, 1 : rank + 1], users.dtype)
+    q = padded(items[:, 1 : rank + 1], items.dtype)
     return Factors(mean, unit, users[:, 0].copy(), items[:, 0].copy(), p, q)
 
 
@@ -64,7 +76,11 @@ def _solve_rows(
     a: Array,
     x: Array,
 ) -> None:
-    """`a` is room for the normal equations, with b in its last row. x comes in as the noise."""
+    """Build and solve each row's normal equations A x = b.
+
+    `a` is the workspace for A, and its last row holds b. `x` holds the noise on entry, and the
+    solutions on return.
+    """
     size, b = len(centre), len(a) - 1
     for row in range(len(starts) - 1):
         first, last = np.uint32(starts[row]), np.uint32(starts[row + 1])
@@ -88,7 +104,7 @@ def _solve_rows(
 def _four_gram_lines(
     others: Array, first: int, last: int, design: Array, line: int, block: int, a: Array
 ) -> None:
-    """Four lines of one block of Σ z zᵀ, whose sums stay in registers."""
+    """Compute four lines of one block of Σ z zᵀ. Four sums are few enough to stay in registers."""
     s0 = s1 = s2 = s3 = zeros(a)
     d = np.uint32(line)
     for k in range(first, last):

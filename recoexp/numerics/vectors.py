@@ -7,6 +7,7 @@ arithmetic in more instructions.
 The operators +, - and * take a vector on the left, and a vector or a number on the right.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -18,6 +19,7 @@ from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
+_CACHE_LINE_BYTES = 64
 
 # Its first argument is hidden from callers, which type checkers cannot follow.
 intrinsic: Any = extending.intrinsic
@@ -26,9 +28,9 @@ intrinsic: Any = extending.intrinsic
 def padded(matrix: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """A copy with zero columns up to a multiple of LANES, whose rows start on cache lines."""
     rows, columns = matrix.shape
-    width = max(1, -(-columns // LANES)) * LANES
+    width = max(1, math.ceil(columns / LANES)) * LANES
     buffer = np.zeros(rows * width + LANES, dtype)
-    skip = -buffer.ctypes.data % 64 // buffer.itemsize
+    skip = -buffer.ctypes.data % _CACHE_LINE_BYTES // buffer.itemsize
     result = buffer[skip : skip + rows * width].reshape(rows, width)
     result[:, :columns] = matrix
     return result
@@ -48,9 +50,10 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, vector: _Vector) -> Any:
-    """Of array[row, column], for the first three arguments of an intrinsic."""
+    """The address of array[row, column], where these are an intrinsic's first three arguments."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
-    row, column = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
+    row = context.cast(builder, values[1], signature.args[1], types.intp)
+    column = context.cast(builder, values[2], signature.args[2], types.intp)
     offset = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), column)
     pointer = context.get_value_type(vector).as_pointer()
     return builder.bitcast(builder.gep(array.data, [offset]), pointer)
@@ -61,11 +64,13 @@ def _is_matrix(array: Any) -> bool:
 
 
 def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
+    """A vector of the given lanes of `vector`."""
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
+    """A vector with the number `value` in every lane. A vector is returned as it is."""
     if isinstance(kind, _Vector):
         return value
     number = context.cast(builder, value, kind, vector.dtype)
@@ -77,12 +82,14 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) 
 def _loader(size: int) -> Any:
     @intrinsic
     def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+        if not _is_matrix(array):
+            return None  # this tells numba that the types do not fit
         vector = _Vector(array.dtype, size)
 
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return builder.load(_address(context, builder, signature, values, vector), align=4)
 
-        return (vector(array, row, column), build) if _is_matrix(array) else None
+        return vector(array, row, column), build
 
     return load
 
@@ -94,19 +101,22 @@ load4 = _loader(4)
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
-    """Write a vector from array[row, column] on."""
+    """Write a vector into the row, starting at array[row, column]."""
+    if not _is_matrix(array) or array.dtype != vector.dtype:
+        return None
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[3], _address(context, builder, signature, values, vector), align=4)
         return context.get_dummy_value()
 
-    fits = _is_matrix(array) and array.dtype == vector.dtype
-    return (types.none(array, row, column, vector), build) if fits else None
+    return types.none(array, row, column, vector), build
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
     """Start to bring array[row, column] into the cache, without waiting for it."""
+    if not _is_matrix(array):
+        return None
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
@@ -117,7 +127,7 @@ def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
         builder.call(hint, [builder.bitcast(address, byte), read, keep_close, data])
         return context.get_dummy_value()
 
-    return (types.none(array, row, column), build) if _is_matrix(array) else None
+    return types.none(array, row, column), build
 
 
 @intrinsic
@@ -147,10 +157,13 @@ def total(_: Any, vector: Any) -> Any:
 
 
 def _lanewise(operation: Any) -> Any:
+    """An intrinsic that applies an LLVM operation to each lane."""
+
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            return operation(builder, values[0], _spread(context, builder, values[1], right, left))
+            other = _broadcast(context, builder, values[1], right, left)
+            return operation(builder, values[0], other)
 
         return left(left, right), build
 
@@ -164,14 +177,19 @@ def _overload(operators: tuple[Any, ...], operation: Any) -> None:
         return apply(left, right)
 
     def choose(left: Any, right: Any) -> Any:
-        fits = isinstance(left, _Vector) and (right == left or isinstance(right, types.Number))
-        return compute if fits else None
+        if isinstance(left, _Vector) and (right == left or isinstance(right, types.Number)):
+            return compute
+        return None
 
-    for each in operators:
-        overload(each)(choose)
+    for python_operator in operators:
+        overload(python_operator)(choose)
 
 
-maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), right, left)
+
+
+maximum = _lanewise(_larger)
 _overload((operator.add, operator.iadd), ir.IRBuilder.fadd)
 _overload((operator.sub, operator.isub), ir.IRBuilder.fsub)
 _overload((operator.mul, operator.imul), ir.IRBuilder.fmul)

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from loky import cpu_count
+from joblib import cpu_count
 
 from recoexp.errors import ConfigError
 from recoexp.execution.cluster.file import read_cluster

@@ -10,7 +10,8 @@ from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.numerics.kernels import kernel
 
-FIDELITY_HOLDOUTS = 3  # on which each method is scored on real ratings and on simulated ones
+# The number of holdouts on which each method is scored on both real and simulated ratings.
+FIDELITY_HOLDOUTS = 3
 
 
 class Filling(Protocol):
@@ -21,7 +22,10 @@ class Filling(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class AEst:
-    """`real` is sorted by user, then item. A matrix with no missing cell has no `filling`."""
+    """The real ratings, sorted by user and then item, and a filling for the other cells.
+
+    A matrix with no missing cell has no filling.
+    """
 
     real: Ratings
     filling: Filling | None
@@ -29,21 +33,23 @@ class AEst:
 
     def values(self, users: Codes, items: Codes) -> Floats:
         """The real rating where there is one, and the filling elsewhere."""
-        result = self.filling(users, items) if self.filling else np.empty(len(users))
+        if self.filling is None:
+            result = np.empty(len(users))
+        else:
+            result = self.filling(users, items)
         _keep_real(self._starts, self.real.items, self.real.values, users, items, result)
         return result
 
     @cached_property
     def counts(self) -> tuple[Floats, Floats]:
         """The number of real ratings of each user, and of each item."""
-        users, items = (
-            np.diff(self._starts),
-            np.bincount(self.real.items, minlength=self.real.shape[1]),
-        )
+        users = np.diff(self._starts)
+        items = np.bincount(self.real.items, minlength=self.real.shape[1])
         return users.astype(np.float64), items.astype(np.float64)
 
     @cached_property
     def _starts(self) -> Array:
+        """Where each user's real ratings begin."""
         return np.searchsorted(self.real.users, np.arange(self.real.shape[0] + 1))
 
 
@@ -51,7 +57,11 @@ class AEst:
 def _keep_real(
     starts: Array, rated: Codes, ratings: Floats, users: Codes, items: Codes, result: Floats
 ) -> None:
-    """Look each cell up among its user's rated items, by a binary search without branches."""
+    """Overwrite `result` wherever the cell has a real rating.
+
+    Each cell is looked up among its user's rated items by a binary search. The search multiplies
+    by the comparison, because the CPU could not predict a branch on it.
+    """
     for k in range(len(users)):
         place, end = starts[users[k]], starts[users[k] + 1]
         span = end - place

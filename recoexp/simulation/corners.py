@@ -13,7 +13,11 @@ from recoexp.simulation.aest import AEst
 
 @dataclass(frozen=True, eq=False)
 class Corner:
-    """`users` and `items` are aEst's codes of its rows and columns. A cell is row · m + column."""
+    """The first n rows and m columns of aEst.
+
+    `users` and `items` hold aEst's code for each row and each column. A cell's number is
+    row · m + column.
+    """
 
     aest: AEst
     users: Codes
@@ -22,16 +26,21 @@ class Corner:
     @classmethod
     def of(cls, aest: AEst, n: int, m: int, shuffle: np.random.Generator | None) -> "Corner":
         """The shuffle does not depend on n or m, so smaller corners lie inside larger ones."""
-        order = shuffle.permutation if shuffle else np.arange
-        users, items = (order(size).astype(np.int32) for size in aest.real.shape)
-        return cls(aest, users[:n], items[:m])
+        all_users, all_items = aest.real.shape
+        if shuffle is None:
+            users, items = np.arange(all_users), np.arange(all_items)
+        else:
+            users, items = shuffle.permutation(all_users), shuffle.permutation(all_items)
+        return cls(aest, users[:n].astype(np.int32), items[:m].astype(np.int32))
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.items)
 
     def ratings(self, cells: Array) -> Ratings:
-        rows, columns = (part.astype(np.int32) for part in np.divmod(cells, len(self.items)))
+        """aEst's values in the cells with these numbers."""
+        rows, columns = np.divmod(cells, len(self.items))
+        rows, columns = rows.astype(np.int32), columns.astype(np.int32)
         values = self.aest.values(self.users.take(rows), self.items.take(columns))
         return Ratings(rows, columns, self.shape, self._covariates, values, self.aest.real.scale)
 

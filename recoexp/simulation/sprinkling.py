@@ -9,9 +9,10 @@ from recoexp.numerics.kernels import kernel
 
 MOST_HIDDEN = 10_000
 MOST_RANKED_USERS = 200
-_FIRST_BLOCK, _LARGEST_BLOCK = 1 << 10, 1 << 20
+_FIRST_BLOCK = 1 << 10
+_LARGEST_BLOCK = 1 << 20
 
-Weights = tuple[Floats, Floats]
+Weights = tuple[Floats, Floats]  # of the rows, and of the columns
 
 
 def ratings_kept(n: int, m: int, density: float) -> int:
@@ -21,24 +22,28 @@ def ratings_kept(n: int, m: int, density: float) -> int:
 def sprinkle(
     shape: tuple[int, int], count: int, rng: np.random.Generator, weights: Weights | None = None
 ) -> Array:
-    """The first `count` cells of a random order, sorted. A cell's weight is its row's × column's.
+    """The first `count` cells of a random order, sorted.
 
-    The order does not depend on `count`, so a smaller count gives a subset.
+    The order does not depend on `count`, so a smaller count gives a subset. With `weights`, a
+    cell's chance to come next is in proportion to its row's weight times its column's.
     """
     size = shape[0] * shape[1]
     if count == size:
         return np.arange(size)
-    cells, found = np.empty(count, np.int64), 0
-    seen = np.full(1 << (3 * count // 2 + 1).bit_length(), -1, np.int64)
-    for block in _draws(shape, rng, weights):
+    cells = np.empty(count, np.int64)
+    found = 0
+    slots = 1 << (3 * count // 2 + 1).bit_length()  # a power of 2, at most two thirds full
+    seen = np.full(slots, -1, np.int64)
+    for block in _random_cells(shape, rng, weights):
         found = _add_distinct(block, seen, cells, found)
         if found == count:
             return np.sort(cells)
     # Drawing on would mostly repeat cells. Exponential waiting times give the same distribution.
-    rest = _others(np.sort(cells[:found]), np.arange(size - found))
+    rest = _cells_not_kept(np.sort(cells[:found]), np.arange(size - found))
     waits = rng.standard_exponential(len(rest))
     if weights:
-        waits /= weights[0][rest // shape[1]] * weights[1][rest % shape[1]]
+        row_weights, column_weights = weights
+        waits /= row_weights[rest // shape[1]] * column_weights[rest % shape[1]]
     cells[found:] = rest[np.argsort(waits, kind="stable")[: count - found]]
     return np.sort(cells)
 
@@ -47,7 +52,7 @@ def hidden_cells(shape: tuple[int, int], kept: Array, rng: np.random.Generator) 
     """Up to MOST_HIDDEN cells, drawn uniformly from those not in the sorted `kept`."""
     left = shape[0] * shape[1] - len(kept)
     ranks = rng.choice(left, min(left, MOST_HIDDEN), replace=False, shuffle=False)
-    return _others(kept, np.sort(ranks))
+    return _cells_not_kept(kept, np.sort(ranks))
 
 
 def hidden_rows(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
@@ -55,15 +60,16 @@ def hidden_rows(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -
     n, m = shape
     rows = np.sort(rng.choice(n, min(n, MOST_RANKED_USERS), replace=False))
     cells = (rows[:, None] * m + np.arange(m)).ravel()
-    return cells[kept.take(np.searchsorted(kept, cells), mode="clip") != cells]
+    is_kept = kept.take(np.searchsorted(kept, cells), mode="clip") == cells
+    return cells[~is_kept]
 
 
-def _others(kept: Array, ranks: Array) -> Array:
+def _cells_not_kept(kept: Array, ranks: Array) -> Array:
     """The cells with these ranks among those not in the sorted `kept`."""
     return ranks + np.searchsorted(kept - np.arange(len(kept)), ranks, side="right")
 
 
-def _draws(
+def _random_cells(
     shape: tuple[int, int], rng: np.random.Generator, weights: Weights | None
 ) -> Iterator[Array]:
     """n · m independent cells, in blocks of doubling size."""
@@ -72,16 +78,22 @@ def _draws(
     while left:
         size = min(block, left)
         if weights:
-            rows, columns = (rng.choice(len(each), size, p=each / each.sum()) for each in weights)
+            row_weights, column_weights = weights
+            rows = rng.choice(n, size, p=row_weights / row_weights.sum())
+            columns = rng.choice(m, size, p=column_weights / column_weights.sum())
             yield rows * m + columns
         else:
             yield rng.integers(n * m, size=size)
-        left, block = left - size, min(2 * block, _LARGEST_BLOCK)
+        left -= size
+        block = min(2 * block, _LARGEST_BLOCK)
 
 
 @kernel
 def _add_distinct(block: Array, seen: Array, cells: Array, found: int) -> int:
-    """Append new cells until `cells` is full. `seen` is a hash set with linear probing."""
+    """Append the block's new cells to the `found` that `cells` has, and return the new count.
+
+    It stops when `cells` is full. `seen` is a hash set with linear probing.
+    """
     mask = np.uint64(len(seen) - 1)
     for cell in block:
         if found == len(cells):
@@ -90,6 +102,7 @@ def _add_distinct(block: Array, seen: Array, cells: Array, found: int) -> int:
         while seen[slot] >= 0 and seen[slot] != cell:
             slot = (slot + np.uint64(1)) & mask
         if seen[slot] < 0:
-            seen[slot] = cells[found] = cell
+            seen[slot] = cell
+            cells[found] = cell
             found += 1
     return found

@@ -27,6 +27,12 @@ def test_methods_lists_every_method_with_its_defaults(recoexp):
     assert 'Did you mean "knn"?' in recoexp("methods", "kkn", status=2).stderr
 
 
+def test_methods_shows_the_parameters_of_another_librarys_model(recoexp):
+    rows = [line.split() for line in recoexp("methods", "surprise:SVD").stdout.splitlines()]
+    assert ["n_factors", "100"] in rows
+    assert not any("random_state" in row for row in rows)
+
+
 def test_the_docs_name_every_method():
     page = (ROOT / "docs" / "methods.md").read_text("utf-8")
     assert [name for name in NAMES if f"`{name}`" not in page] == []

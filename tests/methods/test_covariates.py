@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from recoexp.data.covariates import Covariate, Covariates
+from recoexp.data.ratings import Ratings
+from recoexp.data.scale import UNBOUNDED
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.methods.encoding import fit_encoder
 from recoexp.methods.learners import Learner
@@ -72,6 +74,16 @@ def test_the_encoder_knows_only_its_training_rows():
     encode = fit_encoder(tuple(replace(c, values=c.values[:3]) for c in (age, genres)))
     expected = [[-1, 0, 1, 1], [1, 0, 0, 1], [0, 1, 0, 0], [3, 0, 0, 1]]
     np.testing.assert_allclose(encode((age, genres), 4).toarray(), expected)
+
+
+def test_regression_on_a_plain_table_uses_no_means_of_users_or_items():
+    x = np.random.default_rng(3).normal(size=50)
+    zeros = np.zeros(50, np.int32)
+    covariates = Covariates(rows=(Covariate("x", "number", x),))
+    table = Ratings(zeros, zeros, (1, 1), covariates, x**2, UNBOUNDED, is_table=True)
+    train = table.take(np.arange(40))
+    line = np.polyval(np.polyfit(x[:40], train.values, 1), x)
+    np.testing.assert_allclose(fitted("regression", train, learner="ols")(table.pairs), line)
 
 
 def test_factor_methods_run_with_covariates_on_book_crossing(tmp_path, real_data):

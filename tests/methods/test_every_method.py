@@ -86,8 +86,8 @@ def test_unseen_users_and_items_get_what_is_known(name):
 def test_it_learns_the_planted_structure(name):
     hidden = np.isnan(KNOWN)
     own, baseline = (
-        np.corrcoef(predicted(each, suited(each, KNOWN))[hidden], TRUTH[hidden])[0, 1]
-        for each in (name, "bias")
+        np.corrcoef(predicted(method, suited(method, KNOWN))[hidden], TRUTH[hidden])[0, 1]
+        for method in (name, "bias")
     )
     finds_tastes = name in ("knn", "mf", "als", "bayes_mf", "soft_impute", "implicit_als")
     assert own > (baseline + 0.05 if finds_tastes else 0.2)

@@ -27,7 +27,7 @@ def test_one_row_past_a_full_batch_does_not_spoil_the_network(rows):
     test_x, test_y = sample(3000, 99)
 
     def error(count, seed):
-        x, y = (each[:count] for each in sample(rows + 1, seed))
+        x, y = (array[:count] for array in sample(rows + 1, seed))
         model = learners.pipeline("network", {}, seed, x).fit(x, y)
         return np.sqrt(np.mean((model.predict(test_x) - test_y) ** 2))
 

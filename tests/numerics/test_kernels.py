@@ -71,7 +71,7 @@ def test_an_epoch_of_sgd_follows_its_formula(rank, floor):
     ]
     p, q = (padded(rng.uniform(0, 0.3, (size, rank))) for size in TRAIN.shape)
     states = [rng.uniform(0, 1, (size, 5)).astype(np.float32) for size in TRAIN.shape]
-    slow_p, slow_q, b, c = (each.astype(float) for each in (p, q, *states))
+    slow_p, slow_q, b, c = (array.astype(float) for array in (p, q, *states))
     ratings = list(zip(*stream, strict=True))
     for first in range(0, len(ratings), sgd.BATCH):
         batch = ratings[first : first + sgd.BATCH]
@@ -104,7 +104,7 @@ def test_sgd_is_as_good_as_als_over_many_windows_of_users_in_the_order_of_their_
     train = ratings_of(thinned(matrix[np.argsort(matrix.mean(axis=1))], 0.7))
     assert len(train) > 2 * sgd.WINDOW
     errors = [np.abs(fitted(name, train)(train) - train.values) for name in ("mf", "als")]
-    for part, exact in zip(*(np.array_split(each, 10) for each in errors), strict=True):
+    for part, exact in zip(*(np.array_split(error, 10) for error in errors), strict=True):
         assert part.mean() < 1.05 * exact.mean()
 
 
@@ -157,7 +157,8 @@ def test_weighted_slope_one_follows_its_formula():
     counts, sums = (~np.isnan(gaps)).sum(axis=0), np.nansum(gaps, axis=0)
     ours = predicted("slope_one", TRAIN)
     for u, i in np.ndindex(KNOWN.shape):
-        if (rated := ~np.isnan(KNOWN[u])).any():
+        rated = ~np.isnan(KNOWN[u])
+        if rated.any():
             total = counts[i, rated] @ KNOWN[u, rated] + sums[i, rated].sum()
             assert ours[u, i] == pytest.approx(total / counts[i, rated].sum())
 

@@ -53,7 +53,7 @@ def load_table(source: Source, spec: DatasetSpec, also: Sequence[str]) -> Datase
         *choice_notes,
     )
     zeros, no_id = np.zeros(len(rows), np.int32), texts([""])
-    ratings = Ratings(zeros, zeros, (1, 1), covariates, values, scale)
+    ratings = Ratings(zeros, zeros, (1, 1), covariates, values, scale, is_table=True)
     return Dataset(
         spec.name, ratings, no_id, no_id, notes, target=name_of(target, "row"), unused=unused
     )

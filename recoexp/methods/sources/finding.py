@@ -17,8 +17,10 @@ from recoexp.methods.sources.base import (
     describe_value,
     params_set_in,
 )
+from recoexp.methods.sources.libraries import LIBRARIES, LibrarySource
 from recoexp.methods.sources.named import FileSource, PackageSource, check_class, class_in
 from recoexp.methods.sources.objects import ObjectSource
+from recoexp.methods.sources.packages import top_level
 
 _LONGEST_LABEL = 100
 
@@ -56,6 +58,8 @@ def _find_by_name(name: str, folder: Path) -> MethodSource:
     place, class_name = name.rsplit(":", 1)
     if place.endswith(".py"):
         return FileSource.find(place, class_name, folder)
+    if top_level(place) in LIBRARIES:
+        return LibrarySource(place, class_name)
     if place == "__main__":  # a worker cannot import the running script or notebook
         return ObjectSource(class_in(sys.modules[place], class_name, place))
     return PackageSource.find(place, class_name)

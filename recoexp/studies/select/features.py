@@ -8,6 +8,7 @@ from scipy import sparse
 
 from recoexp.arrays import Array, Floats
 from recoexp.data.covariates import Columns, Covariate
+from recoexp.methods.encoding import Encoder, Encoding, mean_and_spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +21,16 @@ class Features:
 
     @classmethod
     def of(cls, columns: Columns, rows: int) -> Self:
-        names, covariates, blocks = [], [], [sparse.csr_array((rows, 0))]
-        for column in columns:
-            own, block = _encoded(column)
-            blocks.append(block)
-            if column.missing.any():
-                own.append(f"{column.name} (missing)")
-                blocks.append(sparse.csr_array(column.missing[:, None].astype(np.float64)))
-            names += own
-            covariates += [column.name] * len(own)
-        return cls(names, covariates, sparse.hstack(blocks, format="csr"))
+        encodings = [_encoding_of(covariate) for covariate in columns]
+        names, covariates = [], []
+        for covariate, encoding in zip(columns, encodings, strict=True):
+            for name in encoding.names(covariate.name):
+                names.append(name)
+                covariates.append(covariate.name)
+        return cls(names, covariates, Encoder(encodings)(columns, rows))
 
     def standardised(self, train: Array) -> tuple[Floats, Floats]:
-        """Every row, and each feature's unit.
+        """All rows as a dense matrix, and the unit that each feature was divided by.
 
         Over the rows `train`, a column has mean 0 and length 1, or is all 0 if it is constant
         there. A missing number is 0, which is the mean of those rows.
@@ -40,20 +38,23 @@ class Features:
         x = self.values.toarray(order="F")
         units = np.ones(x.shape[1])
         for j, column in enumerate(x.T):
-            known = column[train][~np.isnan(column[train])]
-            if len(known) and known.min() < known.max():
-                units[j] = known.std() * np.sqrt(len(known))
-                column[:] = np.nan_to_num((column - known.mean()) / units[j])
-            else:
+            statistics = mean_and_spread(column[train])
+            if statistics is None:
                 column[:] = 0
+                continue
+            mean, spread = statistics
+            known_count = np.count_nonzero(~np.isnan(column[train]))
+            units[j] = spread * np.sqrt(known_count)
+            column[:] = np.nan_to_num((column - mean) / units[j])
         return x, units
 
 
-def _encoded(column: Covariate) -> tuple[list[str], sparse.csr_array]:
-    """A category's last level is its reference. A list's levels do not exclude each other."""
-    if column.kind == "number":
-        return [column.name], sparse.csr_array(column.values[:, None])
-    levels, indicators = column.indicators()
-    if column.kind == "category":
+def _encoding_of(covariate: Covariate) -> Encoding:
+    flags_missing = bool(covariate.missing.any())
+    if covariate.kind == "number":
+        return Encoding(None, flags_missing)
+    levels, _ = covariate.indicators()
+    # A category's last level is its reference. A list needs none, as its levels can occur together.
+    if covariate.kind == "category":
         levels = levels[:-1]
-    return [f"{column.name}={level}" for level in levels], indicators[:, : len(levels)]
+    return Encoding(levels, flags_missing)
