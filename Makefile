@@ -37,14 +37,14 @@ lowest: .venv/installed-dev
 	done
 
 # The pinned versions need no compiler on any system and Python that the README names. The one
-# exception is Surprise, which has no wheels for Intel Macs.
+# exception is Surprise, which has no wheels for Intel Macs. soupsieve needs Python 3.11.5.
 wheels: .venv/installed-dev
 	extras=--all-extras; \
 	for system in x86_64-unknown-linux-gnu x86_64-pc-windows-msvc aarch64-apple-darwin; do \
-		for python in 3.11 3.12 3.13 3.14; do $(FIND_WHEELS) || exit; done; \
+		for python in 3.11.5 3.12 3.13 3.14; do $(FIND_WHEELS) || exit; done; \
 	done
 	extras="--extra cluster --extra parquet --extra cornac --extra dev"; \
-	system=x86_64-apple-darwin; for python in 3.11 3.12 3.13; do $(FIND_WHEELS) || exit; done
+	system=x86_64-apple-darwin; for python in 3.11.5 3.12 3.13; do $(FIND_WHEELS) || exit; done
 
 reproduce: fresh-sweep
 	$(BIN)/recoexp verify build/sweep results/reference

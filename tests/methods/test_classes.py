@@ -47,6 +47,10 @@ class Settings:
 def compiled(x):
     return x + 0
 
+@numba.vectorize
+def vectorised(x):
+    return x * 1
+
 @functools.cache
 def helper():
     return 0.5
@@ -69,7 +73,7 @@ class Mine(Base):
         return value
 
     def fit(self, train, rng):
-        used = len(WORDS), FRAME.a.sum(), Mode.PLAIN, Settings().twice, compiled
+        used = len(WORDS), FRAME.a.sum(), Mode.PLAIN, Settings().twice, compiled, vectorised
         level = self.start() + OFFSETS[1] + helper() + closure() + self.shrinkage
         return lambda pairs: np.full(len(pairs), level)
 """
@@ -147,6 +151,8 @@ def test_a_script_without_a_guard_runs_in_workers_and_then_reuses_its_fits(folde
         ("gain: float = 1.0", "gain: float = 2.0"),
         ("2 * self.gain", "3 * self.gain"),
         ("x + 0", "x + 1"),
+        ("x * 1", "x * 2"),
+        ("@numba.njit", '@numba.njit("float32(float32)")'),
         ("return value", "return -value"),
     ],
 )

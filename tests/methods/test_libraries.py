@@ -75,6 +75,11 @@ def test_surprises_slope_one_counts_half_stars():
     np.testing.assert_allclose(2 * halves, predicted("surprise:SlopeOne"))
 
 
+def test_cornacs_mf_without_biases_gives_the_unseen_the_mean():
+    predictions = predicted("cornac.models:MF", use_bias=False)
+    np.testing.assert_allclose([*predictions[0], *predictions[:, 0]], np.nanmean(KNOWN))
+
+
 def test_cornacs_baseline_gives_an_unseen_user_the_items_biases():
     unseen_user = predicted("cornac.models:BaselineOnly")[0, 1:]
     assert np.corrcoef(unseen_user, np.nanmean(KNOWN[:, 1:], axis=0))[0, 1] > 0.8

@@ -30,7 +30,7 @@ _PREDICT_RATINGS = {
     *("MF", "NMF", "PMF", "SVD", "UserKNN"),
 }
 _FITTED_BY_DESCENT = {"BaselineOnly", "MF", "NMF", "PMF", "SVD"}
-_SCORE_UNSEEN_USERS = {"BaselineOnly", "MF", "NMF", "SVD"}
+_CAN_HAVE_BIASES = {"BaselineOnly", "MF", "NMF", "SVD"}
 
 _OTHER_DATA_NEEDED = {
     "images of the items": ("AMR", "CausalRec", "DMRL", "VBPR", "VMF"),
@@ -66,8 +66,7 @@ class CornacMethod(LibraryMethod):
 
 class CornacRater(CornacMethod):
     """This is Cornac's own code, and Cornac's documentation explains the parameters. An unseen
-    item gets Cornac's default, the mean rating. So does an unseen user, unless the model has item
-    biases to add to it.
+    item gets the mean rating. So does an unseen user, plus the item's bias if the model has one.
     """
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
@@ -75,16 +74,20 @@ class CornacRater(CornacMethod):
         rescaling = Rescaling()
         if name in _FITTED_BY_DESCENT:
             rescaling = Rescaling.for_descent(train, needs_positive=name == "NMF")
-        fitted = _Fitted(self, train.with_values(rescaling.to_library(train.values)), rng)
+        values = rescaling.to_library(train.values)
+        fitted = _Fitted(self, train.with_values(values), rng)
         model = fitted.model
+        # Cornac's own default would be 0 for a model that has no biases.
+        mean = float(values.mean())
+        has_item_biases = name in _CAN_HAVE_BIASES and getattr(self, "use_bias", True)
 
         def predict(pairs: Pairs) -> Floats:
             users = fitted.user_indices[pairs.users]
             items = fitted.item_indices[pairs.items]
-            predictions = np.full(len(pairs), float(model.default_score()))
+            predictions = np.full(len(pairs), mean)
             for k in np.flatnonzero((users >= 0) & (items >= 0)):
                 predictions[k] = np.squeeze(model.rate(users[k], items[k], clipping=False))
-            if name in _SCORE_UNSEEN_USERS:
+            if has_item_biases:
                 new_user = (users < 0) & (items >= 0)
                 predictions[new_user] = model.score(model.num_users)[items[new_user]]
             return rescaling.from_library(predictions)

@@ -10,6 +10,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+from numba.core.dispatcher import Dispatcher
+from numba.np.ufunc.dufunc import DUFunc
 
 from recoexp.errors import RecoexpError, one_line
 from recoexp.methods.base import Method
@@ -107,9 +109,8 @@ class Inventory:
             self._add(value.__wrapped__)
         elif isinstance(value, cached_property):
             self._add(value.func)
-        elif type(value).__module__.startswith("numba.") and hasattr(value, "py_func"):
-            # Its pickle holds a random ID, and the signatures that it has compiled so far.
-            self._add((value.py_func, value.targetoptions, value.locals))
+        elif isinstance(value, Dispatcher | DUFunc):
+            self._add_numba_function(value)
         else:
             self._add_as_pickled(value)
 
@@ -178,6 +179,17 @@ class Inventory:
         for module_name in _imports_in(function):
             if packages.is_own(packages.top_level(module_name)):
                 self._note_import(module_name)
+
+    def _add_numba_function(self, function: Any) -> None:
+        """Its pickle would hold a random ID, and the signatures that it has compiled so far."""
+        if hasattr(function, "_dispatcher"):  # it was made by numba.vectorize
+            dispatcher = function._dispatcher
+            declared_types = function.types if function._frozen else []
+        else:
+            dispatcher = function
+            declared_types = [] if function._can_compile else function.nopython_signatures
+        self._write(str(declared_types), str(dispatcher.locals))
+        self._add((dispatcher.py_func, dispatcher.targetoptions))
 
     def _add_code(self, code: CodeType) -> None:
         """This leaves out the file's name and line numbers, which differ between notebook runs."""

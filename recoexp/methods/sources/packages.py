@@ -123,7 +123,7 @@ def _digest_of_contents(files: list[Path]) -> str:
 
 def _with_own_imports(packages: set[str]) -> set[str]:
     found = set(packages)
-    waiting = list(packages)
+    waiting = [package for package in packages if is_own(package)]
     while waiting:
         for path in _code_files(waiting.pop()):
             if path.suffix == ".py":
