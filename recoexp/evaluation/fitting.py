@@ -13,7 +13,7 @@ from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
 from recoexp.evaluation.tuning import DEFAULT_SELECTION, tune, tuning_metric
 from recoexp.numerics.convergence import collect_unconverged
-from recoexp.numerics.kernels import cpu_seconds
+from recoexp.numerics.kernels import all_compilation_excluded, cpu_seconds
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,11 @@ class Evaluation:
             # Load a plug-in first, so that its warning filters cannot override ours.
             entry.source.load()
             # NumPy's warnings are not needed, because the predictions are checked for NaN.
-            with np.errstate(all="ignore"), collect_unconverged() as reasons:
+            with (
+                np.errstate(all="ignore"),
+                all_compilation_excluded(),
+                collect_unconverged() as reasons,
+            ):
                 outcome = self._fit_and_score(entry, trial)
         except (Exception, SystemExit) as error:
             raise FitError(entry.source.explain(error)) from error

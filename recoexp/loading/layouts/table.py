@@ -54,7 +54,7 @@ def load_table(source: Source | InputFrame, spec: DatasetSpec, also: Sequence[st
         *choice_notes,
     )
     zeros, no_id = np.zeros(len(rows), np.int32), texts([""])
-    ratings = Ratings(zeros, zeros, (1, 1), covariates, values, scale)
+    ratings = Ratings(zeros, zeros, (1, 1), covariates, values, scale, is_table=True)
     return Dataset(
         spec.name, ratings, no_id, no_id, notes, target=name_of(target, "row"), unused=unused
     )
