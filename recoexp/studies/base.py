@@ -13,6 +13,7 @@ from recoexp.data.dataset import Dataset
 from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.loading.spec import DatasetSpec
+from recoexp.methods.sources import MethodSource
 from recoexp.seeds import digest
 
 if TYPE_CHECKING:
@@ -40,6 +41,10 @@ class StudyConfig(Model):
     def problems(self) -> Iterator[Problem]:
         """Conflicts between keys, which can be found without reading the data."""
         yield from repeated("datasets", "name", [spec.name for spec in self.datasets])
+
+    def method_sources(self) -> list[MethodSource]:
+        """Every method that the study fits, for whatever purpose."""
+        return []
 
     def resolved(self) -> dict[str, Any]:
         """A config for the same study, with the defaults written out."""

@@ -18,6 +18,9 @@ Manifest = dict[str, Any]
 
 def describe_study(study: Study[Any], config_name: str) -> Manifest:
     """The manifest of a planned run. It is meant to be published, so it names no user or host."""
+    libraries = dict(library_versions())
+    for source in study.config.method_sources():
+        libraries.update(source.library_versions())
     return {
         "tool": "recoexp",
         "format": FORMAT,
@@ -28,7 +31,7 @@ def describe_study(study: Study[Any], config_name: str) -> Manifest:
             "recoexp": recoexp.__version__,
             "code": code_digest(),
             "python": platform.python_version(),
-            **library_versions(),
+            **libraries,
             "matplotlib": version("matplotlib"),
         },
         "machine": {

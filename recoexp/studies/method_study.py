@@ -16,6 +16,7 @@ from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric, MetricName
 from recoexp.execution.tasks import Fit, Task
+from recoexp.methods.sources import MethodSource
 from recoexp.studies.base import Study, StudyConfig, Where, repeated
 
 Metrics = Annotated[Items[MetricName], AfterValidator(distinct)]
@@ -53,6 +54,9 @@ class MethodStudyConfig(StudyConfig):
             if size and not can_split(size, training):
                 need = f"a selection set of {size} needs at least {fewest_to_split(size):,}"
                 yield key, f"{what} leaves {training:,} training ratings, and {need}."
+
+    def method_sources(self) -> list[MethodSource]:
+        return [entry.source for entry in self.methods]
 
     def resolved(self) -> dict[str, Any]:
         methods = [entry.resolved() for entry in self.methods]

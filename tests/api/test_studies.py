@@ -1,5 +1,6 @@
 import re
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -140,3 +141,8 @@ def test_load_says_when_results_are_stale_or_absent(tmp_path):
         recoexp.load(copy)
     with pytest.raises(recoexp.ResultsError, match="no results"):
         recoexp.load(tmp_path / "absent")
+
+
+def test_the_manifest_has_the_version_of_a_library_whose_model_ran(frame):
+    results = recoexp.run(COMPARE | FILE | {"methods": ["surprise:BaselineOnly"]})
+    assert results.manifest["versions"]["scikit-surprise"] == version("scikit-surprise")

@@ -35,6 +35,10 @@ class MethodSource(ABC):
     def load(self) -> type[Method]:
         """Return the method's class, importing what it needs."""
 
+    def library_versions(self) -> dict[str, str]:
+        """The version of the library that the method belongs to, if it is another library's."""
+        return {}
+
     def preset_params(self) -> dict[str, Any]:
         """The parameters that are already set, because the method was given as an instance."""
         return {}

@@ -54,6 +54,9 @@ class LibrarySource(MethodSource):
                 f"run has {self._version}. Install the same libraries for the run and its workers."
             )
 
+    def library_versions(self) -> dict[str, str]:
+        return {LIBRARIES[self._package].distribution: str(self._version)}
+
     def load(self) -> type[Method]:
         return _adapted(self._module_name, self._class_name)
 

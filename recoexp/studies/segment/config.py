@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from recoexp.config import Items, distinct
 from recoexp.config.models import Problem
+from recoexp.methods.sources import MethodSource
 from recoexp.studies.base import StudyConfig, repeated
 from recoexp.studies.segment.representation import Representation
 
@@ -26,6 +27,9 @@ class SegmentConfig(StudyConfig):
         yield from super().problems()
         labels = [representation.label for representation in self.representations]
         yield from repeated("representations", "label", labels)
+
+    def method_sources(self) -> list[MethodSource]:
+        return [entry.method.source for entry in self.representations if entry.method]
 
     def resolved(self) -> dict[str, Any]:
         entries = [representation.resolved() for representation in self.representations]

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from recoexp.config.models import Problem
 from recoexp.data.splits import can_split, count_of
 from recoexp.evaluation.holdouts import size_problems
+from recoexp.methods.sources import MethodSource
 from recoexp.simulation.completion import Completion
 from recoexp.simulation.sprinkling import ratings_kept
 from recoexp.studies.base import MOST_FITS, too_many
@@ -46,6 +47,9 @@ class SweepConfig(MethodStudyConfig):
         yield from size_problems(("grid",), what, total, size)
         if can_split(size, total):
             yield from self.selection_problems(("grid",), what, total - count_of(size, total))
+
+    def method_sources(self) -> list[MethodSource]:
+        return [*super().method_sources(), self.completion.method]
 
     def resolved(self) -> dict[str, Any]:
         return super().resolved() | {"completion": self.completion.resolved()}
