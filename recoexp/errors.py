@@ -1,4 +1,4 @@
-"""The errors that users see."""
+"""The errors that users see, and helpers for their messages."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -41,21 +41,28 @@ def system_errors_explained() -> Iterator[None]:
 
 
 def one_line(error: BaseException) -> str:
-    """Our own errors speak for themselves; others need their type."""
-    text = str(error) if isinstance(error, RecoexpError) else f"{type(error).__name__}: {error}"
+    """An error's message on one line. An error that is not recoexp's also gets its type."""
+    text = str(error)
+    if not isinstance(error, RecoexpError):
+        text = f"{type(error).__name__}: {text}"
     return " ".join(text.split()).removesuffix(":")[:500]
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that `word` is probably a slip for."""
+    """The choice of which `word` is probably a misspelling, or None if none is close."""
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.65)
-    return by_lower[close[0]] if close else None
+    if not close:
+        return None
+    return by_lower[close[0]]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the near miss, or else lists the choices."""
+    """A sentence that suggests the nearest choice, or lists all choices if none is close."""
     choices = list(choices)
-    if match := nearest(word, choices):
+    if not choices:
+        return "There are none."
+    match = nearest(word, choices)
+    if match:
         return f'Did you mean "{match}"?'
-    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+    return f"Choose from: {', '.join(choices)}."

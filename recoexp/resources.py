@@ -14,9 +14,12 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 class _CgroupNames(NamedTuple):
-    limit: str  # a file
-    usage: str  # a file
-    cache: tuple[str, ...]  # lines of memory.stat; "cache" and "file" would count tmpfs too
+    """What one version of Linux's control groups calls its memory figures."""
+
+    limit_file: str
+    usage_file: str
+    # The lines of memory.stat that count cache. "cache" and "file" would count tmpfs too.
+    cache_lines: tuple[str, ...]
 
 
 _VERSION_1 = _CgroupNames(
@@ -28,8 +31,11 @@ _VERSION_2 = _CgroupNames(
 
 
 def require_memory(size: float, what: str, advice: str) -> None:
-    """Refuse `what`, before it allocates, if its `size` in bytes is more than is free."""
-    if size > _ALWAYS_FITS and size > (free := free_memory()):
+    """Raise an error if the step called `what` needs more bytes than are free."""
+    if size <= _ALWAYS_FITS:
+        return
+    free = free_memory()
+    if size > free:
         raise TooLargeError(
             f"{what} needs about {size / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB is free. {advice}"
@@ -42,28 +48,28 @@ def free_memory() -> int:
 
 
 def _free_in_cgroups() -> Iterator[int]:
-    """For each cgroup with a limit, from this process's own up to the root."""
+    """The free bytes of each cgroup that has a limit, from this process's own up to the root."""
     for line in _read(_MEMBERSHIP).splitlines():
         _, controllers, name = line.split(":", 2)
         version = _VERSION_1 if controllers else _VERSION_2
         group = Path(name.lstrip("/"))
         for ancestor in (group, *group.parents):
             folder = _CGROUPS / controllers / ancestor
-            limit = _read(folder / version.limit)
+            limit = _read(folder / version.limit_file)
             if limit.isdigit():
                 yield max(0, int(limit) - _used(folder, version))
 
 
 def _used(folder: Path, version: _CgroupNames) -> int:
-    """By all of the group's processes, less the cache that the kernel drops before it kills one."""
-    usage = int(_read(folder / version.usage) or 0)
+    """The bytes that the group's processes use, without the cache that the kernel can drop."""
+    usage = int(_read(folder / version.usage_file) or 0)
     counters = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
-    cache = sum(int(counters.get(name, 0)) for name in version.cache)
+    cache = sum(int(counters.get(name, 0)) for name in version.cache_lines)
     return max(0, usage - cache)
 
 
 def _read(path: Path) -> str:
-    """Empty where there is no such file, as on Windows and macOS."""
+    """A file's text, or "" if there is no such file, as on Windows and macOS."""
     try:
         return path.read_text("utf-8", "surrogateescape").strip()
     except OSError:

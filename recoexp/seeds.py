@@ -1,4 +1,8 @@
-"""Digests, and random generators keyed by what a choice may depend on."""
+"""Hashes, and random generators that are seeded by a key.
+
+A key lists all that a random choice may depend on, such as the study's seed, "holdout" and the
+repeat. The choice then stays the same whatever else the study holds, and whoever computes it.
+"""
 
 import hashlib
 import json
@@ -7,7 +11,7 @@ import numpy as np
 
 
 def digest(*parts: object) -> str:
-    """128 bits, in hexadecimal, that identify JSON-like values on any machine."""
+    """A hash of JSON-like values, as 32 hexadecimal digits. It is the same on every machine."""
     text = json.dumps(parts, sort_keys=True, allow_nan=False)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 

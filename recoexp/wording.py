@@ -8,7 +8,7 @@ NOUNS = {"n": "users (n)", "m": "items (m)", "density": "density"}
 
 
 def number(value: float, digits: int = 4) -> str:
-    """Significant digits, with no exponent for the sizes that ratings and wages have."""
+    """The value with this many significant digits. Only a tiny value gets an exponent."""
     if not np.isfinite(value):
         return ""
     if value == 0 or abs(value) < 1e-5:
@@ -23,10 +23,12 @@ def level(value: float) -> str:
 
 
 def point(**values: float) -> str:
+    """A point of the grid, such as "n = 100, density = 0.1"."""
     return ", ".join(f"{name} = {level(value)}" for name, value in values.items())
 
 
 def estimate(value: float, low: float, high: float, digits: int = 4) -> str:
+    """A number, followed by its 95% interval if it has one."""
     if not np.isfinite(low):
         return number(value, digits)
     return f"{number(value, digits)} (95% interval {number(low, digits)} to {number(high, digits)})"
@@ -37,23 +39,41 @@ def percent(value: float, low: float, high: float) -> str:
 
 
 def listed(names: Iterable[str], last: str = "and") -> str:
+    """One or more names as a sentence lists them: "a, b and c"."""
     *most, final = names
-    return f"{', '.join(most)} {last} {final}" if most else final
+    if not most:
+        return final
+    return f"{', '.join(most)} {last} {final}"
 
 
 def printable(text: str) -> str:
-    """With control characters spelt out, so that a file's text cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    """The text with its control characters spelt out, so that it cannot steer the terminal."""
+    shown = []
+    for letter in text:
+        if letter.isprintable():
+            shown.append(letter)
+        else:
+            shown.append(repr(letter)[1:-1])
+    return "".join(shown)
 
 
 def quoted(text: str) -> str:
-    return f'"{printable(text[:60])}{"..." if len(text) > 60 else ""}"'
+    """A user's text in quotes, cut short if it is long."""
+    if len(text) > 60:
+        text = f"{text[:60]}..."
+    return f'"{printable(text)}"'
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun: "1 row", "2,000 rows"."""
+    if count == 1:
+        return f"{count:,} {noun}"
+    return f"{count:,} {noun}s"
 
 
 def first_few(words: Sequence[str], most: int = 20) -> str:
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more
+    """The first words with commas between them, and how many more there are."""
+    shown = ", ".join(words[:most])
+    if len(words) > most:
+        return f"{shown} and {len(words) - most:,} more"
+    return shown

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from recoexp.config.models import Key, Model, problems_in
-from recoexp.config.tree import Node, TreeError, parse_tree, tree_of
+from recoexp.config.tree import ConfigNode, TreeError, parse_tree, tree_of
 from recoexp.errors import ConfigError
 from recoexp.files import decode
 
@@ -25,11 +25,13 @@ class Document:
     """Call `parse`, then `complain` about whatever else is wrong, then `raise_problems`."""
 
     def __init__(self, source: ConfigSource) -> None:
-        self._problems: dict[tuple[int, str], None] = {}  # each with its line, without repeats
-        self._path = source if isinstance(source, Path) else None
-        self.folder = self._path.parent if self._path else Path()
+        # The line and the text of each problem. A dict keeps their order and drops repeats.
+        self._problems: dict[tuple[int, str], None] = {}
+        self._path: Path | None = None
+        self.folder = Path()  # where the config's relative paths start
         try:
             if isinstance(source, Path):
+                self._path, self.folder = source, source.parent
                 self._root, repeats = parse_tree(_read_text(source))
             else:
                 self._root, repeats = tree_of(source), []
@@ -40,10 +42,16 @@ class Document:
 
     def get(self, name: str, default: Any = None) -> Any:
         """The value of a top-level key, not yet validated."""
-        return self._root.value[name].plain() if name in self._root.value else default
+        if name not in self._root.value:
+            return default
+        return self._root.value[name].plain()
 
     def parse(self, model: type[M]) -> M:
-        """The config without its invalid parts, so that later checks can look at the rest."""
+        """Validate the config, and record what is wrong with it.
+
+        Invalid parts are dropped and the rest is validated again, so that later checks can still
+        look at that rest. If a problem concerns the whole config, the error is raised at once.
+        """
         pruned = False
         while True:
             try:
@@ -51,11 +59,14 @@ class Document:
                 return model.model_validate(self._root.plain(), context=context)
             except ValidationError as error:
                 problems = problems_in(error)
+            trails = []
             for key, text in problems:
+                trail = self._root.trail(key)
+                trails.append(trail)
                 # After pruning, a key can be absent only because it was dropped.
-                if not pruned or len(self._root.trail(key)) > len(key):
+                key_exists = len(trail) > len(key)
+                if key_exists or not pruned:
                     self.complain(key, text)
-            trails = [self._root.trail(key) for key, _ in problems]
             if any(len(trail) == 1 for trail in trails):
                 raise self._error()
             for trail in trails:
@@ -66,16 +77,20 @@ class Document:
         """Record a problem at a key of the config that `parse` returned."""
         trail = self._root.trail(key)
         node = trail[-1]
-        rest = key[len(trail) - 1 :] if isinstance(node.value, dict) else ()
-        self._record(node.line, (*node.key, *rest), text)
+        # The node's own key is shown, as pruning may have moved the entries of a list.
+        shown_key = node.key
+        if isinstance(node.value, dict):
+            shown_key += key[len(trail) - 1 :]  # the steps that the config lacks, if any
+        self._record(node.line, shown_key, text)
 
     def raise_problems(self) -> None:
         if self._problems:
             raise self._error()
 
     def _record(self, line: int, key: Key, text: str) -> None:
-        name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in key)
-        self._problems[line, f"{name.removeprefix('.')}: {text}" if name else text] = None
+        if key:
+            text = f"{_key_text(key)}: {text}"
+        self._problems[line, text] = None
 
     def _error(self) -> ConfigError:
         problems = sorted(self._problems, key=lambda problem: problem[0])
@@ -88,6 +103,17 @@ class Document:
         if self._path is None:
             return text
         return f"{self._path}:{line}: {text}"
+
+
+def _key_text(key: Key) -> str:
+    """A key as messages show it, such as "methods[2].params"."""
+    text = ""
+    for step in key:
+        if isinstance(step, int):
+            text += f"[{step}]"
+        else:
+            text += f".{step}"
+    return text.removeprefix(".")
 
 
 def _read_text(path: Path) -> str:
@@ -104,11 +130,11 @@ def _read_text(path: Path) -> str:
     return decoded[0]
 
 
-def _prune(trail: list[Node]) -> None:
+def _prune(trail: list[ConfigNode]) -> None:
     """Drop the outermost list entry on the trail, or else its last node."""
-    steps = list(pairwise(trail))
-    parent, child = next((step for step in steps if isinstance(step[0].value, list)), steps[-1])
-    if isinstance(parent.value, list):
-        parent.value = [node for node in parent.value if node is not child]
-    else:
-        parent.value = {name: node for name, node in parent.value.items() if node is not child}
+    for parent, child in pairwise(trail):
+        if isinstance(parent.value, list):
+            parent.value = [node for node in parent.value if node is not child]
+            return
+    parent, child = trail[-2:]
+    parent.value = {name: node for name, node in parent.value.items() if node is not child}

@@ -19,6 +19,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from recoexp.errors import nearest, suggest
 
+# The way to a value in a config, such as ("methods", 2, "params").
 Key = tuple[str | int, ...]
 Problem = tuple[Key, str]
 T = TypeVar("T")
@@ -48,7 +49,7 @@ def refuse(problems: Iterable[Problem]) -> NoReturn:
 
 
 def problems_in(error: ValidationError, under: Key = ()) -> list[Problem]:
-    """Pydantic's findings in our words."""
+    """Pydantic's errors in our words, each with its key. `under` is put before every key."""
     return [((*under, *item["loc"]), _explain(item)) for item in error.errors()]
 
 
@@ -69,8 +70,11 @@ def _explain(item: Mapping[str, Any]) -> str:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, list | dict):
-        return "a list" if isinstance(value, list) else "keys and values"
+    """A wrong value as a message names it."""
+    if isinstance(value, list):
+        return "a list"
+    if isinstance(value, dict):
+        return "keys and values"
     if isinstance(value, str):
         return f'"{value[:60]}"'
     if value is None:
@@ -81,7 +85,7 @@ def _shown(value: object) -> str:
 
 
 class Model(BaseModel):
-    """Frozen and strict: no unknown keys, no `true` for 1, no text for a number."""
+    """A part of a config. It is frozen, and refuses unknown keys and values of another type."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -92,11 +96,13 @@ class Model(BaseModel):
 
     @classmethod
     def unknown_key(cls, key: str) -> str:
+        """The message about a key that this model does not have."""
         return f'"{key}" is not a key here.'
 
     @model_validator(mode="wrap")
     @classmethod
     def _name_unknown_keys(cls, value: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        """Validate as usual, but suggest the right spelling for each unknown key."""
         value = cls.expand(value)
         if not isinstance(value, dict) or cls.model_config.get("extra") == "allow":
             return handler(value)
@@ -121,26 +127,34 @@ def folder_of(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."))
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) or value is None else [value]
+def _as_list(value: Any) -> Any:
+    if isinstance(value, list) or value is None:
+        return value
+    return [value]
 
 
 def _not_empty(value: list[T], info: ValidationInfo) -> list[T]:
-    if not value and not (info.context or {}).get("pruned"):
+    # Once `Document.parse` has dropped a list's invalid entries, it may be empty for that reason.
+    was_pruned = (info.context or {}).get("pruned", False)
+    if not value and not was_pruned:
         raise ValueError("give at least one.")
     return value
 
 
 def distinct(values: list[T]) -> list[T]:
     """A validator for lists whose values must differ."""
-    first: dict[str, int] = {}
-    repeats = [i for i, value in enumerate(values) if first.setdefault(repr(value), i) != i]
-    if repeats:
-        refuse(((i,), f"{_shown(values[i])} is listed twice.") for i in repeats)
+    seen = set()
+    problems: list[Problem] = []
+    for i, value in enumerate(values):
+        if repr(value) in seen:
+            problems.append(((i,), f"{_shown(value)} is listed twice."))
+        seen.add(repr(value))
+    if problems:
+        refuse(problems)
     return values
 
 
-def _printable(text: str) -> str:
+def _check_name(text: str) -> str:
     if not text.strip() or len(text) > 100 or any(ord(letter) < 32 for letter in text):
         raise ValueError("give 1 to 100 characters on one line.")
     return text
@@ -148,6 +162,6 @@ def _printable(text: str) -> str:
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
 # A name that appears in tables and figures.
-Text = Annotated[str, AfterValidator(_printable)]
+Text = Annotated[str, AfterValidator(_check_name)]
 # One or more values; a single one needs no brackets.
-Items = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_not_empty)]
+Items = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_not_empty)]

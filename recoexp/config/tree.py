@@ -22,62 +22,72 @@ _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 @dataclass
-class Node:
-    """`value` is a scalar, a list of nodes or a dict of nodes."""
+class ConfigNode:
+    """A value in a config, with its place. `value` is a scalar, or a list or a dict of nodes."""
 
     value: Any
     line: int
     key: Key
 
     def plain(self) -> Any:
+        """The value as ordinary lists and dicts."""
         if isinstance(self.value, dict):
             return {name: child.plain() for name, child in self.value.items()}
         if isinstance(self.value, list):
             return [child.plain() for child in self.value]
         return self.value
 
-    def trail(self, key: Key) -> list["Node"]:
+    def trail(self, key: Key) -> list["ConfigNode"]:
         """This node and those below it along `key`, as far as they exist."""
         nodes = [self]
         for step in key:
-            if not isinstance(nodes[-1].value, dict | list):
+            children = nodes[-1].value
+            if isinstance(children, list):
+                children = dict(enumerate(children))
+            if not isinstance(children, dict) or step not in children:
                 break
-            try:
-                child = nodes[-1].value[step]
-            except (KeyError, IndexError, TypeError):
-                break
-            nodes.append(child)
+            nodes.append(children[step])
         return nodes
 
 
 class TreeError(Exception):
+    """A problem at a line that keeps the config from being read at all."""
+
     def __init__(self, line: int, text: str) -> None:
         super().__init__(text)
         self.line = line
 
 
-def parse_tree(text: str) -> tuple[Node, list[tuple[Node, str]]]:
-    """The tree, and the keys that repeat an earlier one."""
+def parse_tree(text: str) -> tuple[ConfigNode, list[tuple[ConfigNode, str]]]:
+    """The tree of a YAML text, and a message for each key that repeats an earlier one."""
     text = _PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
     try:
         _check_nesting(text)
         root = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        hint = " Indent with spaces, not tabs." if "\\t" in cause else ""
-        raise TreeError(mark.line + 1 if mark else 1, f"not valid YAML: {cause}.{hint}") from None
+        message = f"not valid YAML: {cause}."
+        if "\\t" in cause:
+            message += " Indent with spaces, not tabs."
+        raise TreeError(_line_of(error.problem_mark), message) from None
     except yaml.YAMLError as error:
         raise TreeError(1, f"not valid YAML: {str(error).splitlines()[0]}.") from None
     if not isinstance(root, yaml.MappingNode):
         raise TreeError(1, "this file must hold keys and values, as in `key: value`.")
-    builder = _Builder()
+    builder = _TreeBuilder()
     return builder.build(root, (), 1), builder.repeats
 
 
-def tree_of(value: Any, key: Key = ()) -> Node:
+def _line_of(mark: Any) -> int:
+    """The line, counted from 1, of a place that PyYAML marked."""
+    if mark is None:
+        return 1
+    return int(mark.line) + 1
+
+
+def tree_of(value: Any, key: Key = ()) -> ConfigNode:
     """The tree of Python values, in the types that YAML would give. All are on line 0."""
-    _check_limits(len(key), 0, 0)
+    _check_depth(len(key), line=0)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     elif _is_small_array(value):
@@ -85,9 +95,9 @@ def tree_of(value: Any, key: Key = ()) -> Node:
     if isinstance(value, Mapping):
         value = {str(name): tree_of(item, (*key, str(name))) for name, item in value.items()}
     elif isinstance(value, list | tuple | range):
-        _check_limits(0, len(value), 0)
+        _check_count(len(value), line=0)
         value = [tree_of(item, (*key, i)) for i, item in enumerate(value)]
-    return Node(value, 0, key)
+    return ConfigNode(value, 0, key)
 
 
 def _is_small_array(value: Any) -> bool:
@@ -99,65 +109,85 @@ def _is_small_array(value: Any) -> bool:
 
 
 def _check_nesting(text: str) -> None:
-    """Count on the event stream, because composing a deep document overflows the stack."""
+    """Check the limits on the parser's events, as building a deep tree overflows the stack."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, Loader=yaml.BaseLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(depth, count, event.start_mark.line + 1 if event.start_mark else 1)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        line = _line_of(event.start_mark)
+        _check_depth(depth, line)
+        _check_count(count, line)
 
 
-def _check_limits(depth: int, count: int, line: int) -> None:
+def _check_depth(depth: int, line: int) -> None:
     if depth > MAX_DEPTH:
         raise TreeError(line, f"values are nested more than {MAX_DEPTH} deep, which is the limit.")
+
+
+def _check_count(count: int, line: int) -> None:
     if count > MAX_VALUES:
         raise TreeError(line, f"over the limit of {MAX_VALUES:,} values, with aliases expanded.")
 
 
-class _Builder:
+class _TreeBuilder:
+    """Turns PyYAML's nodes into ours, and counts the values, as aliases can multiply them."""
+
     def __init__(self) -> None:
         self.count = 0
-        self.repeats: list[tuple[Node, str]] = []
+        self.repeats: list[tuple[ConfigNode, str]] = []
 
-    def build(self, source: yaml.Node, key: Key, line: int, depth: int = 0) -> Node:
+    def build(self, source: yaml.Node, key: Key, line: int, depth: int = 0) -> ConfigNode:
         self.count += 1
-        _check_limits(depth, self.count, line)
+        _check_depth(depth, line)
+        _check_count(self.count, line)
         if isinstance(source, yaml.MappingNode):
-            return Node(self._mapping(source, key, depth), line, key)
+            return ConfigNode(self._mapping(source, key, depth), line, key)
         if isinstance(source, yaml.SequenceNode):
             items = [
-                self.build(item, (*key, i), item.start_mark.line + 1, depth + 1)
+                self.build(item, (*key, i), _line_of(item.start_mark), depth + 1)
                 for i, item in enumerate(source.value)
             ]
-            return Node(items, line, key)
+            return ConfigNode(items, line, key)
         assert isinstance(source, yaml.ScalarNode)
-        return Node(source.value if source.style else _scalar(source.value), line, key)
+        if source.style:  # in quotes or a block, so it is text whatever it says
+            return ConfigNode(source.value, line, key)
+        return ConfigNode(_scalar(source.value), line, key)
 
-    def _mapping(self, source: yaml.MappingNode, key: Key, depth: int) -> dict[str, Node]:
-        own: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
+    def _mapping(self, source: yaml.MappingNode, key: Key, depth: int) -> dict[str, ConfigNode]:
+        own: dict[str, ConfigNode] = {}
+        merged: dict[str, ConfigNode] = {}
         for name, value in source.value:
-            line = name.start_mark.line + 1
+            line = _line_of(name.start_mark)
             if not isinstance(name, yaml.ScalarNode):
                 raise TreeError(line, "a key must be text.")
             if name.value == "<<":
-                for part in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                parts = [value]
+                if isinstance(value, yaml.SequenceNode):
+                    parts = value.value
+                for part in parts:
                     if not isinstance(part, yaml.MappingNode):
                         raise TreeError(line, '"<<" merges keys and values only.')
                     merged = self.build(part, key, line, depth + 1).value | merged
                 continue
             node = self.build(value, (*key, name.value), line, depth + 1)
-            if (first := own.setdefault(name.value, node)) is not node:
-                self.repeats.append((node, f"this key is already set on line {first.line}."))
+            if name.value in own:
+                first_line = own[name.value].line
+                self.repeats.append((node, f"this key is already set on line {first_line}."))
+            else:
+                own[name.value] = node
         return merged | own
 
 
 def _scalar(text: str) -> object:
-    """YAML 1.2's reading: `1e-3` is a number, `010` is ten, `no` and `12:00:00` are text."""
+    """Read a bare value as YAML 1.2 does: `1e-3` is a number, `010` is ten, and `no` is text."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _WHOLE.fullmatch(text):
         return int(text)
     if _SCIENTIFIC_WHOLE.fullmatch(text):
         return int(float(text))
-    return float(text) if _NUMBER.fullmatch(text) else text
+    if _NUMBER.fullmatch(text):
+        return float(text)
+    return text

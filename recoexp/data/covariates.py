@@ -12,7 +12,7 @@ LIST_SEPARATOR = "|"
 
 @dataclass(frozen=True, eq=False)
 class Covariate:
-    """One column.
+    """One column of facts, such as the users' ages or the films' genres.
 
     A number's `values` are floats, NaN where missing. Those of a category or a list are int32
     positions in `labels`, -1 where missing; a list's label is its text, such as "Comedy|Drama".
@@ -25,14 +25,21 @@ class Covariate:
 
     @property
     def missing(self) -> NDArray[np.bool_]:
-        return np.isnan(self.values) if self.kind == "number" else self.values < 0
+        if self.kind == "number":
+            return np.isnan(self.values)
+        return self.values < 0
+
+    @property
+    def missing_value(self) -> float:
+        """What `values` holds where a value is missing."""
+        return np.nan if self.kind == "number" else -1
 
     def take(self, index: NDArray[Any]) -> "Covariate":
         return replace(self, values=self.values[index])
 
     def with_missing_row(self) -> "Covariate":
-        """With one more row at the end, whose value is missing."""
-        missing = np.array([np.nan if self.kind == "number" else -1], self.values.dtype)
+        """The covariate with one more row at the end, whose value is missing."""
+        missing = np.array([self.missing_value], self.values.dtype)
         return replace(self, values=np.concatenate([self.values, missing]))
 
     def indicators(self) -> tuple[list[str], sparse.csr_array]:
@@ -41,13 +48,17 @@ class Covariate:
         A missing value has no 1 in its row, and a list may have several.
         """
         codes, rows = np.unique(self.values, return_inverse=True)
-        members = [self._levels_of(code) for code in codes]
-        levels = sorted(set().union(*members))
+        levels_by_code = [self._levels_of(code) for code in codes]
+        levels = sorted(set().union(*levels_by_code))
         position = {level: i for i, level in enumerate(levels)}
-        columns = np.array([position[level] for each in members for level in sorted(each)], int)
-        starts = np.cumsum([0, *map(len, members)])
-        shape = (len(codes), len(levels))
-        return levels, sparse.csr_array((np.ones(len(columns)), columns, starts), shape)[rows]
+        columns: list[int] = []
+        starts = [0]
+        for own_levels in levels_by_code:
+            columns.extend(position[level] for level in sorted(own_levels))
+            starts.append(len(columns))
+        entries = (np.ones(len(columns)), np.array(columns, int), np.array(starts))
+        by_code = sparse.csr_array(entries, (len(codes), len(levels)))
+        return levels, by_code[rows]
 
     def _levels_of(self, code: int) -> set[str]:
         if code < 0:
@@ -66,7 +77,7 @@ def take(columns: Columns, index: NDArray[Any]) -> Columns:
 
 @dataclass(frozen=True)
 class Covariates:
-    """Columns with a value for each user code, each item code, or each rating. Names differ."""
+    """Columns with a value for each user, each item or each rating. No two share a name."""
 
     users: Columns = ()
     items: Columns = ()

@@ -1,4 +1,4 @@
-"""A data set as it was read: its ratings, and what is needed to speak of them to the user."""
+"""A data set as it was read: its ratings, their IDs, and notes on how they were read."""
 
 import hashlib
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recoexp.arrays import Floats
+from recoexp.data.covariates import Columns
 from recoexp.data.ratings import Ratings
 from recoexp.data.splits import Split
 from recoexp.seeds import digest
@@ -16,8 +17,9 @@ from recoexp.seeds import digest
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Codes follow the natural order of the IDs, and ratings are sorted by user, then item.
+    """The ratings of one entry of `datasets`. `user_ids[code]` is the ID of a user, as text.
 
+    Codes follow the natural order of the IDs, and ratings are sorted by user, then by item.
     The order of a file's rows thus changes no result. A plain table keeps its order of rows.
     """
 
@@ -54,33 +56,41 @@ class Dataset:
 
     @property
     def size(self) -> dict[str, Any]:
-        """n, m and density. A table has n rows and m covariates, some of them missing."""
+        """n, m and density. For a table, those are its rows, its covariates and the share known."""
         if not self.is_table:
             n, m = self.ratings.shape
             return {"n": n, "m": m, "density": self.ratings.density}
         columns = self.ratings.covariates.rows
-        missing = float(np.mean([column.missing.mean() for column in columns] or 0))
+        missing = 0.0
+        if columns:
+            missing = float(np.mean([column.missing.mean() for column in columns]))
         return {"n": len(self.ratings), "m": len(columns), "density": 1 - missing}
 
     @cached_property
     def checksum(self) -> str:
-        """Covers all that a fit can depend on, and not the name or the form of the file."""
+        """A hash of all that a fit can depend on. The IDs and the name are not in it."""
         if self.times is None:
             return self.checksum_without_times
-        return digest(self.checksum_without_times, _digest_of(self.times))
+        return digest(self.checksum_without_times, _hash_array(self.times))
 
     @cached_property
     def checksum_without_times(self) -> str:
-        """What a manifest of format 1 can be compared by."""
+        """The checksum without the times, which is all that some manifests of format 1 hold."""
         ratings, known = self.ratings, self.ratings.covariates
         arrays: list[NDArray[Any]] = [ratings.users, ratings.items, ratings.values]
-        arrays += [index for split in self.splits for index in split]
-        columns = [
-            [(each.name, each.kind, each.labels, _digest_of(each.values)) for each in side]
-            for side in (known.users, known.items, known.rows)
-        ]
-        return digest(ratings.shape, repr(ratings.scale), columns, [*map(_digest_of, arrays)])
+        for split in self.splits:
+            arrays += [split.train, split.test]
+        covariates = [_describe(known.users), _describe(known.items), _describe(known.rows)]
+        array_hashes = [_hash_array(array) for array in arrays]
+        return digest(ratings.shape, repr(ratings.scale), covariates, array_hashes)
 
 
-def _digest_of(array: NDArray[Any]) -> str:
+def _describe(covariates: Columns) -> list[tuple[object, ...]]:
+    return [
+        (column.name, column.kind, column.labels, _hash_array(column.values))
+        for column in covariates
+    ]
+
+
+def _hash_array(array: NDArray[Any]) -> str:
     return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()

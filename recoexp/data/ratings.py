@@ -78,26 +78,31 @@ class Ratings(Pairs):
         return Ratings(users, items, self.shape, covariates, values, self.scale)
 
     def with_values(self, values: Floats) -> "Ratings":
-        """Other values at the same cells, which keep any grouping that is already done."""
+        """Other values at the same cells. A grouping that is already computed is kept."""
         result = replace(self, values=values)
-        done = {name: rows for name, rows in vars(self).items() if isinstance(rows, Grouping)}
-        vars(result).update(done)
+        for name in ("by_user", "by_item"):
+            if name in vars(self):  # where `cached_property` keeps its result
+                vars(result)[name] = vars(self)[name]
         return result
 
     def without_row_covariates(self) -> "Ratings":
-        """As a sweep has them: a filled cell has the covariates of its user and item only."""
+        """For a sweep, in which a filled cell has only its user's and its item's covariates."""
         return replace(self, covariates=replace(self.covariates, rows=()))
 
     def matrix(self, values: NDArray[Any] | None = None) -> sparse.csr_array:
         """The ratings, or other values at their cells, as users × items. A 0 is a stored entry."""
         rows = self.by_user
-        values = self.values if values is None else values
+        if values is None:
+            values = self.values
         entries = (values.take(rows.order), rows.others.copy(), rows.starts.copy())
         return sparse.csr_array(entries, self.shape)
 
 
 def group(keys: Codes, others: Codes, size: int) -> Grouping:
-    """A stable counting sort by key, which SciPy does when it transposes a matrix."""
+    """Group entries by their keys, which are below `size`, and keep their order within a group.
+
+    This is a counting sort, which SciPy does for us when it transposes a sparse matrix.
+    """
     count = len(keys)
     if (keys[:-1] <= keys[1:]).all():
         starts = np.searchsorted(keys, np.arange(size + 1, dtype=keys.dtype)).astype(np.int32)

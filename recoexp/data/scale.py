@@ -22,16 +22,11 @@ class Scale:
         low, high = float(levels[0]), float(levels[-1])
         if low == high:
             return cls(low, high, 1.0)
-        # Decimal steps first, then even ones such as thirds, which are saved rounded.
-        units = (levels - low) * 1e4
-        if 1 <= units[-1] < 1e15 and np.allclose(units, np.rint(units), rtol=0, atol=1e-3):
-            decimal = float(np.gcd.reduce(np.rint(units).astype(np.int64))) / 1e4
-        else:
-            decimal = None
+        # Steps such as thirds are saved rounded, so nearly even gaps count as even.
         gaps = np.diff(levels)
         if np.ptp(gaps) <= 0.04 * gaps.mean():
             return cls(low, high, float((high - low) / len(gaps)))
-        return cls(low, high, decimal)
+        return cls(low, high, _decimal_step(levels))
 
     @property
     def binary(self) -> bool:
@@ -50,6 +45,15 @@ class Scale:
         if self.step is None:
             raise ValueError("a continuous scale has no steps")
         return np.floor((values - self.low) / self.step + 0.5)
+
+
+def _decimal_step(levels: Floats) -> float | None:
+    """The largest step of up to four decimals that reaches all the sorted levels, if any does."""
+    units = (levels - levels[0]) * 1e4
+    are_whole = np.allclose(units, np.rint(units), rtol=0, atol=1e-3)
+    if not (are_whole and 1 <= units[-1] < 1e15):
+        return None
+    return float(np.gcd.reduce(np.rint(units).astype(np.int64))) / 1e4
 
 
 UNBOUNDED = Scale(-np.inf, np.inf)

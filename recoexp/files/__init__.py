@@ -1,4 +1,4 @@
-"""Files at the edge: safe text, atomic writes, and folders that keep other people's files."""
+"""Writing files safely: atomic writes, users' text, and folders that hold others' files too."""
 
 from recoexp.files.atomic import publish_once, replace
 from recoexp.files.folder import STORE, OutputFolder, checksum

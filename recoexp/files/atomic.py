@@ -13,6 +13,7 @@ TEMPORARY_FILES = f".{TAG_PATTERN}.tmp"  # as a glob
 
 
 def replace(path: Path, content: bytes) -> None:
+    """Write `path` in one step, in place of any file of that name."""
     with _temporary_beside(path) as temporary:
         with _synced(temporary) as file:
             file.write(content)
@@ -69,7 +70,7 @@ def _temporary_beside(path: Path) -> Iterator[Path]:
 
 
 def _remove_leftovers(folder: Path) -> None:
-    """A process that was killed outright could not remove its temporary file."""
+    """Remove the temporary files of processes that were killed before they could do so."""
     with suppress(OSError):
         for path in folder.glob(TEMPORARY_FILES):
             if is_known_to_be_gone(path.stem.removeprefix(".")):
@@ -78,6 +79,7 @@ def _remove_leftovers(folder: Path) -> None:
 
 @contextmanager
 def _synced(path: Path) -> Iterator[BinaryIO]:
+    """Open a new file, and force its content onto the disk before it is closed."""
     with path.open("xb") as file:
         yield file
         file.flush()

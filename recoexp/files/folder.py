@@ -14,7 +14,7 @@ from recoexp.files.atomic import replace, writing
 log = logging.getLogger(__name__)
 
 STORE = ".recoexp"
-# It has no root, drive, backslash or "..", so it stays inside its folder on every system.
+# Such a name has no root, drive, backslash or "..", so it stays inside its folder on every system.
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 
 
@@ -23,9 +23,10 @@ def checksum(content: bytes) -> str:
 
 
 class OutputFolder:
-    """Files are ours by name and checksum, noted in a ledger before they are written.
+    """Knows recoexp's own files by a ledger, which gets each name and checksum before the write.
 
-    `vouched` names more of them, as a manifest does for a folder copied without its ledgers.
+    `vouched` gives the checksums of more own files. They come from the manifest, which matters
+    when a folder was copied without its ledgers.
     """
 
     def __init__(self, path: Path, vouched: Mapping[str, str] | None = None) -> None:
@@ -36,7 +37,8 @@ class OutputFolder:
         """Refuse if someone else's file has one of these names."""
         present = [name for name in names if os.path.lexists(self.path / name)]
         ours = {name for name, _ in self._written()}
-        if foreign := [str(self.path / name) for name in present if name not in ours]:
+        foreign = [str(self.path / name) for name in present if name not in ours]
+        if foreign:
             raise ResultsError(
                 f"{', '.join(foreign)}: recoexp did not write this, and will not overwrite it. "
                 "Move it, or choose another folder with --out."
@@ -66,7 +68,10 @@ class OutputFolder:
                 (self.path / name).unlink(missing_ok=True)
 
     def _set_aside_edited(self, names: Iterable[str]) -> dict[str, str | None]:
-        """Returns the checksum of each file that is left, and None where there is no file."""
+        """Rename those of the files that the user has edited, so that the edits are not lost.
+
+        Returns the checksum of each file that is left, and None where there is no file.
+        """
         found = {name: self._checksum_of(name) for name in names}
         # Ledgers are read after the files, so those of a run beside this one are known too.
         written = self._written()
@@ -85,21 +90,28 @@ class OutputFolder:
 
     def _set_aside(self, name: str) -> None:
         path = self.path / name
-        copies = (path.with_stem(f"{path.stem}.edited-{i}") for i in itertools.count(1))
-        copy = path.rename(next(copy for copy in copies if not os.path.lexists(copy)))
+        for number in itertools.count(1):
+            copy = path.with_stem(f"{path.stem}.edited-{number}")
+            if not os.path.lexists(copy):
+                break
+        path.rename(copy)
         log.warning("%s was changed after recoexp wrote it, and is kept as %s.", path, copy.name)
 
     def _ledgers(self) -> set[tuple[str, str]]:
-        return {
-            (line[65:], line[:64])
-            for ledger in (self.path / STORE).glob("written-*.txt")
-            for line in ledger.read_text("utf-8", "replace").splitlines()
-        }
+        """The name and checksum on each line of the ledgers."""
+        noted = set()
+        for ledger in (self.path / STORE).glob("written-*.txt"):
+            for line in ledger.read_text("utf-8", "replace").splitlines():
+                value, _, name = line.partition(" ")
+                noted.add((name, value))
+        return noted
 
     def _written(self) -> set[tuple[str, str]]:
-        """A folder can come from someone else, so names that lead out of it count for nothing."""
-        return {
-            (name, value)
-            for name, value in self._ledgers() | self._vouched
-            if all(_PLAIN_NAME.fullmatch(part) for part in name.split("/"))
-        }
+        """The name and checksum of every file that recoexp wrote here."""
+        # A folder can come from someone else, so names that lead out of it are ignored.
+        claimed = self._ledgers() | self._vouched
+        return {(name, value) for name, value in claimed if _stays_inside(name)}
+
+
+def _stays_inside(name: str) -> bool:
+    return all(_PLAIN_NAME.fullmatch(part) for part in name.split("/"))

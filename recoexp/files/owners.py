@@ -1,4 +1,4 @@
-"""Tags for the names of short-lived files, which tell later whether their writer is gone."""
+"""Tags for the names of short-lived files, from which one can tell if their writer has ended."""
 
 import hashlib
 import os

@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _ENCODINGS = {
     "utf-8": "UTF-8",
@@ -13,36 +15,57 @@ _ENCODINGS = {
 # Leading apostrophes count too, which makes the escape reversible.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # callers word their own refusal
-
 
 def decode(content: bytes) -> tuple[str, str] | None:
     """The text without its byte order mark, and its encoding: UTF-8, UTF-16 or Windows-1252.
 
-    None for anything else. The library follows a byte order mark, or else takes the first of the
-    given encodings that fits, so it never guesses against valid UTF-8.
+    The result is None for anything else. The library follows a byte order mark, or else takes the
+    first of the given encodings that fits, so it never guesses against valid UTF-8.
     """
     from bs4 import UnicodeDammit  # here, so that workers start without it
 
-    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    with silenced(logging.getLogger("bs4.dammit")):  # callers word their own refusal
+        found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = found.unicode_markup, found.original_encoding
     if text and (found.contains_replacement_characters or encoding not in _ENCODINGS):
         return None
     return text or "", _ENCODINGS.get(encoding or "", "UTF-8")
 
 
+@contextmanager
+def silenced(logger: logging.Logger) -> Iterator[None]:
+    """Drop what a library's logger says during this block, and leave its settings as they were."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        logger.removeFilter(drop)
+
+
 def as_text_cell(text: str) -> str:
     """A CSV cell that no spreadsheet runs as a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    if _FORMULA.match(text):
+        return f"'{text}"
+    return text
 
 
 def from_text_cell(cell: str) -> str:
     """Undo `as_text_cell`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    if cell.startswith("'") and _FORMULA.match(cell):
+        return cell[1:]
+    return cell
 
 
 def file_name(text: str) -> str:
-    """Part of a file name that makes no path, and differs for texts that differ even in case."""
+    """The text as a safe part of a file's name.
+
+    A text that had to be changed gets a hash at its end, so that different texts never share a
+    name, not even on a disk that ignores case.
+    """
     plain = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:40]
     if plain == text:
         return plain
