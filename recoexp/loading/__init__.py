@@ -1,1 +1,8 @@
-"""From a file or a frame to a `Dataset`."""
+"""From a file or a frame to a `Dataset`. `load.load` goes through these steps:
+
+1. `formats` turns a file or a frame into a `Sheet`: columns of cells that know their line.
+2. `layouts` finds the users, items and ratings in the sheet, and lists them as `Entries`.
+   `builtin` does steps 1 and 2 for the built-in data sets.
+3. `cleaning` leaves one rating for each pair, and finds the scale and the given splits.
+4. `covariates` chooses among the other columns and those of the side tables.
+"""

@@ -9,20 +9,25 @@ _USERS = ("user", "customer", "member", "reviewer", "rater", "respondent", "stud
 _ITEMS = ("item", "movie", "film", "book", "product", "joke", "song", "track", "anime", "business")
 _RATINGS = ("rating", "ratings", "score", "stars", "vote", "grade")
 
-# For each role, the surest names first: a file may have both "movieId" and "title".
+
+def _joined(nouns: Sequence[str], ending: str) -> set[str]:
+    return {noun + ending for noun in nouns}
+
+
+# For each role, the surest names come first, as a file may have both "movieId" and "title".
 _NAMES = {
     "user": (
-        {"uid", *(f"{noun}id" for noun in _USERS)},
+        {"uid", *_joined(_USERS, "id")},
         {"users", *_USERS},
-        {f"{noun}name" for noun in _USERS},
+        _joined(_USERS, "name"),
     ),
     "item": (
-        {"iid", "isbn", "asin", *(f"{noun}id" for noun in _ITEMS)},
+        {"iid", "isbn", "asin", *_joined(_ITEMS, "id")},
         {"items", "parentasin", *_ITEMS},
-        {"title", *(noun + end for noun in _ITEMS for end in ("name", "title"))},
+        {"title", *_joined(_ITEMS, "name"), *_joined(_ITEMS, "title")},
     ),
     "rating": (
-        {*_RATINGS, "starrating", "userrating", *(f"{noun}rating" for noun in _ITEMS)},
+        {*_RATINGS, "starrating", "userrating", *_joined(_ITEMS, "rating")},
         {"overall"},
     ),
     "timestamp": (
@@ -31,7 +36,6 @@ _NAMES = {
         {"time"},
     ),
 }
-_ROLES = {name: role for role, ranks in _NAMES.items() for names in ranks for name in names}
 _ROW_NAMES = ("", "id", "name", "index", "rownames", "unnamed0", "row", "#")
 _MOMENTS = {"timestamp", "ts", "date", "datetime", "when", "epoch", "created", "updated"}
 _MOMENT_ENDINGS = {"at", "on", "time", "year", "month", "week", "day", "hour"}
@@ -41,13 +45,21 @@ _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", 
 
 
 def role_of(name: str) -> str | None:
-    return _ROLES.get(plain(name))
+    """What a column of this name usually holds: "user", "item", "rating" or "timestamp"."""
+    spelling = plain(name)
+    for role, groups in _NAMES.items():
+        if any(spelling in names for names in groups):
+            return role
+    return None
 
 
 def named_as(role: str, columns: Sequence[Column]) -> list[Column]:
     """The columns with the surest of the names for this role."""
-    found = ([each for each in columns if plain(each.name) in names] for names in _NAMES[role])
-    return next(filter(None, found), [])
+    for names in _NAMES[role]:
+        found = [column for column in columns if plain(column.name) in names]
+        if found:
+            return found
+    return []
 
 
 def names_summary(name: str) -> bool:
@@ -85,6 +97,6 @@ def names_id(name: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    """In lower case, from "clicked_at", "clickedAt" or RecBole's "clicked_at:float"."""
+    """The words in "clicked_at", "clickedAt" or RecBole's "clicked_at:float", in lower case."""
     name = re.sub(r":(token|float)$", "", name)
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

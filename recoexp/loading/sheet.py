@@ -140,7 +140,7 @@ class Sheet:
     source: str  # the name that messages give it
     columns: tuple[Column, ...]
     has_header: bool
-    row_numbers: Codes  # from 1, counting blank rows too
+    row_numbers: pd.Index  # from 1, counting blank rows too
     form: str  # how it was read, in words
     separator: str | None = None  # of a text file
     is_full: bool = False  # whether its rows list every cell of a matrix
@@ -193,6 +193,11 @@ class Sheet:
         if self.frame_index in dropped:
             return replace(self, columns=kept, frame_index=None)
         return replace(self, columns=kept)
+
+    def usable_columns(self) -> list[Column]:
+        """The columns that have a value and, if there is a header, a name."""
+        named = [column for column in self.columns if column.name or not self.has_header]
+        return [column for column in named if not column.is_empty]
 
     def blank_rows(self) -> Mask:
         blank = np.ones(len(self), bool)

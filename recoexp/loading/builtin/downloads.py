@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from recoexp.errors import DataError, one_line
-from recoexp.loading.formats.sources import Source, members, read_bytes, read_member
+from recoexp.files.text import silenced
+from recoexp.loading.formats.content import ZIP, FileContent, members, read_bytes, read_member
 from recoexp.wording import printable
 
 log = logging.getLogger(__name__)
@@ -33,10 +34,10 @@ def cache_folder() -> Path:
 
 
 def fetch(name: str, download: Download) -> Path:
+    """The data set's file in the cache folder, which is downloaded unless it is there already."""
     import pooch
 
     folder = cache_folder()
-    pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)
     advice = (
         f"Download {download.url} yourself and save it as {folder / download.file}, "
@@ -46,7 +47,9 @@ def fetch(name: str, download: Download) -> Path:
         if not (folder / download.file).exists():
             log.info("Downloading %s to %s.", download.url, folder)
         url, checksum = download.url, download.checksum
-        return Path(pooch.retrieve(url, checksum, download.file, folder, downloader=downloader))
+        with silenced(pooch.get_logger()):
+            path = pooch.retrieve(url, checksum, download.file, folder, downloader=downloader)
+        return Path(path)
     except OSError as error:  # the errors of requests are among these
         raise DataError(f"{name}: the download failed ({_cause(error)}). {advice}") from None
     except ValueError:
@@ -57,7 +60,7 @@ def fetch(name: str, download: Download) -> Path:
 
 
 def _cause(error: BaseException) -> str:
-    """From the first error of the chain, which requests and urllib3 wrap in their own."""
+    """Why a download failed. requests and urllib3 wrap the first error in their own."""
     response = getattr(error, "response", None)
     if response is not None:
         return printable(f"the server answered {response.status_code} {response.reason}")
@@ -75,35 +78,46 @@ def _cause(error: BaseException) -> str:
     return printable(one_line(error))
 
 
-class Copy:
-    """A folder, a zip archive, or a data set's main file among its others."""
+class LocalCopy:
+    """A published data set on this disk: its folder, its zip archive, or its main file."""
 
     def __init__(self, name: str, path: Path) -> None:
         self._name, self._path = name, path
-        self._archive = None
+        self._archive: bytes | None = None
         if not path.is_dir():
             content = read_bytes(path)
-            self._archive = content if content.startswith(b"PK\x03\x04") else None
+            if content.startswith(ZIP):
+                self._archive = content
 
     def has(self, file: str) -> bool:
         return self._find(file) is not None
 
-    def read(self, file: str, main: bool = False) -> Source:
-        given = main and self._archive is None and self._path.is_file()
-        found = str(self._path) if given else self._find(file)
+    def read(self, file: str, main: bool = False) -> FileContent:
+        """Read a file by its published name. The `main` one may be the path itself, of any name."""
+        if main and self._archive is None and self._path.is_file():
+            return FileContent(str(self._path), read_bytes(self._path))
+        found = self._find(file)
         if found is None:
             raise DataError(
                 f"{self._path}: {file} is not there. For {self._name}, path is the folder or the "
                 "archive as published. For other files, remove builtin."
             )
         if self._archive is None:
-            return Source(found, read_bytes(Path(found)))
-        return Source(f"{self._path}/{found}", read_member(str(self._path), self._archive, found))
+            return FileContent(found, read_bytes(Path(found)))
+        data = read_member(str(self._path), self._archive, found)
+        return FileContent(f"{self._path}/{found}", data)
 
     def _find(self, file: str) -> str | None:
+        """The file's name in the archive, or its path on the disk."""
         if self._archive is not None:
-            names = members(str(self._path), self._archive)
-            return next((each for each in names if PurePosixPath(each).name == file), None)
-        folder = self._path if self._path.is_dir() else self._path.parent
-        places = (folder / file, folder / self._name / file)
-        return next((str(each) for each in places if each.is_file()), None)
+            for member in members(str(self._path), self._archive):
+                if PurePosixPath(member).name == file:
+                    return member
+            return None
+        folder = self._path
+        if not folder.is_dir():
+            folder = folder.parent
+        for place in (folder / file, folder / self._name / file):
+            if place.is_file():
+                return str(place)
+        return None

@@ -1,1 +1,1 @@
-"""From the ratings as they were read to one rating for each pair, with covariates."""
+"""From the ratings as they were read to one rating for each pair, on a known scale."""

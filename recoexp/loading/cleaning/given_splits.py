@@ -1,64 +1,105 @@
-"""Training and test sets that come as files."""
+"""Training and test sets that come as files or frames."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from recoexp.arrays import Mask
+from recoexp.arrays import Array, Floats, Mask
 from recoexp.data.splits import Split
 from recoexp.errors import DataError
-from recoexp.loading.cleaning.repeats import Distinct, describe_pair, pair_keys, sort_pairs
+from recoexp.loading.cleaning.repeats import DistinctEntries
+from recoexp.loading.cleaning.sorting import pair_keys, sort_pairs
 from recoexp.loading.entries import Entries
 from recoexp.loading.ids import loose_spelling
-from recoexp.loading.sheet import stack
+from recoexp.loading.numbers import CodedValues
+from recoexp.loading.sheet import Column, stack
 from recoexp.wording import quoted
 
-Parts = tuple[Distinct, Distinct]  # training and test
+
+class SplitParts(NamedTuple):
+    train: DistinctEntries
+    test: DistinctEntries
 
 
-def union(parts: Sequence[Distinct]) -> Distinct:
-    """Every pair in any of the files, once."""
-    files = [part.entries for part in parts]
-    offsets = np.cumsum([0, *(len(each.sheet) for each in files)])
-    names = [[column.name for column in each.others] for each in files]
-    alike = all(each == names[0] for each in names)
-    others = tuple(map(stack, zip(*(each.others for each in files), strict=True))) if alike else ()
-    times = [np.full(len(each), np.nan) if each.times is None else each.times for each in files]
-    entries, repeats = sort_pairs(
-        replace(
-            files[0],
-            users=stack([each.users for each in files]),
-            items=stack([each.items for each in files]),
-            values=np.concatenate([each.values for each in files]),
-            rows=np.concatenate([each.rows + offsets[i] for i, each in enumerate(files)]),
-            others=others,
-            unit="distinct pair",
-            unrated=0,
-            notes=(),
-            times=np.concatenate(times) if any(each.times is not None for each in files) else None,
-        )
+def union_of(splits: Sequence[SplitParts]) -> DistinctEntries:
+    """Every pair that is in any part of the splits, once."""
+    parts: list[DistinctEntries] = []
+    for split in splits:
+        _refuse_respelt_ids(split.train.entries, split.test.entries)
+        parts.extend(split)
+    entries, repeats = sort_pairs(_concatenate([part.entries for part in parts]))
+    return DistinctEntries(entries.take(np.flatnonzero(~repeats)), levels=_given_levels(parts))
+
+
+def _concatenate(files: list[Entries]) -> Entries:
+    rows = []
+    rows_before = 0
+    for file in files:
+        rows.append(file.rows + rows_before)
+        rows_before += len(file.sheet)
+    return Entries(
+        sheet=files[0].sheet,
+        users=stack([file.users for file in files]),
+        items=stack([file.items for file in files]),
+        ratings=CodedValues.of(np.concatenate([file.ratings.values() for file in files])),
+        other_columns=_shared_columns(files),
+        unit="distinct pair",
+        unrated=0,
+        notes=(),
+        taken_rows=np.concatenate(rows),
+        times=_all_times(files),
+        times_are_seconds=files[0].times_are_seconds,
     )
-    levels = None
-    if any(part.levels is not None for part in parts):
-        given = [each.entries.values if each.levels is None else each.levels for each in parts]
-        levels = np.concatenate(given)
-    return Distinct(entries.take(np.flatnonzero(~repeats)), levels=levels)
 
 
-def refuse_respelt_ids(parts: Parts) -> None:
+def _shared_columns(files: list[Entries]) -> tuple[Column, ...]:
+    """The files' other columns, one file below the other, if all files have the same ones."""
+    names = [column.name for column in files[0].other_columns]
+    for file in files:
+        if [column.name for column in file.other_columns] != names:
+            return ()
+    by_file = [file.other_columns for file in files]
+    return tuple(stack(same_column) for same_column in zip(*by_file, strict=True))
+
+
+def _all_times(files: list[Entries]) -> Floats | None:
+    if all(file.times is None for file in files):
+        return None
+    times = []
+    for file in files:
+        if file.times is None:
+            times.append(np.full(len(file), np.nan))
+        else:
+            times.append(file.times)
+    return np.concatenate(times)
+
+
+def _given_levels(parts: list[DistinctEntries]) -> Floats | None:
+    """The distinct ratings before any were averaged, or None if none was."""
+    if all(part.levels is None for part in parts):
+        return None
+    levels = []
+    for part in parts:
+        if part.levels is None:
+            levels.append(part.entries.ratings.levels())
+        else:
+            levels.append(part.levels)
+    return np.unique(np.concatenate(levels))
+
+
+def _refuse_respelt_ids(train: Entries, test: Entries) -> None:
     """A program that saved one of the files may have made 007 into 7, and so into a new user."""
-    train, test = (part.entries for part in parts)
-    for role, known, ids in (("user", train.users, test.users), ("item", train.items, test.items)):
-        known_ids, test_ids = set(known.compact().labels), ids.compact().labels
-        new = [label for label in test_ids if label not in known_ids]
-        spellings = {_without_padding(label): label for label in known_ids.difference(test_ids)}
-        respelt = [label for label in new if _without_padding(label) in spellings]
+    for role in ("user", "item"):
+        train_ids = set(train.ids(role).compact().labels)
+        test_ids = test.ids(role).compact().labels
+        only_in_test = [label for label in test_ids if label not in train_ids]
+        only_in_train = {_bare_spelling(label): label for label in train_ids.difference(test_ids)}
+        respelt = [label for label in only_in_test if _bare_spelling(label) in only_in_train]
         # Large sets of IDs, such as ISBNs as people typed them, have a few such pairs by chance.
-        if respelt and len(respelt) >= min(len(new) / 2, len(test_ids) / 10):
-            other = spellings[_without_padding(respelt[0])]
+        if respelt and len(respelt) >= min(len(only_in_test) / 2, len(test_ids) / 10):
+            other = only_in_train[_bare_spelling(respelt[0])]
             test.sheet.refuse(
                 f"{len(respelt):,} of its {role}s match those of {train.sheet.source} only "
                 f"without their leading zeros, case or .0, such as {quoted(respelt[0])} and "
@@ -67,46 +108,55 @@ def refuse_respelt_ids(parts: Parts) -> None:
             )
 
 
-def _without_padding(label: str) -> str:
+def _bare_spelling(label: str) -> str:
     return loose_spelling(label).lstrip("0")
 
 
-def locate_split(whole: Entries, parts: Parts, kept: Mask) -> Split:
-    """Positions among the ratings of `whole` that are `kept`."""
-    train, test = (_positions(whole, part.entries) for part in parts)
+def locate_split(whole: Entries, parts: SplitParts, kept: Mask) -> Split:
+    """The split as positions among those ratings of `whole` that are `kept`."""
+    train, test = parts.train.entries, parts.test.entries
+    train_positions, test_positions = _positions(whole, train), _positions(whole, test)
     _refuse(
-        parts[1].entries,
-        np.isin(test, train),
-        f"are also in the training file {parts[0].entries.sheet.source}. "
-        "A method would be tested on ratings that it has seen: remove them from one file.",
+        test,
+        np.isin(test_positions, train_positions),
+        f"are also in the training {train.sheet.noun} ({train.sheet.source}). "
+        "A method would be tested on ratings that it has seen: remove them from one of the two.",
     )
-    place = np.cumsum(kept) - 1
-    split = Split(*(np.sort(place[rows[kept[rows]]]) for rows in (train, test)))
-    for part, rows in zip(parts, split, strict=True):
-        if not len(rows):
-            part.entries.sheet.refuse("min_user_ratings and min_item_ratings leave no rating here.")
-    return split
+    return Split(_among_kept(train, train_positions, kept), _among_kept(test, test_positions, kept))
 
 
-def _positions(whole: Entries, part: Entries) -> NDArray[np.int64]:
-    users, items = (
-        pd.Index(known.labels, object).get_indexer(ids.labels)[ids.codes].astype(np.int64)
-        for known, ids in ((whole.users, part.users), (whole.items, part.items))
-    )
-    keys, wanted = pair_keys(whole), users * len(whole.items.labels) + items
-    rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+def _among_kept(part: Entries, positions: Array, kept: Mask) -> Array:
+    positions = positions[kept[positions]]
+    if not len(positions):
+        part.sheet.refuse("min_user_ratings and min_item_ratings leave no rating here.")
+    new_positions = np.cumsum(kept) - 1
+    return np.sort(new_positions[positions])
+
+
+def _positions(whole: Entries, part: Entries) -> Array:
+    """Where each of the part's ratings is in `whole`, which must have them all, and the same."""
+    users, items = _codes_in(whole.users, part.users), _codes_in(whole.items, part.items)
+    item_count = len(whole.items.labels)
+    keys = pair_keys(whole.users.codes, whole.items.codes, item_count)
+    wanted = pair_keys(users, items, item_count)
+    positions = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     _refuse(
         part,
-        (users < 0) | (items < 0) | (keys[rows] != wanted),
+        (users < 0) | (items < 0) | (keys[positions] != wanted),
         f"have no rating in {whole.sheet.source}. Remove path to use the splits' files alone.",
     )
-    differ = whole.values[rows] != part.values
-    other = whole.items.where(int(rows[differ.argmax()]))
+    differ = whole.ratings.take(positions).values() != part.ratings.values()
+    other = whole.items.where(int(positions[differ.argmax()]))
     _refuse(part, differ, f"have another rating at {other}. A pair can have only one.")
-    return rows
+    return positions
 
 
-def _refuse(part: Entries, rows: Mask, problem: str) -> None:
-    if rows.any():
-        row = int(rows.argmax())
-        raise DataError(f"{part.items.where(row)}: {describe_pair(part, row)} {problem}")
+def _codes_in(known: Column, ids: Column) -> Array:
+    """The code that each of the IDs has among the known ones, or -1."""
+    return pd.Index(known.labels, object).get_indexer(ids.labels)[ids.codes]
+
+
+def _refuse(part: Entries, wrong: Mask, problem: str) -> None:
+    if wrong.any():
+        entry = int(wrong.argmax())
+        raise DataError(f"{part.items.where(entry)}: {part.describe_pair(entry)} {problem}")

@@ -1,20 +1,27 @@
 """The scale of the ratings that were read, and what looks wrong on it."""
 
 import numpy as np
-import pandas as pd
 
 from recoexp.arrays import Floats
 from recoexp.data.scale import Scale
 from recoexp.errors import DataError
+from recoexp.loading.numbers import CodedValues
 from recoexp.loading.spec import DatasetSpec
 
 
 def scaled(
-    values: Floats, spec: DatasetSpec, levels: Floats | None = None
+    ratings: CodedValues, spec: DatasetSpec, levels: Floats | None = None
 ) -> tuple[Floats, Scale, list[str]]:
-    """The ratings after `binarize`, and their scale. `levels` are those before any averaging."""
-    levels = np.sort(pd.unique(values if levels is None else levels))
-    notes = [] if spec.scale or spec.builtin or spec.target else _strays(values, levels)
+    """The ratings after `binarize`, their scale, and notes.
+
+    If some ratings are averages, `levels` gives the distinct ratings before that, in rising order.
+    """
+    values = ratings.values()
+    if levels is None:
+        levels = ratings.levels()
+    notes = []
+    if not (spec.scale or spec.builtin or spec.target):
+        notes = _notes_on_far_ends(values, levels)
     if spec.binarize is None:
         return values, Scale.of(levels, spec.stated_scale), notes
     liked = values >= spec.binarize
@@ -27,13 +34,16 @@ def scaled(
     return liked.astype(float), Scale(0.0, 1.0, 1.0), notes
 
 
-def _strays(values: Floats, levels: Floats) -> list[str]:
-    """An end of the range that lies further from the other ratings than they are wide."""
+def _notes_on_far_ends(values: Floats, levels: Floats) -> list[str]:
+    """A note on an end that is further from the other ratings than twice their span."""
     if len(levels) < 3:
         return []
-    return [
-        f"The rating {end:g} ({np.mean(values == end):.1%} of all) is far from the others, which "
-        f"run from {rest[0]:g} to {rest[-1]:g}. If it means no rating, set missing: [{end:.15g}]."
-        for end, rest in ((levels[0], levels[1:]), (levels[-1], levels[:-1]))
-        if np.abs(rest - end).min() > 2 * (rest[-1] - rest[0])
-    ]
+    notes = []
+    for end, rest in ((levels[0], levels[1:]), (levels[-1], levels[:-1])):
+        if np.abs(rest - end).min() > 2 * (rest[-1] - rest[0]):
+            notes.append(
+                f"The rating {end:g} ({np.mean(values == end):.1%} of all) is far from the others, "
+                f"which run from {rest[0]:g} to {rest[-1]:g}. "
+                f"If it means no rating, set missing: [{end:.15g}]."
+            )
+    return notes

@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from recoexp.arrays import Floats, Mask
 from recoexp.errors import DataError
+from recoexp.loading.numbers import CodedValues
 from recoexp.loading.spec import DatasetSpec
 
 _NINES = [10**digits - 1 for digits in range(2, 10)]
@@ -24,6 +24,15 @@ class Tally:
 
     levels: Floats
     counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, parts: list[CodedValues]) -> "Tally":
+        values = np.concatenate([part.by_code for part in parts])
+        counts = np.concatenate([part.counts() for part in parts])
+        occurs = counts > 0
+        # Several codes can have one value, such as those of "4" and "4.0".
+        levels, level_of_code = np.unique(values[occurs], return_inverse=True)
+        return cls(levels, np.bincount(level_of_code, counts[occurs]).astype(np.int64))
 
     def where(self, kept: Mask) -> "Tally":
         return Tally(self.levels[kept], self.counts[kept])
@@ -42,7 +51,7 @@ class Tally:
 
     @property
     def has_long_tail(self) -> bool:
-        """Prices and play counts thin out, so that their largest may lie far from the rest."""
+        """Whether few values are in the upper half of the range, as with prices and play counts."""
         middle = (self.levels[0] + self.levels[-1]) / 2
         return self.where(self.levels > middle).total < 0.1 * self.total
 
@@ -57,15 +66,11 @@ class Tally:
         return self.where(self.levels <= third).total > self.total / 2
 
 
-def refuse_codes(values: Floats, spec: DatasetSpec, source: str, *, is_full: bool) -> None:
-    """Stop at a value that could be a rating or a code, unless the entry says which it is.
+def refuse_codes(tally: Tally, spec: DatasetSpec, source: str, *, is_full: bool) -> None:
+    """Refuse a value that could be a rating or a code, unless the entry says which it is.
 
     `is_full` says that the values fill a matrix, whose writer had to put something in every cell.
     """
-    if spec.scale or spec.builtin:
-        return
-    found = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
-    tally = Tally(found.index.to_numpy(), found.to_numpy())
     suspects = _filling_zero(tally, is_full)
     if len(tally.levels) > 2:
         suspects += _nines(tally) + _negative_codes(tally)
@@ -75,7 +80,7 @@ def refuse_codes(values: Floats, spec: DatasetSpec, source: str, *, is_full: boo
         return
     rest = tally.without(codes)
     shown = [f"{code:.15g}" for code in codes]
-    missing = [*(json.dumps(each, ensure_ascii=False) for each in spec.missing or ()), *shown]
+    missing = [json.dumps(cell, ensure_ascii=False) for cell in spec.missing or ()] + shown
     raise DataError(
         f'{source}: {" or ".join(shown)} could be a code for "not rated". '
         f"That is {tally.total - rest.total:,} of the {tally.total:,} values. "
@@ -85,7 +90,7 @@ def refuse_codes(values: Floats, spec: DatasetSpec, source: str, *, is_full: boo
 
 
 def _nines(tally: Tally) -> list[float]:
-    """99 among -10 to 10, 999 among 0 to 100, or -99 among either."""
+    """Find 99 among -10 to 10, 999 among 0 to 100, or -99 among either."""
     sizes = np.abs(tally.levels)
     for nines in np.intersect1d(sizes, _NINES):
         is_code = np.isin(sizes, _NINES + _BESIDE_NINES) & (sizes > nines / 2)
@@ -103,7 +108,7 @@ def _nines(tally: Tally) -> list[float]:
 
 
 def _negative_codes(tally: Tally) -> list[float]:
-    """-1 among 1 to 10, or -9 and -8 among 0 to 5, but not the low end of -1 to 1 or -2 to 2."""
+    """Find -1 among 1 to 10, or -9 and -8 among 0 to 5. Leave a scale like -1 to 1 or -2 to 2."""
     negative = tally.levels[tally.levels < 0]
     rest = tally.levels[tally.levels >= 0]
     if len(rest) < 2 or not np.isin(negative, _NEGATIVE_CODES).any():
@@ -119,7 +124,7 @@ def _negative_codes(tally: Tally) -> list[float]:
 
 
 def _nine_above_a_short_scale(tally: Tally) -> list[float]:
-    """9 among 1 to 5, where 8 would occur too if the scale went that far."""
+    """Find 9 among 1 to 5, where 8 would occur too if the scale went that far."""
     rest = tally.without([9])
     if tally.levels[-1] != 9 or rest.levels[0] not in (0, 1) or rest.levels[-1] > 7:
         return []
@@ -132,7 +137,7 @@ def _nine_above_a_short_scale(tally: Tally) -> list[float]:
 
 
 def _far_ends(tally: Tally) -> list[float]:
-    """Any value that lies far outside a well-filled scale, such as 255 among 1 to 5."""
+    """Find any value that lies far outside a well-filled scale, such as 255 among 1 to 5."""
     ends = []
     for end in tally.levels[[0, -1]].tolist():
         rest = tally.without([end])
@@ -145,7 +150,7 @@ def _far_ends(tally: Tally) -> list[float]:
 
 
 def _filling_zero(tally: Tally, is_full: bool) -> list[float]:
-    """0 as most of the values, or as the commonest and far commoner than its neighbours."""
+    """Find 0 if it is most of the values, or is the commonest and towers over its neighbours."""
     place = int(tally.counts.argmax())
     if tally.levels[place] != 0 or set(tally.levels) <= {0, 1}:
         return []

@@ -50,7 +50,7 @@ def read_frame(source: InputFrame, layout: str) -> Sheet:
         source.name,
         tuple(columns),
         has_header,
-        row_numbers=np.arange(1, len(frame) + 1, dtype=np.int32),
+        row_numbers=pd.RangeIndex(1, len(frame) + 1),
         form="a DataFrame",
         noun="frame",
         frame_index=index,
@@ -93,14 +93,14 @@ def _column(
 ) -> Column:
     codes, originals = _factorize(values)
     labels = _labels_of(originals)
-    if (codes < 0).any():
+    if not len(originals):  # every row is blank
+        originals, labels = pd.Index([np.nan]), np.array([np.nan])
+        codes = np.zeros_like(codes)
+    elif (codes < 0).any():
         codes = np.where(codes < 0, len(labels), codes)
-        if not len(labels):
-            originals = pd.Index([np.nan])
-            labels = np.array([np.nan])
-        else:
-            originals = originals.take(np.append(np.arange(len(labels)), 0))
-            labels = np.append(labels, "" if labels.dtype == object else np.nan)
+        blank = "" if labels.dtype == object else np.nan
+        originals = originals.append(originals[:1])  # any value will do for the blank
+        labels = np.append(labels, blank)
     column = Column(
         name,
         position,

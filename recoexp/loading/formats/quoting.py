@@ -17,7 +17,7 @@ _ESCAPE = re.compile(rb"\\(.)", re.DOTALL)
 
 
 def escapes_with_backslashes(content: bytes) -> bool:
-    """Never true of a file that is valid as standard CSV."""
+    r"""Whether the file writes a quote as \". This is never so if it is valid as standard CSV."""
     if b"\\" not in content or b'\\"' not in content:  # the first search is much the faster
         return False
     if _STANDARD.fullmatch(content):
@@ -29,7 +29,7 @@ def escapes_with_backslashes(content: bytes) -> bool:
 
 
 def with_plain_backslashes_doubled(content: bytes, delimiter: str) -> bytes:
-    r"""A parser drops every backslash that is not doubled, which would make A\b into Ab."""
+    r"""Double the backslashes that escape nothing, or the parser would turn A\b into Ab."""
     escaped = set(_ESCAPE.findall(content))
     if escaped <= {b'"', b"\\", b"\r", b"\n", delimiter.encode(), b"N"}:
         # The writer doubled its backslashes, except in \N, a database's mark for no value.
@@ -38,6 +38,7 @@ def with_plain_backslashes_doubled(content: bytes, delimiter: str) -> bytes:
 
 
 def replace_outside_quotes(content: bytes, old: str, new: str) -> bytes:
+    """Replace a separator, except inside quoted values."""
     if old.encode() not in content:
         return content
     if b'"' not in content:

@@ -5,145 +5,96 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from recoexp.arrays import Floats
-from recoexp.loading.entries import Entries, check_ids, require_ratings
-from recoexp.loading.formats.frames import InputFrame
-from recoexp.loading.formats.raw import Row
-from recoexp.loading.formats.reader import Expectation, read_sheet
-from recoexp.loading.formats.sources import Source
-from recoexp.loading.names import names_rows, names_summary, role_of
-from recoexp.loading.numbers import Coding, read_ratings
-from recoexp.loading.sheet import Column, Sheet, encode, plain, stack, texts
+from recoexp.arrays import Array, Floats
+from recoexp.loading.entries import Entries, require_ratings
+from recoexp.loading.formats.header import Expectation
+from recoexp.loading.formats.reader import FileOrFrame, read_sheet
+from recoexp.loading.ids import check_ids
+from recoexp.loading.layouts.wide_ids import find_user_column, is_header
+from recoexp.loading.names import names_summary
+from recoexp.loading.numbers import read_ratings
+from recoexp.loading.sheet import Column, Sheet, encode, stack, texts
 from recoexp.loading.spec import DatasetSpec
 from recoexp.wording import counted
 
 
-def read_wide(
-    source: Source | InputFrame, spec: DatasetSpec, covariates: list[str | int]
-) -> Entries:
+def read_wide(source: FileOrFrame, spec: DatasetSpec, covariates: list[str | int]) -> Entries:
     expected = Expectation(
         "ratings",
         [spec.columns.user or None, *covariates],
-        lambda rows: _is_header(rows, spec),
+        is_header=lambda rows: is_header(rows, spec),
         layout="wide",
     )
     return wide_entries(read_sheet(source, spec, expected), spec, covariates)
 
 
 def wide_entries(sheet: Sheet, spec: DatasetSpec, covariates: list[str | int]) -> Entries:
-    """`covariates` may also name columns of side tables."""
+    """An entry for each cell with a rating. `covariates` may also name columns of side tables."""
     named = {sheet.lookup(reference) for reference in covariates}
-    others = tuple(each for each in sheet.columns if each in named)
-    columns = [each for each in sheet.columns if each not in named]
+    other_columns = tuple(column for column in sheet.columns if column in named)
+    columns = [column for column in sheet.columns if column not in named]
     if sheet.has_header:
-        columns = [each for each in columns if each.name or not each.blank.all()]
-    ids = _id_column(sheet, columns, spec)
-    columns = [each for each in columns if each not in (ids, sheet.frame_index)]
+        columns = [column for column in columns if column.name or not column.is_empty]
+    ids = find_user_column(sheet, columns, spec)
+    columns = [column for column in columns if column not in (ids, sheet.frame_index)]
     if not columns:
-        sheet.refuse(f"no column is left for the items. The file has {sheet.listing()}.")
-    filled = [np.flatnonzero(~each.blank) for each in columns]
-    cells = stack([_located(each).take(rows) for each, rows in zip(columns, filled, strict=True)])
-    values = read_ratings(cells, spec, spec.stated_scale)
-    rated = np.flatnonzero(~np.isnan(values))
+        sheet.refuse(f"no column is left for the items. The {sheet.noun} has {sheet.listing()}.")
+
+    cells, rows, places = _filled_cells(columns)
+    ratings = read_ratings(cells, spec, spec.stated_scale)
+    rated = np.flatnonzero(ratings.known())
     total = len(sheet) * len(columns)
-    require_ratings(sheet.source, len(rated), total, "cell")
-    rows = np.concatenate(filled)[rated]
-    places = np.repeat(np.arange(len(columns)), [*map(len, filled)])[rated]
+    require_ratings(sheet, len(rated), total, "cell")
+    ratings, rows, places = ratings.take(rated), rows[rated], places[rated]
+
     users, items = _users(sheet, ids, rows), _items(sheet, columns, places)
     if not spec.scale:
-        _refuse_other_numbers(sheet, columns, places, values[rated])
-        _refuse_summaries(users, items)
-    notes = _notes(sheet, ids, rows, places, len(columns))
-    items = replace(items, where=cells.take(rated).where)
-    unrated = total - len(rated)
-    return Entries(sheet, users, items, values[rated], rows, others, "cell", unrated, notes)
+        _refuse_other_numbers(sheet, columns, places, ratings.values())
+        _refuse_summary(users, "row", "Remove it")
+        _refuse_summary(items, "column", "Ignore it")
+    return Entries(
+        sheet,
+        users,
+        replace(items, where=cells.take(rated).where),
+        ratings,
+        other_columns,
+        unit="cell",
+        unrated=total - len(rated),
+        notes=_notes(sheet, ids, rows, places, len(columns)),
+        taken_rows=rows,
+    )
 
 
-def _located(column: Column) -> Column:
+def _filled_cells(columns: list[Column]) -> tuple[Column, Array, Array]:
+    """The cells that are not blank, with the row of each and the place of its column."""
+    cells, rows = [], []
+    for column in columns:
+        filled = np.flatnonzero(~column.blank)
+        cells.append(_naming_itself(column).take(filled))
+        rows.append(filled)
+    places = np.repeat(np.arange(len(columns)), [len(filled) for filled in rows])
+    return stack(cells), np.concatenate(rows), places
+
+
+def _naming_itself(column: Column) -> Column:
+    """The column with its title after the line, in messages that say where a cell is."""
     return replace(column, where=lambda row: f"{column.where(row)}, {column.title}")
 
 
-def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:
-    coding = Coding(spec)
-    first = rows[0].cells[: rows[0].width]
-    if isinstance(spec.columns.user, str) or role_of(first[0]) in ("user", "item"):
-        return True
-    if first[0] and names_rows(first[0]):
-        return True
-    words = sum(
-        coding.value(cell) is None
-        and all(coding.value(row.cells[i]) is not None for row in rows[1:] if i < len(row.cells))
-        for i, cell in enumerate(first)
-    )
-    body = np.array([coding.value(cell) for row in rows[1:] for cell in row.cells[1:]], float)
-    top = np.array([coding.value(cell) for cell in first[1:]], float)
-    if words and (words >= np.count_nonzero(~np.isnan(top)) or _could_be_ids(top, body)):
-        return True
-    if not _could_be_ids(top, body):
-        return None if words else False  # a word among ratings, or numbers among names
-    lead = [row.cells[0] for row in rows[1:]]
-    if not first[0] and all(lead) and len(set(lead)) == len(lead):
-        return True  # the empty corner above a column of IDs
-    return None
-
-
-def _could_be_ids(values: Floats, ratings: Floats) -> bool:
-    """Distinct whole numbers that count up, or that mostly lie outside the ratings' range."""
-    if len(values) < 2 or np.any(values != np.floor(values)) or len(set(values)) < len(values):
-        return False
-    ratings = ratings[~np.isnan(ratings)]
-    if len(values) > 2 and values[0] in (0, 1, 2) and np.all(np.diff(values) == 1):
-        return True
-    if len(values) >= 8 and np.all(np.diff(values) > 0):
-        return True
-    return bool(len(ratings) and np.mean((values < ratings.min()) | (values > ratings.max())) > 0.5)
-
-
-def _id_column(sheet: Sheet, columns: list[Column], spec: DatasetSpec) -> Column | None:
-    if spec.columns.user:
-        return sheet.find(spec.columns.user, "columns.user")
-    if spec.columns.user is False or not columns:
-        return None
-    index = sheet.frame_index
-    if index is None:
-        return _first_column_if_ids(sheet, columns, spec)
-    if index.name or index.is_text:
-        if role_of(index.name) == "item":
-            sheet.refuse(f"the rows are items ({index.title}), but must be users. Transpose them.")
-        return index
-    return _first_column_if_ids(sheet, columns, spec) or index
-
-
-def _first_column_if_ids(sheet: Sheet, columns: list[Column], spec: DatasetSpec) -> Column | None:
-    first = columns[0]
-    if sheet.has_header:
-        if role_of(first.name) == "item" and plain(first.name) != "title":
-            sheet.refuse(f"the rows are items ({first.title}), but must be users. Transpose them.")
-        if role_of(first.name) == "user" or names_rows(first.name):
-            return first
-        if found := [each for each in columns if role_of(each.name) == "user"]:
-            return found[0]
-    coding = Coding(spec)
-    values, words = coding.numbers(first)
-    if len(first.labels) < len(first) or first.blank.any():
-        return None
-    if words.any():
-        return first if words.mean() > 0.5 else None
-    rest = [coding.numbers(each).values for each in columns[1:]]
-    return first if rest and _could_be_ids(values[first.codes], np.concatenate(rest)) else None
-
-
-def _users(sheet: Sheet, ids: Column | None, rows: np.ndarray) -> Column:
+def _users(sheet: Sheet, ids: Column | None, rows: Array) -> Column:
     if ids is None:
         codes, labels = encode(texts(map(str, sheet.row_numbers)))
         return Column("", 0, codes, labels, sheet.columns[0].where).take(rows)
     ids = ids.as_text()
-    check_ids(sheet, ids, "user", np.bincount(rows, minlength=len(sheet)) > 0)
+    has_ratings = np.bincount(rows, minlength=len(sheet)) > 0
+    check_ids(sheet, ids, "user", needed=has_ratings)
     return ids.take(rows)
 
 
-def _items(sheet: Sheet, columns: list[Column], places: np.ndarray) -> Column:
-    names = [each.name if sheet.has_header else str(i) for i, each in enumerate(columns, 1)]
+def _items(sheet: Sheet, columns: list[Column], places: Array) -> Column:
+    names = [str(number) for number in range(1, len(columns) + 1)]
+    if sheet.has_header:
+        names = [column.name for column in columns]
     if "" in names:
         sheet.refuse(
             f"{columns[names.index('')].title} has no name in the header. Name it, or ignore it."
@@ -153,19 +104,20 @@ def _items(sheet: Sheet, columns: list[Column], places: np.ndarray) -> Column:
     if sheet.frame_header is not None and set(positions) <= set(sheet.frame_header.index):
         originals = pd.Index(sheet.frame_header.loc[positions].infer_objects())
     codes = places.astype(np.int32)
-    items = Column("", 0, codes, texts(names), lambda _: sheet.source, originals=originals)
-    return items.relabelled(names)
+    items = Column("", 0, codes, texts(names), lambda row: sheet.source, originals=originals)
+    return items.relabelled(names)  # two columns of one name are one item
 
 
 def _refuse_other_numbers(
-    sheet: Sheet, columns: list[Column], places: np.ndarray, values: Floats
+    sheet: Sheet, columns: list[Column], places: Array, values: Floats
 ) -> None:
-    """A full column far above the others is a count, an age or an ID."""
-    parts = np.split(values, np.searchsorted(places, np.arange(1, len(columns))))
-    ends = np.array([(part.min(), part.max()) for part in parts if len(part)])
+    """Refuse a full column far above the others, which is likely a count, an age or an ID."""
+    by_column = np.split(values, np.searchsorted(places, np.arange(1, len(columns))))
+    ends = np.array([(part.min(), part.max()) for part in by_column if len(part)])
     low, high = np.median(ends, axis=0)
-    for column, part in zip(columns, parts, strict=True):
-        if len(part) >= max(3, 0.9 * len(sheet)) and np.median(part) > high + max(high - low, 4):
+    for column, part in zip(columns, by_column, strict=True):
+        is_full = len(part) >= max(3, 0.9 * len(sheet))
+        if is_full and np.median(part) > high + max(high - low, 4):
             sheet.refuse(
                 f"{column.title} runs from {part.min():g} to {part.max():g}, but most columns "
                 f"run from {low:g} to {high:g}. List it under ignore or covariates, or name it "
@@ -173,24 +125,33 @@ def _refuse_other_numbers(
             )
 
 
-def _refuse_summaries(users: Column, items: Column) -> None:
-    for ids, kind, mend in ((users, "row", "Remove it"), (items, "column", "Ignore it")):
-        summary = np.array([*map(names_summary, ids.labels)], bool)
+def _refuse_summary(ids: Column, kind: str, advice: str) -> None:
+    """Refuse a row or a column with a name such as "Total"."""
+    in_summary = ids.rows_with(np.array([names_summary(label) for label in ids.labels], bool))
+    if in_summary.any():
+        only_the_first = np.arange(len(ids)) == in_summary.argmax()
         ids.refuse(
-            ids.rows_with(summary) & (np.cumsum(ids.rows_with(summary)) == 1),
-            f"the {kind} {{}} seems to sum up the others. {mend}, "
+            only_the_first,
+            f"the {kind} {{}} seems to sum up the others. {advice}, "
             "or state the scale if it does hold ratings.",
         )
 
 
 def _notes(
-    sheet: Sheet, ids: Column | None, rows: np.ndarray, places: np.ndarray, width: int
+    sheet: Sheet, ids: Column | None, rows: Array, places: Array, width: int
 ) -> tuple[str, ...]:
-    users = f"user = {ids.title}" if ids else "users numbered by row"
-    items = "items named by the header" if sheet.has_header else "items numbered by column"
+    users = "users numbered by row"
+    if ids is not None:
+        users = f"user = {ids.title}"
+    items = "items numbered by column"
+    if sheet.has_header:
+        items = "items named by the header"
     notes = [f"Read {sheet.source} ({sheet.form}): {len(sheet):,} × {width:,}, {users}, {items}."]
-    idle = len(sheet) - np.count_nonzero(np.bincount(rows))
-    unrated = width - np.count_nonzero(np.bincount(places))
-    if empty := [counted(int(n), noun) for n, noun in ((idle, "user"), (unrated, "item")) if n]:
-        notes.append(f"Left out {' and '.join(empty)} without a rating.")
+    left_out = []
+    for noun, total, codes in (("user", len(sheet), rows), ("item", width, places)):
+        without_rating = total - int(np.count_nonzero(np.bincount(codes)))
+        if without_rating:
+            left_out.append(counted(without_rating, noun))
+    if left_out:
+        notes.append(f"Left out {' and '.join(left_out)} without a rating.")
     return tuple(notes)

@@ -18,6 +18,8 @@ from recoexp.errors import DataError, nearest
 from recoexp.files.text import decode
 from recoexp.resources import require_memory
 
+ZIP = b"PK\x03\x04"  # how a zip archive begins
+
 _BLOCK = 2**26
 _MEMORY_PER_BYTE = 4
 _DAMAGE = (
@@ -33,29 +35,41 @@ _MOST_LAYERS = 3
 
 
 @dataclass(frozen=True)
-class Source:
+class FileContent:
     name: str  # as messages show it
-    content: bytes
-    packing: str = ""
+    data: bytes  # unpacked
+    packing: str = ""  # such as "gzip, tar"
+
+    def begins_with(self, signature: bytes) -> bool:
+        """Whether the data begin with this pattern, after any byte order mark of UTF-8."""
+        pattern = rb"(?:\xef\xbb\xbf)?(?:" + signature + rb")"
+        return re.match(pattern, self.data, re.DOTALL) is not None
+
+    def form(self, *facts: str) -> str:
+        """How the file is read, in words: its packing, if any, and then these facts."""
+        return ", ".join(fact for fact in (self.packing, *facts) if fact)
 
 
 def locate(folder: Path, path: str) -> Path:
-    return folder / (Path.home() / path[2:] if path.startswith("~/") else path)
+    """The file that a config in `folder` means by `path`."""
+    if path.startswith("~/"):
+        return folder / Path.home() / path[2:]
+    return folder / path
 
 
-def read_source(path: Path) -> Source:
-    """A plain or compressed file, or the one file in a zip or tar archive."""
+def read_content(path: Path) -> FileContent:
+    """Read a plain or compressed file, or the one file in a zip or tar archive."""
     name, content = str(path), read_bytes(path)
     layers = []
     for _ in range(_MOST_LAYERS):
-        if content.startswith(b"PK\x03\x04") and "xl/workbook.xml" in members(name, content):
-            return Source(name, content, "xlsx")
+        if content.startswith(ZIP) and "xl/workbook.xml" in members(name, content):
+            return FileContent(name, content, "xlsx")
         unpacked = _unpack(name, content)
         if unpacked is None:
             break
         layer, content = unpacked
         layers.append(layer)
-    return Source(name, content, ", ".join(layers))
+    return FileContent(name, content, ", ".join(layers))
 
 
 def _unpack(name: str, content: bytes) -> tuple[str, bytes] | None:
@@ -64,14 +78,15 @@ def _unpack(name: str, content: bytes) -> tuple[str, bytes] | None:
         if re.match(signature, content):
             with _unpacking(name), open_stream(io.BytesIO(content)) as file:
                 return kind, _read_all(file, name)
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(ZIP):
         names = members(name, content)
         if "mimetype" in names:
             raise DataError(f"{name}: this is an OpenDocument file. Save it as xlsx or CSV.")
         return "zip", read_member(name, content, _only_file(name, names))
     if content.startswith((b"ustar\0", b"ustar  \0"), 257):
         with _unpacking(name), tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
-            names = [each.name for each in archive if each.isfile() and not _from_macos(each.name)]
+            files = [entry.name for entry in archive if entry.isfile()]
+            names = [file for file in files if not _from_macos(file)]
             member = archive.extractfile(_only_file(name, names))
             assert member is not None
             return "tar", _read_all(member, name)
@@ -91,32 +106,45 @@ def _from_macos(member: str) -> bool:
     return PurePosixPath(member).name.startswith(("._", ".DS_"))
 
 
-def as_utf8(source: Source, encoding: str | None) -> tuple[bytes, str]:
+def as_utf8(file: FileContent, encoding: str | None) -> tuple[bytes, str]:
     """The text without a byte order mark, and the name of the encoding that it was in."""
-    if not encoding and source.content.isascii() and b"\0" not in source.content:
-        return source.content, "UTF-8"  # which saves a decoded copy of a large file
+    if not encoding and file.data.isascii() and b"\0" not in file.data:
+        return file.data, "UTF-8"  # which saves a decoded copy of a large file
     try:
-        found = (source.content.decode(encoding), encoding) if encoding else decode(source.content)
-        content = found[0].encode() if found and found[1] != "UTF-8" else source.content
+        converted = _convert_to_utf8(file.data, encoding)
     except UnicodeError as error:
+        message = f"{file.name}: this is not {encoding} ({error}). Change encoding."
+        raise DataError(message) from None
+    if converted is None or b"\0" in converted[0]:
         raise DataError(
-            f"{source.name}: this is not {encoding} ({error}). Change encoding."
-        ) from None
-    if found is None or b"\0" in content:
-        raise DataError(
-            f"{source.name}: this is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or "
+            f"{file.name}: this is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or "
             "Parquet. Save it as one of those, or set encoding."
         )
-    return content.removeprefix("\ufeff".encode()), found[1]
+    content, encoding = converted
+    return content.removeprefix("\ufeff".encode()), encoding
+
+
+def _convert_to_utf8(data: bytes, stated_encoding: str | None) -> tuple[bytes, str] | None:
+    if stated_encoding:
+        return data.decode(stated_encoding).encode(), stated_encoding
+    decoded = decode(data)
+    if decoded is None:
+        return None
+    text, encoding = decoded
+    if encoding == "UTF-8":
+        return data, encoding
+    return text.encode(), encoding
 
 
 def read_bytes(path: Path) -> bytes:
     try:
-        require_room(path.stat().st_size, str(path))
+        require_room(_MEMORY_PER_BYTE * path.stat().st_size, str(path))
         return path.read_bytes()
     except FileNotFoundError:
-        match = nearest(path.name, (each.name for each in path.parent.glob("*")))
-        hint = f'Did you mean "{match}"?' if match else "A config's paths start from its folder."
+        match = nearest(path.name, [other.name for other in path.parent.glob("*")])
+        hint = "A config's paths start from its folder."
+        if match:
+            hint = f'Did you mean "{match}"?'
         raise DataError(f"{path}: there is no such file. {hint}") from None
     except IsADirectoryError:
         raise DataError(f"{path}: this is a folder. Give the path of a file in it.") from None
@@ -127,8 +155,10 @@ def read_bytes(path: Path) -> bytes:
 def members(name: str, archive: bytes) -> list[str]:
     """The files in a zip archive, without those that macOS adds."""
     with _unpacking(name), zipfile.ZipFile(io.BytesIO(archive)) as opened:
-        require_room(sum(each.file_size for each in opened.infolist()), name)
-        return [x for x in opened.namelist() if not x.endswith("/") and not _from_macos(x)]
+        entries = opened.infolist()
+    require_room(_MEMORY_PER_BYTE * sum(entry.file_size for entry in entries), name)
+    files = [entry.filename for entry in entries if not entry.filename.endswith("/")]
+    return [file for file in files if not _from_macos(file)]
 
 
 def read_member(name: str, archive: bytes, member: str) -> bytes:
@@ -137,20 +167,24 @@ def read_member(name: str, archive: bytes, member: str) -> bytes:
 
 
 def require_room(size: int, name: str) -> None:
-    require_memory(_MEMORY_PER_BYTE * size, f"Reading {name}", "Use a part of the file.")
+    """Refuse to read the file if the `size` in bytes that this takes is not free."""
+    require_memory(size, f"Reading {name}", "Use a part of the file.")
 
 
 def _read_all(file: IO[bytes], name: str) -> bytes:
-    """In blocks, because a small file can unpack to more than there is room for."""
-    blocks = []
-    while block := file.read(_BLOCK):
+    """Read in blocks, because a small file can unpack to more than there is room for."""
+    blocks: list[bytes] = []
+    while True:
+        block = file.read(_BLOCK)
+        if not block:
+            return b"".join(blocks)
         blocks.append(block)
-        require_room(sum(map(len, blocks)), name)
-    return b"".join(blocks)
+        require_room(_MEMORY_PER_BYTE * sum(map(len, blocks)), name)
 
 
 @contextmanager
 def _unpacking(name: str) -> Iterator[None]:
+    """Turn the errors of a damaged archive into one of ours."""
     try:
         yield
     except (*_DAMAGE, ValueError) as error:

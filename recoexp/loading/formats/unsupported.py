@@ -1,16 +1,14 @@
 """The forms of file that recoexp knows by their first bytes, and does not read."""
 
-import re
-
 from recoexp.errors import DataError
-from recoexp.loading.formats.sources import Source
+from recoexp.loading.formats.content import FileContent
 
 _SAVE = "Save its table as CSV."
 _UNPACK = "Unpack it, and give the path of the file to read."
 _JSON = 'Save it as CSV, or with pandas\' to_json(orient="records", lines=True).'
 
-# A signature, the name of the form, and the way out.
-_UNREAD = (
+# A signature, the name of the form, and what the user can do.
+_UNSUPPORTED = (
     (rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old Excel file (xls)", "Save it as xlsx or CSV."),
     (rb"7z\xbc\xaf\x27\x1c", "a 7z archive", _UNPACK),
     (rb"Rar!\x1a\x07", "a RAR archive", _UNPACK),
@@ -52,13 +50,7 @@ _UNREAD = (
 )
 
 
-def refuse_unread_form(source: Source) -> None:
-    for signature, form, way_out in _UNREAD:
-        if begins_with(source, signature):
-            raise DataError(f"{source.name}: this is {form}. {way_out}")
-
-
-def begins_with(source: Source, signature: bytes) -> bool:
-    """Whether the file begins with this pattern, after any byte order mark of UTF-8."""
-    pattern = rb"(?:\xef\xbb\xbf)?(?:" + signature + rb")"
-    return re.match(pattern, source.content, re.DOTALL) is not None
+def refuse_unsupported(file: FileContent) -> None:
+    for signature, form, advice in _UNSUPPORTED:
+        if file.begins_with(signature):
+            raise DataError(f"{file.name}: this is {form}. {advice}")

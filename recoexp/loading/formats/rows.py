@@ -1,10 +1,10 @@
-"""What every kind of file offers before its header is known: its first rows, and its body."""
+"""The rows of a text file or a workbook, before it is known which of them is the header."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
+from recoexp.arrays import Array, Codes
 from recoexp.errors import DataError
 
 HEAD_ROWS = 100
@@ -21,19 +21,25 @@ class Row(NamedTuple):
 
 
 class Cells(NamedTuple):
-    codes: NDArray[np.int32]
-    labels: NDArray[Any]
+    """The content of one column, in the form that `sheet.Column` describes."""
+
+    codes: Codes
+    labels: Array
 
 
 class Body(NamedTuple):
+    """The rows below the header."""
+
     columns: list[Cells]
-    lines: NDArray[np.int32]
+    lines: pd.Index  # the line on which each row starts; usually a range, which takes no memory
     separator: str | None = None  # of a text file
 
 
-class Grid(Protocol):
+class RawRows(Protocol):
+    """A file that shows its first rows, and reads the others once its header is known."""
+
     name: str
-    form: str
+    form: str  # how it is read, in words
     decimal: str | None  # the decimal mark to expect where the values do not show it
     head: list[Row]  # the first rows that are not blank
 

@@ -1,0 +1,1 @@
+"""From the columns beside the ratings, and those of side tables, to covariates."""

@@ -1,0 +1,72 @@
+"""All that is read for one data set: its ratings, its given splits and its side tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from recoexp.loading.entries import Entries
+from recoexp.loading.formats.content import locate, read_content
+from recoexp.loading.formats.frames import InputFrame
+from recoexp.loading.formats.reader import FileOrFrame
+from recoexp.loading.given_frame import GivenFrame
+from recoexp.loading.layouts.long import read_long
+from recoexp.loading.layouts.side import SideSheet, read_side
+from recoexp.loading.layouts.wide import read_wide
+from recoexp.loading.spec import DatasetSpec
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What was read for a data set, before it is cleaned and put together."""
+
+    main: Entries | None  # None if the data set is the union of its splits
+    splits: Sequence[tuple[Entries, Entries]] = ()
+    # A built-in data set brings its own side tables, and says which other columns to use, and how.
+    sides: Sequence[SideSheet] = ()
+    covariates: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+
+
+def read_inputs(spec: DatasetSpec, folder: Path) -> Inputs:
+    """Read the ratings and the splits of an entry that is not built in."""
+    already_read: dict[str | GivenFrame, Entries] = {}  # several splits may name one file
+
+    def read(given: str | GivenFrame, frame_name: str) -> Entries:
+        if given not in already_read:
+            already_read[given] = _read_entries(open_input(given, folder, frame_name), spec)
+        return already_read[given]
+
+    main = None
+    given = spec.path or spec.frame
+    if given:
+        main = read(given, "the frame")
+    splits = []
+    for number, split in enumerate(spec.splits or (), 1):
+        train = read(split.train, f"the training frame of split {number}")
+        test = read(split.test, f"the test frame of split {number}")
+        splits.append((train, test))
+    return Inputs(main, splits)
+
+
+def _read_entries(source: FileOrFrame, spec: DatasetSpec) -> Entries:
+    if spec.layout == "wide":
+        return read_wide(source, spec, [*(spec.covariates or ()), *(spec.categorical or ())])
+    return read_long(source, spec)
+
+
+def read_sides(spec: DatasetSpec, folder: Path, entries: Entries) -> list[SideSheet]:
+    """Read the tables under `users` and `items`. The ratings' IDs help to find their keys."""
+    sides = []
+    for role, table in (("user", spec.users), ("item", spec.items)):
+        if table:
+            source = open_input(table.path or table.frame, folder, f"the frame of {role}s")
+            sides.append(read_side(source, table, role, entries.ids(role)))
+    return sides
+
+
+def open_input(given: str | GivenFrame | None, folder: Path, frame_name: str) -> FileOrFrame:
+    """The content at a path, or a frame with the name that messages are to give it."""
+    if isinstance(given, str):
+        return read_content(locate(folder, given))
+    assert given is not None and given.frame is not None
+    return InputFrame(frame_name, given.frame)
