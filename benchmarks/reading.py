@@ -23,7 +23,7 @@ USERS, ITEMS = 70_000, 10_000  # about as many as MovieLens 10M has
 
 
 def write_files(folder: Path, rows: int) -> list[Path]:
-    """Shuffled rows, which is the slow order for recoexp: plain, with times, and with long IDs."""
+    """Write a plain file, one with times and one with long IDs. Shuffled rows are the slow case."""
     import numpy as np
     import pandas as pd
 
@@ -56,7 +56,16 @@ def measure(path: Path, reader: str, pyarrow: bool) -> tuple[float, int]:
     else:
         load(DatasetSpec(path=path.name), path.parent)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.process_time() - start, peak * (1 if sys.platform == "darwin" else 1024)
+    if sys.platform != "darwin":
+        peak *= 1024  # Linux counts in kilobytes
+    return time.process_time() - start, peak
+
+
+def best_of(
+    repeats: int, pool: ProcessPoolExecutor, path: Path, reader: str, pyarrow: bool
+) -> tuple[float, int]:
+    """The fastest of several measurements, which run one after the other."""
+    return min(pool.submit(measure, path, reader, pyarrow).result() for _ in range(repeats))
 
 
 def main() -> int:
@@ -71,17 +80,12 @@ def main() -> int:
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool,
     ):
         for path in pool.submit(write_files, Path(folder), options.rows).result():
-            for pyarrow in (True, False):
-                (bare, _), (ours, peak) = (
-                    min(
-                        pool.submit(measure, path, reader, pyarrow).result()
-                        for _ in range(options.repeats)
-                    )
-                    for reader in ("pandas", "recoexp")
-                )
+            for word, pyarrow in (("with", True), ("without", False)):
+                bare, _ = best_of(options.repeats, pool, path, "pandas", pyarrow)
+                ours, peak = best_of(options.repeats, pool, path, "recoexp", pyarrow)
                 passed &= ours <= MOST_RATIO * bare and peak < MOST_BYTES
                 print(
-                    f"{path.name}, {'with' if pyarrow else 'without'} pyarrow: "
+                    f"{path.name}, {word} pyarrow: "
                     f"pandas {bare:.2f} s, recoexp {ours:.2f} s ({ours / bare:.2f} times), "
                     f"{peak / 1e9:.2f} GB"
                 )

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from recoexp.errors import DataError
@@ -18,13 +19,15 @@ def triples(dataset):
 
 def shown(columns):
     """{name: values}, with labels for codes and None for what is missing."""
-    return {
-        each.name: [
-            None if missing else value if each.kind == "number" else each.labels[value]
-            for value, missing in zip(each.values.tolist(), each.missing, strict=True)
-        ]
-        for each in columns
-    }
+    by_name = {}
+    for column in columns:
+        values = np.array(column.values.tolist(), object)
+        known = ~column.missing
+        if column.kind != "number":
+            values[known] = [column.labels[code] for code in column.values[known]]
+        values[~known] = None
+        by_name[column.name] = values.tolist()
+    return by_name
 
 
 @pytest.fixture
@@ -32,8 +35,10 @@ def read(tmp_path):
     """Save text or bytes as ratings.csv, and any further `files`, and load them."""
 
     def read(content, files=None, **keys):
-        for name, each in {"ratings.csv": content, **(files or {})}.items():
-            (tmp_path / name).write_bytes(each.encode() if isinstance(each, str) else each)
+        for name, data in {"ratings.csv": content, **(files or {})}.items():
+            if isinstance(data, str):
+                data = data.encode()
+            (tmp_path / name).write_bytes(data)
         return load_entry({"path": "ratings.csv", **keys}, tmp_path)
 
     return read

@@ -25,7 +25,7 @@ ML_1M = {
 
 def sides(dataset):
     known = dataset.ratings.covariates
-    return [[each.name for each in side] for side in (known.users, known.items, known.rows)]
+    return [[column.name for column in side] for side in (known.users, known.items, known.rows)]
 
 
 def test_the_packaged_sets_have_their_published_sizes_and_covariates(tmp_path):

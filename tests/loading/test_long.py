@@ -87,6 +87,15 @@ def test_an_extra_value_is_found_even_where_the_parser_starts_a_block(
     assert f"line {row + 2}: " in refusal(HEADER + "\n".join(lines))
 
 
+def test_ratings_keep_their_pairs_when_they_are_sorted_in_several_blocks(read, monkeypatch):
+    monkeypatch.setattr("recoexp.loading.cleaning.sorting._BLOCK", 64)
+    # Over 255 different ratings, so that their codes need more than one byte.
+    rated = {(str(i * 37 % 23), str(i * 11 % 19)): i / 8 for i in range(300)}
+    dataset = read(HEADER + "".join(f"{u},{i},{rating}\n" for (u, i), rating in rated.items()))
+    assert triples(dataset) == rated
+    assert list(triples(dataset)) == sorted(rated, key=lambda pair: (int(pair[0]), int(pair[1])))
+
+
 def test_long_ids_far_down_the_file_are_not_cut(read):
     rows = "".join(f"{i},x,3\n" for i in range(200))
     dataset = read(HEADER + rows + "customer-é-0001,x,1\ncustomer-é-0002,x,2\n")
@@ -199,7 +208,8 @@ def test_a_workbook_s_table_is_found_behind_a_sheet_of_notes(read):
         for row in (["Survey"], [], ["User", "Item", "Rating"], [7, "x", rating], [7.0, "y", 1]):
             sheet.append(row)
         sheet["A4"].number_format = "000"
-    book.save(content := io.BytesIO())
+    content = io.BytesIO()
+    book.save(content)
     assert triples(read(content.getvalue())) == {("007", "x"): 3.125, ("7", "y"): 1}
     assert triples(read(content.getvalue(), sheet="autumn"))["007", "x"] == 2
 
@@ -214,7 +224,8 @@ def test_parquet_keeps_large_ids_and_reads_dates(read):
 
 
 def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in files.items():
             archive.writestr(name, text)
     return content.getvalue()

@@ -40,8 +40,9 @@ def saved(draw, rows):
     if any(letter in "".join(rows[0]) for letter in ",;| "):
         quoting = csv.QUOTE_ALL  # or the header itself could be split in two ways
     backslash = draw(st.booleans()) and quoting == csv.QUOTE_ALL
+    text = io.StringIO()
     writer = csv.writer(
-        text := io.StringIO(),
+        text,
         delimiter="\x1f" if separator == "::" else separator,
         quoting=csv.QUOTE_ALL if separator == "::" else quoting,
         lineterminator=draw(st.sampled_from(["\n", "\r\n", "\n\n"])),
@@ -69,7 +70,8 @@ def workbook(rows):
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
-    book.save(content := io.BytesIO())
+    content = io.BytesIO()
+    book.save(content)
     return content.getvalue()
 
 
