@@ -55,7 +55,7 @@ def workers(folder: Path) -> None:
     with Journal(folder) as journal:
         for record in (record for task in tasks for record in run_task(study, task)):
             journal.append(record)
-            fitting += record["result"]["fit_seconds"]
+            fitting += record.result["fit_seconds"]
     share = 1 - (fitting + predicting[0]) / (cpu_seconds() - started)
     row("Corners, sprinkling, splitting, scoring and storing", f"{share:.0%} of the CPU time")
     seconds = []

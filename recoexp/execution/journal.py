@@ -1,4 +1,4 @@
-"""Records on disk: one append-only file for each writing process, which is safe on NFS."""
+"""Records on disk. Each process appends to a file of its own, which is safe on NFS too."""
 
 import json
 import logging
@@ -10,55 +10,62 @@ from io import FileIO
 from pathlib import Path
 from typing import Self
 
-from recoexp.execution.tasks import Record
+from recoexp.execution.tasks import Failure, Record, Success
 from recoexp.files.atomic import writing
 
 log = logging.getLogger(__name__)
 
-_SYNC_SECONDS = 2.0
+_SECONDS_BETWEEN_SYNCS = 2.0
+
+# A line holds the CRC-32 of a record's JSON, and then that JSON.
+_LINE = b'{"crc":"%08x","record":%s}\n'
+_CRC_IN_LINE = slice(8, 16)
+_JSON_IN_LINE = slice(27, -1)
 
 
 class Journal:
-    """A line is a record's CRC-32 and its JSON. The file is made when the first record comes."""
+    """The file to which one run appends its records. It is created with the first record."""
 
     def __init__(self, store: Path) -> None:
-        # Named by time, so that of two failures of a fit, the later one is shown.
+        # The name starts with the time, so that the later of a fit's two failures is read last.
         self.path = store / f"journal-{time.time_ns():020d}-{uuid.uuid4().hex[:12]}.jsonl"
         self._file: FileIO | None = None
-        self._synced = time.monotonic()
+        self._synced_at = time.monotonic()
 
     def append(self, record: Record) -> None:
-        text = json.dumps(record, separators=(",", ":")).encode()
-        line = memoryview(b'{"crc":"%08x","record":%s}\n' % (zlib.crc32(text), text))
+        unwritten = memoryview(_to_line(record))
         with writing(self.path):
-            self._file = self._file or FileIO(self.path, "x")
-            while line:
-                line = line[self._file.write(line) :]
-            # NFS holds writes back until a sync, and a node can vanish.
-            if time.monotonic() - self._synced > _SYNC_SECONDS:
+            if self._file is None:
+                self._file = FileIO(self.path, "x")
+            while unwritten:
+                count = self._file.write(unwritten)
+                unwritten = unwritten[count:]
+            # NFS holds writes back until a sync, and this machine could go down before then.
+            if time.monotonic() - self._synced_at > _SECONDS_BETWEEN_SYNCS:
                 os.fsync(self._file.fileno())
-                self._synced = time.monotonic()
+                self._synced_at = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._file:
+        if self._file is not None:
             with writing(self.path), self._file:
                 os.fsync(self._file.fileno())
 
 
 def read_records(store: Path, keys: set[str]) -> dict[str, Record]:
-    """For each of `keys` that has any, its first success, or else its last failure."""
+    """Return the stored record of each of these fits: its first success, or its last failure."""
     records: dict[str, Record] = {}
     torn = []
     for path in sorted(store.glob("journal-*.jsonl")):
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
-                if (record := _parse(line)) is None:
+                record = _from_line(line)
+                if record is None:
                     torn.append(f"{path}:{number}")
-                elif record["key"] in keys and "result" not in records.get(record["key"], ()):
-                    records[record["key"]] = record
+                elif record.key in keys and not isinstance(records.get(record.key), Success):
+                    records[record.key] = record
     if torn and len(records) < len(keys):
         log.warning(
             "Skipped %d torn record(s), first at %s. `recoexp run` computes such fits again.",
@@ -68,7 +75,18 @@ def read_records(store: Path, keys: set[str]) -> dict[str, Record]:
     return records
 
 
-def _parse(line: bytes) -> Record | None:
-    """Line ends are stripped, as a copy between systems may have changed them."""
-    crc, text = line[8:16], line.rstrip()[27:-1]
-    return json.loads(text) if text and crc == b"%08x" % zlib.crc32(text) else None
+def _to_line(record: Record) -> bytes:
+    text = json.dumps(vars(record), separators=(",", ":")).encode()
+    return _LINE % (zlib.crc32(text), text)
+
+
+def _from_line(line: bytes) -> Record | None:
+    """Return None if the line is incomplete or has been changed."""
+    line = line.rstrip()  # a copy between systems may have changed the line ends
+    text = line[_JSON_IN_LINE]
+    if not text or line[_CRC_IN_LINE] != b"%08x" % zlib.crc32(text):
+        return None
+    fields = json.loads(text)
+    if "error" in fields:
+        return Failure(fields["key"], fields["error"])
+    return Success(fields["key"], fields["result"])

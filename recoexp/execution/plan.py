@@ -1,6 +1,6 @@
-"""The plan that a run stores, and the results that it leads to.
+"""The plan that a run stores: its manifest, and the key and coordinates of every fit.
 
-With it, a folder is read without computing a key, so by any later release and without the data.
+Because the keys are stored, any later release can read a result folder, and needs no data to do so.
 """
 
 import json
@@ -14,11 +14,20 @@ from typing import Any, Self
 
 from recoexp.errors import ResultsError
 from recoexp.execution.journal import read_records
-from recoexp.execution.tasks import Fit
+from recoexp.execution.tasks import Fit, Success
 from recoexp.files import replace
 from recoexp.seeds import digest
 
 _FILE = "plan.json"
+
+
+@dataclass(frozen=True)
+class StoredFits:
+    """What the journals hold of a plan's fits, in the plan's order."""
+
+    done: list[dict[str, Any]]  # each fit's coordinates and its result
+    failed: list[dict[str, Any]]  # each fit's coordinates and its "error"
+    missing: int  # the number of fits that have no record
 
 
 @dataclass(frozen=True)
@@ -28,15 +37,15 @@ class Plan:
 
     @cached_property
     def id(self) -> str:
-        """The same for two plans that lead to the same tables, on whatever machine."""
+        """Two plans that lead to the same tables have the same ID, on any machine."""
         return digest(self.manifest["config"], self.manifest["data"], self.fits)
 
     def save(self, store: Path) -> None:
         """Make this the folder's plan. The one before it is kept, so its records stay usable."""
         with suppress(ResultsError):  # a damaged plan is of no use
-            before = Plan.load(store)
-            if before and before.id != self.id:
-                before._write(store / f"plan-{before.id}.json")
+            previous = Plan.load(store)
+            if previous and previous.id != self.id:
+                previous._write(store / f"plan-{previous.id}.json")
         self._write(store / _FILE)
 
     def _write(self, path: Path) -> None:
@@ -45,12 +54,12 @@ class Plan:
 
     @classmethod
     def load(cls, store: Path) -> Self | None:
-        """The plan of the latest run, if there was one."""
+        """Return the plan of the latest run, or None if there has been no run."""
         return cls._read(store / _FILE)
 
     @classmethod
     def all_in(cls, store: Path) -> Iterator[Self]:
-        """Every plan that can be read, the latest first."""
+        """Yield every plan that can be read, the latest first."""
         for path in sorted(store.glob("plan*.json"), key=os.path.getmtime, reverse=True):
             with suppress(ResultsError):
                 plan = cls._read(path)
@@ -69,20 +78,18 @@ class Plan:
                 f"{path}: this file is damaged. `recoexp run` writes it again."
             ) from None
 
-    def results(self, store: Path) -> "Results":
+    def results(self, store: Path) -> StoredFits:
+        """Look up each of the plan's fits in the journals."""
         records = read_records(store, {fit.key for fit in self.fits})
-        found = [(fit.where, records[fit.key]) for fit in self.fits if fit.key in records]
-        done = [where | record["result"] for where, record in found if "result" in record]
-        failed = [
-            where | {"error": record["error"]} for where, record in found if "error" in record
-        ]
-        return Results(done, failed, len(self.fits) - len(found))
-
-
-@dataclass(frozen=True)
-class Results:
-    """Each fit's coordinates with its result, or with its error, in the plan's order."""
-
-    done: list[dict[str, Any]]
-    failed: list[dict[str, Any]]
-    missing: int
+        done = []
+        failed = []
+        missing = 0
+        for fit in self.fits:
+            record = records.get(fit.key)
+            if record is None:
+                missing += 1
+            elif isinstance(record, Success):
+                done.append(fit.where | record.result)
+            else:
+                failed.append(fit.where | {"error": record.error})
+        return StoredFits(done, failed, missing)

@@ -1,144 +1,148 @@
 """The workers of one machine.
 
-Each has a pipe of its own and reports each fit as it ends. A worker's death then costs one fit,
-which is known, where in a shared pool it would break every running task.
+Each worker has its own pipe and reports every fit as it ends. When a worker dies, we therefore know
+which fit it was computing, and only that fit has to be repeated.
 """
 
-import queue
 import threading
+import time
 from collections import Counter
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
 
-from recoexp.errors import RecoexpError, one_line
+from recoexp.errors import RecoexpError
+from recoexp.execution.messages import Fatal, Notice, WorkerStatus
 from recoexp.execution.packing import PackedWork
-from recoexp.execution.tasks import Fit, Record, Task, failure
-from recoexp.execution.worker import DiedError, Worker
+from recoexp.execution.processes import ChildDiedError, ChildProcess
+from recoexp.execution.tasks import Failure, Fit, Record, Task
 
 MOST_DEATHS = 3
-SECONDS_UNTIL_NAMED = 60
+SECONDS_UNTIL_NOTICE = 60
 _SECONDS_BETWEEN_CHECKS = 0.1
 
-Event = tuple[Literal["record"], Record] | tuple[Literal["warning", "error"], str]
-
-
-@dataclass
-class _RunningFit:
-    fit: Fit
-    timeout: float | None
-    worker: Worker
-    named: bool = False
-    timed_out: bool = False
+OnEvent = Callable[[Record | Notice], None]
 
 
 class Pool:
-    """Each fit that is submitted gives one record in `events`, unless an error comes first."""
+    """Runs tasks in workers. Call `run` from as many threads as there should be workers."""
 
-    def __init__(self, parcel: PackedWork, size: int) -> None:
-        self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._parcel, self._size = parcel, size
-        self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
-        self._threads: list[threading.Thread] = []
-        self._workers: dict[int, Worker] = {}  # by the thread that attends to each
-        self._deaths: Counter[str] = Counter()
-        self._lock = threading.Lock()
-        self._running: dict[int, _RunningFit] = {}  # by thread, like the workers
-        self._closed = threading.Event()
-        threading.Thread(target=self._watch, daemon=True).start()
+    def __init__(self, packed_work: PackedWork) -> None:
+        self._packed_work = packed_work
+        self._deaths: Counter[str] = Counter()  # by the key of the fit that was running
+        self._lock = threading.Lock()  # guards the three attributes below
+        self._workers: set[ChildProcess] = set()
+        self._idle_workers: list[ChildProcess] = []
+        self._is_killed = False
 
-    def submit(self, task: Task) -> None:
-        self._tasks.put(task)
-        if len(self._threads) < self._size:
-            self._threads.append(threading.Thread(target=self._attend, daemon=True))
-            self._threads[-1].start()
-
-    def finish(self) -> None:
-        """Wait until the tasks are done and the workers have left."""
-        for _ in self._threads:
-            self._tasks.put(None)
-        for thread in self._threads:
-            thread.join()
-
-    def close(self) -> None:
-        """Kill whatever workers are left."""
-        with self._lock:
-            self._closed.set()
-            for worker in self._workers.values():
-                worker.kill()
-        for _ in self._threads:
-            self._tasks.put(None)
-
-    def _attend(self) -> None:
-        try:
-            while task := self._tasks.get():
-                while task.fits:
-                    task = self._attempt(task)
-        except Exception as error:
-            self.events.put(("error", one_line(error)))
-        finally:
-            self._dismiss()
-
-    def _attempt(self, task: Task) -> Task:
-        """Returns what is left of the task."""
-        worker = self._workers.get(threading.get_ident()) or self._hire()
-        worker.send(task)
+    def run(self, task: Task, on_event: OnEvent) -> None:
+        """Give `on_event` one record for each of the task's fits, and any notices."""
         while task.fits:
-            running = _RunningFit(task.fits[0], task.timeout, worker)
-            self._running[threading.get_ident()] = running
+            ended = self._run_in_one_worker(task, on_event)
+            task = task.without(ended)
+
+    def dismiss(self) -> None:
+        """Let the workers exit by themselves, so that they remove their temporary files."""
+        with self._lock:
+            workers = list(self._workers)
+        for worker in workers:
+            worker.ask_to_exit()
+        for worker in workers:
+            worker.wait()
+
+    def kill(self) -> None:
+        """Kill all workers. Any call of `run`, now or later, raises an error."""
+        with self._lock:
+            self._is_killed = True
+            workers = list(self._workers)
+        for worker in workers:
+            worker.kill()
+
+    def _run_in_one_worker(self, task: Task, on_event: OnEvent) -> set[str]:
+        """Run the task until it ends or its worker does. Returns the keys of the ended fits."""
+        worker = self._take_worker()
+        worker.send(task)
+        ended: set[str] = set()
+        for fit in task.fits:
             try:
-                task = self._keep(task, worker.receive())
-            except DiedError as cause:
-                self._dismiss()
-                return self._after_death(task, running, str(cause))
-            finally:
-                del self._running[threading.get_ident()]
-        return task
+                on_event(_wait_for_record(worker, fit, task.timeout, on_event))
+                ended.add(fit.key)
+            except _FitTimeoutError as timeout:
+                self._discard(worker)
+                on_event(Failure(fit.key, str(timeout)))
+                return ended | {fit.key}
+            except ChildDiedError as cause:
+                self._discard(worker)
+                on_event(Notice(f"A worker died ({cause}), and is replaced."))
+                self._deaths[fit.key] += 1
+                if self._deaths[fit.key] >= MOST_DEATHS:
+                    on_event(Failure(fit.key, f"its worker died {MOST_DEATHS} times ({cause})."))
+                    ended.add(fit.key)
+                return ended
+        with self._lock:
+            self._idle_workers.append(worker)
+        return ended
 
-    def _after_death(self, task: Task, running: _RunningFit, cause: str) -> Task:
-        fit = running.fit
-        if running.timed_out:
-            error = f"it was stopped at the fit_timeout of {running.timeout:g} s."
-            return self._keep(task, failure(fit, error))
-        self.events.put(("warning", f"A worker died ({cause}), and is replaced."))
-        self._deaths[fit.key] += 1
-        if self._deaths[fit.key] >= MOST_DEATHS:
-            error = f"its worker died {MOST_DEATHS} times ({cause})."
-            return self._keep(task, failure(fit, error))
-        return task
-
-    def _watch(self) -> None:
-        """Name the fits that take long, and stop those that are out of time."""
-        while not self._closed.wait(_SECONDS_BETWEEN_CHECKS):
-            for running in list(self._running.values()):
-                seconds = running.worker.seconds_in_fit()
-                if running.timeout is not None and seconds > running.timeout:
-                    running.timed_out = True
-                    running.worker.kill()
-                elif seconds >= SECONDS_UNTIL_NAMED and not running.named:
-                    running.named = True
-                    self.events.put(("warning", f"Still fitting after a minute: {running.fit}."))
-
-    def _keep(self, task: Task, record: Record) -> Task:
-        self.events.put(("record", record))
-        return task.without({record["key"]})
-
-    def _hire(self) -> Worker:
+    def _take_worker(self) -> ChildProcess:
+        """Return an idle worker, or start a new one."""
+        with self._lock:
+            if self._idle_workers:
+                return self._idle_workers.pop()
         for _ in range(MOST_DEATHS):
             with self._lock:
-                if self._closed.is_set():
-                    raise RecoexpError("The workers were stopped.")
-                worker = self._workers[threading.get_ident()] = Worker()
+                self._refuse_if_killed()
+                worker = ChildProcess("recoexp.execution.worker", show_output=True)
+                self._workers.add(worker)
+            worker.send(self._packed_work)
             try:
-                worker.load(self._parcel)
-            except DiedError as death:
-                self._dismiss()
+                answer = worker.receive(timeout=None)
+            except ChildDiedError as death:
+                self._discard(worker)
                 cause = str(death)
-            else:
-                return worker
+                continue
+            if isinstance(answer, Fatal):
+                raise RecoexpError(answer.text)
+            return worker
         raise RecoexpError(f"Workers die as they start ({cause}). Try fewer on each machine.")
 
-    def _dismiss(self) -> None:
-        if worker := self._workers.get(threading.get_ident()):
-            worker.dismiss()
-            with self._lock:
-                del self._workers[threading.get_ident()]
+    def _discard(self, worker: ChildProcess) -> None:
+        worker.kill()
+        with self._lock:
+            self._workers.remove(worker)
+            self._refuse_if_killed()  # then the death is our own doing, and not the fit's
+
+    def _refuse_if_killed(self) -> None:
+        if self._is_killed:
+            raise RecoexpError("The workers were stopped.")
+
+
+class _FitTimeoutError(Exception):
+    pass
+
+
+def _wait_for_record(
+    worker: ChildProcess, fit: Fit, timeout: float | None, on_event: OnEvent
+) -> Record:
+    """Wait for the fit to end. Building its split and compiling do not count as its time."""
+    seconds = 0.0
+    has_started = False
+    is_compiling = False
+    has_given_notice = False
+    while True:
+        waiting_since = time.monotonic()
+        message = worker.receive(timeout=_SECONDS_BETWEEN_CHECKS)
+        if isinstance(message, Record):
+            return message
+        if has_started and not is_compiling:
+            seconds += time.monotonic() - waiting_since
+
+        if message is WorkerStatus.FIT_STARTED:
+            has_started = True
+        elif message is WorkerStatus.COMPILATION_STARTED:
+            is_compiling = True
+        elif message is WorkerStatus.COMPILATION_ENDED:
+            is_compiling = False
+
+        if timeout is not None and seconds > timeout:
+            raise _FitTimeoutError(f"it was stopped at the fit_timeout of {timeout:g} s.")
+        if seconds >= SECONDS_UNTIL_NOTICE and not has_given_notice:
+            on_event(Notice(f"Still fitting after a minute: {fit}."))
+            has_given_notice = True

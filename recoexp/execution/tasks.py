@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Protocol
 
 from recoexp.errors import one_line
 
-# {"key": ..., "result": {...}} for a finished fit, or {"key": ..., "error": "..."}.
-Record = dict[str, Any]
-Sink = Callable[[Record], None]
-
 
 class Fit(NamedTuple):
-    """`key` covers all that the result depends on, and `where` holds its coordinates."""
+    """One result to compute.
+
+    `key` is a digest of everything that the result depends on. `where` holds the coordinates that
+    the tables show, such as the method and the repeat.
+    """
 
     key: str
     where: dict[str, Any]
@@ -24,11 +24,11 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """Fits that share one split. `cost` is a guess at their work, in any one unit."""
+    """Fits that share one split, so that a worker builds the split only once."""
 
     fits: tuple[Fit, ...]
-    cost: float
-    turn: int = 0  # earlier turns are run first
+    cost: float  # a guess at the work, in a unit that all tasks of a study share
+    turn: int = 0  # tasks of an earlier turn are run first
     timeout: float | None = None  # the seconds that each fit may take
 
     def without(self, keys: Container[str]) -> "Task":
@@ -36,40 +36,62 @@ class Task:
         return replace(self, fits=left, cost=self.cost * len(left) / len(self.fits))
 
 
+@dataclass(frozen=True)
+class Success:
+    """The record of a fit that gave a result."""
+
+    key: str
+    result: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The record of a fit that raised an error, ran out of time or kept killing its worker."""
+
+    key: str
+    error: str
+
+
+Record = Success | Failure
+# A function that is given each record as soon as its fit has ended.
+Sink = Callable[[Record], None]
+
+
 class Work(Protocol):
-    """What is sent to each worker, once."""
+    """The data and the code that compute a study's fits. Each worker is sent this once."""
 
     def import_methods(self) -> None:
         """Import the libraries that the fits will use."""
 
     def start(self, where: dict[str, Any]) -> Callable[[Fit], dict[str, Any]]:
-        """Build the split at these coordinates, and return what computes a fit on it."""
+        """Build the split at these coordinates, and return a function that computes a fit on it."""
 
 
 def run_task(
     work: Work, task: Task, on_start: Callable[[], None] = lambda: None
 ) -> Iterator[Record]:
-    """A record for each fit, in order. One that fails does not stop the rest.
+    """Yield a record for each fit, in order. A fit that fails does not stop the rest.
 
-    `on_start` is called as each fit begins, once its split is built.
+    `on_start` is called as each fit begins, after its split has been built.
     """
     compute = None
     for fit in task.fits:
+        record: Record
         try:
-            compute = compute or work.start(fit.where)
+            if compute is None:
+                compute = work.start(fit.where)
             on_start()
-            record = {"key": fit.key, "result": compute(fit)}
+            record = Success(fit.key, compute(fit))
         except Exception as error:
-            record = failure(fit, one_line(error))
+            record = Failure(fit.key, one_line(error))
         yield record
 
 
-def failure(fit: Fit, error: str) -> Record:
-    return {"key": fit.key, "error": error}
-
-
 def unfinished(tasks: Iterable[Task], done: Iterable[str]) -> list[Task]:
-    """What is left, turn by turn, and costliest first so that workers finish together."""
+    """Return the tasks without the fits whose keys are in `done`, in the order to run them.
+
+    Within a turn the costliest tasks come first, so that the workers finish at about the same time.
+    """
     taken = set(done)
     left = []
     for task in tasks:
@@ -82,7 +104,10 @@ def unfinished(tasks: Iterable[Task], done: Iterable[str]) -> list[Task]:
 
 
 def shard(tasks: list[Task], number: int, count: int) -> list[Task]:
-    """Part `number` of `count`, from 1. Each task, costliest first, joins the lightest part."""
+    """Split the tasks into `count` parts of about equal cost, and return part `number`, from 1.
+
+    Each task in turn, costliest first, joins the part that has the lowest cost so far.
+    """
     loads = [(0.0, part) for part in range(1, min(count, len(tasks)) + 1)]
     chosen = []
     for task in sorted(tasks, key=lambda task: -task.cost):

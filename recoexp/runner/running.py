@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from recoexp.config import ConfigSource
 from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.plan import Plan
-from recoexp.execution.tasks import Record, Task, shard, unfinished
+from recoexp.execution.tasks import Failure, Record, Success, Task, shard, unfinished
 from recoexp.files import STORE
 from recoexp.runner.claims import claim
 from recoexp.runner.earlier import mark_if_stale
@@ -54,7 +54,7 @@ class Run:
         if part:
             tasks = shard(tasks, part.number, part.total)
         records = read_records(folder / STORE, {fit.key for task in tasks for fit in task.fits})
-        done = {key for key, record in records.items() if "result" in record}
+        done = {key for key, record in records.items() if isinstance(record, Success)}
         return cls(study, folder, plan, tasks, unfinished(tasks, done))
 
     @property
@@ -97,9 +97,9 @@ class Run:
 
             def keep(record: Record) -> None:
                 journal.append(record)
-                advance(waiting.pop(record["key"]))
-                if "error" in record:
-                    errors.append(record["error"])
+                advance(waiting.pop(record.key))
+                if isinstance(record, Failure):
+                    errors.append(record.error)
 
             execute(work, self.to_do, keep)
         if errors:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.execution.daemons import running_sshd
 from tests.execution.lab import Lab
 
 
@@ -22,3 +23,10 @@ def finished(tmp_path_factory):
 @pytest.fixture(scope="session")
 def expected(finished):
     return finished.published()
+
+
+@pytest.fixture(scope="session")
+def login(tmp_path_factory):
+    """The options with which ssh logs in at an sshd of the tests' own."""
+    with running_sshd(tmp_path_factory.mktemp("sshd")) as options:
+        yield options

@@ -139,7 +139,7 @@ def running_sshd(folder):
         f"AuthorizedKeysFile={folder}/user.pub",
         *("AuthenticationMethods=publickey", "StrictModes=no", "PidFile=none"),
     ]
-    command = [sshd, "-D", "-e", "-f", os.devnull, *(f"-o{each}" for each in settings)]
+    command = [sshd, "-D", "-e", "-f", os.devnull, *(f"-o{setting}" for setting in settings)]
     with _daemon(folder, command, listening):
         yield [
             "-F",

@@ -28,13 +28,16 @@ slow = pytest.mark.skipif(
 )
 
 
-def wait_for(condition, what, process=None):
+def wait_for(condition, explain, process=None):
+    """Return the first true value of `condition`. Fails if `process` ends before there is one."""
     deadline = time.monotonic() + 300
-    while not (found := condition()):
-        assert process is None or process.poll() is None or condition(), what()
-        assert time.monotonic() < deadline, what()
+    while True:
+        has_ended = process is not None and process.poll() is not None
+        found = condition()
+        if found:
+            return found
+        assert not has_ended and time.monotonic() < deadline, explain()
         time.sleep(0.02)
-    return found
 
 
 def is_gone(process):
@@ -49,8 +52,9 @@ def wait_until_gone(processes):
 
 
 def listening(process):
-    sockets = process.net_connections("tcp")
-    return [tuple(each.laddr) for each in sockets if each.status == psutil.CONN_LISTEN]
+    """The addresses at which the process accepts connections."""
+    ports = process.net_connections("tcp")
+    return [tuple(port.laddr) for port in ports if port.status == psutil.CONN_LISTEN]
 
 
 def free_port():
@@ -67,7 +71,7 @@ def write_ratings(path):
 
 
 class Lab:
-    """The folder's name would break any script that failed to quote it."""
+    """A study in a folder whose name would break any script that failed to quote it."""
 
     def __init__(self, parent):
         name = """a "lab's" $HOME `x` 100%j"""
@@ -103,9 +107,13 @@ class Lab:
         (self.folder / "study.yaml").write_text(json.dumps(config | changes))
 
     def cluster(self, **keys):
-        """The options that run on this cluster."""
+        """Write a cluster file, and return the options that run on it."""
         (self.folder / "cluster.yaml").write_text(json.dumps(keys))
         return "--cluster", "cluster.yaml"
+
+    def over_ssh(self, login, **changes):
+        keys = {"kind": "ssh", "hosts": ["127.0.0.1"], "host": "127.0.0.1", "ssh_options": login}
+        return self.cluster(**keys | {"setup": self.exports} | changes)
 
     @property
     def exports(self):
@@ -119,7 +127,7 @@ class Lab:
         return self.command("run", "study.yaml", "--out", "out", *options, status=status)
 
     def compute(self, *options, status=0):
-        """All of the fits, and no figures."""
+        """Compute all of the fits, and draw no figures."""
         return self.run("--shard", "1/1", *options, status=status)
 
     def start(self, *options):
@@ -177,8 +185,11 @@ class Lab:
         return sorted((self.out / STORE).glob("journal-*.jsonl"))
 
     def records(self):
-        lines = (line for path in self.journals() for line in path.read_bytes().split(b"\n")[:-1])
-        return [json.loads(line)["record"] for line in lines]
+        records = []
+        for path in self.journals():
+            whole_lines = path.read_bytes().split(b"\n")[:-1]
+            records += [json.loads(line)["record"] for line in whole_lines]
+        return records
 
     def published(self):
         return {name: (self.out / f"{name}.csv").read_bytes() for name in ("fits", "summary")}
@@ -188,5 +199,6 @@ class Lab:
         plan = Plan.load(self.out / STORE)
         report = SweepReport(plan.manifest)
         tables = report.tabulate(plan.results(self.out / STORE).done)
-        tables |= report.derive({name: from_csv(to_csv(each)) for name, each in tables.items()})
+        as_read = {name: from_csv(to_csv(table)) for name, table in tables.items()}
+        tables |= report.derive(as_read)
         return {name: to_csv(tables[name]) for name in ("fits", "summary")}

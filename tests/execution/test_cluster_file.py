@@ -102,7 +102,8 @@ def test_a_job_script_asks_for_its_resources_and_keeps_paths_as_text(lab, kind, 
     (lab.folder / "ticket.json").write_text("the-ticket")
     more = f"queue: q\naccount: 7\nsetup: [cat, export SET_UP=yes]\npython: >-\n  {python}\n"
     script = job_script(read(lab.folder, f"kind: {kind}\n{BATCH}{more}"), lab.folder, "node-1")
-    assert {f"{prefix} {each}" for each in directives} <= set(script.split("\n\n")[0].splitlines())
+    header = script.split("\n\n")[0].splitlines()
+    assert {f"{prefix} {directive}" for directive in directives} <= set(header)
     subprocess.run(["bash", "-c", script], check=True)
     log = (lab.folder / "node-1.log").read_text()
     assert log == "yes the-ticket recoexp.execution.cluster.node node-1 4\n"

@@ -50,7 +50,7 @@ def sge_qstat(state, reason):
 
 def pbs_qstat(state, comment):
     attributes = ["Job_Name = recoexp", f"job_state = {state}", f"comment = {comment}"]
-    lines = printing("Job Id: 41.head", *(f"    {each}" for each in attributes), "")
+    lines = printing("Job Id: 41.head", *(f"    {attribute}" for attribute in attributes), "")
     return f'[ "$*" = "-f 41" ] && {lines}'
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from recoexp.execution import pool
 from recoexp.execution.local import run_in_workers
-from recoexp.execution.tasks import Fit, Task
+from recoexp.execution.tasks import Fit, Success, Task
 from tests.planted import write_config
 
 ENDLESS = """\
@@ -81,11 +81,11 @@ def records_of(*places, timeout=None):
 
 def test_neither_the_split_nor_compilation_counts_against_the_timeout():
     records = records_of({"split": 1.5, "compile": 1.5}, {"fit": 600}, {}, timeout=1)
-    assert ["result" in record for record in records] == [True, False, True]
+    assert [isinstance(record, Success) for record in records] == [True, False, True]
 
 
 def test_a_long_fit_is_named_once(monkeypatch, caplog):
-    monkeypatch.setattr(pool, "SECONDS_UNTIL_NAMED", 0.7)
+    monkeypatch.setattr(pool, "SECONDS_UNTIL_NOTICE", 0.7)
     with caplog.at_level(logging.WARNING):
         records_of({"method": "quick"}, {"method": "slow", "fit": 2})
     assert caplog.messages == ["Still fitting after a minute: method = slow, fit = 2."]

@@ -9,12 +9,14 @@ import pytest
 from distributed import Security
 
 from tests.conftest import ROOT, posix_only
-from tests.execution.lab import FITS, free_port, slow, wait_for
+from tests.execution.lab import FITS, free_port, slow, wait_for, wait_until_gone
 
 pytestmark = posix_only
 
+# It keeps a list of what its scheduler holds of recoexp's in the file "held".
 _CLUSTER = """
 import asyncio, sys
+from pathlib import Path
 from distributed import Nanny, Scheduler, Security
 
 async def main(port):
@@ -26,7 +28,13 @@ async def main(port):
     async with Scheduler(port=port, **local) as scheduler:
         async with Nanny(scheduler.address, nthreads=2, env=threads, local_directory=".", **local):
             print("ready", flush=True)
-            await scheduler.finished()
+            while True:
+                await asyncio.sleep(0.1)
+                events = [topic for topic, kept in scheduler.get_events().items() if kept]
+                held = [*scheduler.plugins, *scheduler.handlers, *scheduler.task_metadata, *events]
+                ours = [name for name in (*held, *scheduler.tasks) if name.startswith("recoexp")]
+                Path("held.tmp").write_text(" ".join(ours))
+                Path("held.tmp").replace("held")
 
 asyncio.run(main(int(sys.argv[1])))
 """
@@ -37,7 +45,9 @@ def start_cluster(lab, first_on_path=None):
     for part, text in Security.temporary().get_tls_config_for_role("client").items():
         (lab.folder / part).write_text(text or "")
     port = free_port()
-    path = ":".join(filter(None, [first_on_path and str(first_on_path), lab.env["PYTHONPATH"]]))
+    path = lab.env["PYTHONPATH"]
+    if first_on_path is not None:
+        path = f"{first_on_path}:{path}"
     process = lab.spawn([sys.executable, "-c", _CLUSTER, str(port)], PYTHONPATH=path)
     wait_for(lambda: "ready" in process.output(), process.output, process)
     tls = {"ca": "cert", "cert": "cert", "key": "key"}
@@ -87,6 +97,21 @@ def test_a_node_with_other_code_gives_no_record(lab, tmp_path, file, message):
     _, options = start_cluster(lab, theirs)
     assert message in lab.run(*options, status=2).stderr
     assert lab.records() == []
+
+
+def test_a_run_whose_machine_goes_down_leaves_nothing_on_the_cluster(lab):
+    _, options = start_cluster(lab)
+    lab.configure(completion="mean")
+    lab.allow(0)
+    run = lab.start(*options)
+    workers = [lab.worker_of_call(number, run) for number in (1, 2)]
+    held = lab.folder / "held"
+    wait_for(held.read_text, run.output, run)
+    (coordinator,) = psutil.Process(run.pid).children()
+    coordinator.kill()
+    assert "runs Dask has died" in lab.finish(run, 2)
+    wait_until_gone(workers)
+    wait_for(lambda: not held.read_text(), held.read_text)
 
 
 @slow

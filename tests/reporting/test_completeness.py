@@ -29,7 +29,7 @@ class Computed:
         study.prepare(folder / "store", tasks)
         self.manifest = describe_study(study, config)
         self.fits = [
-            (fit.where, record["result"])
+            (fit.where, record.result)
             for task in tasks
             for fit, record in zip(task.fits, run_task(study, task), strict=True)
         ]

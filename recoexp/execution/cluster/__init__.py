@@ -1,6 +1,13 @@
 """Running tasks through Dask.
 
-A Dask worker is a *node* here. It fits nothing itself, but keeps a pool of our own workers, one for
-each of its threads. So a fit that kills its worker is told apart from a node that was lost, and
-timings hold none of Dask's work.
+A Dask worker is called a *node* here. A node computes no fit itself: each of its threads hands fits
+to one of our own worker processes. So a fit that kills its worker does not take the node with it, a
+fit can be stopped at its timeout, and run times include none of Dask's work.
+
+    session      in the caller's process: starts the coordinator and stores what it sends
+    coordinator  a child process: starts or joins a cluster, and cleans up after the run
+    scheduling   in the coordinator: submits chunks of tasks as futures
+    tracker      on the scheduler: remembers which fits have ended
+    chunks       on a node: computes a chunk
+    fleet        in the coordinator: starts and replaces nodes, through `batch` or `ssh`
 """

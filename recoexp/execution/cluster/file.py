@@ -1,4 +1,4 @@
-"""The cluster file."""
+"""The cluster file: its keys for each kind of cluster, and how it is read and checked."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,9 @@ from recoexp.config.models import Problem
 from recoexp.errors import suggest
 
 
-def _like(pattern: str, advice: str) -> BeforeValidator:
+def _matching(pattern: str, advice: str) -> BeforeValidator:
+    """Return a validator that refuses, with this advice, all but text of this pattern."""
+
     def check(value: Any) -> Any:
         if not isinstance(value, str) or not re.fullmatch(pattern, value):
             raise ValueError(advice)
@@ -21,7 +23,8 @@ def _like(pattern: str, advice: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _located(text: str, info: ValidationInfo) -> str:
+def _absolute_path(text: str, info: ValidationInfo) -> str:
+    """Resolve a path that starts from the cluster file's folder, or from ~."""
     try:
         return str((folder_of(info) / Path(text).expanduser()).absolute())
     except RuntimeError:
@@ -37,56 +40,65 @@ def _readable(path: str) -> str:
 
 
 def _digits_as_text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
+    """YAML reads an account such as 1234 as a number."""
+    if type(value) is int:
+        return str(value)
+    return value
 
 
-_LINE = r"[^\x00-\x1f]+"
-Line = Annotated[str, _like(_LINE, "give one line of text.")]
-Location = Annotated[Line, AfterValidator(_located)]
-File = Annotated[Location, AfterValidator(_readable)]
-# These go into the batch system's directives, which have no common way to quote.
+_ONE_LINE = r"[^\x00-\x1f]+"
+OneLine = Annotated[str, _matching(_ONE_LINE, "give one line of text.")]
+AbsolutePath = Annotated[OneLine, AfterValidator(_absolute_path)]
+ReadableFile = Annotated[AbsolutePath, AfterValidator(_readable)]
+# Words go into the batch system's directives, which have no common way to quote.
 Word = Annotated[
     str,
-    _like(r"\w[\w.@:,+/=*-]*", "give one word, with no spaces or quotes."),
+    _matching(r"\w[\w.@:,+/=*-]*", "give one word, with no spaces or quotes."),
     BeforeValidator(_digits_as_text),
 ]
-Directive = Annotated[str, _like(f"-{_LINE}", "give one option, such as --qos=long.")]
-Machine = Annotated[str, _like(r"\w[\w.@:-]*", "give a host's name or address.")]
-Python = Annotated[
+Directive = Annotated[str, _matching(f"-{_ONE_LINE}", "give one option, such as --qos=long.")]
+HostName = Annotated[str, _matching(r"\w[\w.@:-]*", "give a host's name or address.")]
+PythonCommand = Annotated[
     str,
-    _like(rf"~?/{_LINE}|\w[\w.-]*", "give a command's name, or a path that starts with / or ~/."),
+    _matching(
+        rf"~?/{_ONE_LINE}|\w[\w.-]*", "give a command's name, or a path that starts with / or ~/."
+    ),
 ]
-Memory = Annotated[str, _like(r"[1-9][0-9]{0,5}(\.[0-9]+)? ?[MGT]i?B", "give a size, as in 16GB.")]
+MemorySize = Annotated[
+    str, _matching(r"[1-9][0-9]{0,5}(\.[0-9]+)? ?[MGT]i?B", "give a size, as in 16GB.")
+]
 Walltime = Annotated[
-    str, _like(r"(?!0+:00:00)[0-9]{1,4}:[0-5][0-9]:[0-5][0-9]", "give a time, as in 02:00:00.")
+    str, _matching(r"(?!0+:00:00)[0-9]{1,4}:[0-5][0-9]:[0-5][0-9]", "give a time, as in 02:00:00.")
 ]
-Address = Annotated[
+SchedulerAddress = Annotated[
     str,
-    _like(
+    _matching(
         r"(tcp|tls)://([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}",
         "give tls://HOST:PORT or tcp://HOST:PORT.",
     ),
 ]
-Number = Annotated[int, Field(ge=1, le=10_000)]
+PositiveCount = Annotated[int, Field(ge=1, le=10_000)]
 Seconds = Annotated[float, Field(gt=0)]
 
 
 class Cluster(Model):
+    """The keys that every kind of cluster has."""
+
     kind: str
     wait_seconds: Seconds = 300
 
     def problems(self) -> Iterator[Problem]:
-        """Those that lie between keys."""
+        """Yield the problems that the keys' types cannot express."""
         yield from ()
 
 
-class Started(Cluster):
+class LaunchedCluster(Cluster):
     """A cluster whose scheduler and nodes recoexp starts."""
 
-    cores: Number = 1
-    python: Python | None = None
-    setup: list[Line] = []  # noqa: RUF012  (pydantic copies defaults)
-    host: Machine | None = None
+    cores: PositiveCount = 1
+    python: PythonCommand | None = None
+    setup: list[OneLine] = []  # noqa: RUF012  (pydantic copies defaults)
+    host: HostName | None = None
     port: Annotated[int, Field(ge=0, le=65535)] = 0
 
     def problems(self) -> Iterator[Problem]:
@@ -94,17 +106,19 @@ class Started(Cluster):
             yield ("host",), "give the one address at which the nodes reach this machine."
 
 
-class Batch(Started):
+class BatchCluster(LaunchedCluster):
+    """A cluster whose nodes are jobs of a batch system."""
+
     kind: Literal["slurm", "pbs", "sge"]
-    jobs: Number
-    memory: Memory
+    jobs: PositiveCount
+    memory: MemorySize
     walltime: Walltime
     queue: Word | None = None
     account: Word | None = None
     resources: Word | None = None
     parallel_environment: Word | None = None
     directives: list[Directive] = []  # noqa: RUF012
-    folder: Annotated[Location, Field(validate_default=True)] = "~"
+    folder: Annotated[AbsolutePath, Field(validate_default=True)] = "~"
     wait_seconds: Seconds = 24 * 3600
 
     def problems(self) -> Iterator[Problem]:
@@ -118,30 +132,34 @@ class Batch(Started):
 
 
 class Host(Model):
-    name: Machine
-    cores: Number | None = None
+    name: HostName
+    cores: PositiveCount | None = None
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
+        if isinstance(value, str):
+            return {"name": value}
+        return value
 
 
-class Ssh(Started):
+class SshCluster(LaunchedCluster):
+    """A cluster with one node on each of a list of hosts."""
+
     hosts: Items[Host]
-    ssh_options: list[Annotated[Line, BeforeValidator(_digits_as_text)]] = []  # noqa: RUF012
+    ssh_options: list[Annotated[OneLine, BeforeValidator(_digits_as_text)]] = []  # noqa: RUF012
 
 
-class Tls(Model):
-    ca: File
-    cert: File
-    key: File
+class TlsFiles(Model):
+    ca: ReadableFile
+    cert: ReadableFile
+    key: ReadableFile
 
 
-class Existing(Cluster):
-    """Someone else's scheduler."""
+class ExistingCluster(Cluster):
+    """A Dask cluster that is already running, and that outlives the run."""
 
-    address: Address
-    tls: Tls | None = None
+    address: SchedulerAddress
+    tls: TlsFiles | None = None
 
     def problems(self) -> Iterator[Problem]:
         if self.tls and not self.address.startswith("tls:"):
@@ -149,19 +167,23 @@ class Existing(Cluster):
 
 
 _KINDS: dict[str, type[Cluster]] = {
-    **dict.fromkeys(("slurm", "pbs", "sge"), Batch),
-    "ssh": Ssh,
-    "scheduler": Existing,
+    "slurm": BatchCluster,
+    "pbs": BatchCluster,
+    "sge": BatchCluster,
+    "ssh": SshCluster,
+    "scheduler": ExistingCluster,
 }
 
 
 def read_cluster(path: Path) -> Cluster:
-    """Raises one error that holds every problem with the file."""
+    """Read a cluster file, or raise one error that lists every problem with it."""
     document = Document(path)
     kind = document.get("kind")
     if str(kind) not in _KINDS:
-        what = "a cluster file needs this key." if kind is None else f'"{kind}" is not a kind.'
-        document.complain(("kind",), f"{what} {suggest(str(kind), _KINDS)}")
+        complaint = f'"{kind}" is not a kind.'
+        if kind is None:
+            complaint = "a cluster file needs this key."
+        document.complain(("kind",), f"{complaint} {suggest(str(kind), _KINDS)}")
         document.raise_problems()
     cluster = document.parse(_KINDS[kind])
     for problem in cluster.problems():

@@ -1,13 +1,28 @@
-"""Asking a batch system whether a job has ended, or is queued in a state that it never leaves.
+"""Asking a batch system whether a job has ended, or is stuck in the queue for good.
 
-A hold that a person set is no such state: they may lift it, and a new job would defeat it.
+A job that a person has put on hold is not stuck. They may release it, and to submit another in its
+place would defeat the hold.
 """
 
 import re
 import subprocess
 from dataclasses import dataclass
+from typing import NamedTuple
 
-STATUS_PROGRAMS = {"slurm": "squeue", "pbs": "qstat", "sge": "qstat"}
+
+class Programs(NamedTuple):
+    """The commands of a batch system."""
+
+    submit: str
+    cancel: str
+    status: str
+
+
+PROGRAMS = {
+    "slurm": Programs("sbatch", "scancel", "squeue"),
+    "pbs": Programs("qsub", "qdel", "qstat"),
+    "sge": Programs("qsub", "qdel", "qstat"),
+}
 
 _SECONDS_TO_ANSWER = 60
 _UNKNOWN_JOB = re.compile("invalid job id|unknown job|job has finished|do not exist", re.I)
@@ -27,7 +42,7 @@ _PBS_STUCK = re.compile("job held, too many failed attempts|Can Never Run", re.I
 
 @dataclass(frozen=True)
 class JobStatus:
-    """With neither field set, the job waits or runs, or the batch system gave no answer."""
+    """If neither field is set, the job is waiting or running, or the system gave no answer."""
 
     ended: bool = False
     stuck_because: str = ""  # it starts with the batch system's own words
@@ -35,17 +50,20 @@ class JobStatus:
 
 def job_status(kind: str, job: str) -> JobStatus:
     if kind == "slurm":
-        query, read = ["--noheader", "--format=%T|%Q|%P|%r", "--jobs"], _slurm_status
+        options = ["--noheader", "--format=%T|%Q|%P|%r", "--jobs"]
+        read_reply = _slurm_status
     elif kind == "pbs":
-        query, read = ["-f"], _pbs_status
+        options = ["-f"]
+        read_reply = _pbs_status
     else:
-        query, read = ["-j"], _sge_status
-    done = call([STATUS_PROGRAMS[kind], *query, job])
+        options = ["-j"]
+        read_reply = _sge_status
+    done = run_program([PROGRAMS[kind].status, *options, job])
     if done.returncode:
         return JobStatus(ended=bool(_UNKNOWN_JOB.search(done.stderr + done.stdout)))
     if not done.stdout.strip():
         return JobStatus(ended=True)
-    return read(job, done.stdout)
+    return read_reply(job, done.stdout)
 
 
 def _slurm_status(job: str, reply: str) -> JobStatus:
@@ -58,7 +76,7 @@ def _slurm_status(job: str, reply: str) -> JobStatus:
     held = priority == "0" and _SLURM_HOLDS.fullmatch(reason)
     if held or reason == "DependencyNeverSatisfied":
         return JobStatus(stuck_because=reason)
-    # Of several partitions, the reason may be that of one, while another can run the job.
+    # With several partitions, the reason may hold for only one, while another can run the job.
     if "," not in partitions and _SLURM_LIMITS.fullmatch(reason):
         advice = f"Check account, cores, memory and walltime against the limits of {partitions}."
         return JobStatus(stuck_because=f"{reason}. {advice}")
@@ -68,35 +86,37 @@ def _slurm_status(job: str, reply: str) -> JobStatus:
 def _pbs_status(job: str, reply: str) -> JobStatus:
     unfolded = reply.replace("\n\t", "")
     attributes = dict(re.findall(r"^ +(\S+) = (.*)$", unfolded, re.MULTILINE))
-    state, comment = attributes.get("job_state"), attributes.get("comment", "")
+    state = attributes.get("job_state")
+    comment = attributes.get("comment", "")
     if state in ("H", "Q") and _PBS_STUCK.match(comment):
         return JobStatus(stuck_because=comment)
     return JobStatus(ended=state in ("C", "F"))
 
 
 def _sge_status(job: str, reply: str) -> JobStatus:
-    """A reason can outlast its error, and most versions give the state only in the list of jobs."""
     reason = re.search(r"^error reason[ \d]*:\s*(.+)$", reply, re.MULTILINE)
     if not reason:
         return JobStatus()
-    for line in call([STATUS_PROGRAMS["sge"]]).stdout.splitlines():
+    # The reason is still shown after the error has been cleared, so the state has to be checked.
+    # Most versions give the state only in the list of all jobs.
+    for line in run_program([PROGRAMS["sge"].status]).stdout.splitlines():
         fields = line.split()  # number, priority, name, user, state, ...
         if len(fields) > 4 and fields[0] == job and "E" in fields[4]:
             return JobStatus(stuck_because=f"state {fields[4]}, {reason[1].strip()}")
     return JobStatus()
 
 
-def call(command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
-    """In a process group of its own, so that Ctrl-C cannot lose a job's number."""
+def run_program(command: list[str], stdin: str = "") -> subprocess.CompletedProcess[str]:
+    """Run a batch system's command. One that cannot start or hangs gets exit status 1."""
     try:
         return subprocess.run(
             command,
-            input=text,
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
             timeout=_SECONDS_TO_ANSWER,
-            process_group=0,
+            process_group=0,  # so that a signal to our group cannot lose a new job's number
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return subprocess.CompletedProcess(command, 1, "", str(error))

@@ -5,9 +5,10 @@ import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from recoexp.execution.cluster.file import Started
+from recoexp.execution.cluster.file import LaunchedCluster
 
-_LINES_OF_LOG = 6
+RUN_FOLDER_PREFIX = ".recoexp-run-"
+_LOG_LINES_SHOWN = 6
 
 
 class LaunchError(Exception):
@@ -15,40 +16,50 @@ class LaunchError(Exception):
 
 
 class Launcher(ABC):
-    """It knows each node by name, and keeps its log in `folder`, which only the user can read."""
+    """Starts and stops nodes by name. Their logs go to `folder`, which only the user can read."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     @abstractmethod
-    def start(self, place: int, name: str) -> str:
-        """Start a node in one of the cluster's places, and return what users know it by."""
+    def start(self, slot: int, name: str) -> str:
+        """Start a node in one of the cluster's slots, and return its label, such as "Job 41"."""
 
     @abstractmethod
     def failure(self, name: str) -> str | None:
-        """Why a node that has not joined never will, to follow its label. None when in doubt."""
+        """Say why a node that has not joined the run never will, or return None if it still may.
+
+        The text continues a sentence that begins with the node's label.
+        """
 
     @abstractmethod
-    def stop(self, names: list[str]) -> None: ...
+    def stop(self, names: list[str]) -> None:
+        """Stop these nodes, whether they are queued, running or already gone."""
 
-    def log_of(self, name: str) -> Path:
+    def _log_file(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
-    def _early_end(self, name: str) -> str:
-        return f"ended before it joined the run.{self._last_words(name)}"
-
-    def _last_words(self, name: str) -> str:
+    def _describe_early_end(self, name: str) -> str:
+        message = "ended before it joined the run."
         try:
-            lines = self.log_of(name).read_text("utf-8", "replace").strip().splitlines()
+            lines = self._log_file(name).read_text("utf-8", "replace").strip().splitlines()
         except OSError:
-            return f" It left no log: it was cancelled, or cannot see {self._folder.parent}."
-        return "".join(f"\n  {line}" for line in lines[-_LINES_OF_LOG:])
+            return (
+                f"{message} It left no log: it was cancelled, or cannot see {self._folder.parent}."
+            )
+        return "\n  ".join([message, *lines[-_LOG_LINES_SHOWN:]])
 
 
-def node_script(cluster: Started, *arguments: object) -> str:
-    """Bash that runs the user's setup, which cannot read the ticket, and then becomes a node."""
+def node_script(cluster: LaunchedCluster, *arguments: object) -> str:
+    """Return Bash code that runs the user's setup lines, and then the node's program.
+
+    The setup gets no standard input, so that it cannot use up the ticket that waits there.
+    """
     python = cluster.python or sys.executable
-    program = f"~/{shlex.quote(python[2:])}" if python.startswith("~/") else shlex.quote(python)
-    setup = "".join(f"eval {shlex.quote(line)} </dev/null\n" for line in cluster.setup)
-    words = shlex.join(map(str, arguments))
-    return f"{setup}exec {program} -P -m recoexp.execution.cluster.node {words}"
+    program = shlex.quote(python)
+    if python.startswith("~/"):
+        program = f"~/{shlex.quote(python[2:])}"  # Bash would not expand a quoted ~
+    lines = [f"eval {shlex.quote(line)} </dev/null" for line in cluster.setup]
+    quoted_arguments = shlex.join(str(argument) for argument in arguments)
+    lines.append(f"exec {program} -P -m recoexp.execution.cluster.node {quoted_arguments}")
+    return "\n".join(lines)

@@ -1,10 +1,11 @@
-"""The program of a batch job or an SSH session: NAME CORES [tethered], and a ticket as input.
+"""The program of a node, which a batch job or an SSH session runs.
 
-It ends with the scheduler, and if tethered, also when its input closes.
+Its arguments are NAME CORES [--exit-with-input], and it reads its ticket from standard input. It
+exits when the scheduler is gone. With the option, it also exits when standard input closes, which
+is how a node learns that its SSH session has ended.
 """
 
 import asyncio
-import json
 import os
 import sys
 import tempfile
@@ -15,13 +16,14 @@ from distributed.comm import get_address_host
 from distributed.utils import get_ip
 
 from recoexp.errors import one_line
-from recoexp.execution.cluster.private import SETTINGS, Node, Ticket
+from recoexp.execution.cluster.security import DASK_SETTINGS, Node, Ticket
 
 _SECONDS_TO_CONNECT = 60
 
 
 async def _serve(ticket: Ticket, name: str, cores: int) -> None:
-    # Dask wants a folder to spill to. Nothing is spilled, so a kill need leave none behind.
+    # Dask needs a folder to spill data to, but spills nothing here. It is removed as soon as the
+    # node has started, so that a node that is killed leaves none behind.
     with tempfile.TemporaryDirectory(prefix="recoexp-node-") as scratch:
         node = await Node(
             ticket.address,
@@ -42,15 +44,18 @@ def _exit_with_input() -> None:
     os._exit(0)
 
 
-def main(name: str, cores: str, tethered: str = "") -> None:
-    ticket = Ticket(**json.loads(sys.stdin.readline()))
-    if tethered:
+def main(name: str, cores: str, option: str = "") -> None:
+    ticket = Ticket.from_line(sys.stdin.readline())
+    if option == "--exit-with-input":
         threading.Thread(target=_exit_with_input, daemon=True).start()
     try:
-        with dask.config.set(SETTINGS):
+        with dask.config.set(DASK_SETTINGS):
             asyncio.run(_serve(ticket, name, int(cores)))
     except (OSError, RuntimeError) as error:
-        sys.exit(f"Cannot join the run at {ticket.address} ({one_line(error)}). Check host.")
+        sys.exit(
+            f"Cannot join the run at {ticket.address} ({one_line(error)}). "
+            "Check host in the cluster file."
+        )
 
 
 if __name__ == "__main__":

@@ -1,40 +1,52 @@
-"""One run on a cluster, from starting its nodes to leaving nothing behind."""
+"""A run on a cluster, as the caller's process sees it.
+
+All use of Dask is left to a child process, the coordinator. Importing Dask's packages changes the
+logging setup, Dask's configuration and the handler of Ctrl-C, and fails off the main thread. Using
+them leaves threads running. None of that may happen to a user's notebook or script.
+"""
 
 import logging
-import math
+import os
 import shutil
-import tempfile
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-import dask
-from distributed import Client
-
-from recoexp.errors import ConfigError
-from recoexp.execution.cluster import batch
-from recoexp.execution.cluster.connecting import existing_scheduler, own_scheduler
-from recoexp.execution.cluster.dispatch import Dispatcher
-from recoexp.execution.cluster.file import Batch, Cluster, Existing, Ssh
-from recoexp.execution.cluster.fleet import Fleet
-from recoexp.execution.cluster.private import SETTINGS, Ticket
-from recoexp.execution.cluster.ssh import SshLauncher
-from recoexp.execution.cluster.waiting import Waiting
+from recoexp.errors import ConfigError, RecoexpError
+from recoexp.execution.cluster.file import BatchCluster, Cluster, ExistingCluster, SshCluster
+from recoexp.execution.cluster.job_status import PROGRAMS
+from recoexp.execution.cluster.launcher import RUN_FOLDER_PREFIX
+from recoexp.execution.local import SECONDS_BETWEEN_WAKINGS
+from recoexp.execution.messages import Fatal, Finished, Notice
 from recoexp.execution.packing import PackedWork
+from recoexp.execution.processes import ChildDiedError, ChildProcess
 from recoexp.execution.signals import uninterrupted
-from recoexp.execution.tasks import Sink, Task, Work
-from recoexp.files.atomic import writing
+from recoexp.execution.tasks import Record, Sink, Task, Work
 
 log = logging.getLogger(__name__)
 
-_PREFIX = ".recoexp-run-"
+_SECONDS_TO_CLEAN_UP = 300  # a busy batch system can take minutes to cancel jobs
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """What the coordinator is asked to do."""
+
+    cluster: Cluster
+    packed_work: PackedWork
+    tasks: list[Task]
+    environment: dict[str, str]  # the caller's, for batch jobs to inherit
 
 
 def check_programs(cluster: Cluster) -> None:
-    needed = batch.programs(cluster) if isinstance(cluster, Batch) else []
-    needed += ["ssh"] if isinstance(cluster, Ssh) else []
-    if absent := [name for name in needed if not shutil.which(name)]:
+    """Raise an error if this machine lacks a program that starts or stops the cluster's nodes."""
+    needed: list[str] = []
+    if isinstance(cluster, BatchCluster):
+        needed = list(PROGRAMS[cluster.kind])
+    elif isinstance(cluster, SshCluster):
+        needed = ["ssh"]
+    absent = [name for name in needed if not shutil.which(name)]
+    if absent:
         raise ConfigError(
             f"A {cluster.kind} cluster needs {', '.join(absent)}, which this machine lacks. "
             "Run recoexp on the cluster's login node."
@@ -42,79 +54,55 @@ def check_programs(cluster: Cluster) -> None:
 
 
 def preview(cluster: Cluster) -> str:
-    """What a run would start."""
-    if isinstance(cluster, Batch):
-        script = batch.job_script(cluster, Path(cluster.folder, f"{_PREFIX}XXXXXXXX"), "node-1")
+    """Describe what a run would start, for `--dry-run`. For a batch system, this imports Dask."""
+    if isinstance(cluster, BatchCluster):
+        from recoexp.execution.cluster.batch import job_script
+
+        script = job_script(cluster, Path(cluster.folder, f"{RUN_FOLDER_PREFIX}XXXXXXXX"), "node-1")
         return f"Up to {cluster.jobs} job(s) would run this script:\n\n{script}"
-    if isinstance(cluster, Ssh):
-        hosts = (f"{host.cores or cluster.cores} on {host.name}" for host in cluster.hosts)
+    if isinstance(cluster, SshCluster):
+        hosts = [f"{host.cores or cluster.cores} on {host.name}" for host in cluster.hosts]
         return f"Workers would be started through ssh: {', '.join(hosts)}."
-    assert isinstance(cluster, Existing)
+    assert isinstance(cluster, ExistingCluster)
     return f"The fits would go to the scheduler at {cluster.address}."
 
 
 def run_on_cluster(work: Work, tasks: list[Task], sink: Sink, *, cluster: Cluster) -> None:
-    """Give each fit's record to `sink`. A fit that outlasts its nodes gives none."""
-    with _quiet_dask():
-        if isinstance(cluster, Existing):
-            _run_as_guest(PackedWork.of(work), tasks, sink, cluster)
-        else:
-            assert isinstance(cluster, Batch | Ssh)
-            _run_as_host(PackedWork.of(work), tasks, sink, cluster)
-
-
-def _run_as_guest(parcel: PackedWork, tasks: list[Task], sink: Sink, cluster: Existing) -> None:
-    with existing_scheduler(cluster) as client:
-        dispatcher = Dispatcher(client, parcel, tasks, sink)
-        advice = f"The scheduler at {cluster.address} has none."
-        try:
-            dispatcher.run(Waiting(cluster.wait_seconds, advice), lambda: None)
-        finally:
-            with uninterrupted():
-                dispatcher.leave()
-
-
-def _run_as_host(parcel: PackedWork, tasks: list[Task], sink: Sink, cluster: Batch | Ssh) -> None:
-    with own_scheduler(cluster) as client, _fleet(cluster, client, len(tasks)) as fleet:
-        scheduler = client.cluster.scheduler
-        queued = "The jobs may still be in the queue. " if isinstance(cluster, Batch) else ""
-        advice = f"{queued}The nodes must be able to reach {scheduler.address}."
-        Dispatcher(client, parcel, tasks, sink).run(
-            Waiting(cluster.wait_seconds, advice),
-            lambda: fleet.tend({node.name for node in list(scheduler.workers.values())}),
-        )
-
-
-@contextmanager
-def _fleet(cluster: Batch | Ssh, client: Client, tasks: int) -> Iterator[Fleet]:
-    address = client.scheduler.address
-    ticket = Ticket.of(address, client.security).line()
-    parent = cluster.folder if isinstance(cluster, Batch) else tempfile.gettempdir()
-    cleanup = ExitStack()
+    """Give each fit's record to `sink`. A fit that is left undone, for lost nodes, has none."""
+    request = RunRequest(cluster, PackedWork.of(work), tasks, dict(os.environ))
+    # Dask prints a traceback for each lost connection. We say instead what it means for the run.
+    coordinator = ChildProcess("recoexp.execution.cluster.coordinator", show_output=False)
     try:
-        with uninterrupted(), writing(Path(parent)):
-            folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-        if isinstance(cluster, Batch):
-            size = min(cluster.jobs, math.ceil(tasks / cluster.cores))
-            fleet = Fleet(batch.BatchLauncher(cluster, folder, ticket), size)
-        else:
-            size = len(cluster.hosts)
-            fleet = Fleet(SshLauncher(cluster, folder, ticket), size)
-        cleanup.callback(fleet.stop)
-        log.info("Starting %d node(s) for %s. Their logs are in %s.", size, address, folder)
-        yield fleet
+        coordinator.send(request)
+        _collect_records(coordinator, sink)
+    except ChildDiedError as cause:
+        raise RecoexpError(
+            f"The process that runs Dask has died ({cause}). "
+            "What was finished is kept: run the same command to go on."
+        ) from None
     finally:
         with uninterrupted():
-            cleanup.close()
+            _stop(coordinator)
 
 
-@contextmanager
-def _quiet_dask() -> Iterator[None]:
-    """Dask logs each lost connection with a traceback, and we say what it means for the run."""
-    for name in ("distributed", "dask_jobqueue", "tornado", "asyncio"):
-        logging.getLogger(name).handlers = [logging.NullHandler()]
-        logging.getLogger(name).propagate = False
-    with dask.config.set(SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="distributed")
-        yield
+def _collect_records(coordinator: ChildProcess, sink: Sink) -> None:
+    while True:
+        message = coordinator.receive(timeout=SECONDS_BETWEEN_WAKINGS)
+        if isinstance(message, Record):
+            sink(message)
+        elif isinstance(message, Notice):
+            log.log(message.level, "%s", message.text)
+        elif isinstance(message, Fatal):
+            raise message.error_class(message.text)
+        elif isinstance(message, Finished):
+            return
+
+
+def _stop(coordinator: ChildProcess) -> None:
+    """Wait until it has stopped the nodes, and pass on any notice that some may be left."""
+    coordinator.ask_to_exit()
+    coordinator.wait(_SECONDS_TO_CLEAN_UP)
+    with suppress(ChildDiedError):
+        for message in iter(lambda: coordinator.receive(timeout=0), None):
+            if isinstance(message, Notice):
+                log.log(message.level, "%s", message.text)

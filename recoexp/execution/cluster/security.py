@@ -1,4 +1,4 @@
-"""Dask servers that speak only TLS, only to holders of this run's key, and no HTTP."""
+"""Dask servers that accept only TLS connections from holders of this run's key, and no HTTP."""
 
 import json
 from dataclasses import dataclass, field
@@ -7,18 +7,19 @@ from typing import Any, Self
 import distributed
 
 # Settings that the user's own Dask configuration must not change.
-SETTINGS: dict[str, Any] = {
+DASK_SETTINGS: dict[str, Any] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.scheduler.idle-timeout": None,
     "distributed.scheduler.no-workers-timeout": None,
     "distributed.scheduler.contact-address": None,
+    "distributed.scheduler.work-stealing": True,  # or a late node could stay idle
     "distributed.worker.profile.enabled": False,
 }
 
 
 class _WithoutHttp:
-    """Dask has no switch for this: with no dashboard and no routes, it still opens a port."""
+    """Keeps a server from opening an HTTP port, which Dask does even with no dashboard."""
 
     def start_http_server(self, *_: Any, **__: Any) -> None:
         pass
@@ -34,7 +35,7 @@ class Node(_WithoutHttp, distributed.Worker):
 
 @dataclass(frozen=True)
 class Ticket:
-    """All that a node needs to join. It travels on standard input, as one line."""
+    """The address and the key that a node needs to join. It reads them from standard input."""
 
     address: str
     certificate: str
@@ -42,10 +43,14 @@ class Ticket:
 
     @classmethod
     def of(cls, address: str, security: distributed.Security) -> Self:
-        own = security.get_tls_config_for_role("worker")
-        return cls(address, own["cert"], own["key"])
+        tls = security.get_tls_config_for_role("worker")
+        return cls(address, tls["cert"], tls["key"])
 
-    def line(self) -> bytes:
+    @classmethod
+    def from_line(cls, line: str) -> Self:
+        return cls(**json.loads(line))
+
+    def to_line(self) -> bytes:
         return f"{json.dumps(vars(self))}\n".encode()
 
     def security(self) -> distributed.Security:
