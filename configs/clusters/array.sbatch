@@ -40,10 +40,11 @@ if [[ -z ${SBATCH_MEM_PER_NODE:-}${SBATCH_MEM_PER_CPU:-}${SBATCH_MEM_PER_GPU:-} 
   export SBATCH_MEM_PER_CPU=2G
 fi
 # One core is SLURM's own default, and a #SBATCH line for it would conflict with --cpus-per-gpu.
-# The count of a job from which this is submitted must not reach the shards.
+# If this script is run inside another job, the shards must not inherit that job's core count.
 unset SLURM_CPUS_PER_TASK
 
-# A mistake shows here and not in every shard, and a data set is downloaded once.
+# With a dry run first, a mistake is reported once and not by every shard, and a data set is
+# downloaded only once.
 "$recoexp" run --out="$folder" --dry-run -- "$config" | tail -n 1
 
 array=$(sbatch --parsable --output=recoexp-%A-%a.log "$@" --array="1-$shards" \

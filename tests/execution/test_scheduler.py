@@ -91,7 +91,7 @@ def test_a_node_with_other_code_gives_no_record(lab, tmp_path, file, message):
     for folder in (ours, theirs):
         shutil.copy(lab.folder / "gated.py", folder / "my_methods.py")
     with (theirs / file).open("a") as source:
-        source.write("# changed\n")
+        source.write("CHANGED = True\n")
     lab.env["PYTHONPATH"] += f":{ours}"
     lab.configure("my_methods:Gated", completion="mean")
     _, options = start_cluster(lab, theirs)

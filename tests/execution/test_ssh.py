@@ -177,6 +177,15 @@ def test_a_fit_that_outlasts_every_node_is_left_undone_and_is_not_failed(lab, lo
 
 
 @slow
+def test_a_node_stops_a_fit_at_its_timeout(lab, login):
+    lab.configure(completion="mean", fit_timeout=2)
+    lab.allow(0)
+    done = lab.run("--shard", "1/26", *lab.over_ssh(login), status=1)
+    assert "stopped at the fit_timeout of 2 s" in done.stderr
+    assert ["result" in record for record in lab.records()] == [True, False, True]
+
+
+@slow
 def test_a_node_with_other_library_versions_gives_no_record(lab, login, tmp_path):
     (tmp_path / "numba-0.1.dist-info").mkdir()
     (tmp_path / "numba-0.1.dist-info/METADATA").write_text("Name: numba\nVersion: 0.1\n")

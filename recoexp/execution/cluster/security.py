@@ -15,6 +15,7 @@ DASK_SETTINGS: dict[str, Any] = {
     "distributed.scheduler.contact-address": None,
     "distributed.scheduler.work-stealing": True,  # or a late node could stay idle
     "distributed.worker.profile.enabled": False,
+    "distributed.worker.use-file-locking": False,  # a shared disk may have no locks
 }
 
 
