@@ -9,6 +9,7 @@ from recoexp.errors import ConfigError
 from recoexp.execution.cluster.batch import job_script
 from recoexp.execution.cluster.file import read_cluster
 from tests.conftest import ROOT, posix_only
+from tests.execution.lab import free_port
 
 EXAMPLES = ROOT / "configs/clusters"
 BATCH = "jobs: 2\ncores: 4\nmemory: 8GiB\nwalltime: 12:00:00\n"
@@ -76,6 +77,14 @@ def test_without_the_extra_the_message_gives_the_install_command(lab, tmp_path):
     lab.env["PYTHONPATH"] = os.pathsep.join([str(tmp_path), lab.env["PYTHONPATH"]])
     options = lab.cluster(kind="ssh", hosts=["127.0.0.1"], host="127.0.0.1")
     assert "pip install '.[cluster]'" in lab.run(*options, status=2).stderr
+
+
+def test_a_broken_dask_configuration_is_named(lab, tmp_path):
+    (tmp_path / "dask.yaml").write_text("distributed: [")
+    lab.env["DASK_CONFIG"] = str(tmp_path / "dask.yaml")
+    lab.configure(completion="mean")
+    options = lab.cluster(kind="scheduler", address=f"tcp://127.0.0.1:{free_port()}")
+    assert "dask.yaml" in lab.run(*options, status=2).stderr
 
 
 @pytest.mark.parametrize(("directives", "count"), [("[]", 0), ("[-cwd]", 1)])

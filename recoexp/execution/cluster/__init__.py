@@ -5,7 +5,8 @@ to one of our own worker processes. So a fit that kills its worker does not take
 fit can be stopped at its timeout, and run times include none of Dask's work.
 
     session      in the caller's process: starts the coordinator and stores what it sends
-    coordinator  a child process: starts or joins a cluster, and cleans up after the run
+    coordinator  the child process in which Dask's client and scheduler run
+    lifecycle    in the coordinator: starts or joins a cluster, and cleans up after the run
     scheduling   in the coordinator: submits chunks of tasks as futures
     tracker      on the scheduler: remembers which fits have ended
     chunks       on a node: computes a chunk

@@ -6,103 +6,15 @@ ends, when its parent asks it to exit, and when its parent is killed.
 
 import _thread
 import logging
-import math
 import os
-import shutil
 import signal
-import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-
-import dask
-from distributed import Client
 
 from recoexp.errors import RecoexpError, one_line, system_errors_explained
-from recoexp.execution.cluster.batch import BatchLauncher
-from recoexp.execution.cluster.connecting import existing_scheduler, own_scheduler
-from recoexp.execution.cluster.file import BatchCluster, ExistingCluster, SshCluster
-from recoexp.execution.cluster.fleet import Fleet
-from recoexp.execution.cluster.launcher import RUN_FOLDER_PREFIX
-from recoexp.execution.cluster.scheduling import run_as_futures
-from recoexp.execution.cluster.security import DASK_SETTINGS, Ticket
-from recoexp.execution.cluster.session import RunRequest
-from recoexp.execution.cluster.ssh import SshLauncher
-from recoexp.execution.cluster.waiting import WaitForNodes
 from recoexp.execution.messages import Fatal, Finished, Notice
 from recoexp.execution.processes import ParentProcess
-from recoexp.execution.signals import uninterrupted
-from recoexp.execution.tasks import Sink
-from recoexp.files.atomic import writing
 
 log = logging.getLogger("recoexp")
-
-
-def _run(request: RunRequest, sink: Sink) -> None:
-    cluster = request.cluster
-    if isinstance(cluster, ExistingCluster):
-        wait = WaitForNodes(cluster.wait_seconds, f"The scheduler at {cluster.address} has none.")
-        with existing_scheduler(cluster) as client:
-            run_as_futures(client, request.packed_work, request.tasks, sink, wait.check)
-        return
-
-    assert isinstance(cluster, BatchCluster | SshCluster)
-    with (
-        _run_folder(cluster) as folder,
-        own_scheduler(cluster) as client,
-        _fleet(cluster, client, folder, len(request.tasks)) as fleet,
-    ):
-        scheduler = client.cluster.scheduler
-        advice = f"The nodes must be able to reach {scheduler.address}."
-        if isinstance(cluster, BatchCluster):
-            advice = f"The jobs may still be in the queue. {advice}"
-        wait = WaitForNodes(cluster.wait_seconds, advice)
-
-        def check_nodes(node_count: int) -> None:
-            nodes = list(scheduler.workers.values())  # a copy, as Dask's thread changes them
-            fleet.replace_missing({node.name for node in nodes})
-            wait.check(node_count)
-
-        run_as_futures(client, request.packed_work, request.tasks, sink, check_nodes)
-
-
-@contextmanager
-def _run_folder(cluster: BatchCluster | SshCluster) -> Iterator[Path]:
-    """Make a private folder for the run's key, the nodes' logs and the scheduler's files."""
-    parent = Path(tempfile.gettempdir())
-    if isinstance(cluster, BatchCluster):
-        parent = Path(cluster.folder)
-    cleanup = ExitStack()
-    try:
-        with uninterrupted(), writing(parent):
-            folder = tempfile.mkdtemp(prefix=RUN_FOLDER_PREFIX, dir=parent)
-            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-        dask.config.set({"temporary-directory": folder})
-        yield Path(folder)
-    finally:
-        with uninterrupted():
-            cleanup.close()
-
-
-@contextmanager
-def _fleet(
-    cluster: BatchCluster | SshCluster, client: Client, folder: Path, task_count: int
-) -> Iterator[Fleet]:
-    address = client.scheduler.address
-    ticket = Ticket.of(address, client.security).to_line()
-    if isinstance(cluster, BatchCluster):
-        size = min(cluster.jobs, math.ceil(task_count / cluster.cores))
-        fleet = Fleet(BatchLauncher(cluster, folder, ticket), size)
-    else:
-        size = len(cluster.hosts)
-        fleet = Fleet(SshLauncher(cluster, folder, ticket), size)
-    log.info("Starting %d node(s) for %s. Their logs are in %s.", size, address, folder)
-    try:
-        yield fleet
-    finally:
-        with uninterrupted():
-            fleet.stop()
 
 
 class _LogToParent(logging.Handler):
@@ -135,10 +47,12 @@ def main() -> None:
     os.environ.update(request.environment)
     log.addHandler(_LogToParent(parent))
     log.setLevel(logging.INFO)
-    dask.config.set(DASK_SETTINGS)
     try:
+        # Imported here, so that the user is told if Dask cannot load, as with a bad config file.
+        from recoexp.execution.cluster.lifecycle import run_request
+
         with system_errors_explained():
-            _run(request, parent.send)
+            run_request(request, parent.send)
         parent.send(Finished())
     except RecoexpError as error:
         parent.send(Fatal(str(error), type(error)))
