@@ -66,7 +66,7 @@ def share_outside_methods(work: Work, tasks: list[Task], folder: Path) -> float:
         for task in tasks:
             for record in run_task(work, task):
                 journal.append(record)
-                in_methods += record["result"]["fit_seconds"]
+                in_methods += record.result["fit_seconds"]
     return 1 - in_methods / (cpu_seconds() - started)
 
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 
 from rich import progress
@@ -21,6 +21,8 @@ def show_progress(fits: int, cost: float) -> AbstractContextManager[Advance]:
     """Progress and the time left go by cost, as fits differ greatly in size."""
     if _in_notebook():
         return _notebook_bar(fits, cost)
+    if sys.stderr is None:  # as in a program without a console on Windows
+        return nullcontext(lambda cost: None)
     if sys.stderr.isatty():
         return _terminal_bar(fits, cost)
     return _log_lines(fits, cost)

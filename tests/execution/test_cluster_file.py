@@ -9,6 +9,7 @@ from recoexp.errors import ConfigError
 from recoexp.execution.cluster.batch import job_script
 from recoexp.execution.cluster.file import read_cluster
 from tests.conftest import ROOT, posix_only
+from tests.execution.lab import free_port
 
 EXAMPLES = ROOT / "configs/clusters"
 BATCH = "jobs: 2\ncores: 4\nmemory: 8GiB\nwalltime: 12:00:00\n"
@@ -78,6 +79,14 @@ def test_without_the_extra_the_message_gives_the_install_command(lab, tmp_path):
     assert "pip install '.[cluster]'" in lab.run(*options, status=2).stderr
 
 
+def test_a_broken_dask_configuration_is_named(lab, tmp_path):
+    (tmp_path / "dask.yaml").write_text("distributed: [")
+    lab.env["DASK_CONFIG"] = str(tmp_path / "dask.yaml")
+    lab.configure(completion="mean")
+    options = lab.cluster(kind="scheduler", address=f"tcp://127.0.0.1:{free_port()}")
+    assert "dask.yaml" in lab.run(*options, status=2).stderr
+
+
 @pytest.mark.parametrize(("directives", "count"), [("[]", 0), ("[-cwd]", 1)])
 def test_an_sge_job_starts_in_the_current_folder_only_if_asked(tmp_path, directives, count):
     cluster = read(tmp_path, f"kind: sge\n{BATCH}queue: big-cwd\ndirectives: {directives}")
@@ -102,7 +111,8 @@ def test_a_job_script_asks_for_its_resources_and_keeps_paths_as_text(lab, kind, 
     (lab.folder / "ticket.json").write_text("the-ticket")
     more = f"queue: q\naccount: 7\nsetup: [cat, export SET_UP=yes]\npython: >-\n  {python}\n"
     script = job_script(read(lab.folder, f"kind: {kind}\n{BATCH}{more}"), lab.folder, "node-1")
-    assert {f"{prefix} {each}" for each in directives} <= set(script.split("\n\n")[0].splitlines())
+    header = script.split("\n\n")[0].splitlines()
+    assert {f"{prefix} {directive}" for directive in directives} <= set(header)
     subprocess.run(["bash", "-c", script], check=True)
     log = (lab.folder / "node-1.log").read_text()
     assert log == "yes the-ticket recoexp.execution.cluster.node node-1 4\n"
