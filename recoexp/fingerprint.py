@@ -35,7 +35,8 @@ _CHANGES_NO_FIT = (
 )
 _HAS_NO_KERNEL = (*_CHANGES_NO_FIT, "studies")
 
-# Text with this many words is a message for people, so code must never compute with such text.
+# Text with this many words, or words that end in a full stop, is a message for people. Code must
+# never compute with such text.
 _WORDS_IN_A_MESSAGE = 4
 
 NUMERIC_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "llvmlite", "implicit", "scikit-learn")
@@ -131,4 +132,5 @@ def _is_message(node: ast.AST) -> bool:
             text += str(part.value)
         else:
             text += "placeholder"
-    return len(text.split()) >= _WORDS_IN_A_MESSAGE
+    words = text.split()
+    return len(words) >= _WORDS_IN_A_MESSAGE or (len(words) > 1 and text.endswith("."))

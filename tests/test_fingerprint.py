@@ -56,6 +56,7 @@ def check(rank):
         ("Refuse a rank.", "Something else.", False),
         ("rank > 10:", "(\n rank > 10\n ):  # a comment", False),
         ('f"a rank of {rank} is too high."', '"Give a lower rank, please."', False),
+        ('f"a rank of {rank} is too high."', '"Lower it."', False),
         ("10", "11", True),
         ("10", "10.0", True),
         (">", ">=", True),

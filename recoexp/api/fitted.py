@@ -18,7 +18,7 @@ from recoexp.data.ratings import Pairs, Ratings
 from recoexp.errors import ConfigError, DataError, FitError, system_errors_explained
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
-from recoexp.evaluation.predicting import predict_ratings, predict_scores
+from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
 from recoexp.evaluation.tuning import DEFAULT_SELECTION, tune
 from recoexp.loading.load import load
 from recoexp.loading.sheet import cell_text
@@ -121,7 +121,7 @@ def _tune_and_fit(
             combination = tuning.combinations[tuning.best]
         predictor = entry.fitter(combination)(train, generator(seed, "method", entry.label))
         # A fit that diverged shows only in its predictions.
-        predict_scores(predictor, train.take(np.arange(min(len(train), 1000))).pairs)
+        predict_unclipped(predictor, train.take(np.arange(min(len(train), 1000))).pairs)
     return combination, predictor
 
 
@@ -179,7 +179,7 @@ class FittedModel:
         try:
             with one_thread(), np.errstate(all="ignore"):
                 if self._entry.only_ranks:
-                    return predict_scores(self._predictor, pairs)
+                    return predict_unclipped(self._predictor, pairs)
                 return predict_ratings(self._predictor, pairs, self._train.scale)
         except (Exception, SystemExit) as error:
             cause = self._entry.source.explain(error)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from recoexp.reporting.page import notebook_view
-from recoexp.runner.publishing import Published
+from recoexp.runner.publishing import StudyResults
 
 
 class Results:
@@ -21,16 +21,16 @@ class Results:
         folder: The result folder, or None if nothing was written.
     """
 
-    def __init__(self, published: Published, folder: Path | None, notes: list[str]) -> None:
-        self.tables: dict[str, pd.DataFrame] = published.tables
-        self.findings: list[str] = list(published.conclusions.findings)
-        self.cautions: list[str] = list(published.conclusions.cautions)
-        if published.shortfall:
-            self.cautions.insert(0, published.shortfall)
+    def __init__(self, results: StudyResults, folder: Path | None, notes: list[str]) -> None:
+        self.tables: dict[str, pd.DataFrame] = results.tables
+        self.findings: list[str] = list(results.conclusions.findings)
+        self.cautions: list[str] = list(results.conclusions.cautions)
+        if results.shortfall:
+            self.cautions.insert(0, results.shortfall)
         self.notes: list[str] = notes
-        self.manifest: dict[str, Any] = published.manifest
+        self.manifest: dict[str, Any] = results.manifest
         self.folder: Path | None = folder
-        self._published = published
+        self._results = results
 
     def __repr__(self) -> str:
         lines = [f"Results with the tables {', '.join(self.tables)}."]
@@ -39,5 +39,5 @@ class Results:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        published = self._published
-        return notebook_view(published.conclusions, published.shortfall, self.notes)
+        results = self._results
+        return notebook_view(results.conclusions, results.shortfall, self.notes)

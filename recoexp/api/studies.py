@@ -57,13 +57,13 @@ def run(
         folder = _as_path(out)
         if folder is None and isinstance(source, Path):
             folder = default_folder(source)
-        planned = Run.of(source, folder or Path(scratch))
-        published = planned.finish(execute, write=folder is not None)
-    if published.tables.keys() == {"failures"}:
-        raise FitError(f"Every fit failed. The first: {published.tables['failures']['error'][0]}")
-    if published.shortfall:
-        log.warning("%s", published.shortfall)
-    return Results(published, folder, notes_on_data(planned.study))
+        planned = Run.open(source, folder or Path(scratch))
+        results = planned.compute_and_publish(execute, write=folder is not None)
+    if results.tables.keys() == {"failures"}:
+        raise FitError(f"Every fit failed. The first: {results.tables['failures']['error'][0]}")
+    if results.shortfall:
+        log.warning("%s", results.shortfall)
+    return Results(results, folder, notes_on_data(planned.study))
 
 
 def load(folder: AnyPath) -> Results:
@@ -80,10 +80,10 @@ def load(folder: AnyPath) -> Results:
     """
     path = Path(folder).expanduser()
     with system_errors_explained():
-        published = read_published(path)
-    if published.shortfall:
-        log.warning("%s", published.shortfall)
-    return Results(published, path, notes=[])
+        results = read_published(path)
+    if results.shortfall:
+        log.warning("%s", results.shortfall)
+    return Results(results, path, notes=[])
 
 
 def _as_path(path: AnyPath | None) -> Path | None:

@@ -11,7 +11,7 @@ import typer
 from recoexp.errors import ConfigError
 
 if TYPE_CHECKING:
-    from recoexp.runner.publishing import Published
+    from recoexp.runner.publishing import StudyResults
     from recoexp.runner.running import Shard
 
 log = logging.getLogger(__name__)
@@ -48,15 +48,15 @@ def run(
     if dry_run:
         if cluster:
             log.info("%s", preview_cluster(jobs, cluster))
-        terminal.show_plan(Run.of(config, folder, part))
+        terminal.show_plan(Run.open(config, folder, part))
         return
 
     execute = choose_executor(jobs, cluster)
-    planned = Run.of(config, folder, part)
+    planned = Run.open(config, folder, part)
     if part is None:
-        _show(planned.finish(execute), folder)
+        _show(planned.compute_and_publish(execute), folder)
         return
-    succeeded = planned.finish_shard(execute)
+    succeeded = planned.compute_shard(execute)
     merge = f"recoexp report {shlex.quote(str(folder))}"
     log.info("Shard %d/%d has ended. Merge with: %s", part.number, part.total, merge)
     if not succeeded:
@@ -70,14 +70,14 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result 
     _show(republish(folder), folder)
 
 
-def _show(published: "Published", folder: Path) -> None:
+def _show(results: "StudyResults", folder: Path) -> None:
     from recoexp.cli import terminal
 
-    if published.tables:
-        terminal.show_conclusions(published.conclusions)
+    if results.tables:
+        terminal.show_conclusions(results.conclusions)
         log.info("The tables, figures and report.html are in %s.", folder)
-    if published.shortfall:
-        log.error("%s", published.shortfall)
+    if results.shortfall:
+        log.error("%s", results.shortfall)
         raise typer.Exit(1)
 
 

@@ -6,7 +6,7 @@ comparison has one cell for each data set: the data's own size.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, get_type_hints
 
 from pydantic import AfterValidator
 
@@ -25,25 +25,25 @@ class Factor:
     value_type: Any  # what a config may give as one of its values
 
 
-# The keys are the factors' names in configs and tables.
-FACTORS = {
-    "n": Factor("users (n)", Count),
-    "m": Factor("items (m)", Count),
-    "density": Factor("density", Annotated[float, AfterValidator(_checked_density)]),
-}
+Density = Annotated[float, AfterValidator(_checked_density)]
 
 
 class Cell(NamedTuple):
-    """A value for each of `FACTORS`, in their order."""
+    """A value of each factor. The fields' names are those in configs and tables."""
 
-    n: int
-    m: int
-    density: float
+    n: Annotated[int, Factor("users (n)", Count)]
+    m: Annotated[int, Factor("items (m)", Count)]
+    density: Annotated[float, Factor("density", Density)]
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Pick the factors' values from a mapping, such as a row of a table."""
         return cls(**{name: values[name] for name in FACTORS})
+
+
+FACTORS: dict[str, Factor] = {
+    name: hint.__metadata__[0] for name, hint in get_type_hints(Cell, include_extras=True).items()
+}
 
 
 def other_factors(factor: str) -> list[str]:

@@ -10,7 +10,7 @@ from recoexp.methods.base import Predictor
 from recoexp.numerics.convergence import DivergedError
 
 
-def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:
+def predict_unclipped(predictor: Predictor, pairs: Pairs) -> Floats:
     """The predictions without clipping, so that items above the top of the scale keep an order."""
     if not callable(predictor):
         raise FitError("fit must return a function from pairs to predictions.")
@@ -26,4 +26,4 @@ def predict_scores(predictor: Predictor, pairs: Pairs) -> Floats:
 
 def predict_ratings(predictor: Predictor, pairs: Pairs, scale: Scale) -> Floats:
     """The predictions, clipped to the scale."""
-    return scale.clip(predict_scores(predictor, pairs))
+    return scale.clip(predict_unclipped(predictor, pairs))

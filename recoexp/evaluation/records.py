@@ -62,14 +62,14 @@ class CellCoordinates:
         return {"dataset": self.dataset, **self.cell._asdict(), "repeat": self.repeat}
 
 
-Coordinates = TypeVar("Coordinates", covariant=True)
-Record = TypeVar("Record", bound=FitRecord, covariant=True)
+CoordinatesT = TypeVar("CoordinatesT", covariant=True)
+RecordT = TypeVar("RecordT", bound=FitRecord, covariant=True)
 
 
 @dataclass(frozen=True)
-class FinishedFit(Generic[Coordinates, Record]):
+class FinishedFit(Generic[CoordinatesT, RecordT]):
     """A fit as a report sees it."""
 
-    at: Coordinates
+    at: CoordinatesT
     method: str  # the label
-    record: Record
+    record: RecordT

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
-from recoexp.evaluation.predicting import predict_ratings, predict_scores
+from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
 from recoexp.evaluation.ranking import RankedLists
 from recoexp.evaluation.trial import Trial
 from recoexp.methods.base import Predictor
@@ -39,5 +39,5 @@ class Scorer:
     def _ranked_lists(self) -> RankedLists:
         candidates = self._trial.lists
         assert candidates is not None
-        scores = predict_scores(self._predictor, candidates.pairs)
+        scores = predict_unclipped(self._predictor, candidates.pairs)
         return RankedLists(candidates, scores, self._trial.rng("ties"))

@@ -36,7 +36,12 @@ def covariate_levels(ratings: Ratings, name: str) -> Levels:
     missing = ("(missing)", np.flatnonzero(column.missing))
     if column.kind == "number":
         return [*_number_levels(column), missing]
-    return [*_category_levels(column), missing]
+    levels: dict[str, Array] = {}
+    for level, members in [*_category_levels(column), missing]:
+        if level in levels:  # the data have their own category "(other)" or "(missing)"
+            members = np.union1d(levels.pop(level), members)
+        levels[level] = members
+    return list(levels.items())
 
 
 def count_levels(trial: Trial, name: str) -> Levels:

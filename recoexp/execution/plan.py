@@ -78,7 +78,7 @@ class Plan:
                 f"{path}: this file is damaged. `recoexp run` writes it again."
             ) from None
 
-    def results(self, store: Path) -> PlanStatus:
+    def status(self, store: Path) -> PlanStatus:
         """Look up each of the plan's fits in the journals."""
         records = read_records(store, {fit.key for fit in self.fits})
         done = []

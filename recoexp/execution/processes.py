@@ -72,9 +72,15 @@ class ChildProcess:
 
     def wait(self, seconds: float = _SECONDS_TO_EXIT) -> None:
         """Give the child this long to exit by itself, and then kill it."""
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(seconds)
+        self.exits_within(seconds)
         self.kill()
+
+    def exits_within(self, seconds: float) -> bool:
+        try:
+            self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return False
+        return True
 
     def kill(self) -> None:
         """Kill the child and any processes that it started, which would keep the pipes open."""

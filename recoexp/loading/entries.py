@@ -1,4 +1,4 @@
-"""Ratings as one file or frame lists them, before repeats are settled and IDs become codes."""
+"""Ratings while they are cleaned, each with the row of the file or frame that it came from."""
 
 from dataclasses import dataclass, replace
 

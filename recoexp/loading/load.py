@@ -11,9 +11,9 @@ from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.loading.builtin.datasets import read_builtin
+from recoexp.loading.cleaning.duplicates import account_for_rows, settle_duplicates
 from recoexp.loading.cleaning.given_splits import SplitParts, locate_split, union_of
 from recoexp.loading.cleaning.minimums import frequent_enough
-from recoexp.loading.cleaning.repeats import account_for_rows, settle_repeats
 from recoexp.loading.cleaning.scaling import scaled
 from recoexp.loading.cleaning.unrated import Tally, refuse_codes
 from recoexp.loading.covariates.candidates import row_candidates, side_candidates
@@ -33,17 +33,19 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
     if spec.layout == "table":
         return load_table(open_input(spec.path or spec.frame, folder, "the frame"), spec, also)
     inputs = read_builtin(spec, folder) if spec.builtin else read_inputs(spec, folder)
-    # This comes before repeats are averaged or `binarize` applies, as either would hide a code.
+    # This comes before duplicates are averaged or `binarize` applies, as either would hide a code.
     _refuse_codes_for_unrated(inputs, spec)
 
     parts = [
-        SplitParts(settle_repeats(train, spec.duplicates), settle_repeats(test, spec.duplicates))
+        SplitParts(
+            settle_duplicates(train, spec.duplicates), settle_duplicates(test, spec.duplicates)
+        )
         for train, test in inputs.splits
     ]
     if inputs.main is None:
         whole = union_of(parts)
     else:
-        whole = settle_repeats(inputs.main, spec.duplicates)
+        whole = settle_duplicates(inputs.main, spec.duplicates)
         inputs = replace(inputs, main=None)  # frees the unsorted copy
     kept = frequent_enough(whole.entries, spec)
     splits = tuple(locate_split(whole.entries, split, kept) for split in parts)

@@ -51,8 +51,8 @@ def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
     return table[np.logical_and.reduce(matches)]
 
 
-def select_from(tables: Tables, name: str, **values: object) -> pd.DataFrame:
-    """`select` on a table that may be absent. The result is then empty, and has no columns."""
+def rows_from(tables: Tables, name: str, **values: object) -> pd.DataFrame:
+    """`rows_where` on a table that may be absent. The result is then empty, and has no columns."""
     if name not in tables:
         return pd.DataFrame()
     return rows_where(tables[name], **values)

@@ -97,5 +97,5 @@ def _can_be_rebuilt(published: Manifest, folder: Path) -> bool:
     store = folder / STORE
     for plan in Plan.all_in(store):
         if _came_from(published, plan):
-            return len(plan.results(store).done) >= published["fits"]["done"]
+            return len(plan.status(store).done) >= published["fits"]["done"]
     return False

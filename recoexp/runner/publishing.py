@@ -24,7 +24,7 @@ Files = dict[str, bytes]  # by their names in the result folder
 
 
 @dataclass(frozen=True)
-class Published:
+class StudyResults:
     """A study's results, whether they are in a folder or only in memory."""
 
     manifest: Manifest
@@ -42,9 +42,9 @@ def check_folder(folder: Path, manifest: Manifest) -> None:
     manifest_file.outputs_in(folder).check(names)
 
 
-def tabulate(folder: Path, plan: Plan) -> Published:
+def tabulate(folder: Path, plan: Plan) -> StudyResults:
     """The tables and conclusions that the folder's stored fits give. This writes nothing."""
-    stored = plan.results(folder / STORE)
+    stored = plan.status(folder / STORE)
     counts = {"done": len(stored.done), "failed": len(stored.failed), "missing": stored.missing}
     is_partial = len(stored.done) < len(plan.fits)
     manifest = plan.manifest | {"plan": plan.id, "fits": counts, "partial": is_partial}
@@ -55,20 +55,20 @@ def tabulate(folder: Path, plan: Plan) -> Published:
     return _conclude(manifest, _as_files(tables), manifest_file.shortfall(manifest))
 
 
-def publish(folder: Path, plan: Plan) -> Published:
+def publish(folder: Path, plan: Plan) -> StudyResults:
     """Write the plan's results in place of the folder's. The caller holds the folder's `claim`."""
-    published = tabulate(folder, plan)
-    if published.manifest["fits"]["missing"] == len(plan.fits) and manifest_file.read(folder):
+    results = tabulate(folder, plan)
+    if results.manifest["fits"]["missing"] == len(plan.fits) and manifest_file.read(folder):
         reason = (
             f"{folder}: the latest run here has finished none of its {len(plan.fits):,} fits, so "
             "the earlier tables and figures are left as they are. `recoexp run` goes on with it."
         )
-        return Published(published.manifest, {}, {}, Conclusions(), reason)
-    _replace_results(folder, plan, published.manifest, published.csv_files | _draw(published))
-    return published
+        return StudyResults(results.manifest, {}, {}, Conclusions(), reason)
+    _replace_results(folder, plan, results.manifest, results.csv_files | _draw(results))
+    return results
 
 
-def republish(folder: Path) -> Published:
+def republish(folder: Path) -> StudyResults:
     """Write the results again: from the stored fits, or from the tables if only they were kept."""
     plan = Plan.load(folder / STORE)
     if plan:
@@ -76,19 +76,19 @@ def republish(folder: Path) -> Published:
         with claim(folder, plan.id):
             mark_if_stale(folder, plan)
             return publish(folder, plan)
-    published = read_published(folder)
+    results = read_published(folder)
     with claim(folder, NO_PLAN):
         # With no stored fits, the tables are the only copy. Some may be added, and none is changed.
-        tables = published.csv_files.items()
+        tables = results.csv_files.items()
         files = {name: content for name, content in tables if not (folder / name).exists()}
         with _refusing_damaged_tables(folder):
-            files |= _draw(published)
-        files |= manifest_file.with_checksums(published.manifest, files)
+            files |= _draw(results)
+        files |= manifest_file.with_checksums(results.manifest, files)
         manifest_file.outputs_in(folder).publish(files)
-    return published
+    return results
 
 
-def read_published(folder: Path) -> Published:
+def read_published(folder: Path) -> StudyResults:
     """The results that the folder's tables hold. This writes nothing."""
     if not manifest_file.read(folder) and Plan.load(folder / STORE):
         raise ResultsError(f"{folder}: it has no tables yet. `recoexp report` writes them.")
@@ -101,7 +101,7 @@ def read_published(folder: Path) -> Published:
         return _conclude(manifest, found, why_stale(folder) or manifest_file.shortfall(manifest))
 
 
-def _conclude(manifest: Manifest, csv_files: Files, shortfall: str | None) -> Published:
+def _conclude(manifest: Manifest, csv_files: Files, shortfall: str | None) -> StudyResults:
     """Add the tables that follow from these, and draw the conclusions.
 
     Both see only what the CSV files hold, so they come out the same in a folder of CSVs alone.
@@ -111,14 +111,14 @@ def _conclude(manifest: Manifest, csv_files: Files, shortfall: str | None) -> Pu
     derived = _as_files(report.derive(tables))
     added = {name: content for name, content in derived.items() if name not in csv_files}
     tables |= _as_tables(added)
-    return Published(manifest, csv_files | added, tables, report.conclusions(tables), shortfall)
+    return StudyResults(manifest, csv_files | added, tables, report.conclusions(tables), shortfall)
 
 
-def _draw(published: Published) -> Files:
+def _draw(results: StudyResults) -> Files:
     """The figures, the page, and the mark of partial results."""
-    shortfall = manifest_file.shortfall(published.manifest)
-    report = _report(published.manifest)
-    files = draw_figures_and_page(report, published.tables, published.conclusions, shortfall)
+    shortfall = manifest_file.shortfall(results.manifest)
+    report = _report(results.manifest)
+    files = draw_figures_and_page(report, results.tables, results.conclusions, shortfall)
     if shortfall:
         files[PARTIAL_FILE] = f"{shortfall}\n".encode()
     return files
@@ -170,7 +170,7 @@ def _fixed_names(manifest: Manifest) -> list[str]:
 
 
 def _report(manifest: Manifest) -> Report:
-    return kind_named(manifest["config"]["study"]).report()(manifest)
+    return kind_named(manifest["config"]["study"]).report_class()(manifest)
 
 
 def _as_files(tables: Tables) -> Files:

@@ -15,7 +15,7 @@ from recoexp.runner.earlier import mark_if_stale
 from recoexp.runner.executors import Executor
 from recoexp.runner.opening import open_study
 from recoexp.runner.progress import show_progress
-from recoexp.runner.publishing import Published, check_folder, publish, tabulate
+from recoexp.runner.publishing import StudyResults, check_folder, publish, tabulate
 from recoexp.studies.base import Study
 from recoexp.studies.manifests import describe_study
 from recoexp.threads import one_thread
@@ -43,7 +43,7 @@ class Run:
     to_do: list[Task]  # what is left of them
 
     @classmethod
-    def of(cls, config: ConfigSource, folder: Path, part: Shard | None = None) -> Self:
+    def open(cls, config: ConfigSource, folder: Path, part: Shard | None = None) -> Self:
         """Check the config, read the data, and see what the folder has. This writes nothing."""
         study = open_study(config)
         tasks = [replace(task, timeout=study.config.fit_timeout) for task in study.tasks()]
@@ -63,7 +63,7 @@ class Run:
         left = sum(len(task.fits) for task in self.to_do)
         return f"{total:,} fits: {total - left:,} done, {left:,} to do."
 
-    def finish(self, execute: Executor, *, write: bool = True) -> Published:
+    def compute_and_publish(self, execute: Executor, *, write: bool = True) -> StudyResults:
         """Compute what is missing, and make the tables. `write` puts them in the folder."""
         with claim(self.folder, self.plan.id):
             self._compute(execute)
@@ -72,7 +72,7 @@ class Run:
                     return publish(self.folder, self.plan)
                 return tabulate(self.folder, self.plan)
 
-    def finish_shard(self, execute: Executor) -> bool:
+    def compute_shard(self, execute: Executor) -> bool:
         """Compute what is missing, and make no tables. Returns whether every fit succeeded."""
         with claim(self.folder, self.plan.id):
             return self._compute(execute)

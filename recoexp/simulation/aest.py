@@ -10,9 +10,6 @@ from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.numerics.kernels import kernel
 
-# The number of holdouts on which each method is scored on both real and simulated ratings.
-FIDELITY_HOLDOUTS = 3
-
 
 class Filling(Protocol):
     """A value for any cell, which is the same whenever and wherever it is asked for."""

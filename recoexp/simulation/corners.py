@@ -37,9 +37,9 @@ class Corner:
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.items)
 
-    def ratings(self, cells: Array) -> Ratings:
-        """aEst's values in the cells with these numbers."""
-        rows, columns = np.divmod(cells, len(self.items))
+    def ratings(self, positions: Array) -> Ratings:
+        """aEst's values at these positions, which count along the rows."""
+        rows, columns = np.divmod(positions, len(self.items))
         rows, columns = rows.astype(np.int32), columns.astype(np.int32)
         values = self.aest.values(self.users.take(rows), self.items.take(columns))
         return Ratings(rows, columns, self.shape, self._covariates, values, self.aest.real.scale)

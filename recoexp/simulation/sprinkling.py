@@ -1,4 +1,7 @@
-"""Which cells of a corner keep their rating, and which of the rest are scored."""
+"""Which positions of a corner keep their rating, and which of the rest are scored.
+
+In a corner with m columns, row i and column j have the position i · m + j.
+"""
 
 from collections.abc import Iterator
 
@@ -22,57 +25,57 @@ def ratings_kept(n: int, m: int, density: float) -> int:
 def sprinkle(
     shape: tuple[int, int], count: int, rng: np.random.Generator, weights: Weights | None = None
 ) -> Array:
-    """The first `count` cells of a random order, sorted.
+    """The first `count` positions of a random order, sorted.
 
     The order does not depend on `count`, so a smaller count gives a subset. With `weights`, a
-    cell's chance to come next is in proportion to its row's weight times its column's.
+    position's chance to come next is in proportion to its row's weight times its column's.
     """
     size = shape[0] * shape[1]
     if count == size:
         return np.arange(size)
-    cells = np.empty(count, np.int64)
+    positions = np.empty(count, np.int64)
     found = 0
     slots = 1 << (3 * count // 2 + 1).bit_length()  # a power of 2, at most two thirds full
     seen = np.full(slots, -1, np.int64)
-    for block in _random_cells(shape, rng, weights):
-        found = _add_distinct(block, seen, cells, found)
+    for block in _random_positions(shape, rng, weights):
+        found = _add_distinct(block, seen, positions, found)
         if found == count:
-            return np.sort(cells)
-    # Drawing on would mostly repeat cells. Exponential waiting times give the same distribution.
-    rest = _cells_not_kept(np.sort(cells[:found]), np.arange(size - found))
+            return np.sort(positions)
+    # More draws would mostly be repeats. Exponential waiting times give the same distribution.
+    rest = _positions_not_kept(np.sort(positions[:found]), np.arange(size - found))
     waits = rng.standard_exponential(len(rest))
     if weights:
         row_weights, column_weights = weights
         waits /= row_weights[rest // shape[1]] * column_weights[rest % shape[1]]
-    cells[found:] = rest[np.argsort(waits, kind="stable")[: count - found]]
-    return np.sort(cells)
+    positions[found:] = rest[np.argsort(waits, kind="stable")[: count - found]]
+    return np.sort(positions)
 
 
-def hidden_cells(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
-    """Up to MOST_HIDDEN cells, drawn uniformly from those not in the sorted `kept`."""
+def hidden_positions(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
+    """Up to MOST_HIDDEN positions, drawn uniformly from those not in the sorted `kept`."""
     left = shape[0] * shape[1] - len(kept)
     ranks = rng.choice(left, min(left, MOST_HIDDEN), replace=False, shuffle=False)
-    return _cells_not_kept(kept, np.sort(ranks))
+    return _positions_not_kept(kept, np.sort(ranks))
 
 
-def hidden_rows(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
-    """Every cell not in `kept`, in up to MOST_RANKED_USERS rows."""
+def positions_to_rank(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
+    """Every position not in `kept`, in up to MOST_RANKED_USERS rows."""
     n, m = shape
     rows = np.sort(rng.choice(n, min(n, MOST_RANKED_USERS), replace=False))
-    cells = (rows[:, None] * m + np.arange(m)).ravel()
-    is_kept = kept.take(np.searchsorted(kept, cells), mode="clip") == cells
-    return cells[~is_kept]
+    positions = (rows[:, None] * m + np.arange(m)).ravel()
+    is_kept = kept.take(np.searchsorted(kept, positions), mode="clip") == positions
+    return positions[~is_kept]
 
 
-def _cells_not_kept(kept: Array, ranks: Array) -> Array:
-    """The cells with these ranks among those not in the sorted `kept`."""
+def _positions_not_kept(kept: Array, ranks: Array) -> Array:
+    """The positions with these ranks among those not in the sorted `kept`."""
     return ranks + np.searchsorted(kept - np.arange(len(kept)), ranks, side="right")
 
 
-def _random_cells(
+def _random_positions(
     shape: tuple[int, int], rng: np.random.Generator, weights: Weights | None
 ) -> Iterator[Array]:
-    """n · m independent cells, in blocks of doubling size."""
+    """n · m independent positions, in blocks of doubling size."""
     n, m = shape
     left, block = n * m, _FIRST_BLOCK
     while left:
@@ -89,20 +92,20 @@ def _random_cells(
 
 
 @kernel
-def _add_distinct(block: Array, seen: Array, cells: Array, found: int) -> int:
-    """Append the block's new cells to the `found` that `cells` has, and return the new count.
+def _add_distinct(block: Array, seen: Array, positions: Array, found: int) -> int:
+    """Append the block's new positions to the `found` that are known, and return the new count.
 
-    It stops when `cells` is full. `seen` is a hash set with linear probing.
+    It stops when `positions` is full. `seen` is a hash set with linear probing.
     """
     mask = np.uint64(len(seen) - 1)
-    for cell in block:
-        if found == len(cells):
+    for position in block:
+        if found == len(positions):
             break
-        slot = (np.uint64(cell) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(24)) & mask
-        while seen[slot] >= 0 and seen[slot] != cell:
+        slot = (np.uint64(position) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(24)) & mask
+        while seen[slot] >= 0 and seen[slot] != position:
             slot = (slot + np.uint64(1)) & mask
         if seen[slot] < 0:
-            seen[slot] = cell
-            cells[found] = cell
+            seen[slot] = position
+            positions[found] = position
             found += 1
     return found

@@ -86,7 +86,7 @@ class Study(ABC, Generic[C]):
 
     @staticmethod
     @abstractmethod
-    def report() -> "type[Report]":
+    def report_class() -> "type[Report]":
         """The class of this study's report. Import it here, as workers do not need matplotlib."""
 
     def fit_maker(self, dataset: Dataset, *settings: object) -> Callable[[Where], Fit]:

@@ -198,7 +198,7 @@ class Lab:
         """What `published` would give after `recoexp report`, without the cost of drawing."""
         plan = Plan.load(self.out / STORE)
         report = SweepReport(plan.manifest)
-        tables = report.tabulate(plan.results(self.out / STORE).done)
+        tables = report.tabulate(plan.status(self.out / STORE).done)
         as_read = {name: from_csv(to_csv(table)) for name, table in tables.items()}
         tables |= report.derive(as_read)
         return {name: to_csv(tables[name]) for name in ("fits", "summary")}

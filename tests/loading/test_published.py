@@ -1,4 +1,4 @@
-"""Published data sets, against the counts that their publishers give."""
+"""StudyResults data sets, against the counts that their publishers give."""
 
 import csv
 import hashlib

@@ -41,7 +41,7 @@ class Computed:
         done = [where | result for where, result in run if not failed(where)]
         errors = [where | {"error": "planted"} for where, _ in run if failed(where)]
         counts = {"done": len(done), "failed": len(errors), "missing": len(self.fits) - len(run)}
-        report = self.study.report()(self.manifest | {"fits": counts})
+        report = self.study.report_class()(self.manifest | {"fits": counts})
         tables = report.tabulate(done) | report.failures(errors)
         tables = {name: from_csv(to_csv(table)) for name, table in tables.items()}
         tables |= {name: from_csv(to_csv(table)) for name, table in report.derive(tables).items()}
@@ -111,7 +111,7 @@ def test_a_method_that_lacks_one_holdout_has_no_fidelity(sweep, how, why):
 
 
 def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
-    report = sweep.study.report()(sweep.manifest)
+    report = sweep.study.report_class()(sweep.manifest)
     whole, _ = sweep.report()
     assert "beats all the others in" in " ".join(report.conclusions(whole).findings)
     tables, _ = sweep.report(failed=at(method="twin", n=40, repeat=3))
@@ -123,7 +123,7 @@ def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
 def test_a_stored_mean_that_leaves_out_a_failed_fit_is_named(comparison):
     tables, _ = comparison.report(failed=at(method="twin", repeat=2))
     stored = tables | {"summary": comparison.report()[0]["summary"]}
-    (said,) = fit_cautions(comparison.study.report()(comparison.manifest), stored)
+    (said,) = fit_cautions(comparison.study.report_class()(comparison.manifest), stored)
     assert "the stored means of twin leave out failed fits" in said
 
 

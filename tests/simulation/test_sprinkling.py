@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recoexp.simulation.sprinkling import MOST_HIDDEN, hidden_cells, hidden_rows, sprinkle
+from recoexp.simulation.sprinkling import MOST_HIDDEN, hidden_positions, positions_to_rank, sprinkle
 
 RNG = np.random.default_rng
 
@@ -15,9 +15,9 @@ def test_counts_are_exact_and_sparser_ratings_lie_within_denser_ones(n, m, a, b,
     sparse, dense = (sprinkle((n, m), count, RNG(5), weights) for count in counts)
     assert [len(set(sparse)), len(set(dense))] == counts
     assert set(sparse) <= set(dense) <= set(range(n * m))
-    hidden = hidden_cells((n, m), dense, RNG(6))
+    hidden = hidden_positions((n, m), dense, RNG(6))
     assert sorted([*dense, *hidden]) == list(range(n * m))
-    assert list(hidden_rows((n, m), dense, RNG(7))) == list(hidden)
+    assert list(positions_to_rank((n, m), dense, RNG(7))) == list(hidden)
 
 
 def test_the_kept_cells_are_the_first_distinct_draws():
@@ -38,6 +38,6 @@ def test_cells_are_kept_as_often_as_in_sampling_without_replacement(count, weigh
 def test_a_corner_far_too_large_for_memory_is_sprinkled():
     shape = (3_000_000, 2_000_000)
     kept = sprinkle(shape, 5000, RNG(0))
-    hidden = hidden_cells(shape, kept, RNG(1))
+    hidden = hidden_positions(shape, kept, RNG(1))
     assert len({*kept, *hidden}) == 5000 + MOST_HIDDEN
     assert hidden.mean() / (shape[0] * shape[1]) == pytest.approx(0.5, abs=0.02)

@@ -85,13 +85,8 @@ def _default_of(ratings: Ratings, covariate: str) -> str:
 
 
 def _occupied_levels(ratings: Ratings, covariate: str) -> dict[str, Array]:
-    levels: dict[str, Array] = {}
-    for level, positions in covariate_levels(ratings, covariate):
-        if level in levels:  # the data have their own category "(other)" or "(missing)"
-            levels[level] = np.union1d(levels[level], positions)
-        elif len(positions) > 0:
-            levels[level] = positions
-    return levels
+    levels = covariate_levels(ratings, covariate)
+    return {level: positions for level, positions in levels if len(positions) > 0}
 
 
 def _has_density(means: Floats) -> bool:

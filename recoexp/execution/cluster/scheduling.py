@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_CHECKS = 0.5
 _SECONDS_OF_SILENCE = 300  # after which the scheduler counts as lost
 _SECONDS_TO_CLEAN_UP = 5
+_MOST_BROKEN_CONNECTIONS = 1000  # in a row; a node that shuts down breaks one for each thread
 
 
 def run_as_futures(
@@ -49,6 +50,7 @@ def run_as_futures(
     finally:
         with uninterrupted():
             run.clean_up()
+            run.keep_waiting_records()
 
 
 class _DaskRun:
@@ -64,12 +66,15 @@ class _DaskRun:
         # Dask's threads put published events and ended futures here, in the order they happened.
         self._events: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._losses_in_a_row = 0
+        self._broken_connections = 0  # since the last record
         self._most_nodes = 1
 
     def start(self, packed_work: PackedWork) -> None:
         """Leave one copy of the work with the scheduler, for nodes to fetch, and submit all."""
         try:
             self._client.register_plugin(FitTracker(self._run_id, self._client.id))
+        except OSError as error:
+            raise _scheduler_lost(one_line(error)) from None
         except Exception as error:
             raise _cannot_run_recoexp("The scheduler", error) from None
         with _scheduler_errors_explained():
@@ -108,6 +113,13 @@ class _DaskRun:
             elif isinstance(event, Future):
                 self._on_chunk_ended(event)
 
+    def keep_waiting_records(self) -> None:
+        """Pass on the records that arrived, but were not handled before the run was cut short."""
+        while not self._events.empty():
+            event = self._events.get()
+            if isinstance(event, Record):
+                self._on_record(event)
+
     def clean_up(self) -> None:
         """Stop our workers now. If this fails, the tracker does it once the client has gone."""
         with suppress(Exception):
@@ -135,6 +147,7 @@ class _DaskRun:
             del self._open_fits[record.key]
             self._sink(record)
         self._losses_in_a_row = 0
+        self._broken_connections = 0
 
     def _on_node_lost(self, address: str) -> None:
         log.warning("%s: this node is lost, and any fits that it had go to another.", address)
@@ -160,10 +173,16 @@ class _DaskRun:
         if future.status != "error":
             return
         error = future.exception()
+        if isinstance(error, OSError):
+            self._broken_connections += 1
+            if self._broken_connections > _MOST_BROKEN_CONNECTIONS:
+                raise _scheduler_lost(f"the nodes cannot reach it: {one_line(error)}")
         if isinstance(error, KilledWorker | OSError):
             # Dask gives up on a whole chunk after a few lost nodes, even if it made progress on
             # each or only waited there. The tracker decides which single fit to give up on.
             self._submit([chunk])
+        elif isinstance(error, MemoryError):
+            raise RecoexpError("A node has too little memory to receive the study. Give it more.")
         elif isinstance(error, RecoexpError):
             raise error
         else:

@@ -1,6 +1,6 @@
 """A run on a cluster, as the caller's process sees it.
 
-All use of Dask is left to a child process, the coordinator. Importing Dask's packages changes the
+A run leaves all use of Dask to a child process, the coordinator. Importing its packages changes the
 logging setup, Dask's configuration and the handler of Ctrl-C, and fails off the main thread. Using
 them leaves threads running. None of that may happen to a user's notebook or script.
 """
@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from recoexp.errors import ConfigError, RecoexpError
+from recoexp.errors import ConfigError, RecoexpError, ResultsError
 from recoexp.execution.cluster.file import BatchCluster, Cluster, ExistingCluster, SshCluster
 from recoexp.execution.cluster.job_status import PROGRAMS
 from recoexp.execution.cluster.launcher import RUN_FOLDER_PREFIX
@@ -25,6 +25,7 @@ from recoexp.execution.tasks import Record, Sink, Task, Work
 
 log = logging.getLogger(__name__)
 
+_SECONDS_UNTIL_NOTICE = 10
 _SECONDS_TO_CLEAN_UP = 300  # a busy batch system can take minutes to cancel jobs
 
 
@@ -82,7 +83,7 @@ def run_on_cluster(work: Work, tasks: list[Task], sink: Sink, *, cluster: Cluste
         ) from None
     finally:
         with uninterrupted():
-            _stop(coordinator)
+            _stop(coordinator, sink)
 
 
 def _collect_records(coordinator: ChildProcess, sink: Sink) -> None:
@@ -98,11 +99,18 @@ def _collect_records(coordinator: ChildProcess, sink: Sink) -> None:
             return
 
 
-def _stop(coordinator: ChildProcess) -> None:
-    """Wait until it has stopped the nodes, and pass on any notice that some may be left."""
+def _stop(coordinator: ChildProcess, sink: Sink) -> None:
+    """Wait until it has stopped the nodes, and pass on its last records and notices."""
     coordinator.ask_to_exit()
-    coordinator.wait(_SECONDS_TO_CLEAN_UP)
+    if not coordinator.exits_within(_SECONDS_UNTIL_NOTICE):
+        log.warning("Waiting for the nodes to stop, for up to %d s.", _SECONDS_TO_CLEAN_UP)
+        if not coordinator.exits_within(_SECONDS_TO_CLEAN_UP):
+            log.warning("The nodes could not be stopped in time. Check for jobs that are left.")
+    coordinator.kill()
     with suppress(ChildDiedError):
         for message in iter(lambda: coordinator.receive(timeout=0), None):
             if isinstance(message, Notice):
                 log.log(message.level, "%s", message.text)
+            elif isinstance(message, Record):
+                with suppress(ResultsError):  # a full disk is what ended the run, and is reported
+                    sink(message)

@@ -1,7 +1,7 @@
 """The part of a run that lives on the Dask scheduler."""
 
 import pickle
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
@@ -24,7 +24,7 @@ class FitTracker(SchedulerPlugin):
         self._scheduler: Any = None  # Dask passes it to `start`
         self._ended_fits: set[str] = set()
         self._chunks_begun: Counter[str] = Counter()  # by the node's address
-        self._tries_on_new_nodes: Counter[str] = Counter()  # by the fit's key
+        self._new_nodes_tried: defaultdict[str, set[str]] = defaultdict(set)  # by the fit's key
 
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
@@ -51,13 +51,13 @@ class FitTracker(SchedulerPlugin):
         against the fit only if the node was new, as an older one may have had little time left.
         """
         to_do = [key for key in keys if key not in self._ended_fits]
-        if to_do and self._tries_on_new_nodes[to_do[0]] >= MOST_LOSSES:
+        if to_do and len(self._new_nodes_tried[to_do[0]] - {node}) >= MOST_LOSSES:
             self._scheduler.log_event(self.name, event_message(LeftUndone(to_do.pop(0))))
         if to_do:
             is_new_node = self._chunks_begun[node] < threads
             self._chunks_begun[node] += 1
             if is_new_node:
-                self._tries_on_new_nodes[to_do[0]] += 1
+                self._new_nodes_tried[to_do[0]].add(node)
         return to_do
 
     async def _end_run(self) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from recoexp.arrays import Array, Floats, Mask
 from recoexp.data.splits import Split
 from recoexp.errors import DataError
-from recoexp.loading.cleaning.repeats import DistinctEntries
+from recoexp.loading.cleaning.duplicates import DistinctEntries
 from recoexp.loading.cleaning.sorting import pair_keys, sort_pairs
 from recoexp.loading.entries import Entries
 from recoexp.loading.ids import loose_spelling
@@ -29,8 +29,8 @@ def union_of(splits: Sequence[SplitParts]) -> DistinctEntries:
     for split in splits:
         _refuse_respelt_ids(split.train.entries, split.test.entries)
         parts.extend(split)
-    entries, repeats = sort_pairs(_concatenate([part.entries for part in parts]))
-    return DistinctEntries(entries.take(np.flatnonzero(~repeats)), levels=_given_levels(parts))
+    entries, is_duplicate = sort_pairs(_concatenate([part.entries for part in parts]))
+    return DistinctEntries(entries.take(np.flatnonzero(~is_duplicate)), levels=_given_levels(parts))
 
 
 def _concatenate(files: list[Entries]) -> Entries:

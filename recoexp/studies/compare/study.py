@@ -119,7 +119,7 @@ class Compare(MethodStudy[CompareConfig]):
         return [name for name in self.config.strata if name in _possible_strata(dataset)]
 
     @staticmethod
-    def report() -> "type[Report]":
+    def report_class() -> "type[Report]":
         from recoexp.studies.compare.report import CompareReport
 
         return CompareReport

@@ -174,7 +174,7 @@ class Segment(Study[SegmentConfig]):
         return dataset.item_ids.tolist()
 
     @staticmethod
-    def report() -> "type[Report]":
+    def report_class() -> "type[Report]":
         from recoexp.studies.segment.report import SegmentReport
 
         return SegmentReport

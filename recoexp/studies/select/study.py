@@ -173,7 +173,7 @@ class Select(Study[SelectConfig]):
         return np.concatenate([ordered, np.setdiff1d(candidates, ordered)])
 
     @staticmethod
-    def report() -> "type[Report]":
+    def report_class() -> "type[Report]":
         from recoexp.studies.select.report import SelectReport
 
         return SelectReport

@@ -9,11 +9,11 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task
 from recoexp.seeds import generator
-from recoexp.simulation.aest import FIDELITY_HOLDOUTS, AEst
+from recoexp.simulation.aest import AEst
 from recoexp.studies.base import Compute
 from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep.config import SweepConfig
-from recoexp.studies.sweep.records import FidelityCoordinates, FidelityRatings
+from recoexp.studies.sweep.records import FIDELITY_HOLDOUTS, FidelityCoordinates, FidelityRatings
 
 # The config's own holdout is not used: it suits the cells, and may be a handful of ratings.
 _HOLDOUT_SHARE = 0.1

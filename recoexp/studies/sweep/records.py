@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord
 
+FIDELITY_HOLDOUTS = 3  # the repeats of each fit for fidelity
+
 # A matrix with no missing cell is "complete": its real and simulated ratings are the same.
 FidelityRatings = Literal["real", "simulated", "complete"]
 

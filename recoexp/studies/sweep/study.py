@@ -22,7 +22,12 @@ from recoexp.simulation.aest import AEst
 from recoexp.simulation.completion import complete
 from recoexp.simulation.corners import Corner
 from recoexp.simulation.floor import noise_floor
-from recoexp.simulation.sprinkling import hidden_cells, hidden_rows, ratings_kept, sprinkle
+from recoexp.simulation.sprinkling import (
+    hidden_positions,
+    positions_to_rank,
+    ratings_kept,
+    sprinkle,
+)
 from recoexp.studies.base import Compute, Where
 from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep import fidelity
@@ -90,7 +95,7 @@ class Sweep(MethodStudy[SweepConfig]):
         return super().cell_label(where)
 
     @staticmethod
-    def report() -> "type[Report]":
+    def report_class() -> "type[Report]":
         from recoexp.studies.sweep.report import SweepReport
 
         return SweepReport
@@ -165,8 +170,10 @@ class SweepWork:
         scored_on = {metric.on for metric in config.evaluation.metrics}
         hidden = None
         if "hidden" in scored_on:
-            hidden = corner.ratings(hidden_cells(corner.shape, kept, generator(*seed, "hidden")))
+            hidden = corner.ratings(
+                hidden_positions(corner.shape, kept, generator(*seed, "hidden"))
+            )
         lists = None
         if "lists" in scored_on:
-            lists = corner.ratings(hidden_rows(corner.shape, kept, generator(*seed, "lists")))
+            lists = corner.ratings(positions_to_rank(corner.shape, kept, generator(*seed, "lists")))
         return Trial(seed, train, test, hidden, lists)

@@ -6,7 +6,7 @@ from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.cautions import fit_cautions, score_cautions
-from recoexp.reporting.frames import Tables, rows_where, select_from
+from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
 from recoexp.reporting.sentences import best_in_cell, margin
@@ -54,7 +54,7 @@ def _gain_on_baseline(
 def _page_tables(tables: Tables) -> list[DisplayTable]:
     shown = []
     for name, (title, note) in _PAGE_TABLES.items():
-        table = select_from(tables, name)
+        table = rows_from(tables, name)
         if not table.empty:
             # A data set has only one cell, so the factors' columns would tell nothing.
             table = table.drop(columns=list(FACTORS), errors="ignore")

@@ -5,7 +5,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.cautions import fit_cautions, score_cautions
-from recoexp.reporting.frames import Tables, rows_where, select_from
+from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
 from recoexp.studies.sweep.report.fidelity import (
@@ -28,7 +28,7 @@ _PAGE_TABLES = {
 
 def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
     cautions = [*fit_cautions(report, tables), *absent_fidelity_cautions(tables)]
-    fidelity = select_from(tables, "fidelity")
+    fidelity = rows_from(tables, "fidelity")
     shown_fidelity = None
     if not fidelity.empty:
         shown_fidelity = fidelity_display(fidelity)
@@ -55,7 +55,7 @@ def _page_tables(tables: Tables, leading_metrics: dict[str, Metric]) -> list[Dis
     for name, title in _PAGE_TABLES.items():
         parts = []
         for dataset, metric in leading_metrics.items():
-            parts.append(select_from(tables, name, dataset=dataset, metric=metric.name))
+            parts.append(rows_from(tables, name, dataset=dataset, metric=metric.name))
         if any(len(part) for part in parts):
             note = "The rows of the leading metric."
             shown.append(DisplayTable(f"{title} ({name}.csv)", pd.concat(parts), note))

@@ -10,8 +10,7 @@ from recoexp import wording
 from recoexp.reporting import completeness
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import DisplayTable
-from recoexp.simulation.aest import FIDELITY_HOLDOUTS
-from recoexp.studies.sweep.records import FidelityFit
+from recoexp.studies.sweep.records import FIDELITY_HOLDOUTS, FidelityFit
 
 POOR_FIDELITY = 0.05  # a gap beyond this is poor
 

@@ -8,7 +8,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
 from recoexp.reporting import marks
 from recoexp.reporting.canvas import PlannedFigure
-from recoexp.reporting.frames import Tables, select_from
+from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds
 from recoexp.studies.sweep.report.grid_shape import GridShape
@@ -34,8 +34,8 @@ def _error_figures(
     grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
     title = f"{dataset}: {metric.title}"
     plots = LinePlots(
-        summary=select_from(tables, "summary", dataset=dataset, metric=metric.name),
-        floor=select_from(tables, "floor", dataset=dataset, metric=metric.name),
+        summary=rows_from(tables, "summary", dataset=dataset, metric=metric.name),
+        floor=rows_from(tables, "floor", dataset=dataset, metric=metric.name),
         methods=report.methods,
         grid=grid,
         title=title,
@@ -44,7 +44,7 @@ def _error_figures(
     caption = f"{title} against each factor. {_BARS}"
     yield PlannedFigure(f"overview_{file_name(dataset)}", caption, plots.overview)
 
-    winners = select_from(tables, "winners", dataset=dataset, metric=metric.name)
+    winners = rows_from(tables, "winners", dataset=dataset, metric=metric.name)
     if not winners.empty:
         map_title = f"{dataset}: who wins where, by {metric.title}"
         caption = (
@@ -63,7 +63,7 @@ def _error_figures(
 
 
 def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[PlannedFigure]:
-    times = select_from(tables, "timings_summary", dataset=dataset, metric="seconds")
+    times = rows_from(tables, "timings_summary", dataset=dataset, metric="seconds")
     if times.empty:
         return
     converted = {column: milliseconds(times[column]) for column in ("mean", "ci_low", "ci_high")}
@@ -82,7 +82,7 @@ def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterato
 def _tradeoff(
     report: ScoreReport, tables: Tables, dataset: str, metric: Metric
 ) -> Iterator[PlannedFigure]:
-    rows = select_from(tables, "timings_tradeoff", dataset=dataset, metric=metric.name)
+    rows = rows_from(tables, "timings_tradeoff", dataset=dataset, metric=metric.name)
     if rows.empty:
         return
     grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)

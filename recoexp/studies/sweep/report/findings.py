@@ -8,7 +8,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import Tables, rows_where, select_from
+from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.sentences import best_in_cell, margin
 from recoexp.reporting.winners import ordered_pairs
@@ -130,7 +130,7 @@ class Findings:
             yield f"at {wording.point(**fixed)}, the tests show {baseline} beaten by {shown}."
 
     def _rows(self, table: str) -> pd.DataFrame:
-        return select_from(self.tables, table, dataset=self.dataset, metric=self.metric.name)
+        return rows_from(self.tables, table, dataset=self.dataset, metric=self.metric.name)
 
     @property
     def _best_overall(self) -> str:

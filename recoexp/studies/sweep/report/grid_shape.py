@@ -1,6 +1,5 @@
 """The shape of a sweep's grid, as its manifest gives it."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,13 +26,6 @@ class GridShape:
             values["density"] = [density for density in values["density"] if density < 1]
         middle = {factor: values[factor][len(values[factor]) // 2] for factor in FACTORS}
         return cls(values, centre=around or middle, is_lines=bool(around))
-
-    @property
-    def cell_count(self) -> int:
-        sizes = [len(values) for values in self.values.values()]
-        if self.is_lines:
-            return 1 + sum(size - 1 for size in sizes)
-        return math.prod(sizes)
 
     def held_fixed(self, factor: str) -> dict[str, float]:
         """The values at which the other factors are held while this one varies."""

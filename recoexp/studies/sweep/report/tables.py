@@ -13,6 +13,7 @@ from recoexp.reporting.report import StoredFits
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import winners_table
+from recoexp.studies.sweep.grid import Grid
 from recoexp.studies.sweep.records import (
     CellFit,
     FidelityCoordinates,
@@ -21,7 +22,6 @@ from recoexp.studies.sweep.records import (
 )
 from recoexp.studies.sweep.report.effects import effects_table, factors_table
 from recoexp.studies.sweep.report.fidelity import fidelity_table
-from recoexp.studies.sweep.report.grid_shape import GridShape
 from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, follows_law, laws_table
 from recoexp.studies.sweep.report.tradeoff import tradeoff_table
 
@@ -131,9 +131,10 @@ def _score_arrays(
     Effects and laws use the second, or they would rest on just the cells that a method survived.
     """
     is_counted = report.counted(fits)
-    means = fits[is_counted].drop_duplicates([*CELL_COLUMNS, "method"])
-    cell_counts = means.value_counts(["dataset", "method"])
-    in_every_cell = cell_counts.index[cell_counts == GridShape.of(report.config["grid"]).cell_count]
+    counted_cells = fits[is_counted].drop_duplicates([*CELL_COLUMNS, "method"])
+    cell_counts = counted_cells.value_counts(["dataset", "method"])
+    cells_in_grid = Grid.model_validate(report.config["grid"]).cell_count()
+    in_every_cell = cell_counts.index[cell_counts == cells_in_grid]
     has_whole_grid = pd.MultiIndex.from_frame(fits[["dataset", "method"]]).isin(in_every_cell)
 
     counted = completeness.blanked(fits, metrics, is_counted)

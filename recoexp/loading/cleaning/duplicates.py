@@ -24,65 +24,66 @@ class DistinctEntries:
     levels: Floats | None = None  # the distinct ratings as given, if some were averaged
 
 
-def settle_repeats(entries: Entries, rule: str | None) -> DistinctEntries:
+def settle_duplicates(entries: Entries, rule: str | None) -> DistinctEntries:
     """Leave one rating for each pair, by the rule of the key `duplicates`."""
-    entries, repeats = sort_pairs(entries)
-    count = int(np.count_nonzero(repeats))
+    entries, is_duplicate = sort_pairs(entries)
+    count = int(np.count_nonzero(is_duplicate))
     if not count:
         return DistinctEntries(entries)
     if rule == "error" or (rule is None and count > MOST_REPEATED * len(entries)):
-        raise _repeats_refused(entries, repeats, rule)
+        raise _duplicates_refused(entries, is_duplicate, rule)
     if entries.time_problem and rule != "mean":
         raise DataError(f"{entries.time_problem} The times say which of two ratings is later.")
 
-    by_time = _order_within_pairs(_comparable_times(entries, repeats), repeats)
+    by_time = _order_within_pairs(_comparable_times(entries, is_duplicate), is_duplicate)
     if rule == "first":
-        kept = entries.take(by_time[~repeats])
+        kept = entries.take(by_time[~is_duplicate])
     else:
-        is_last = np.append(~repeats[1:], True)
+        is_last = np.append(~is_duplicate[1:], True)
         kept = entries.take(by_time[is_last])
     if rule == "mean":
-        means = CodedValues.of(_means(entries.ratings.values(), repeats))
+        means = CodedValues.of(_means(entries.ratings.values(), is_duplicate))
         levels = entries.ratings.levels()
         return DistinctEntries(replace(kept, ratings=means), count, "averaged", levels)
     basis = "position" if entries.times is None else "timestamp"
     return DistinctEntries(kept, count, f"the {rule or 'last'} by {basis} counts")
 
 
-def _pair_numbers(repeats: Mask) -> Array:
+def _pair_numbers(is_duplicate: Mask) -> Array:
     """For each of the sorted entries, the number of its pair."""
-    return np.cumsum(~repeats) - 1
+    return np.cumsum(~is_duplicate) - 1
 
 
-def _order_within_pairs(values: Floats, repeats: Mask) -> Array:
+def _order_within_pairs(values: Floats, is_duplicate: Mask) -> Array:
     """An order of the entries in which those of each pair rise by value, and ties stay put."""
-    shared = np.flatnonzero(repeats | np.append(repeats[1:], False))  # in a pair with several
-    order = np.arange(len(repeats))
-    order[shared] = shared[np.lexsort((values[shared], _pair_numbers(repeats)[shared]))]
+    # The entries of pairs that have several.
+    shared = np.flatnonzero(is_duplicate | np.append(is_duplicate[1:], False))
+    order = np.arange(len(is_duplicate))
+    order[shared] = shared[np.lexsort((values[shared], _pair_numbers(is_duplicate)[shared]))]
     return order
 
 
-def _comparable_times(entries: Entries, repeats: Mask) -> Floats:
+def _comparable_times(entries: Entries, is_duplicate: Mask) -> Floats:
     """The times, made equal within a pair that has an unknown one, so that position decides."""
     if entries.times is None:
         return np.zeros(len(entries))
     unknown = np.isnan(entries.times)
     if not unknown.any():
         return entries.times
-    pairs = _pair_numbers(repeats)
+    pairs = _pair_numbers(is_duplicate)
     return np.where(np.isin(pairs, pairs[unknown]), 0, entries.times)
 
 
-def _means(values: Floats, repeats: Mask) -> Floats:
+def _means(values: Floats, is_duplicate: Mask) -> Floats:
     # They are summed in order of size, so that the order of the rows cannot change the last digit.
-    values = values[_order_within_pairs(values, repeats)]
-    starts = np.flatnonzero(~repeats)
+    values = values[_order_within_pairs(values, is_duplicate)]
+    starts = np.flatnonzero(~is_duplicate)
     means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
     return np.clip(means, values[starts], np.maximum.reduceat(values, starts))
 
 
-def _repeats_refused(entries: Entries, repeats: Mask, rule: str | None) -> DataError:
-    repeated = np.flatnonzero(repeats)
+def _duplicates_refused(entries: Entries, is_duplicate: Mask, rule: str | None) -> DataError:
+    repeated = np.flatnonzero(is_duplicate)
     first = int(repeated[entries.rows[repeated].argmin()])
     earlier = entries.items.where(first - 1).removeprefix(f"{entries.sheet.source}, ")
     found = (
