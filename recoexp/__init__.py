@@ -15,6 +15,7 @@ from recoexp.errors import (
     ResultsError,
     TooLargeError,
 )
+from recoexp.threads import openmp_variables_restored
 
 if TYPE_CHECKING:
     from recoexp.api import FittedModel, Results, fit, load, run
@@ -39,7 +40,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'recoexp' has no attribute '{name}'")
-    return getattr(importlib.import_module("recoexp.api"), name)
+    with openmp_variables_restored():
+        return getattr(importlib.import_module("recoexp.api"), name)
 
 
 def __dir__() -> list[str]:

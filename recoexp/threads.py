@@ -1,5 +1,6 @@
 """Numeric libraries run on one thread: results then repeat exactly, and workers do not compete."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,3 +24,14 @@ def one_thread() -> Iterator[None]:
 
     with _lock, threadpool_limits(1):
         yield
+
+
+@contextmanager
+def openmp_variables_restored() -> Iterator[None]:
+    """Remove the variables that importing joblib, threadpoolctl or scikit-learn sets."""
+    absent = {"KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK"} - os.environ.keys()
+    try:
+        yield
+    finally:
+        for name in absent:
+            os.environ.pop(name, None)

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from recoexp.api.guest import as_guest
 from recoexp.arrays import Codes, Floats
 from recoexp.config import Document, Model
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.errors import ConfigError, DataError, FitError, system_errors_explained
+from recoexp.errors import ConfigError, DataError, FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
@@ -65,7 +66,7 @@ def fit(
         DataError: The data cannot be read.
         FitError: The method failed.
     """
-    with system_errors_explained():
+    with as_guest():
         config = _check_arguments(method, data, params, seed)
         entry = config.method
         dataset = load(config.data, Path())
@@ -231,14 +232,18 @@ def _codes(ids: Any, known: pd.Index, what: str) -> Codes:
     """Each ID's position among the known ones. An unseen ID gets the position after them."""
     if not pd.api.types.is_list_like(ids):
         ids = [ids]
+    wrong_form = DataError(f"{what} must be a list, an array or a Series of IDs, or a single ID.")
     if getattr(ids, "ndim", 1) != 1 or isinstance(ids, set | Mapping):
-        raise DataError(f"{what} must be a list, an array or a Series of IDs, or a single ID.")
+        raise wrong_form
     if not hasattr(ids, "dtype"):
         ids = np.fromiter(ids, object)  # one float in a list would round the long whole numbers
-    positions, distinct = pd.factorize(ids)
+    try:
+        positions, distinct = pd.factorize(ids)
+    except TypeError:
+        raise wrong_form from None
     if (positions < 0).any():
         raise DataError(f"{what} has a missing ID at position {positions.argmin():,}.")
-    codes = known.get_indexer([cell_text(value) for value in distinct])
+    codes = known.get_indexer([cell_text(value) for value in distinct.tolist()])
     codes[codes < 0] = len(known)
     return codes[positions].astype(np.int32)
 

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from recoexp.api.guest import as_guest
 from recoexp.api.results import Results
 from recoexp.config import ConfigSource
-from recoexp.errors import ConfigError, FitError, system_errors_explained
+from recoexp.errors import ConfigError, FitError
 from recoexp.runner.executors import choose_executor
 from recoexp.runner.opening import notes_on_data
 from recoexp.runner.publishing import read_published
@@ -51,11 +52,14 @@ def run(
     """
     if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise ConfigError(f"jobs takes a whole number from 1, not {jobs!r}.")
-    with system_errors_explained(), tempfile.TemporaryDirectory(prefix="recoexp-") as scratch:
-        execute = choose_executor(jobs, _as_path(cluster), small_in_this_process=True)
+    with as_guest(), tempfile.TemporaryDirectory(prefix="recoexp-") as scratch:
+        cluster_file = None if cluster is None else _as_path(cluster, "cluster")
+        execute = choose_executor(jobs, cluster_file, small_in_this_process=True)
         source = _as_source(config)
-        folder = _as_path(out)
-        if folder is None and isinstance(source, Path):
+        folder = None
+        if out is not None:
+            folder = _as_path(out, "out")
+        elif isinstance(source, Path):
             folder = default_folder(source)
         planned = Run.open(source, folder or Path(scratch))
         results = planned.compute_and_publish(execute, write=folder is not None)
@@ -78,17 +82,17 @@ def load(folder: AnyPath) -> Results:
     Raises:
         ResultsError: The folder holds no results, or they are damaged.
     """
-    path = Path(folder).expanduser()
-    with system_errors_explained():
+    path = _as_path(folder, "folder")
+    with as_guest():
         results = read_published(path)
     if results.shortfall:
         log.warning("%s", results.shortfall)
     return Results(results, path, notes=[])
 
 
-def _as_path(path: AnyPath | None) -> Path | None:
-    if path is None:
-        return None
+def _as_path(path: object, argument: str) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ConfigError(f"{argument} takes a path, not a value of type {type(path).__name__}.")
     return Path(path).expanduser()
 
 

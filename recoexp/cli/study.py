@@ -73,7 +73,7 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result 
 def _show(results: "StudyResults", folder: Path) -> None:
     from recoexp.cli import terminal
 
-    if results.tables:
+    if results.csv_files:
         terminal.show_conclusions(results.conclusions)
         log.info("The tables, figures and report.html are in %s.", folder)
     if results.shortfall:

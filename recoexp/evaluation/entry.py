@@ -108,7 +108,10 @@ class MethodEntry(Model):
         if self.cold_start == "neighbours" and not (covariates.users or covariates.items):
             return "cold_start: neighbours needs covariates of users or items, and it has none."
         for combination in self.combinations():
-            reason = self.build(combination).why_unsuitable(ratings)
+            try:
+                reason = self.build(combination).why_unsuitable(ratings)
+            except Exception as error:  # from the user's own code
+                reason = self.source.explain(error)
             if reason:
                 return reason
         return None

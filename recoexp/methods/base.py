@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from recoexp.arrays import Floats
 from recoexp.config import Model
@@ -25,6 +25,8 @@ class Method(Model):
     A subclass declares its parameters as fields, such as `shrinkage: float = 5.0`, and defines
     `fit`. Its docstring is what `recoexp methods` shows. Instances are frozen.
     """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)  # a parameter may be an array
 
     # Whether it can predict a plain table's target, from covariates alone.
     takes_tables: ClassVar[bool] = False

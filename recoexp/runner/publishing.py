@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from recoexp.errors import ResultsError
@@ -58,12 +58,17 @@ def tabulate(folder: Path, plan: Plan) -> StudyResults:
 def publish(folder: Path, plan: Plan) -> StudyResults:
     """Write the plan's results in place of the folder's. The caller holds the folder's `claim`."""
     results = tabulate(folder, plan)
-    if results.manifest["fits"]["missing"] == len(plan.fits) and manifest_file.read(folder):
+    counts = results.manifest["fits"]
+    earlier = manifest_file.read(folder)
+    if counts["done"] == 0 and earlier and earlier["fits"]["done"] > 0:
+        advice = "`recoexp run` goes on with it."
+        if counts["failed"]:
+            advice = f"The first failure: {results.tables['failures']['error'][0]}"
         reason = (
             f"{folder}: the latest run here has finished none of its {len(plan.fits):,} fits, so "
-            "the earlier tables and figures are left as they are. `recoexp run` goes on with it."
+            f"the earlier tables and figures are left as they are. {advice}"
         )
-        return StudyResults(results.manifest, {}, {}, Conclusions(), reason)
+        return replace(results, csv_files={}, shortfall=reason)
     _replace_results(folder, plan, results.manifest, results.csv_files | _draw(results))
     return results
 

@@ -78,6 +78,7 @@ class Diverges(Method):
         (lambda df: recoexp.fit(Diverges, df), recoexp.FitError, "NaN"),
         (lambda df: recoexp.fit("bias", df).user_factors, recoexp.ConfigError, "no factors"),
         (lambda df: recoexp.fit("bias", df).predict([1, 2], [1]), recoexp.DataError, "2 users"),
+        (lambda df: recoexp.fit("bias", df).predict([[1]], 1), recoexp.DataError, "single ID"),
         (lambda df: recoexp.fit("bias", df).predict([1, None], 1), recoexp.DataError, "missing"),
     ],
 )

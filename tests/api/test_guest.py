@@ -11,8 +11,12 @@ from nbclient import NotebookClient
 from recoexp.threads import ONE_THREAD
 from tests.conftest import ROOT
 
-# A user's program has not limited its threads, as the tests have.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
+# A user's program has none of the variables that the tests and their libraries have set.
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name not in ONE_THREAD and "KMP" not in name
+}
 
 
 def run_program(folder, code):
@@ -27,6 +31,16 @@ def run_program(folder, code):
 
 def test_importing_it_loads_no_library(tmp_path):
     code = "import sys, recoexp; print({'numpy', 'pandas', 'pydantic'} & sys.modules.keys())"
+    assert run_program(tmp_path, code) == "set()\n"
+
+
+def test_the_libraries_that_it_imports_leave_the_environment_alone(frame, tmp_path):
+    code = """import os
+before = dict(os.environ)
+import recoexp
+recoexp.run({"study": "segment", "datasets": [{"path": "ratings.csv"}]})
+print(os.environ.items() ^ before.items())
+"""
     assert run_program(tmp_path, code) == "set()\n"
 
 

@@ -92,6 +92,7 @@ def test_an_error_has_the_commands_message(frame, tmp_path):
     [
         ({"config": 3}, recoexp.ConfigError, "path or a dict"),
         ({"config": "absent.yaml"}, recoexp.ConfigError, "cannot read the config"),
+        ({"config": COMPARE | FILE, "out": 3}, recoexp.ConfigError, "out takes a path"),
         ({"config": COMPARE | FILE, "jobs": 0}, recoexp.ConfigError, "jobs takes"),
         ({"config": COMPARE | FILE, "out": "ratings.csv"}, recoexp.ResultsError, "is a file"),
         ({"config": COMPARE | FILE, "cluster": "absent.yaml"}, recoexp.ConfigError, "absent.yaml"),
@@ -146,3 +147,12 @@ def test_load_says_when_results_are_stale_or_absent(tmp_path):
 def test_the_manifest_has_the_version_of_a_library_whose_model_ran(frame):
     results = recoexp.run(COMPARE | FILE | {"methods": ["surprise:BaselineOnly"]})
     assert results.manifest["versions"]["scikit-surprise"] == version("scikit-surprise")
+
+
+def test_a_run_in_which_every_fit_fails_leaves_the_earlier_tables(frame):
+    before = recoexp.run(COMPARE | FILE, out="out").tables
+    with pytest.raises(recoexp.FitError):
+        recoexp.run(COMPARE | FILE | {"methods": [Exits]}, out="out")
+    kept = recoexp.load("out")
+    assert_same_tables(kept.tables, before)
+    assert kept.cautions[0].startswith("Stale results")

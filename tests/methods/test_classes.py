@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pytest
@@ -274,3 +275,72 @@ LOCKED = CONSTANT.format(top="import threading\nLOCK = threading.Lock()", inside
 def test_what_is_no_usable_method_is_a_config_error(folder, method, message):
     with pytest.raises(recoexp.ConfigError, match=message):
         compare([method])
+
+
+class Counting(Method):
+    """It predicts how many fits its parameter has seen."""
+
+    counter: Any
+    weights: np.ndarray = np.ones(2)
+    other: int = 1
+
+    def fit(self, train, rng):
+        self.counter.fits += 1
+        return lambda pairs: np.full(len(pairs), self.counter.fits)
+
+
+class Counter:
+    fits = 0
+
+
+@pytest.mark.parametrize("keys", [{}, {"params": {"other": 2}}, {"tune": {"other": [1, 2]}}])
+def test_no_fit_sees_what_another_left_in_a_parameter(folder, keys):
+    own = Counter()
+    entry = {"name": Counting(counter=own), **keys}
+    assert [level_of(entry), level_of(entry), own.fits] == [1, 1, 0]
+    checked = MethodEntry.model_validate(entry)
+    assert checked.build({}).counter is not checked.build({}).counter
+
+
+HOLDS_OLD_RESULTS = """\
+import functools, numba, numpy as np
+from recoexp.methods import Method
+
+@numba.njit
+def inner():
+    return 2.0
+
+@{decorator}
+def outer():
+    return inner()
+
+class Mine(Method):
+    def fit(self, train, rng):
+        level = outer()
+        return lambda pairs: np.full(len(pairs), level)
+"""
+
+
+@pytest.mark.parametrize("decorator", ["functools.cache", "numba.njit"])
+def test_an_edit_takes_effect_in_this_process_behind_a_cache_or_compiled_code(folder, decorator):
+    notebook = {"__name__": "__main__"}
+    exec(HOLDS_OLD_RESULTS.format(decorator=decorator), notebook)
+    original_fit = notebook["Mine"].fit
+    assert notebook["outer"]() == level_of(notebook["Mine"]) == 2
+    exec("inner = numba.njit(lambda: 4.0)", notebook)
+    assert level_of(notebook["Mine"]) == 4
+    assert notebook["Mine"].fit is original_fit
+
+
+def test_a_name_means_the_file_and_the_callers_own_import_is_left_alone(folder):
+    def save(level):
+        (folder / "constants.py").write_text(CONSTANT.format(top="", inside="", level=level))
+
+    save(2)
+    module = importlib.import_module("constants")
+    assert level_of("constants:Constant") == 2
+    save(4.0)
+    importlib.reload(module)
+    save(2)
+    assert level_of("constants:Constant") == 2
+    assert sys.modules["constants"] is module

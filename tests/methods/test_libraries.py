@@ -175,3 +175,9 @@ def test_surprises_baseline_has_its_own_error_on_movielens_100k(tmp_path, real_d
     config = {"datasets": [dataset], "holdout": {"kind": "given"}, "metrics": ["rmse"]}
     fits = run_study(tmp_path, study="compare", methods=["surprise:BaselineOnly"], **config)["fits"]
     assert fits["rmse"].mean() == pytest.approx(0.9457, abs=5e-5)
+
+
+@pytest.mark.parametrize("name", ["cornac.models:ItemKNN", "cornac.models:UserKNN"])
+def test_cornacs_neighbours_count_a_rating_of_0(name):
+    likes = np.where(HIDDEN, np.nan, KNOWN > 3)
+    assert predicted(name, likes) == pytest.approx(predicted(name, likes + 1e-6), abs=1e-4)

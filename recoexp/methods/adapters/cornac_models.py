@@ -74,6 +74,9 @@ class CornacRater(CornacMethod):
         rescaling = Rescaling()
         if name in _FITTED_BY_DESCENT:
             rescaling = Rescaling.for_descent(train, needs_positive=name == "NMF")
+        elif name in ("ItemKNN", "UserKNN") and (train.values == 0).any():
+            # These take an exact 0 for no rating.
+            rescaling = Rescaling(shift=-1e-6 * (train.scale.high - train.scale.low or 1))
         values = rescaling.to_library(train.values)
         fitted = _Fitted(self, train.with_values(values), rng)
         model = fitted.model

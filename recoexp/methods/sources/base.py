@@ -44,7 +44,8 @@ class MethodSource(ABC):
         return {}
 
     def build(self, params: dict[str, Any]) -> Method:
-        return self.load().model_validate(self.preset_params() | params)
+        """A new instance. Its parameters are copies, so no fit sees what another left in one."""
+        return self.load().model_validate(self.preset_params() | params).model_copy(deep=True)
 
     def problems_with(self, params: dict[str, Any]) -> list[Problem]:
         """What is wrong with these parameters. Each problem's key starts with the parameter."""
@@ -63,6 +64,8 @@ class MethodSource(ABC):
             short_name = self.name.rsplit(":", 1)[-1]
             for key, text in problems_in(error):
                 problems.append((key, text.replace("this method", short_name)))
+        except Exception as error:  # from the user's own code, such as `model_post_init`
+            problems.append(((), f"the method cannot be made: {self.explain(error)}"))
         return problems
 
     def resolved_params(self, params: dict[str, Any], omit: Collection[str] = ()) -> dict[str, Any]:

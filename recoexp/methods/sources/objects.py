@@ -2,6 +2,9 @@
 
 Such a method means the code that is in memory, which no worker could import from a notebook or a
 script. So the class is pickled with all of the user's code and data that it refers to.
+
+Fits in the caller's own process also use a copy from that pickle. The original could hold results
+of older code, in a cache or as compiled code, and a fit could change the caller's variables.
 """
 
 import pickle
@@ -29,6 +32,7 @@ class ObjectSource(MethodSource):
             # Tracking can drop an edited package, whose classes must then travel whole.
             inventory = Inventory(given)
             self._pickled = pickle_with_own_code(given, inventory.own_modules)
+            self._given = pickle.loads(self._pickled)
         except (UnpicklableError, pickle.PicklingError, TypeError, RecursionError) as error:
             raise ValueError(
                 f"{name} cannot be sent to workers, because something that it uses cannot be "
@@ -57,7 +61,7 @@ class ObjectSource(MethodSource):
 
     def build(self, params: dict[str, Any]) -> Method:
         if isinstance(self._given, Method) and not params:
-            return self._given.model_copy(deep=True)  # so that no fit sees what another left in it
+            return self._given.model_copy(deep=True)
         return super().build(params)
 
     def problems_with(self, params: dict[str, Any]) -> list[Problem]:

@@ -9,9 +9,11 @@ import ast
 import importlib
 import importlib.util
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import psutil
@@ -35,6 +37,24 @@ class _Version(NamedTuple):
 
 # The version of each tracked package that this process's sys.modules holds.
 _loaded_versions: dict[str, _Version] = {}
+# The packages for which that is certain. Between two calls of ours, the user may reload any.
+_checked: set[str] = set()
+# The caller's own modules that were taken out of sys.modules, by their package and their name.
+_set_aside: dict[str, dict[str, ModuleType]] = {}
+
+
+@contextmanager
+def callers_modules_restored() -> Iterator[None]:
+    """Put back what `track` takes out of sys.modules, so that the caller can go on reloading it."""
+    _checked.clear()
+    try:
+        yield
+    finally:
+        while _set_aside:
+            package, modules = _set_aside.popitem()
+            _remove_from_sys_modules(package)
+            sys.modules.update(modules)
+        _checked.clear()
 
 
 def top_level(module_name: str) -> str:
@@ -94,16 +114,16 @@ def _forget_if_edited(package: str) -> None:
     compiled = [path for path in files if path.suffix in _COMPILED_SUFFIXES]
     on_disk = _Version(_digest_of_contents(files), _digest_of_contents(compiled))
     loaded = _loaded_versions.get(package)
-    if loaded is None:
-        # The user may have imported it at any time since this process began.
-        began = psutil.Process().create_time() - _START_TIME_MARGIN
-        was_edited = is_own(package) and any(path.stat().st_mtime > began for path in files)
-    elif loaded.compiled_files != on_disk.compiled_files:
+    if loaded is not None and loaded.compiled_files != on_disk.compiled_files:
         raise ValueError(f"compiled code that {package} uses has changed. Restart Python.")
-    else:
-        was_edited = loaded != on_disk
+    was_edited = loaded is not None and loaded != on_disk
+    if package not in _checked and is_own(package):
+        # The user may have imported or reloaded it at any time since this process began.
+        began = psutil.Process().create_time() - _START_TIME_MARGIN
+        was_edited |= any(path.stat().st_mtime > began for path in files)
     if was_edited and package in sys.modules:
         _forget(package)
+    _checked.add(package)
     _loaded_versions[package] = on_disk
 
 
@@ -112,9 +132,12 @@ def _forget(package: str) -> None:
         # Python would trust its cached bytecode after a quick edit that kept the file's size.
         with suppress(OSError):
             Path(importlib.util.cache_from_source(str(path))).unlink()
-    for name in list(sys.modules):
-        if top_level(name) == package:
-            del sys.modules[name]
+    _set_aside.setdefault(package, _remove_from_sys_modules(package))
+
+
+def _remove_from_sys_modules(package: str) -> dict[str, ModuleType]:
+    names = [name for name in list(sys.modules) if top_level(name) == package]
+    return {name: sys.modules.pop(name) for name in names}
 
 
 def _digest_of_contents(files: list[Path]) -> str:
