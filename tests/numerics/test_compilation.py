@@ -52,4 +52,4 @@ def test_a_fits_time_leaves_out_the_compilation_of_a_plug_in(monkeypatch):
     with numba.core.event.install_listener("numba:compile", HourOfCompiling()):
         outcome = Evaluation([Metric.named("mae")]).run(entry, Trial((1,), ratings, ratings))
     assert now[0] >= 3600
-    assert abs(outcome.record["fit_seconds"]) < 1e-6
+    assert abs(outcome.record.fit_seconds) < 1e-6
