@@ -6,7 +6,7 @@ except the parts that are named here, so a new or moved module counts without be
 
 import ast
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -50,8 +50,14 @@ def code_digest() -> str:
 
 @cache
 def kernel_digest() -> str:
-    """Changes with any edit that could change a compiled kernel."""
-    return _digest_of_code(_files_except(_HAS_NO_KERNEL))
+    """Changes with any edit to a file that a compiled kernel could depend on."""
+    return digest_of_files(_files_except(_HAS_NO_KERNEL))
+
+
+@cache
+def source_digest() -> str:
+    """Changes with any edit to the files of `code_digest`. It is quicker, so workers check this."""
+    return digest_of_files(_files_except(_CHANGES_NO_FIT))
 
 
 @cache
@@ -62,7 +68,7 @@ def library_versions() -> dict[str, str]:
 def digest_of_files(paths: Iterable[Path]) -> str:
     """Of the files' bytes. Line endings do not count, so checkouts on different systems agree."""
     total = hashlib.sha256()
-    for path in sorted(paths):
+    for path in sorted(paths, key=lambda path: path.parts):  # Windows would ignore the case
         total.update(hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).digest())
     return total.hexdigest()[:32]
 
@@ -82,50 +88,42 @@ def _files_except(patterns: Iterable[str]) -> list[Path]:
 
 
 def _digest_of_code(paths: Iterable[Path]) -> str:
-    total = hashlib.sha256()
+    tokens: list[str] = []
     for path in paths:
-        total.update(path.relative_to(_PACKAGE).as_posix().encode())
-        total.update(_digest_of_module(path.read_bytes()))
-    return total.hexdigest()[:32]
+        tokens.append(path.relative_to(_PACKAGE).as_posix())
+        _add_tokens(ast.parse(path.read_bytes()), tokens)
+    return hashlib.sha256(" ".join(tokens).encode()).hexdigest()[:32]
 
 
-@cache
-def _digest_of_module(source: bytes) -> bytes:
-    return hashlib.sha256(" ".join(_tokens(ast.parse(source))).encode()).digest()
-
-
-def _tokens(node: ast.AST) -> Iterator[str]:
-    """What the code does, without its layout, comments, docstrings and the wording of messages.
+def _add_tokens(node: object, tokens: list[str]) -> None:
+    """Add what the code does, without its layout, comments, docstrings and messages' wording.
 
     `ast.dump` would not do, as it differs between versions of Python. Newer versions add fields
     that are empty in our code, so empty fields are left out.
     """
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-        return
-    if _is_message(node):
-        yield "message"
-        return
-    if isinstance(node, ast.Constant):
+    if isinstance(node, list):
+        for child in node:
+            _add_tokens(child, tokens)
+    elif not isinstance(node, ast.AST):
+        tokens.append(repr(node))
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return  # a docstring
+    elif isinstance(node, (ast.Constant, ast.JoinedStr)) and _is_message(node):
+        tokens.append("message")
+    elif isinstance(node, ast.Constant):
         if node.value != "":  # Python 3.12 puts empty text into some f-strings
-            yield repr(node.value)
-        return
-    yield f"{type(node).__name__}("
-    for name, value in ast.iter_fields(node):
-        if value is None or value == []:
-            continue
-        yield name
-        children = value if isinstance(value, list) else [value]
-        for child in children:
-            if isinstance(child, ast.AST):
-                yield from _tokens(child)
-            else:
-                yield repr(child)
-    yield ")"
+            tokens.append(repr(node.value))
+    else:
+        tokens.append(type(node).__name__)
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if value is not None and value != []:
+                tokens.append(name)
+                _add_tokens(value, tokens)
+        tokens.append("end")
 
 
-def _is_message(node: ast.AST) -> bool:
-    if not isinstance(node, ast.Constant | ast.JoinedStr):
-        return False
+def _is_message(node: ast.Constant | ast.JoinedStr) -> bool:
     text = ""
     for part in getattr(node, "values", [node]):
         if isinstance(part, ast.Constant):

@@ -67,9 +67,9 @@ def check(rank):
 )
 def test_only_an_edit_to_what_the_code_does_refits(package, old, new, refits):
     (package / "methods/new.py").write_text(BEFORE)
-    before = digests()
+    before, _ = digests()
     (package / "methods/new.py").write_text(BEFORE.replace(old, new))
-    assert (digests() != before) == refits
+    assert (digests()[0] != before) == refits
 
 
 def test_an_excluded_part_that_has_moved_is_an_error(package):
