@@ -10,7 +10,7 @@ from typing import Self
 
 from recoexp.errors import RecoexpError
 from recoexp.execution.tasks import Work
-from recoexp.fingerprint import source_digest, library_versions
+from recoexp.fingerprint import library_versions, source_digest
 
 
 @dataclass(frozen=True)
