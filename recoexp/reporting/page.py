@@ -35,7 +35,8 @@ def draw_figures_and_page(
     for planned in report.planned_figures(tables):
         if shortfall:
             planned = replace(planned, draw=partial(_draw_stamped, planned))
-        rendered = render(planned, {"png", *formats})
+        # Each save refines the layout a little, so the formats must always come in one order.
+        rendered = render(planned, dict.fromkeys(["png", *formats]))
         for extension in formats:
             name = f"{planned.name}.{extension}"
             files[f"figures/{name}"] = rendered[name]

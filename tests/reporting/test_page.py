@@ -37,7 +37,8 @@ def run(tmp_path_factory):
         grid={"n": [20, 40], "m": 20, "density": 0.4, "around": {"n": 20, "m": 20, "density": 0.4}},
         figures={"formats": ["png", "pdf"]},
     )
-    return folder, run_recoexp("run", "study.yaml", "--jobs", 1, cwd=folder)
+    env = {"PYTHONHASHSEED": "1"}  # a redrawing below has another, and so another order of sets
+    return folder, run_recoexp("run", "study.yaml", "--jobs", 1, cwd=folder, env=env)
 
 
 def figures(folder):
@@ -86,6 +87,10 @@ def test_figures_are_the_same_bytes_from_the_csvs_alone_under_any_settings(run, 
     settings = "font.size: 30\nlines.linewidth: 9\nsavefig.dpi: 20\nsavefig.bbox: tight\n"
     settings += "backend: TkAgg\ntext.usetex: True\naxes.formatter.use_locale: True\n"
     (tmp_path / "matplotlibrc").write_text(settings)
-    recoexp("report", "copy", env={"LC_ALL": "C", "DISPLAY": "", "MPLBACKEND": "svg"})
+    recoexp(
+        "report",
+        "copy",
+        env={"LC_ALL": "C", "DISPLAY": "", "MPLBACKEND": "svg", "PYTHONHASHSEED": "3"},
+    )
     assert figures(copy) == figures(source)
     assert (copy / "summary.csv").read_bytes() == (source / "summary.csv").read_bytes()
