@@ -16,6 +16,8 @@ from recoexp.reporting.canvas import PlannedFigure, render
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Conclusions, DisplayTable, Report
 
+# What a manifest has as its `config_file` if the config was no file.
+CONFIG_FROM_PYTHON = "a dict in Python"
 MOST_ROWS = 1000
 
 # These columns hold chosen values, not estimates, so they are not rounded.
@@ -51,6 +53,7 @@ def draw_figures_and_page(
     )
     page = _template("page.html").render(
         title=report.TITLE,
+        is_from_python=report.manifest["config_file"] == CONFIG_FROM_PYTHON,
         manifest=report.manifest,
         config=config,
         shortfall=shortfall,

@@ -10,6 +10,7 @@ from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.plan import Plan
 from recoexp.execution.tasks import Failure, Record, Success, Task, shard, unfinished
 from recoexp.files import STORE
+from recoexp.reporting.page import CONFIG_FROM_PYTHON
 from recoexp.runner.claims import claim
 from recoexp.runner.earlier import mark_if_stale
 from recoexp.runner.executors import Executor
@@ -48,7 +49,7 @@ class Run:
         study = open_study(config)
         tasks = [replace(task, timeout=study.config.fit_timeout) for task in study.tasks()]
         fits = [fit for task in tasks for fit in task.fits]
-        config_name = config.name if isinstance(config, Path) else "a dict in Python"
+        config_name = config.name if isinstance(config, Path) else CONFIG_FROM_PYTHON
         plan = Plan(describe_study(study, config_name), fits)
         check_folder(folder, plan.manifest)
         if part:
