@@ -22,7 +22,7 @@ from recoexp.execution.local import run_in_workers
 from recoexp.execution.tasks import Task, Work, run_task, unfinished
 from recoexp.numerics.kernels import cpu_seconds
 from recoexp.runner.opening import open_study
-from recoexp.simulation.completion import complete
+from recoexp.simulation.completing import complete
 
 SHIPPED = ROOT / "configs" / "sweep.yaml"
 
@@ -59,7 +59,7 @@ def workers(folder: Path) -> None:
     heading("Its fitting phase", "What", "Measured")
     study = open_study(SHIPPED)
     tasks = unfinished(study.tasks(), ())
-    work = study.prepare(folder, tasks)
+    work = study.prepare(folder, tasks, threads=1)
     share = share_outside_methods(work, tasks, folder)
     row("Corners, sprinkling, splitting, scoring and storing", f"{share:.0%} of the CPU time")
     one = seconds_in_workers(work, tasks, folder, jobs=1)
@@ -107,7 +107,7 @@ def against_surprise(folder: Path) -> None:
     (folder / "same.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     (folder / "same.json").write_text(json.dumps(config))
     study = open_study(folder / "same.yaml")
-    aest = complete(study.datasets["insteval"], study.config.completion, study.config.seed)
+    aest = complete(study.datasets["insteval"], study.config.completion, study.config.seed)[1]
     cells = np.indices(aest.real.shape, np.int32).reshape(2, -1)
     np.save(folder / "aest.npy", aest.values(*cells).reshape(aest.real.shape))
 

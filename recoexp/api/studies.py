@@ -54,7 +54,7 @@ def run(
         raise ConfigError(f"jobs takes a whole number from 1, not {jobs!r}.")
     with as_guest(), tempfile.TemporaryDirectory(prefix="recoexp-") as scratch:
         cluster_file = None if cluster is None else _as_path(cluster, "cluster")
-        execute = choose_executor(jobs, cluster_file, small_in_this_process=True)
+        executor = choose_executor(jobs, cluster_file, small_in_this_process=True)
         source = _as_source(config)
         folder = None
         if out is not None:
@@ -62,7 +62,7 @@ def run(
         elif isinstance(source, Path):
             folder = default_folder(source)
         planned = Run.open(source, folder or Path(scratch))
-        results = planned.compute_and_publish(execute, write=folder is not None)
+        results = planned.compute_and_publish(executor, write=folder is not None)
     if results.tables.keys() == {"failures"}:
         raise FitError(f"Every fit failed. The first: {results.tables['failures']['error'][0]}")
     if results.shortfall:

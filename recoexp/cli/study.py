@@ -51,12 +51,12 @@ def run(
         terminal.show_plan(Run.open(config, folder, part))
         return
 
-    execute = choose_executor(jobs, cluster)
+    executor = choose_executor(jobs, cluster)
     planned = Run.open(config, folder, part)
     if part is None:
-        _show(planned.compute_and_publish(execute), folder)
+        _show(planned.compute_and_publish(executor), folder)
         return
-    succeeded = planned.compute_shard(execute)
+    succeeded = planned.compute_shard(executor)
     merge = f"recoexp report {shlex.quote(str(folder))}"
     log.info("Shard %d/%d has ended. Merge with: %s", part.number, part.total, merge)
     if not succeeded:

@@ -1,9 +1,8 @@
 """Bayesian matrix factorisation by Gibbs sampling."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 from pydantic import Field
 
 from recoexp.arrays import Array, Floats
@@ -36,7 +35,7 @@ class BayesMF(Method):
         kept = np.unique(evenly_spread.astype(int))  # the sweeps whose draws are averaged
         require_room(train, self.rank * len(kept) // 2, "bayes_mf")
         values, mean, unit = standardised(train.values)
-        chain = Chain(train, self.rank, np.float32, rng)
+        chain = Chain(train, self.rank, rng)
         # The mean of the draws' products is one product of their factors laid side by side.
         columns = self.rank * len(kept)
         users = np.zeros((train.shape[0], 1 + columns), np.float32)
@@ -53,31 +52,46 @@ class BayesMF(Method):
         return as_factors(mean, unit / len(kept), users, items, columns)
 
 
+class Variances(NamedTuple):
+    """How the targets' variance is split between the parts of the model."""
+
+    user_effects: float
+    item_effects: float
+    factors: float  # of p_u · q_i
+    noise: float
+
+
 class Chain:
     """The sampler's state, for targets of variance about 1 at the cells of `train`."""
 
-    def __init__(self, train: Ratings, rank: int, dtype: DTypeLike, rng: np.random.Generator):
-        self.users = _SideState(train.by_user, rank, dtype, rng)
-        self.items = _SideState(train.by_item, rank, dtype, rng)
-        self.noise = np.full(train.shape[0], 0.7)  # each user's standard deviation
+    def __init__(
+        self, train: Ratings, rank: int, rng: np.random.Generator, start: Variances | None = None
+    ) -> None:
+        start = start or Variances(0.1, 0.1, factors=0.01 * rank, noise=0.49)
+        factors = [np.sqrt(start.factors / rank)] * rank  # the variance of each, on either side
+        self.users = _SideState(train.by_user, np.array([start.user_effects, *factors]), rng)
+        self.items = _SideState(train.by_item, np.array([start.item_effects, *factors]), rng)
+        self.noise = np.full(train.shape[0], np.sqrt(start.noise))  # each user's standard deviation
         self.fitted = np.zeros(len(train))
         self._train = train
         self._rank = rank
-        self._dtype = dtype
         self._rng = rng
         # A user's precision, which is 1 / noise², has a gamma prior with this shape and rate.
         self._shape = 10.0
-        self._rate = 5.0
+        self._rate = 10 * start.noise
 
-    def sweep(self, targets: Floats) -> None:
-        """Draw the users, the items and the noise, each given the rest."""
-        values = targets.astype(self._dtype, copy=False)
+    def sweep(self, targets: Array, *, hold_variances: bool = False) -> None:
+        """Draw the users, the items, their priors and the noise, each given the rest."""
+        values = targets.astype(np.float32, copy=False)
         # A user's ratings all have that user's noise. An item's have many users' noises, so they
         # are weighted to have a noise of 1.
         self.users.draw(values, self.items.values, noise=self.noise[:, None], weights=None)
         self.items.draw(values, self.users.values, noise=np.ones((1, 1)), weights=1 / self.noise)
         self.fitted = self.factors()(self._train)
-        self._draw_noise(np.square(targets - self.fitted))
+        if not hold_variances:
+            self.users.draw_prior()
+            self.items.draw_prior()
+            self._draw_noise(np.square(targets - self.fitted))
 
     def _draw_noise(self, squares: Floats) -> None:
         """Draw each user's noise given the squared errors, and then fit its prior to the draws.
@@ -92,7 +106,8 @@ class Chain:
         drawn = np.append(precision[counts > 0], [1, 3]).clip(max=1e4)
         s = np.log(drawn.mean()) - np.log(drawn).mean()
         likeliest_shape = (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s)
-        self._shape = float(np.clip(likeliest_shape, 2, 100))
+        # Rounded, because the last digit of a logarithm can depend on the CPU.
+        self._shape = float(np.clip(likeliest_shape, 2, 100).round(3))
         self._rate = self._shape / float(drawn.mean())
 
     def factors(self) -> Factors:
@@ -103,32 +118,29 @@ class Chain:
 class _SideState:
     """The users' or the items' effects and factors, with their prior."""
 
-    def __init__(
-        self, rows: Grouping, rank: int, dtype: DTypeLike, rng: np.random.Generator
-    ) -> None:
-        self.values = padded(0.1 * rng.standard_normal((len(rows.counts), rank + 1)), dtype)
+    def __init__(self, rows: Grouping, variances: Floats, rng: np.random.Generator) -> None:
+        self.values = padded(0.1 * rng.standard_normal((len(rows.counts), len(variances))))
         self._rows = rows
         self._rng = rng
         self._seen = rows.counts > 0
-        self._centre = np.zeros(rank + 1)
-        self._precision = np.full(rank + 1, 10.0)
+        self._centre = np.zeros(len(variances))
+        self._precision = 1 / variances
 
     def draw(self, targets: Array, other: Array, noise: Floats, weights: Floats | None) -> None:
-        """Draw every row given the other side's values, and then draw the prior."""
+        """Draw every row given the other side's values."""
         shape = (len(self.values), len(self._centre))
-        shocks = self._rng.standard_normal(shape, self.values.dtype) * noise
+        shocks = self._rng.standard_normal(shape) * noise
         penalties = self._precision[None] * noise**2
         ordered = targets.take(self._rows.order)
         self.values = solve_side(
             self._rows, ordered, other, penalties, self._centre, shocks, weights
         )
-        self._draw_prior()
 
     def expected(self) -> Array:
         """The draw, with the prior's mean for rows that have no rating and so are pure noise."""
         return np.where(self._seen[:, None], self.values[:, : len(self._centre)], self._centre)
 
-    def _draw_prior(self) -> None:
+    def draw_prior(self) -> None:
         """Draw the prior's mean and precision. Their normal-gamma prior weighs as one row at 0."""
         seen = self.values[self._seen, : len(self._centre)].astype(np.float64)
         weight = len(seen) + 1

@@ -56,3 +56,9 @@ def rows_from(tables: Tables, name: str, **values: object) -> pd.DataFrame:
     if name not in tables:
         return pd.DataFrame()
     return rows_where(tables[name], **values)
+
+
+def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The rows of all these tables. One with no rows has no say in the columns' types."""
+    with_rows = [table for table in tables if len(table)]
+    return pd.concat(with_rows or tables, ignore_index=True)

@@ -1,6 +1,6 @@
 """Means, standard errors, intervals and adjusted p-values."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy import special
 from recoexp.arrays import Floats
 
 ALPHA = 0.05
+_MOST_DF = 1000  # beyond this, the t distribution hardly changes
 
 
 def nadeau_bengio_se(variance: Any, repeats: Any, overlap: Any) -> Any:
@@ -47,6 +48,71 @@ def over_repeats(values: Floats, overlap: Floats | float = 0.0) -> dict[str, NDA
     }
 
 
+class DrawVariances(NamedTuple):
+    """The analysis of variance of scores whose repeats were dealt to aEst's draws in turn."""
+
+    draws: NDArray[Any]  # how many draws have a score
+    repeats_per_draw: Floats
+    among: Floats  # the mean square among the draws
+    within: Floats  # the variance of one draw's repeats, or NaN if no draw has two
+
+    @classmethod
+    def of(cls, values: Floats, draws: int) -> "DrawVariances":
+        """The first axis of `values` is the repeat. NaNs are left out, and the rest is flattened."""
+        values = values.reshape(len(values), -1)
+        known = ~np.isnan(values)
+        counts = np.array([known[draw::draws].sum(axis=0) for draw in range(draws)])
+        total = counts.sum(axis=0)
+        used = (counts > 0).sum(axis=0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            deviations = np.where(known, values - np.nansum(values, axis=0) / total, 0)
+            sums = np.array([deviations[draw::draws].sum(axis=0) for draw in range(draws)])
+            squares_among = (sums**2 / np.maximum(counts, 1)).sum(axis=0)
+            squares_within = ((deviations**2).sum(axis=0) - squares_among).clip(min=0)
+            return cls(
+                draws=used,
+                repeats_per_draw=(total - (counts**2).sum(axis=0) / total) / (used - 1),
+                among=np.where(used > 1, squares_among / (used - 1), np.nan),
+                within=np.where(total > used, squares_within / (total - used), np.nan),
+            )
+
+    def between(self, within: Floats) -> Floats:
+        """The variance of the draws' expected scores, given that of one draw's repeats."""
+        return np.maximum(self.among - within, 0) / self.repeats_per_draw
+
+
+def over_draws(values: Floats, draws: int, misfit: Floats) -> dict[str, NDArray[Any]]:
+    """Like `over_repeats`, for the score on the true matrix, of which aEst has several draws.
+
+    The truth is one more draw, so the variance between draws is not divided by their number, as in
+    Rubin's (1987) rule. Where no draw has two repeats, all variance counts as between the draws.
+    `misfit` is the likely size of what all draws get wrong alike. It is added as a standard error,
+    and the degrees of freedom follow Welch and Satterthwaite's formula.
+    """
+    estimates = over_repeats(values)
+    variances = DrawVariances.of(values, draws)
+    of_mean = np.maximum(
+        variances.among / np.maximum(estimates["repeats"], 1), estimates["se"] ** 2
+    )
+    of_draws = of_mean + variances.between(np.nan_to_num(variances.within))
+    variance = of_draws + misfit.ravel() ** 2
+    with np.errstate(invalid="ignore", divide="ignore"):
+        more_df = np.where(variance > 0, (variance / of_draws) ** 2, 1)
+    df = np.minimum((variances.draws - 1) * more_df, _MOST_DF)
+    return estimates | {"se": np.sqrt(variance), "df": df, "se_given_aest": estimates["se"]}
+
+
+def pooled_roots(roots: Floats) -> Floats:
+    """For RMSEs, whose first axis is the repeat: values whose mean is the root of the mean square.
+
+    The plain mean of small test sets' RMSEs is too low. These values also vary as the pooled root
+    does, to first order, so they give its standard error and can be paired.
+    """
+    pooled = np.sqrt(over_repeats(roots**2)["mean"]).reshape(roots.shape[1:])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where(pooled > 0, (pooled + roots**2 / pooled) / 2, roots)
+
+
 def half_width(se: Any, df: Any, comparisons: Any = 1) -> Any:
     """Half the width of the 95% t interval, with Bonferroni's correction for `comparisons`."""
     return se * special.stdtrit(np.maximum(df, 1), 1 - ALPHA / 2 / np.maximum(comparisons, 1))
@@ -68,6 +134,29 @@ def with_joint_interval(table: pd.DataFrame, family: list[str]) -> pd.DataFrame:
     return with_interval(table).assign(
         joint_low=table["mean"] - half, joint_high=table["mean"] + half
     )
+
+
+def on_log_scale(summary: pd.DataFrame) -> pd.DataFrame:
+    """Make the intervals around positive means symmetric in their logarithm, by the delta method."""
+    mean = summary["mean"]
+    ends = {}
+    for name in ("ci_low", "ci_high", "joint_low", "joint_high"):
+        log_ratio = (summary[name] / mean.where(mean > 0) - 1).clip(-50, 50)
+        ends[name] = mean * np.exp(log_ratio)
+    return summary.assign(**ends)
+
+
+def ratio_uncertainty(before: Floats, after: Floats) -> Floats:
+    """The 95% interval of mean(after) / mean(before) reaches this factor down and up from it.
+
+    The first axis is the repeat. It is found on the logarithmic scale, by the delta method.
+    """
+    shape = before.shape[1:]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        relative_before = before / over_repeats(before)["mean"].reshape(shape)
+        relative_after = after / over_repeats(after)["mean"].reshape(shape)
+    log_ratio = over_repeats(relative_after - relative_before)
+    return np.exp(half_width(log_ratio["se"], log_ratio["df"]))
 
 
 def paired_p_values(difference: pd.Series, se: pd.Series, df: pd.Series) -> pd.Series:

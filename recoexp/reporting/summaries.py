@@ -1,11 +1,12 @@
 """From each fit's scores to summary.csv and pairs.csv."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from recoexp.arrays import Floats
 from recoexp.reporting import statistics
@@ -15,7 +16,10 @@ _SUMMARY_COLUMNS = [
     *(*CELL_COLUMNS, "method", "metric", "mean", "se"),
     *("ci_low", "ci_high", "joint_low", "joint_high", "repeats"),
 ]
-_PAIRS_COLUMNS = [*CELL_COLUMNS, "metric", "method", "other", "difference", "se", "p_adjusted"]
+_PAIRS_COLUMNS = [
+    *(*CELL_COLUMNS, "metric", "method", "other", "difference", "se", "p_adjusted"),
+    *("ci_low", "ci_high", "df"),
+]
 
 # Joint intervals and adjusted p-values hold at once for all rows that agree in these columns.
 _FAMILY = ["dataset", "metric"]
@@ -30,6 +34,8 @@ class ScoreArray:
     metrics: list[str]
     values: Floats  # repeats × cells × methods × metrics, with NaN where there is no score
     overlap: Floats  # for each cell; see `statistics.nadeau_bengio_se`
+    gaps: Floats  # methods × metrics: the share by which aEst may put each score off
+    draws: int = 1  # of aEst, to which the repeats were dealt. With one, the gaps are not used
 
     @classmethod
     def of(
@@ -51,18 +57,42 @@ class ScoreArray:
         overlap = np.zeros(len(cells))
         if overlapping:
             overlap = statistics.overlap_of(by_cell).to_numpy()
-        return cls(cells, methods, metrics, values, overlap)
+        return cls(cells, methods, metrics, values, overlap, gaps=np.zeros(values.shape[2:]))
 
     def of_metric(self, metric: str) -> Self:
         """The scores on one metric, in the cells where it has any."""
-        values = self.values[..., [self.metrics.index(metric)]]
+        position = [self.metrics.index(metric)]
+        values = self.values[..., position]
         kept = ~np.isnan(values).all(axis=(0, 2, 3))
-        cells = self.cells[kept].reset_index(drop=True)
-        return type(self)(cells, self.methods, [metric], values[:, kept], self.overlap[kept])
+        return replace(
+            self,
+            cells=self.cells[kept].reset_index(drop=True),
+            metrics=[metric],
+            values=values[:, kept],
+            overlap=self.overlap[kept],
+            gaps=self.gaps[:, position],
+        )
+
+    def estimate(
+        self, values: Floats, misfit: Floats, overlap: Floats | float = 0.0
+    ) -> dict[str, NDArray[Any]]:
+        """The columns mean, se, df and repeats of something that was computed for each repeat.
+
+        `misfit` is how far the gaps would put each mean off.
+        """
+        if self.draws > 1:
+            return statistics.over_draws(values, self.draws, misfit)
+        estimates = statistics.over_repeats(values, overlap)
+        return estimates | {"se_given_aest": estimates["se"]}
+
+    def misfits(self) -> Floats:
+        """How far the gaps would put each mean off, as cells × methods × metrics."""
+        means = statistics.over_repeats(self.values)["mean"]
+        return means.reshape(self.values.shape[1:]) * self.gaps
 
     def means(self) -> pd.DataFrame:
         """The mean, se, df and repeats for each cell, method and metric."""
-        estimates = statistics.over_repeats(self.values, self.overlap[:, None, None])
+        estimates = self.estimate(self.values, self.misfits(), self.overlap[:, None, None])
         return self._cells_crossed_with(method=self.methods, metric=self.metrics).assign(
             **estimates
         )
@@ -70,10 +100,12 @@ class ScoreArray:
     def differences(self) -> pd.DataFrame:
         """The mean, se and df of method − other, for each cell, metric and pair of methods."""
         pairs = list(itertools.combinations(range(len(self.methods)), 2))
+        misfits = self.misfits()
         estimates = []
         for first, second in pairs:
             difference = self.values[:, :, first] - self.values[:, :, second]
-            estimates.append(statistics.over_repeats(difference, self.overlap[:, None]))
+            misfit = misfits[:, first] - misfits[:, second]
+            estimates.append(self.estimate(difference, misfit, self.overlap[:, None]))
 
         table = self._cells_crossed_with(metric=self.metrics, pair=list(range(len(pairs))))
         pair_of_row = table.pop("pair").to_numpy(int)
@@ -99,7 +131,8 @@ def summary_table(means: pd.DataFrame) -> pd.DataFrame:
 
 def pairs_table(differences: pd.DataFrame) -> pd.DataFrame:
     """pairs.csv, from `ScoreArray.differences`."""
-    table = differences.rename(columns={"mean": "difference"})
+    table = statistics.with_interval(differences).rename(columns={"mean": "difference"})
+    table["df"] = table["df"].where(table["se"].notna())
     table["p"] = statistics.paired_p_values(table["difference"], table["se"], table["df"])
     table["p_adjusted"] = table.groupby(_FAMILY)["p"].transform(statistics.holm)
     return table[_PAIRS_COLUMNS]

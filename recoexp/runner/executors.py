@@ -7,6 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from joblib import cpu_count
 
@@ -15,28 +16,31 @@ from recoexp.execution.cluster.file import read_cluster
 from recoexp.execution.local import run_in_this_process, run_in_workers
 from recoexp.execution.tasks import Sink, Task, Work
 
-# Computes the tasks, and gives each fit's record to the sink.
-Executor = Callable[[Work, list[Task], Sink], None]
-
 _CLUSTER_LIBRARIES = ("distributed", "dask_jobqueue", "cryptography")
 # A task's cost is about the ratings that its fits read. Built-in methods get through this many in
 # roughly the time that workers need to start.
 _MOST_COST_FOR_THIS_PROCESS = 5_000_000
 
 
+class Executor(NamedTuple):
+    run: Callable[[Work, list[Task], Sink], None]  # gives each fit's record to the sink
+    cores: int  # of this machine, that may be used to prepare the work
+
+
 def choose_executor(
     jobs: int | None, cluster_file: Path | None, *, small_in_this_process: bool = False
 ) -> Executor:
     """This refuses a cluster that cannot be used, before any work."""
+    cores = jobs or cpu_count()
     if cluster_file is not None:
         _refuse_jobs(jobs)
         cluster = read_cluster(cluster_file)
         session = _import_session()
         session.check_programs(cluster)
-        return partial(session.run_on_cluster, cluster=cluster)
+        return Executor(partial(session.run_on_cluster, cluster=cluster), cores)
     if jobs is None and small_in_this_process:
-        return _run_here_if_small
-    return partial(run_in_workers, jobs=jobs or cpu_count())
+        return Executor(_run_here_if_small, cores)
+    return Executor(partial(run_in_workers, jobs=cores), cores)
 
 
 def preview_cluster(jobs: int | None, cluster_file: Path) -> str:

@@ -35,7 +35,7 @@ def require(folder: Path) -> Manifest:
 
 
 def check_readable(manifest: Manifest, folder: Path) -> None:
-    if manifest.get("format") != FORMAT:
+    if manifest.get("format") not in range(1, FORMAT + 1):
         raise ResultsError(
             f"{folder}: these results have format {manifest.get('format')}, and this recoexp reads "
             f"format {FORMAT}. Upgrade recoexp."

@@ -64,21 +64,21 @@ class Run:
         left = sum(len(task.fits) for task in self.to_do)
         return f"{total:,} fits: {total - left:,} done, {left:,} to do."
 
-    def compute_and_publish(self, execute: Executor, *, write: bool = True) -> StudyResults:
+    def compute_and_publish(self, executor: Executor, *, write: bool = True) -> StudyResults:
         """Compute what is missing, and make the tables. `write` puts them in the folder."""
         with claim(self.folder, self.plan.id):
-            self._compute(execute)
+            self._compute(executor)
             with one_thread():
                 if write:
                     return publish(self.folder, self.plan)
                 return tabulate(self.folder, self.plan)
 
-    def compute_shard(self, execute: Executor) -> bool:
+    def compute_shard(self, executor: Executor) -> bool:
         """Compute what is missing, and make no tables. Returns whether every fit succeeded."""
         with claim(self.folder, self.plan.id):
-            return self._compute(execute)
+            return self._compute(executor)
 
-    def _compute(self, execute: Executor) -> bool:
+    def _compute(self, executor: Executor) -> bool:
         """Store each fit as it ends. Returns whether every fit succeeded."""
         store = self.folder / STORE
         mark_if_stale(self.folder, self.plan)
@@ -87,7 +87,7 @@ class Run:
         if not self.to_do:
             return True
         with one_thread():
-            work = self.study.prepare(store, self.to_do)
+            work = self.study.prepare(store, self.to_do, executor.cores)
 
         waiting = {fit.key: task.cost / len(task.fits) for task in self.to_do for fit in task.fits}
         errors = []
@@ -102,7 +102,7 @@ class Run:
                 if isinstance(record, Failure):
                     errors.append(record.error)
 
-            execute(work, self.to_do, keep)
+            executor.run(work, self.to_do, keep)
         if errors:
             log.error("%s fit(s) failed. The first: %s", f"{len(errors):,}", errors[0])
         return not errors and not waiting

@@ -12,12 +12,12 @@ from recoexp.errors import ResultsError
 from recoexp.files import publish_once
 from recoexp.numerics.factors import Factors
 from recoexp.numerics.vectors import padded
-from recoexp.simulation.calibrated import Draws
+from recoexp.simulation.draw import Draw
 
 
-def save_model(path: Path, model: Draws | Factors, unconverged: str) -> None:
+def save_model(path: Path, model: Draw | Factors, unconverged: str) -> None:
     """Store the model and why its solver stopped early, unless another process has stored one."""
-    if isinstance(model, Draws):
+    if isinstance(model, Draw):
         arrays = _fields_of(model.signal) | _fields_of(model)
         del arrays["signal"]
     else:
@@ -27,7 +27,7 @@ def save_model(path: Path, model: Draws | Factors, unconverged: str) -> None:
     publish_once(path, content.getvalue())
 
 
-def load_model(path: Path) -> tuple[Draws | Factors, str]:
+def load_model(path: Path) -> tuple[Draw | Factors, str]:
     """The stored model, and why its solver stopped early, if it did."""
     try:
         stored = {}
@@ -41,8 +41,8 @@ def load_model(path: Path) -> tuple[Draws | Factors, str]:
         ) from None
     signal = in_double_precision(signal)
     unconverged = stored.pop("unconverged", "")
-    if stored:  # what is left are the other fields of Draws
-        return Draws(signal, **stored), unconverged
+    if stored:  # what is left are the other fields of Draw
+        return Draw(signal, **stored), unconverged
     return signal, unconverged
 
 
@@ -52,5 +52,5 @@ def in_double_precision(model: Factors) -> Factors:
     return replace(model, users=users, items=items)
 
 
-def _fields_of(model: Draws | Factors) -> dict[str, Any]:
+def _fields_of(model: Draw | Factors) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in fields(model)}

@@ -73,12 +73,16 @@ class Study(ABC, Generic[C]):
         """All tasks, in the order of the tables' rows. Each fit's coordinates include `dataset`."""
 
     @abstractmethod
-    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+    def prepare(self, store: Path, tasks: list[Task], threads: int) -> Work:
         """Compute what these tasks share, and return the work that is sent to each worker.
 
         The work holds all that the fits need, so that workers read no file. A study with nothing
-        to prepare can be its own work.
+        to prepare can be its own work. Preparing may use this many `threads`.
         """
+
+    def facts_for_the_report(self) -> dict[str, Any]:
+        """Further keys of the manifest, which the report needs and the config does not give."""
+        return {}
 
     def cell_label(self, where: Where) -> str:
         """The name under which `--dry-run` counts the fit at these coordinates."""

@@ -11,7 +11,7 @@ from recoexp.data.dataset import Dataset
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.studies.base import Study
 
-FORMAT = 1
+FORMAT = 2
 
 Manifest = dict[str, Any]
 
@@ -27,6 +27,7 @@ def describe_study(study: Study[Any], config_name: str) -> Manifest:
         "config_file": config_name,
         "config": study.config.resolved(),
         "data": {name: _describe_data(dataset) for name, dataset in study.datasets.items()},
+        **study.facts_for_the_report(),
         "versions": {
             "recoexp": recoexp.__version__,
             "code": code_digest(),

@@ -27,7 +27,7 @@ class Computed:
             config.write_text(yaml.safe_dump(settings))
         self.study = study = open_study(config)
         tasks = study.tasks()
-        work = study.prepare(folder / "store", tasks)
+        work = study.prepare(folder / "store", tasks, threads=1)
         self.manifest = describe_study(study, config)
         self.fits = [
             (fit.where, record.result)

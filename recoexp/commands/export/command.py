@@ -66,7 +66,8 @@ def _ratings_table(dataset: Dataset, *, wide: bool) -> ExportTable:
 
 def _aest_table(argument: str, dataset_name: str | None, *, wide: bool) -> ExportTable:
     # This is imported here because the methods behind it take long to load.
-    from recoexp.simulation.completion import Completion, complete
+    from recoexp.simulation.completing import complete
+    from recoexp.simulation.completion import Completion
 
     class AEstConfig(DataConfig):
         seed: Annotated[int, Field(ge=0)] = 1
@@ -76,7 +77,7 @@ def _aest_table(argument: str, dataset_name: str | None, *, wide: bool) -> Expor
     dataset = _load(_choose_dataset(config, argument, dataset_name), folder, needs_matrix=True)
 
     def fit_aest() -> tables.CellValues:
-        return complete(dataset, config.completion, config.seed).values
+        return complete(dataset, config.completion, config.seed)[1].values
 
     if wide:
         return tables.wide_aest(dataset, fit_aest)

@@ -68,7 +68,7 @@ class Compare(MethodStudy[CompareConfig]):
                 tasks.append(make_task(at.stored(), len(dataset.ratings)))
         return tasks
 
-    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+    def prepare(self, store: Path, tasks: list[Task], threads: int) -> Work:
         return self
 
     def import_methods(self) -> None:

@@ -102,7 +102,7 @@ class Segment(Study[SegmentConfig]):
                 tasks.append(Task((fit,), cost))
         return tasks
 
-    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+    def prepare(self, store: Path, tasks: list[Task], threads: int) -> Work:
         return self
 
     def import_methods(self) -> None:

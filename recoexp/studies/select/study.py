@@ -105,7 +105,7 @@ class Select(Study[SelectConfig]):
                 tasks.append(Task((split_fit,), cost))
         return tasks
 
-    def prepare(self, store: Path, tasks: list[Task]) -> Work:
+    def prepare(self, store: Path, tasks: list[Task], threads: int) -> Work:
         return self
 
     def import_methods(self) -> None:

@@ -1,31 +1,51 @@
 """Fidelity shows how far aEst can be trusted: the same fits on real and on simulated ratings."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from recoexp.data.dataset import Dataset
-from recoexp.data.splits import can_split, count_of, holdout
+from recoexp.data.ratings import Ratings
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.predicting import predict_ratings
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task
+from recoexp.methods.baselines import Bias
 from recoexp.seeds import generator
 from recoexp.simulation.aest import AEst
+from recoexp.simulation.checking import FOLDS, MOST_RATINGS, fold_split, sample_of
+from recoexp.simulation.corners import Corner
+from recoexp.simulation.sprinkling import ratings_kept, sprinkle
 from recoexp.studies.base import Compute
 from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep.config import SweepConfig
-from recoexp.studies.sweep.records import FIDELITY_HOLDOUTS, FidelityCoordinates, FidelityRatings
+from recoexp.studies.sweep.records import FidelityCoordinates, FidelityRatings, FidelityRecord
 
-# The config's own holdout is not used: it suits the cells, and may be a handful of ratings.
-_HOLDOUT_SHARE = 0.1
 _EVALUATION = Evaluation([Metric("mae")])
+_SMALLEST_SAMPLE = 4000
+_FEWEST_RATINGS = 2 * FOLDS  # with fewer, a tuned method would have no selection set
+
+
+def sample_size(config: SweepConfig, total: int) -> int:
+    """How many of the data set's `total` ratings are used: once to twice those of the largest cell.
+
+    The size goes by doublings, so that most changes to the grid leave it as it is.
+    """
+    largest_cell = max(ratings_kept(*cell) for cell in config.grid.cells())
+    size = _SMALLEST_SAMPLE
+    while size < largest_cell:
+        size *= 2
+    return min(size, MOST_RATINGS, total)
 
 
 def tasks(study: MethodStudy[SweepConfig], dataset: Dataset) -> list[Task]:
     """A task for each holdout and kind of ratings. Methods that only rank are left out."""
-    entries = [entry for entry in study.config.methods if not entry.only_ranks]
-    total = len(dataset.ratings)
-    training = total - count_of(_HOLDOUT_SHARE, total)
-    if not entries or not can_split(_HOLDOUT_SHARE, training):
+    config = study.config
+    entries = [entry for entry in config.methods if not entry.only_ranks]
+    size = sample_size(config, len(dataset.ratings))
+    if not entries or size < _FEWEST_RATINGS:
         return []
 
     kinds: list[FidelityRatings] = ["real", "simulated"]
@@ -36,25 +56,41 @@ def tasks(study: MethodStudy[SweepConfig], dataset: Dataset) -> list[Task]:
         # Only the fits on simulated ratings depend on the completion.
         completion: str | bool = False
         if kind == "simulated":
-            completion = study.config.completion.identity()
-        make_task = study.task_maker(dataset, _EVALUATION, entries, completion)
-        for repeat in range(1, FIDELITY_HOLDOUTS + 1):
-            tasks.append(make_task(FidelityCoordinates(dataset.name, kind, repeat).stored(), total))
+            completion = config.completion.identity()
+        make_task = study.task_maker(dataset, _EVALUATION, entries, completion, size)
+        for repeat in range(1, FOLDS + 1):
+            task = make_task(FidelityCoordinates(dataset.name, kind, repeat).stored(), size)
+            tasks.append(replace(task, turn=config.holdout.repeats + repeat))  # after all cells
     return tasks
 
 
 def start(config: SweepConfig, aest: AEst, at: FidelityCoordinates) -> Compute:
     """Build one holdout, and return what computes a fit on it."""
-    seed = (config.seed, "fidelity", at.repeat)
-    split = holdout(len(aest.real), _HOLDOUT_SHARE, generator(*seed))
-    train = aest.real.take(split.train)
-    test = aest.real.take(split.test)
+    own_size_mae = _own_size_mae(aest, at, config.seed)
+    sample = sample_of(aest.real, sample_size(config, len(aest.real)), config.seed)
     if at.ratings == "simulated" and aest.filling:
-        train = train.with_values(aest.filling(train.users, train.items))
-        test = test.with_values(aest.filling(test.users, test.items))
-    trial = Trial(seed, train, test)
+        sample = sample.with_values(aest.filling(sample.users, sample.items))
+    trial = Trial((config.seed, "fidelity", at.repeat), *_holdout(sample, at, config.seed))
 
     def compute(fit: Fit) -> dict[str, Any]:
-        return _EVALUATION.run(config.entry_of(fit), trial).record.stored()
+        record = _EVALUATION.run(config.entry_of(fit), trial).record
+        return FidelityRecord(**dict(record), own_size_mae=own_size_mae).stored()
 
     return compute
+
+
+def _own_size_mae(aest: AEst, at: FidelityCoordinates, seed: int) -> float:
+    """The MAE of `bias` on all real ratings, or on as many of aEst's that are spread evenly."""
+    ratings = aest.real
+    if at.ratings == "simulated":
+        whole = Corner.of(aest, *ratings.shape, shuffle=None)
+        rng = generator(seed, "own size", at.repeat)
+        ratings = whole.ratings(sprinkle(whole.shape, len(ratings), rng))
+    train, test = _holdout(ratings, at, seed)
+    predicted = predict_ratings(Bias().fit(train), test.pairs, train.scale)
+    return float(np.abs(predicted - test.values).mean())
+
+
+def _holdout(ratings: Ratings, at: FidelityCoordinates, seed: int) -> tuple[Ratings, Ratings]:
+    split = fold_split(len(ratings), at.repeat, seed)
+    return ratings.take(split.train), ratings.take(split.test)

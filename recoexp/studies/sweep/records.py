@@ -1,46 +1,66 @@
 """A sweep's two kinds of fit, those in a cell and those for fidelity, and how they are read."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
+from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord
-
-FIDELITY_HOLDOUTS = 3  # the repeats of each fit for fidelity
 
 # A matrix with no missing cell is "complete": its real and simulated ratings are the same.
 FidelityRatings = Literal["real", "simulated", "complete"]
 
 
+@dataclass(frozen=True)
+class DrawCoordinates(CellCoordinates):
+    """Which split of which cell a fit is on, and which draw of aEst that cell was cut from."""
+
+    draw: int  # from 1
+
+    def stored(self) -> dict[str, Any]:
+        return super().stored() | {"draw": self.draw}
+
+
 class SweepRecord(FitRecord):
     """The record of a fit in a cell."""
 
-    floor: dict[str, float]  # the split's noise floor, for each metric that has one
     aest_unconverged: str | None = None  # why aEst's own solver stopped early, if it did
+    floor: dict[str, float] | None = None  # in format 1, the split's noise floor for each metric
 
 
 @dataclass(frozen=True)
 class FidelityCoordinates:
-    """Which holdout of the whole data set a fit for fidelity is on."""
+    """Which holdout of the real cells a fit for fidelity is on."""
 
     dataset: str
     ratings: FidelityRatings
     repeat: int  # from 1
 
+    draw: ClassVar[int] = 1
+
     def stored(self) -> dict[str, Any]:
         return {"dataset": self.dataset, "fidelity": self.ratings, "repeat": self.repeat}
 
 
-CellFit = FinishedFit[CellCoordinates, SweepRecord]
-FidelityFit = FinishedFit[FidelityCoordinates, FitRecord]
+class FidelityRecord(FitRecord):
+    """The record of a fit for fidelity."""
+
+    # The MAE of `bias` on this holdout of as many ratings as the data set has: the real ones, or,
+    # for a fit on simulated ratings, those of aEst at evenly spread cells. Format 1 lacks it.
+    own_size_mae: float | None = None
 
 
-def read_coordinates(where: dict[str, Any]) -> CellCoordinates | FidelityCoordinates:
+CellFit = FinishedFit[DrawCoordinates, SweepRecord]
+FidelityFit = FinishedFit[FidelityCoordinates, FidelityRecord]
+
+
+def read_coordinates(where: dict[str, Any]) -> DrawCoordinates | FidelityCoordinates:
     """The typed form of stored coordinates. Only this function knows how the two kinds differ."""
     match where:
         case {"dataset": dataset, "fidelity": ratings, "repeat": repeat}:
             return FidelityCoordinates(dataset, ratings, repeat)
         case _:
-            return CellCoordinates.read(where)
+            draw = where.get("draw", 1)  # format 1 had only one
+            return DrawCoordinates(where["dataset"], Cell.of(where), where["repeat"], draw)
 
 
 def read_fits(rows: list[dict[str, Any]]) -> tuple[list[CellFit], list[FidelityFit]]:
@@ -50,7 +70,7 @@ def read_fits(rows: list[dict[str, Any]]) -> tuple[list[CellFit], list[FidelityF
     for row in rows:
         at = read_coordinates(row)
         if isinstance(at, FidelityCoordinates):
-            fidelity_fits.append(FinishedFit(at, row["method"], FitRecord.model_validate(row)))
+            fidelity_fits.append(FinishedFit(at, row["method"], FidelityRecord.model_validate(row)))
         else:
             cell_fits.append(FinishedFit(at, row["method"], SweepRecord.model_validate(row)))
     return cell_fits, fidelity_fits

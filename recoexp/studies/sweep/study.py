@@ -13,15 +13,14 @@ from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.splits import holdout
 from recoexp.evaluation.cells import Cell
-from recoexp.evaluation.records import CellCoordinates
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task
 from recoexp.resources import require_memory
 from recoexp.seeds import generator
 from recoexp.simulation.aest import AEst
-from recoexp.simulation.completion import complete
+from recoexp.simulation.checking import FOLDS
+from recoexp.simulation.completing import complete
 from recoexp.simulation.corners import Corner
-from recoexp.simulation.floor import noise_floor
 from recoexp.simulation.sprinkling import (
     hidden_positions,
     positions_to_rank,
@@ -32,7 +31,12 @@ from recoexp.studies.base import Compute, Where
 from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep import fidelity
 from recoexp.studies.sweep.config import SweepConfig
-from recoexp.studies.sweep.records import FidelityCoordinates, SweepRecord, read_coordinates
+from recoexp.studies.sweep.records import (
+    DrawCoordinates,
+    FidelityCoordinates,
+    SweepRecord,
+    read_coordinates,
+)
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
@@ -53,7 +57,8 @@ class Sweep(MethodStudy[SweepConfig]):
                 continue
             yield from self.config.grid.problems(dataset)
             yield from self.suitability_problems(dataset, dataset.ratings.without_row_covariates())
-            reason = self.config.completion.build().why_unsuitable(dataset.ratings)
+            completion = self.config.completion.build(len(dataset.ratings))
+            reason = completion.why_unsuitable(dataset.ratings)
             if reason:
                 yield ("completion",), f"it cannot complete {dataset.name}: {reason}"
 
@@ -76,18 +81,26 @@ class Sweep(MethodStudy[SweepConfig]):
         tasks = []
         for cell in config.grid.cells():
             for repeat in range(1, config.holdout.repeats + 1):
-                at = CellCoordinates(dataset.name, cell, repeat)
+                draw = config.completion.draw_of(dataset, repeat)
+                at = DrawCoordinates(dataset.name, cell, repeat, draw)
                 tasks.append(make_task(at.stored(), _cost_of_a_fit(cell)))
         return tasks
 
-    def prepare(self, store: Path, tasks: list[Task]) -> "SweepWork":
-        """Complete each data set that these tasks use, or read its aEst from the store."""
-        needed = {task.fits[0].where["dataset"] for task in tasks}
+    def prepare(self, store: Path, tasks: list[Task], threads: int) -> "SweepWork":
+        """Fit the draws of aEst that these tasks use, or read them from the store."""
+        config = self.config
+        places = [read_coordinates(task.fits[0].where) for task in tasks]
         aests = {}
         for name, dataset in self.datasets.items():
-            if name in needed:
-                aests[name] = complete(dataset, self.config.completion, self.config.seed, store)
-        return SweepWork(self.config, aests)
+            draws = sorted({at.draw for at in places if at.dataset == name})
+            if draws:
+                aests[name] = complete(
+                    dataset, config.completion, config.seed, store, draws, threads
+                )
+        return SweepWork(config, aests)
+
+    def facts_for_the_report(self) -> dict[str, Any]:
+        return {"fidelity_holdouts": FOLDS}
 
     def cell_label(self, where: Where) -> str:
         if isinstance(read_coordinates(where), FidelityCoordinates):
@@ -111,7 +124,7 @@ class SweepWork:
     """All that a worker needs to compute a sweep's fits."""
 
     config: SweepConfig
-    aests: dict[str, AEst]  # by the data set's name
+    aests: dict[str, dict[int, AEst]]  # by the data set's name, and the draw
 
     def import_methods(self) -> None:
         self.config.import_methods()
@@ -119,20 +132,17 @@ class SweepWork:
     def start(self, where: Where) -> Compute:
         """Build the split at these coordinates, and return what computes a fit on it."""
         at = read_coordinates(where)
-        aest = self.aests[at.dataset]
+        aest = self.aests[at.dataset][at.draw]
         if isinstance(at, FidelityCoordinates):
             return fidelity.start(self.config, aest, at)
 
         corner = self._corner(aest, at.cell, at.repeat)
         trial = self._trial(corner, at.cell, at.repeat)
         evaluation = self.config.evaluation
-        floor = noise_floor(corner, trial, evaluation.metrics)
 
         def compute(fit: Fit) -> dict[str, Any]:
             outcome = evaluation.run(self.config.entry_of(fit), trial)
-            record = SweepRecord(
-                **dict(outcome.record), floor=floor, aest_unconverged=aest.unconverged or None
-            )
+            record = SweepRecord(**dict(outcome.record), aest_unconverged=aest.unconverged or None)
             return record.stored()
 
         return compute

@@ -13,7 +13,7 @@ from recoexp.studies.sweep.report.tables import derived_tables, failures_table, 
 class SweepReport(ScoreReport):
     TITLE = "How users, items and density change each method"
     TABLES = (
-        *("fits", "timings", "tuning", "fidelity", "floor", "convergence"),
+        *("fits", "timings", "tuning", "fidelity", "own_size", "floor", "convergence"),
         *("summary", "pairs", "winners", "effects", "factors", "laws"),
         *("timings_summary", "timings_effects", "timings_laws", "timings_tradeoff"),
     )

@@ -8,10 +8,12 @@ import pandas as pd
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.cells import FACTORS, other_factors
-from recoexp.reporting.statistics import over_repeats, with_interval
+from recoexp.reporting.frames import stacked
+from recoexp.reporting.statistics import half_width, over_repeats, ratio_uncertainty
 from recoexp.reporting.summaries import ScoreArray
 
 WORTHWHILE = 0.01  # a doubling that gains less than this has diminishing returns
+_DOUBLINGS_IN_A_GAP = 2
 
 _CURVE = ["dataset", "method", "metric", "factor"]  # rows that agree in these are one curve's steps
 _COLUMNS = [
@@ -29,14 +31,17 @@ _PER_DOUBLING = {
 Steps = Callable[[list[float]], Iterable[tuple[float, float]]]
 
 
-def effects_table(scores: ScoreArray, rising: list[str]) -> pd.DataFrame:
+def effects_table(
+    scores: ScoreArray, rising: list[str], *, log_scale: bool = False
+) -> pd.DataFrame:
     """The change over each step from one value of a factor to the next.
 
     More data is expected to raise the metrics in `rising`, and to lower the others.
     `diminishing_from` is the value from which every further doubling moves a metric in that
-    direction by less than 1%, even at the far end of its interval.
+    direction by less than 1%, even at the far end of its interval. With `log_scale`, the intervals
+    are symmetric in the logarithm of after / before, as suits run times.
     """
-    table = _changes(scores, pairwise)
+    table = _changes(scores, pairwise, log_scale=log_scale)
     is_rising = table["metric"].isin(rising)
     largest_gain = table["per_doubling_high"].where(is_rising, -table["per_doubling_low"])
     is_small = largest_gain < WORTHWHILE
@@ -49,8 +54,7 @@ def effects_table(scores: ScoreArray, rising: list[str]) -> pd.DataFrame:
 def factors_table(scores: ScoreArray) -> pd.DataFrame:
     """The change over one step, from a factor's smallest value to the largest that has a score."""
     tables = [_changes(scores.of_metric(metric), _whole_range) for metric in scores.metrics]
-    with_rows = [table for table in tables if len(table)]
-    return pd.concat(with_rows or tables, ignore_index=True)
+    return stacked(tables)
 
 
 def _whole_range(values: list[float]) -> list[tuple[float, float]]:
@@ -59,7 +63,7 @@ def _whole_range(values: list[float]) -> list[tuple[float, float]]:
     return [(values[0], values[-1])]
 
 
-def _changes(scores: ScoreArray, steps: Steps) -> pd.DataFrame:
+def _changes(scores: ScoreArray, steps: Steps, *, log_scale: bool = False) -> pd.DataFrame:
     """A row for each data set, method, metric, factor and step, in that order."""
     parts = []
     numbered_cells = scores.cells.reset_index(names="position")
@@ -75,11 +79,12 @@ def _changes(scores: ScoreArray, steps: Steps) -> pd.DataFrame:
                 before = scores.values[:, pairs["position_before"]]
                 after = scores.values[:, pairs["position_after"]]
                 step = {"dataset": dataset, "factor": factor, "from": start, "to": end}
-                parts.append(_mean_change(scores, before, after).assign(**step))
+                change = _mean_change(scores, before, after, np.log2(end / start), log_scale)
+                parts.append(change.assign(**step))
     if not parts:
         return pd.DataFrame(columns=_COLUMNS, dtype=float)
 
-    table = with_interval(pd.concat(parts).dropna(subset="change"), "change")
+    table = pd.concat(parts).dropna(subset="change")
     doublings = np.log2(table["to"] / table["from"])
     positive_before = table["before"].where(table["before"] > 0)
     for name, source in _PER_DOUBLING.items():
@@ -92,7 +97,9 @@ def _changes(scores: ScoreArray, steps: Steps) -> pd.DataFrame:
     return table[_COLUMNS]
 
 
-def _mean_change(scores: ScoreArray, before: Floats, after: Floats) -> pd.DataFrame:
+def _mean_change(
+    scores: ScoreArray, before: Floats, after: Floats, doublings: float, log_scale: bool
+) -> pd.DataFrame:
     """The change for each method and metric, from arrays of repeats × cells × methods × metrics.
 
     A repeat's corners are nested, so only whole repeats are independent. The changes are therefore
@@ -103,14 +110,23 @@ def _mean_change(scores: ScoreArray, before: Floats, after: Floats) -> pd.DataFr
     change_by_repeat = _mean_over_cells(changes, is_used)
     before_by_repeat = _mean_over_cells(before, is_used)
     before_by_repeat = np.where(np.isnan(change_by_repeat), np.nan, before_by_repeat)
+    mean_before = over_repeats(before_by_repeat)["mean"]
 
-    estimates = over_repeats(change_by_repeat)
+    # With no ratings, a method has no gap, so its gap builds up over the doublings.
+    share_of_gap = min(1.0, doublings / _DOUBLINGS_IN_A_GAP)
+    estimates = scores.estimate(change_by_repeat, share_of_gap * scores.gaps.ravel() * mean_before)
+    change = estimates["mean"]
+    half = half_width(estimates["se"], estimates["df"])
+    low, high = change - half, change + half
+    if log_scale:
+        after_by_repeat = before_by_repeat + change_by_repeat
+        factor = ratio_uncertainty(before_by_repeat, after_by_repeat)
+        mean_after = mean_before + change
+        low, high = mean_after / factor - mean_before, mean_after * factor - mean_before
+
     rows = pd.MultiIndex.from_product([scores.methods, scores.metrics], names=["method", "metric"])
     return rows.to_frame(index=False).assign(
-        change=estimates["mean"],
-        se=estimates["se"],
-        df=estimates["df"],
-        before=over_repeats(before_by_repeat)["mean"],
+        change=change, se=estimates["se"], ci_low=low, ci_high=high, before=mean_before
     )
 
 

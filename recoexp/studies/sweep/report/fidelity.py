@@ -1,16 +1,19 @@
 """fidelity.csv, and what a report says about it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recoexp import wording
+from recoexp.arrays import Floats
+from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import DisplayTable
-from recoexp.studies.sweep.records import FIDELITY_HOLDOUTS, FidelityFit
+from recoexp.studies.sweep.records import FidelityFit, FidelityRecord
 
 POOR_FIDELITY = 0.05  # a gap beyond this is poor
 
@@ -19,31 +22,85 @@ _MAES = ["real_mae", "simulated_mae"]
 
 def fidelity_table(fits: list[FidelityFit], manifest: dict[str, Any]) -> pd.DataFrame:
     """A method's row is empty unless it has all the holdouts, on both kinds of ratings."""
-    holdouts = _maes_of_each_holdout(fits)
-    has_both = holdouts[_MAES].notna().all(axis=1).to_numpy()
-    is_counted = np.zeros(len(holdouts), bool)
-    is_counted[has_both] = completeness.counted(
-        holdouts[has_both], ["method"], manifest, FIDELITY_HOLDOUTS
-    )
-    holdouts = completeness.blanked(holdouts, _MAES, is_counted).drop(columns="repeat")
-    table = holdouts.groupby(["dataset", "method"], sort=False, as_index=False).mean()
-    real = table["real_mae"].astype(float)
-    simulated = table["simulated_mae"].astype(float)
-    return table.assign(gap=np.where(real == simulated, 0.0, simulated / real - 1))
+    holdouts = _complete_holdouts(fits, manifest, lambda record: record.scores["mae"])
+    holdouts["excess"] = holdouts["simulated_mae"] - holdouts["real_mae"]
+    methods = holdouts.groupby(["dataset", "method"], sort=False)
+    table = methods[_MAES].mean()
+    real = table["real_mae"]
+    simulated = table["simulated_mae"]
+    se = methods["excess"].sem()
+    table["gap"] = np.where(real == simulated, 0.0, simulated / real - 1)
+    table["se"] = np.where(se == 0, 0.0, se / real)
+    return table.reset_index()
 
 
-def _maes_of_each_holdout(fits: list[FidelityFit]) -> pd.DataFrame:
-    """A row for each data set, method and repeat, with its real and its simulated MAE."""
+def own_size_table(fits: list[FidelityFit], manifest: dict[str, Any]) -> Tables:
+    """Each data set's size, with the MAE of `bias` on its ratings and on evenly spread ones."""
+    fits = [fit for fit in fits if fit.record.own_size_mae is not None]
+    holdouts = _complete_holdouts(fits, manifest, lambda record: record.own_size_mae).dropna()
+    sample_sizes = {fit.at.dataset: fit.record.n_train + fit.record.n_test for fit in fits}
+    rows = []
+    for dataset, of_dataset in holdouts.groupby("dataset", sort=False):
+        facts = manifest["data"][dataset]
+        rows.append(
+            {
+                "dataset": dataset,
+                **Cell.of(facts)._asdict(),
+                "ratings": facts["ratings"],
+                "fidelity_ratings": sample_sizes[dataset],
+                "real_mae": of_dataset["real_mae"].mean(),
+                "even_mae": of_dataset["simulated_mae"].mean(),
+            }
+        )
+    if not rows:
+        return {}
+    return {"own_size": pd.DataFrame(rows)}
+
+
+def _complete_holdouts(
+    fits: list[FidelityFit],
+    manifest: dict[str, Any],
+    mae_of: Callable[[FidelityRecord], float | None],
+) -> pd.DataFrame:
+    """A row for each data set, method and repeat. The MAEs are empty if the method lacks any."""
     rows: dict[tuple[str, str, int], dict[str, Any]] = {}
     for fit in fits:
         key = {"dataset": fit.at.dataset, "method": fit.method, "repeat": fit.at.repeat}
         row = rows.setdefault((fit.at.dataset, fit.method, fit.at.repeat), key)
         if fit.at.ratings in ("real", "complete"):
-            row["real_mae"] = fit.record.scores["mae"]
+            row["real_mae"] = mae_of(fit.record)
         if fit.at.ratings in ("simulated", "complete"):
-            row["simulated_mae"] = fit.record.scores["mae"]
-    table = pd.DataFrame(list(rows.values()), columns=["dataset", "method", "repeat", *_MAES])
-    return table.astype(dict.fromkeys(_MAES, float))
+            row["simulated_mae"] = mae_of(fit.record)
+    holdouts = pd.DataFrame(list(rows.values()), columns=["dataset", "method", "repeat", *_MAES])
+    holdouts = holdouts.astype(dict.fromkeys(_MAES, float))
+
+    has_both = holdouts[_MAES].notna().all(axis=1).to_numpy()
+    is_counted = np.zeros(len(holdouts), bool)
+    is_counted[has_both] = completeness.counted(
+        holdouts[has_both], ["method"], manifest, manifest["fidelity_holdouts"]
+    )
+    return completeness.blanked(holdouts, _MAES, is_counted)
+
+
+def gaps_of(fidelity: pd.DataFrame, methods: list[str], metrics: list[Metric]) -> Floats:
+    """The share by which aEst may put each score off, as methods × metrics.
+
+    `fidelity` has one data set's rows. The gap in MAE stands for that in any metric of ratings, and
+    says nothing of a ranking. A gap that was not measured is 0.
+    """
+    gaps = np.zeros(len(methods))
+    if not fidelity.empty:
+        measured = fidelity.set_index("method")["gap"].reindex(methods).to_numpy(np.float64)
+        gaps = np.where(np.isfinite(measured), measured, 0)
+    multiples = []
+    for metric in metrics:
+        if metric.on == "lists":
+            multiples.append(0)
+        elif metric.formula == "mse":
+            multiples.append(2)  # a square is off by twice its root's share
+        else:
+            multiples.append(1)
+    return np.outer(gaps, multiples)
 
 
 def fidelity_display(fidelity: pd.DataFrame) -> DisplayTable:

@@ -1,16 +1,19 @@
 """A sweep's tables."""
 
+from dataclasses import replace
 from itertools import compress
 
+import numpy as np
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
 from recoexp.reporting.convergence import convergence_table
 from recoexp.reporting.fit_tables import fit_tables
-from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
+from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_from, rows_where, stacked
 from recoexp.reporting.report import StoredFits
 from recoexp.reporting.scores import ScoreReport
+from recoexp.reporting.statistics import on_log_scale, pooled_roots
 from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import winners_table
 from recoexp.studies.sweep.grid import Grid
@@ -21,8 +24,9 @@ from recoexp.studies.sweep.records import (
     read_coordinates,
 )
 from recoexp.studies.sweep.report.effects import effects_table, factors_table
-from recoexp.studies.sweep.report.fidelity import fidelity_table
+from recoexp.studies.sweep.report.fidelity import fidelity_table, gaps_of, own_size_table
 from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, follows_law, laws_table
+from recoexp.studies.sweep.report.support import supported_cells
 from recoexp.studies.sweep.report.tradeoff import tradeoff_table
 
 
@@ -37,7 +41,7 @@ def tables_from_fits(
         if with_floor:
             tables["floor"] = _floor_table(with_floor)
     tables["fidelity"] = fidelity_table(fidelity_fits, report.manifest)
-    return tables
+    return tables | own_size_table(fidelity_fits, report.manifest)
 
 
 def _convergence_table(
@@ -58,8 +62,8 @@ def _convergence_table(
 
 
 def _floor_table(fits: list[CellFit]) -> pd.DataFrame:
-    """The mean noise floor of each cell and metric."""
-    floor_of_split = {fit.at: fit.record.floor for fit in fits}  # all fits on a split share it
+    """The mean noise floor of each cell and metric, which only records of format 1 hold."""
+    floor_of_split = {fit.at: fit.record.floor or {} for fit in fits}  # a split's fits share it
     rows = []
     for at, floor in floor_of_split.items():
         for metric in sorted(floor):
@@ -81,38 +85,65 @@ def failures_table(failed: StoredFits) -> Tables:
 def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
     derived: Tables = {}
     if "fits" in tables:
-        derived |= _error_tables(report, tables["fits"])
+        parts = []
+        for dataset, fits in tables["fits"].groupby("dataset", sort=False):
+            fidelity = rows_from(tables, "fidelity", dataset=dataset)
+            parts.append(_error_tables(report, fits, fidelity))
+        for name in parts[0]:
+            derived[name] = stacked([part[name] for part in parts])
     if "timings" in tables:
         derived |= _time_tables(report, tables | derived)
     # A grid that is too small for any law gives a table with no columns, which is not written.
     return {name: table for name, table in derived.items() if len(table.columns)}
 
 
-def _error_tables(report: ScoreReport, fits: pd.DataFrame) -> Tables:
-    scores, whole_grid_scores = _score_arrays(report, fits, report.metrics)
-    summary = summary_table(scores.means())
+def _error_tables(report: ScoreReport, fits: pd.DataFrame, fidelity: pd.DataFrame) -> Tables:
+    """The tables of one data set. Effects and laws rest on the supported cells alone."""
+    scores, whole_grid = (
+        _on_aest(array, fits, fidelity) for array in _score_arrays(report, fits, report.metrics)
+    )
+    is_supported = supported_cells(scores, fits, report.manifest["data"])
+    whole_grid = replace(whole_grid, values=np.where(is_supported, whole_grid.values, np.nan))
+
+    means = scores.means()
+    summary = summary_table(means).assign(
+        se_given_aest=means["se_given_aest"],
+        supported=np.broadcast_to(is_supported, scores.values.shape[1:]).ravel(),
+    )
     pairs = pairs_table(scores.differences())
     rising = [name for name in report.metrics if Metric.named(name).higher_is_better]
     with_law = [name for name in report.metrics if follows_law(name)]
-    means = whole_grid_scores.means()
+    law_means = whole_grid.means()
     return {
         "summary": summary,
         "pairs": pairs,
         "winners": winners_table(summary, pairs),
-        "effects": effects_table(whole_grid_scores, rising),
-        "factors": factors_table(whole_grid_scores),
-        "laws": laws_table(means[means["metric"].isin(with_law)], ErrorLaw),
+        "effects": effects_table(whole_grid, rising),
+        "factors": factors_table(whole_grid),
+        "laws": laws_table(law_means[law_means["metric"].isin(with_law)], ErrorLaw),
     }
+
+
+def _on_aest(scores: ScoreArray, fits: pd.DataFrame, fidelity: pd.DataFrame) -> ScoreArray:
+    """The scores with their draws and their gaps, and with each RMSE's squares pooled."""
+    metrics = [Metric.named(name) for name in scores.metrics]
+    is_root = np.array([metric.formula == "rmse" for metric in metrics])
+    return replace(
+        scores,
+        values=np.where(is_root, pooled_roots(scores.values), scores.values),
+        draws=int(fits["draw"].max()),
+        gaps=gaps_of(fidelity, scores.methods, metrics),
+    )
 
 
 def _time_tables(report: ScoreReport, tables: Tables) -> Tables:
     timings = tables["timings"]
     timings = timings.assign(seconds=timings["fit_seconds"] + timings["predict_seconds"])
     seconds, whole_grid_seconds = _score_arrays(report, timings, ["seconds"])
-    summary = summary_table(seconds.means())
+    summary = on_log_scale(summary_table(seconds.means()))
     derived = {
         "timings_summary": summary,
-        "timings_effects": effects_table(whole_grid_seconds, rising=["seconds"]),
+        "timings_effects": effects_table(whole_grid_seconds, rising=["seconds"], log_scale=True),
         "timings_laws": laws_table(whole_grid_seconds.means(), TimeLaw),
     }
     errors = []

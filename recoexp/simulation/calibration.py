@@ -1,0 +1,106 @@
+"""Adjusting a draw until its ratings are as hard to predict as the real ones.
+
+Real noise is not normal, and real tastes have more than a few factors. So a draw from the posterior
+is rescaled until, at the real cells, it gives `bias` and `als` their real held-out MAE.
+
+Each draw is matched by its own ratings at those cells, which hold as much chance as the real ones.
+So the draws also come to differ by as much as the real ratings may differ from the truth.
+"""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from recoexp.arrays import Floats
+from recoexp.data.ratings import Ratings
+from recoexp.evaluation.predicting import predict_ratings
+from recoexp.methods.als import ALS
+from recoexp.methods.baselines import Bias
+from recoexp.seeds import generator
+from recoexp.simulation.checking import FOLDS, MOST_RATINGS, fold_split, sample_of
+from recoexp.simulation.draw import Draw
+
+MATCHED_METHODS = {"bias": Bias(), "als": ALS()}
+
+_STEPS = 2
+_PROBE = 0.15  # the change in a scale's logarithm from which the slopes are found
+_TRUST = float(os.environ.get("TRUST", 0.5))
+_LONGEST_STEP = 0.5
+
+
+class Calibration:
+    """The real held-out errors of one data set, to which each of its draws is matched."""
+
+    def __init__(self, real: Ratings, seed: int) -> None:
+        self._levels, counts = np.unique(real.values, return_counts=True)
+        self._shares = np.cumsum(counts)[:-1] / len(real)
+        self._ratings = sample_of(real, MOST_RATINGS, seed)
+        self._seed = seed
+        self._folds = []
+        for fold in range(1, FOLDS + 1):
+            split = fold_split(len(self._ratings), fold, seed)
+            train = self._ratings.take(split.train)
+            _ = train.by_user, train.by_item  # grouped once, for all values at these cells
+            self._folds.append((split, train, self._ratings.take(split.test).pairs))
+        losses = self._held_out_losses(self._ratings.values)
+        self._goal = losses.mean(axis=1)
+        self._se = losses.std(axis=1) / np.sqrt(len(self._ratings))
+
+    def apply(self, draw: Draw) -> Draw:
+        """Scale the draw's effects and its factors, by Newton's method on their logarithms."""
+        if not self._se.all():  # the ratings are too few or too alike to say anything
+            return self._scaled(draw, np.zeros(2))
+        log_scales = np.zeros(2)
+        misses = self._misses(draw, log_scales)
+        probes = [self._misses(draw, probe) for probe in _PROBE * np.eye(2)]
+        slopes = (np.column_stack(probes) - misses[:, None]) / _PROBE
+        for step in range(_STEPS):
+            if step > 0:
+                misses = self._misses(draw, log_scales)
+            curvature = slopes.T @ slopes + np.eye(2) / _TRUST**2
+            gradient = slopes.T @ misses + log_scales / _TRUST**2
+            change = np.linalg.solve(curvature, -gradient)
+            log_scales = log_scales + change.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        if os.environ.get("SHOW"):
+            s = draw.signal
+            print(
+                f"vu {s.user_effects.var():.3f} vi {s.item_effects.var():.3f}",
+                f"vf {np.sum(np.cov(s.users.T) * np.cov(s.items.T)):.3f} vn {np.mean(draw.noise**2):.3f}",
+                np.exp(log_scales).round(2),
+                slopes.round(1).ravel(),
+                self._misses(draw, log_scales).round(2),
+                flush=True,
+            )
+        return self._scaled(draw, log_scales)
+
+    def _misses(self, draw: Draw, log_scales: Floats) -> Floats:
+        """How far the scaled draw's errors are from the real ones, in standard errors."""
+        values = self._scaled(draw, log_scales)(self._ratings.users, self._ratings.items)
+        return (self._held_out_losses(values).mean(axis=1) - self._goal) / self._se
+
+    def _scaled(self, draw: Draw, log_scales: Floats) -> Draw:
+        """With cut points that give each level its real share, at the real cells."""
+        of_effects, of_factors = np.exp(log_scales)
+        signal = replace(
+            draw.signal,
+            user_effects=of_effects * draw.signal.user_effects,
+            item_effects=of_effects * draw.signal.item_effects,
+            users=of_factors * draw.signal.users,
+        )
+        draw = replace(draw, signal=signal)
+        latent = np.sort(draw.latent(self._ratings.users, self._ratings.items))
+        cuts = np.interp(self._shares * len(latent) - 0.5, np.arange(len(latent)), latent)
+        return replace(draw, cuts=cuts)
+
+    def _held_out_losses(self, values: Floats) -> Floats:
+        """Two rows: each rating's absolute error for `bias`, and what `als` adds to that."""
+        losses = np.zeros((len(MATCHED_METHODS), len(values)))
+        for fold, (split, train, test) in enumerate(self._folds):
+            train = train.with_values(values[split.train])
+            for row, method in enumerate(MATCHED_METHODS.values()):
+                predictor = method.fit(train, generator(self._seed, "calibration", fold))
+                predicted = predict_ratings(predictor, test, train.scale)
+                losses[row, split.test] = np.abs(predicted - values[split.test])
+        losses[1] -= losses[0]
+        return losses

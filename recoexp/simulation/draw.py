@@ -1,0 +1,45 @@
+"""One draw of aEst's model, which fills each missing cell with a rating like the real ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from recoexp.arrays import Codes, Floats
+from recoexp.numerics.factors import Factors
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """A filling from an ordered-probit factor model.
+
+    A cell's latent value is its signal + its user's noise · ε. Its rating is the level whose
+    interval between `cuts` holds that value. ε is standard normal, and is fixed by `key`, the user
+    and the item.
+    """
+
+    signal: Factors
+    noise: Floats
+    cuts: Floats
+    levels: Floats
+    key: int
+
+    def __call__(self, users: Codes, items: Codes) -> Floats:
+        return self.level_of(self.latent(users, items))
+
+    def latent(self, users: Codes, items: Codes) -> Floats:
+        shocks = keyed_normal(self.key, users, items)
+        return self.signal.at(users, items) + self.noise[users] * shocks
+
+    def level_of(self, latent: Floats) -> Floats:
+        return self.levels.take(np.searchsorted(self.cuts, latent))
+
+
+def keyed_normal(key: int, users: Codes, items: Codes) -> Floats:
+    """Standard normal values, from SplitMix64's output function at the cell's place."""
+    place = (users.astype(np.uint64) << np.uint64(32)) | items.astype(np.uint64)
+    bits = np.uint64(key) + place * np.uint64(0x9E3779B97F4A7C15)
+    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(multiplier)
+    bits ^= bits >> np.uint64(31)
+    return special.ndtri(((bits >> np.uint64(12)) + 0.5) / 2**52)

@@ -1,0 +1,134 @@
+"""Drawing aEst's model from its posterior: an ordered-probit factor model, by Gibbs sampling.
+
+Each rating stands for a latent value between its level's cut points, which is sampled along with
+the factors (Albert and Chib 1993). A continuous scale is one with many levels.
+"""
+
+import threading
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from recoexp.arrays import Array, Codes, Floats
+from recoexp.data.ratings import Ratings
+from recoexp.methods.gibbs import Chain, Variances
+from recoexp.numerics.kernels import helper, kernel
+from recoexp.simulation.draw import Draw
+from recoexp.simulation.stored import in_double_precision
+
+# The share of the variance beside the effects' that the factors hold when a chain starts. Where the
+# ratings cannot tell what it should be, chains stay near their starts, and so the draws disagree.
+_FACTOR_SHARES = (0.15, 0.001, 0.5, 0.05, 0.3)
+_SETTLING_SHARE = 0.05  # of the sweeps, in which the variances are held at their starts
+_LEAST_VARIANCE = 0.001
+_MOST_VARIANCE = 0.45
+
+# Φ and its inverse are read from tables. That is quick, and rounds alike on every machine.
+_STEPS = 4096
+_REACH = 8.0
+_PHI = special.ndtr(np.linspace(-_REACH, _REACH, _STEPS + 1)).astype(np.float32)
+_INVERSE_PHI = special.ndtri(np.linspace(0, 1, _STEPS + 1).clip(1e-5, 1 - 1e-5)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedRatings:
+    """The real ratings as levels of a standard normal latent value. All chains share them."""
+
+    ratings: Ratings
+    levels: Floats  # the distinct values, in rising order
+    level: Codes  # of each rating
+    edges: Floats  # the ends of the levels' intervals, from −∞ to ∞
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> Self:
+        levels, counts = np.unique(ratings.values, return_counts=True)
+        level = np.searchsorted(levels, ratings.values).astype(np.int32)
+        edges = special.ndtri(np.append(0, np.cumsum(counts)) / len(ratings))
+        return cls(ratings, levels, level, edges.astype(np.float32).astype(np.float64))
+
+
+def draw_from_posterior(
+    real: OrderedRatings,
+    rank: int,
+    sweeps: int,
+    number: int,
+    rng: np.random.Generator,
+    stop: threading.Event,
+) -> Draw:
+    """The last state of the chain with this `number`, from 1. Setting `stop` cancels it."""
+    ratings = real.ratings
+    latent = np.empty(len(ratings), np.float32)
+
+    def draw_latent(fitted: Floats, noise: Floats) -> Array:
+        rng.random(dtype=np.float32, out=latent)
+        tables = (_PHI, _INVERSE_PHI)
+        _draw_between(real.edges, real.level, fitted, noise, ratings.users, tables, latent)
+        return latent
+
+    first = draw_latent(np.zeros(len(ratings)), np.ones(ratings.shape[0]))
+    factor_share = _FACTOR_SHARES[(number - 1) % len(_FACTOR_SHARES)]
+    chain = Chain(ratings, rank, rng, start=_start(ratings, first, factor_share, rng))
+    for sweep in range(sweeps):
+        if stop.is_set():
+            raise CancelledError
+        chain.sweep(latent, hold_variances=sweep < _SETTLING_SHARE * sweeps)
+        draw_latent(chain.fitted, chain.noise)
+    signal = in_double_precision(chain.factors())
+    return Draw(signal, chain.noise, real.edges[1:-1], real.levels, int(rng.integers(2**63)))
+
+
+def _start(
+    ratings: Ratings, latent: Array, factor_share: float, rng: np.random.Generator
+) -> Variances:
+    """Split the latent values' variance of 1 between the effects, the factors and the noise."""
+    users = _variance_of_effects(ratings.users, latent, rng)
+    items = _variance_of_effects(ratings.items, latent, rng)
+    rest = 1 - users - items
+    return Variances(users, items, factors=factor_share * rest, noise=(1 - factor_share) * rest)
+
+
+def _variance_of_effects(codes: Codes, latent: Array, rng: np.random.Generator) -> float:
+    """The mean product of two values with the same code, moved by chance as far as it may be off."""
+    counts = np.bincount(codes).astype(np.float64)
+    pairs = max((counts * (counts - 1)).sum() / 2, 1)
+    sums = np.bincount(codes, latent)
+    products = (np.square(sums).sum() - np.square(latent).sum(dtype=np.float64)) / 2
+    variance = products / pairs + rng.standard_normal() / np.sqrt(pairs)
+    return float(np.clip(variance, _LEAST_VARIANCE, _MOST_VARIANCE))
+
+
+@kernel
+def _draw_between(
+    edges: Floats,
+    level: Codes,
+    fitted: Floats,
+    noise: Floats,
+    users: Codes,
+    tables: tuple[Array, Array],
+    result: Array,
+) -> None:
+    """Normal draws around `fitted`, truncated to each rating's interval, by inverting Φ.
+
+    `result` holds uniform numbers on entry. Far out in a tail, where the tables are too coarse, a
+    draw lands on the interval's nearer end, close to which it should lie.
+    """
+    phi, inverse_phi = tables
+    for k in range(len(level)):
+        low, high = edges[np.uint32(level[k])], edges[np.uint32(level[k] + 1)]
+        spread = noise[np.uint32(users[k])]
+        per_unit = 0.5 / (_REACH * spread)
+        at_low = _look_up(phi, 0.5 + (low - fitted[k]) * per_unit)
+        at_high = _look_up(phi, 0.5 + (high - fitted[k]) * per_unit)
+        shock = _look_up(inverse_phi, at_low + result[k] * (at_high - at_low))
+        result[k] = min(max(fitted[k] + spread * shock, low), high)
+
+
+@helper
+def _look_up(table: Array, share: float) -> float:
+    """The value at this share of the way through the table, by linear interpolation."""
+    place = min(max(share * _STEPS, 0.0), _STEPS - 1e-6)
+    below = np.uint32(place)
+    return table[below] + (place - below) * (table[below + np.uint32(1)] - table[below])

@@ -1,0 +1,86 @@
+"""Which cells the real ratings can speak for: those in which aEst's draws agree."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from recoexp.arrays import Floats
+from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.frames import CELL_COLUMNS
+from recoexp.reporting.statistics import DrawVariances, half_width
+from recoexp.reporting.summaries import ScoreArray
+from recoexp.simulation.sprinkling import MOST_HIDDEN, MOST_RANKED_USERS
+
+WIDEST = 0.05  # the half-width, as a share of the mean, that the draws alone may give
+
+# A grid has hundreds of means, so a difference between draws must be this unlikely to be luck.
+_CHANCE = 0.001
+# About how much the error varies from one rating, user or item to the next, as a share of its mean.
+_SPREAD_OF_RATINGS = 1.0
+_SPREAD_OF_USERS = 0.3
+_SPREAD_OF_ITEMS = 0.2
+
+_ERRORS = ("mae", "rmse", "mse")
+
+
+def supported_cells(
+    scores: ScoreArray, fits: pd.DataFrame, data: dict[str, dict[str, Any]]
+) -> NDArray[np.bool_]:
+    """Whether each cell of one data set is supported, as cells × 1 × metrics.
+
+    Draws that disagree on one method's error put the whole cell in doubt. `data` is the manifest's.
+    """
+    shape = scores.values.shape[1:]
+    if scores.draws == 1:
+        return np.ones((shape[0], 1, shape[2]), bool)
+    metrics = [Metric.named(name) for name in scores.metrics]
+    is_square = np.array([metric.formula == "mse" for metric in metrics])
+    means = scores.means()["mean"].to_numpy().reshape(shape)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = scores.values / means / np.where(is_square, 2, 1)  # an MSE is judged by its root
+
+    luck = np.broadcast_to(_usual_luck(fits, metrics, data)[:, None, :], shape).ravel()
+    disagree = _draws_disagree(DrawVariances.of(shares, scores.draws), luck)
+    disagree = disagree.reshape(shape).any(axis=1, keepdims=True)
+    is_error = [metric.formula in _ERRORS and metric.on != "train" for metric in metrics]
+    return ~(disagree | disagree[..., is_error].any(axis=-1, keepdims=True))
+
+
+def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.bool_]:
+    """Whether the draws alone give too wide an interval, and differ by more than luck.
+
+    In a small cell, luck can make the draws seem far apart. A few repeats measure it poorly, so the
+    draws are held both against their own repeats and against what is usual for the cell's size.
+    """
+    draws = variances.draws
+    within = np.where(np.isnan(variances.within), usual_luck, variances.within)
+    between = variances.between(within)
+    too_wide = half_width(np.sqrt(between * (1 + 1 / np.maximum(draws, 1))), draws - 1) > WIDEST
+
+    df_among = np.maximum(draws - 1, 1)
+    df_within = np.maximum(draws * (variances.repeats_per_draw - 1), 1)
+    beyond_repeats = variances.within * special.fdtri(df_among, df_within, 1 - _CHANCE)
+    beyond_usual = usual_luck * special.chdtri(df_among, _CHANCE) / df_among
+    return too_wide & (variances.among > np.fmin(beyond_repeats, beyond_usual))
+
+
+def _usual_luck(
+    fits: pd.DataFrame, metrics: list[Metric], data: dict[str, dict[str, Any]]
+) -> Floats:
+    """The variance of a score between one draw's repeats, as a share, as cells × metrics."""
+    cells = fits.drop_duplicates(CELL_COLUMNS)
+    whole = data[cells["dataset"].iloc[0]]
+    n, m = cells["n"], cells["m"]
+    of_corner = _SPREAD_OF_USERS**2 * (1 / n - 1 / whole["n"])
+    of_corner += _SPREAD_OF_ITEMS**2 * (1 / m - 1 / whole["m"])
+    scored = {
+        "test": cells["n_test"],
+        "train": cells["n_train"],
+        "hidden": (n * m - cells["n_train"] - cells["n_test"]).clip(1, MOST_HIDDEN),
+        "lists": n.clip(upper=MOST_RANKED_USERS),
+    }
+    columns = [of_corner + _SPREAD_OF_RATINGS**2 / scored[metric.on] for metric in metrics]
+    return np.column_stack(columns)
