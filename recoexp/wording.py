@@ -36,6 +36,19 @@ def percent(value: float, low: float, high: float) -> str:
     return f"{value:z.1%} (95% interval {low:z.1%} to {high:z.1%})"
 
 
+def change(value: float, low: float, high: float) -> str:
+    """A relative change with its sign, and its interval."""
+    text = f"{value:+z.1%} (95% interval {low:+z.1%} to {high:+z.1%})"
+    return text.replace("+0.0%", "0.0%")
+
+
+def ordinal(place: int) -> str:
+    words = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+    if place <= len(words):
+        return words[place - 1]
+    return f"number {place}"
+
+
 def listed(names: Iterable[str], last: str = "and") -> str:
     """One or more names as a sentence lists them: "a, b and c"."""
     *most, final = names

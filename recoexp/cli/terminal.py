@@ -48,6 +48,7 @@ def show_conclusions(conclusions: "Conclusions") -> None:
         _show_first_rows(headline)
     if conclusions.fidelity:
         _show_first_rows(conclusions.fidelity)
+        console().print(conclusions.fidelity.note, end="\n\n")
     for finding in conclusions.findings:
         console().print(f"- {finding}")
     for caution in conclusions.cautions:

@@ -48,3 +48,11 @@ FACTORS: dict[str, Factor] = {
 
 def other_factors(factor: str) -> list[str]:
     return [name for name in FACTORS if name != factor]
+
+
+def measures_of_size(values: Any) -> dict[str, Any]:
+    """The factors, and the two products on which errors mostly depend, of a cell or of a table."""
+    measures = {factor: values[factor] for factor in FACTORS}
+    measures["ratings per user (m · density)"] = values["m"] * values["density"]
+    measures["ratings per item (n · density)"] = values["n"] * values["density"]
+    return measures

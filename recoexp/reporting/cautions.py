@@ -46,7 +46,7 @@ def score_cautions(
     if "fits" in tables:
         yield from _mostly_cold(rows_where(tables["fits"], dataset=dataset), dataset)
     yield from _worse_than_the_mean(report, tables, dataset, leading_metric)
-    if "rmse" in report.metrics and "fits" in tables:
+    if "rmse" in report.metrics and "fits" in tables and not report.POOLS_SQUARES:
         fewest = rows_where(tables["fits"], dataset=dataset)["n_test"].min()
         if fewest < _FEWEST_FOR_RMSE:
             yield (
@@ -162,5 +162,5 @@ def _worse_than_the_mean(
             where = f" in {len(lost)} of {len(rows)} cells, most at {worst_cell}"
         yield (
             f"On {dataset}, {method} does worse than always predicting the mean{where}: "
-            f"its {metric.title} is worse by {margin(tables, worst)}."
+            f"its {metric.title} is worse by {margin(worst)}."
         )

@@ -15,7 +15,7 @@ CELL_COLUMNS = ["dataset", *FACTORS]  # the columns with which most tables begin
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
     *("dataset", "method", "other", "metric", "params", "stratum", "level", "error"),
-    *("factor", "standing", "fidelity", "reason"),
+    *("factor", "standing", "next_method", "fidelity", "reason"),
     *("feature", "features", "representation", "id", "covariate"),
 )
 

@@ -31,6 +31,7 @@ class Conclusions:
     headlines: list[DisplayTable] = field(default_factory=list)
     fidelity: DisplayTable | None = None
     more: list[DisplayTable] = field(default_factory=list)  # shown only on the page
+    limits: list[str] = field(default_factory=list)  # of the study's design; only on the page
 
 
 class Report(ABC):

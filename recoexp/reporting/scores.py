@@ -20,6 +20,7 @@ class ScoreReport(Report):
     """The report of a study with `methods` and `metrics`."""
 
     HAS_GRID: ClassVar[bool]  # whether a data set has many cells, with effects and laws over them
+    POOLS_SQUARES: ClassVar[bool]  # whether a mean RMSE is the root of the splits' mean square
 
     def __init__(self, manifest: dict[str, Any]) -> None:
         super().__init__(manifest)

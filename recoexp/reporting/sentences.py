@@ -6,26 +6,14 @@ import pandas as pd
 
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
-from recoexp.reporting.statistics import half_width
+from recoexp.reporting.frames import Tables, rows_where
 from recoexp.reporting.winners import best_first
 
 
-def margin(tables: Tables, pair: pd.Series) -> str:
+def margin(pair: pd.Series) -> str:
     """The size of the difference in one row of the pairs, with its interval."""
-    in_cell = rows_where(tables["summary"], **pair[[*CELL_COLUMNS, "metric"]])
-    of_pair = in_cell[in_cell["method"].isin([pair["method"], pair["other"]])]
-    repeats = of_pair["repeats"].min()
-    df = repeats - 1
-    if repeats == 1 and "fits" in tables:
-        # A single split's standard error comes from the losses of the ratings that were scored.
-        fits = rows_where(tables["fits"], dataset=pair["dataset"])
-        if Metric.named(pair["metric"]).on == "train":
-            df = fits["n_train"].min() - 1
-        else:
-            df = fits["n_test"].min() - 1
     size = abs(pair["difference"])
-    half = half_width(pair["se"], df)
+    half = pair["ci_high"] - pair["difference"]
     return wording.estimate(size, size - half, size + half, 2)
 
 
@@ -49,9 +37,15 @@ def best_in_cell(
         return f"{text}. One repeat gives no interval, so this may be chance."
     if "winners" not in tables:
         return f"{text}."
-    tied = rows_where(tables["winners"], **cell, metric=metric.name, standing="tied")["method"]
+    may_be_best = rows_where(tables["winners"], **cell, metric=metric.name)
+    tied = rows_where(may_be_best, standing="tied")["method"]
     if not tied.empty:
-        return f"{text}, but cannot be told from {wording.listed(tied, 'or')}."
-    if len(rows) < len(methods):
-        return f"{text}, and beats every other method that has this result."
-    return f"{text}, and beats every other method."
+        text += f", but cannot be told from {wording.listed(tied, 'or')}."
+    elif len(rows) < len(methods):
+        text += ", and beats every other method that has this result."
+    else:
+        text += ", and beats every other method."
+    for row in may_be_best.dropna(subset="lead_low").itertuples():
+        lead = wording.percent(row.lead, row.lead_low, row.lead_high)
+        text += f" Its lead over {row.next_method} is {lead}."
+    return text

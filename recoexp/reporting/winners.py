@@ -1,11 +1,13 @@
-"""Which method beats which, as far as the adjusted, paired tests can tell."""
+"""Which methods may be the best in a cell, and by how much the best one leads."""
 
 import numpy as np
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL_COLUMNS
-from recoexp.reporting.statistics import ALPHA
+from recoexp.reporting.statistics import ALPHA, paired_p_values
+
+LEAD_COLUMNS = ["next_method", "lead", "lead_low", "lead_high"]
 
 _CELL_AND_METRIC = [*CELL_COLUMNS, "metric"]
 
@@ -13,13 +15,22 @@ _CELL_AND_METRIC = [*CELL_COLUMNS, "metric"]
 def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
     """The rows of pairs.csv both ways round, with a column `beats`.
 
-    It is true where `method` is better than `other`, and the difference is significant.
+    It is true where `method` is better than `other`, by a one-sided test that allows for the other's
+    rivals in that cell. So a cell's truly best method is beaten at most 5% of the time, as in Hsu's
+    (1984) comparisons with the best. A lone rival counts as two, as either of two equals could win.
     """
+    pairs = pairs.assign(p=paired_p_values(pairs["difference"], pairs["se"], pairs["df"]) / 2)
     reversed_pairs = pairs.assign(
-        method=pairs["other"], other=pairs["method"], difference=-pairs["difference"]
+        method=pairs["other"],
+        other=pairs["method"],
+        difference=-pairs["difference"],
+        ci_low=-pairs["ci_high"],
+        ci_high=-pairs["ci_low"],
     )
     both = pd.concat([pairs, reversed_pairs], ignore_index=True)
-    return both.assign(beats=(both["p_adjusted"] < ALPHA) & (_as_loss(both, "difference") < 0))
+    rivals = both.groupby([*_CELL_AND_METRIC, "other"])["difference"].transform("count")
+    is_sure = both["p"] < ALPHA / rivals.clip(lower=2)
+    return both.assign(beats=is_sure & (_as_loss(both, "difference") < 0))
 
 
 def best_first(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
@@ -28,10 +39,10 @@ def best_first(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
 
 
 def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """For each cell and metric, the best method and those that it does not beat.
+    """For each cell and metric, the methods that no other beats, which may thus be the best.
 
-    The best method's standing is `winner` if it beats all the others. If not, it is `best`, and
-    those that it does not beat are `tied`. A cell with only one method has no rows.
+    The standing of the one with the best mean is `winner` if it is alone. If not, it is `best`, and
+    the others are `tied`. A cell with only one method has no rows.
     """
     table = summary.dropna(subset="mean")[[*_CELL_AND_METRIC, "method", "mean"]]
     table = table.reset_index(drop=True)
@@ -41,21 +52,37 @@ def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 
     groups = table.groupby("group")
     has_rivals = groups["mean"].transform("size") > 1
-    table = table.assign(best=groups["method"].transform("first"))[has_rivals]
+    table = table.assign(best=groups["method"].transform("first"), place=groups.cumcount())
 
     tests = ordered_pairs(pairs).rename(columns={"method": "best", "other": "method"})
-    table = table.merge(tests, how="left", on=[*_CELL_AND_METRIC, "method", "best"])
-    table = table[table["beats"].ne(True)]
+    tests["is_beaten"] = tests.groupby([*_CELL_AND_METRIC, "method"])["beats"].transform("any")
+    table = table[has_rivals].merge(tests, how="left", on=[*_CELL_AND_METRIC, "method", "best"])
+    table = table.merge(_leads(table[table["place"] == 1]), how="left", on=["group", "place"])
+    table = table[table["is_beaten"].ne(True)]
 
     is_alone = table.groupby("group")["method"].transform("size") == 1
-    is_best = table["method"] == table["best"]
     table = table.assign(
-        standing=np.select([is_alone, is_best], ["winner", "best"], "tied"),
+        standing=np.select([is_alone, table["place"] == 0], ["winner", "best"], "tied"),
         difference=0 - table["difference"],  # method − best; a plain minus would write 0 as -0
     )
+    against_the_best = ["difference", "se", "p_adjusted"]
     return table[
-        [*_CELL_AND_METRIC, "method", "standing", "mean", "difference", "se", "p_adjusted"]
+        [*_CELL_AND_METRIC, "method", "standing", "mean", *against_the_best, *LEAD_COLUMNS]
     ]
+
+
+def _leads(seconds: pd.DataFrame) -> pd.DataFrame:
+    """The best method's lead in each cell, as a share of the second's mean, from the second's row."""
+    unit = seconds["mean"].abs().replace(0, np.nan)
+    lead = seconds["difference"].abs() / unit
+    half = (seconds["ci_high"] - seconds["difference"]) / unit
+    return seconds[["group"]].assign(
+        place=0,
+        next_method=seconds["method"],
+        lead=lead,
+        lead_low=lead - half,
+        lead_high=lead + half,
+    )
 
 
 def _as_loss(table: pd.DataFrame, column: str) -> pd.Series:

@@ -38,7 +38,7 @@ def check_readable(manifest: Manifest, folder: Path) -> None:
     if manifest.get("format") not in range(1, FORMAT + 1):
         raise ResultsError(
             f"{folder}: these results have format {manifest.get('format')}, and this recoexp reads "
-            f"format {FORMAT}. Upgrade recoexp."
+            f"up to format {FORMAT}. Upgrade recoexp."
         )
     missing = [key for key in ("config", "data", "versions") if key not in manifest]
     if missing:

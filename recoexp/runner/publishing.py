@@ -11,6 +11,7 @@ from recoexp.files import STORE
 from recoexp.reporting.frames import Tables, from_csv, to_csv
 from recoexp.reporting.page import draw_figures_and_page
 from recoexp.reporting.report import Conclusions, Report
+from recoexp.reporting.upgrading import upgraded_manifest, upgraded_tables
 from recoexp.runner import manifest_file
 from recoexp.runner.claims import NO_PLAN, claim
 from recoexp.runner.earlier import keep_unless_replaceable, mark_if_stale, why_stale
@@ -47,7 +48,11 @@ def tabulate(folder: Path, plan: Plan) -> StudyResults:
     stored = plan.status(folder / STORE)
     counts = {"done": len(stored.done), "failed": len(stored.failed), "missing": stored.missing}
     is_partial = len(stored.done) < len(plan.fits)
-    manifest = plan.manifest | {"plan": plan.id, "fits": counts, "partial": is_partial}
+    manifest = upgraded_manifest(plan.manifest) | {
+        "plan": plan.id,
+        "fits": counts,
+        "partial": is_partial,
+    }
     report = _report(manifest)
     tables = report.failures(stored.failed)
     if stored.done:
@@ -113,17 +118,19 @@ def _conclude(manifest: Manifest, csv_files: Files, shortfall: str | None) -> St
     """
     report = _report(manifest)
     tables = _as_tables(csv_files)
-    derived = _as_files(report.derive(tables))
+    derived = _as_files(report.derive(upgraded_tables(manifest, tables)))
     added = {name: content for name, content in derived.items() if name not in csv_files}
     tables |= _as_tables(added)
-    return StudyResults(manifest, csv_files | added, tables, report.conclusions(tables), shortfall)
+    conclusions = report.conclusions(upgraded_tables(manifest, tables))
+    return StudyResults(manifest, csv_files | added, tables, conclusions, shortfall)
 
 
 def _draw(results: StudyResults) -> Files:
     """The figures, the page, and the mark of partial results."""
     shortfall = manifest_file.shortfall(results.manifest)
     report = _report(results.manifest)
-    files = draw_figures_and_page(report, results.tables, results.conclusions, shortfall)
+    tables = upgraded_tables(results.manifest, results.tables)
+    files = draw_figures_and_page(report, tables, results.conclusions, shortfall)
     if shortfall:
         files[PARTIAL_FILE] = f"{shortfall}\n".encode()
     return files
@@ -175,7 +182,7 @@ def _fixed_names(manifest: Manifest) -> list[str]:
 
 
 def _report(manifest: Manifest) -> Report:
-    return kind_named(manifest["config"]["study"]).report_class()(manifest)
+    return kind_named(manifest["config"]["study"]).report_class()(upgraded_manifest(manifest))
 
 
 def _as_files(tables: Tables) -> Files:

@@ -77,7 +77,7 @@ def complete(
 
 def _fit(
     name: str, real: Ratings, completion: Completion, seed: int, draws: list[int], threads: int
-) -> list[Draw] | list[Predictor]:
+) -> Sequence[Draw | Predictor]:
     method = completion.build(len(real))
     train = replace(real)  # a copy, so that its groupings are freed after the fit
     try:

@@ -13,7 +13,8 @@ from recoexp.reporting.frames import CELL_COLUMNS, TEXT_COLUMNS, from_csv
 
 _MOST_SHOWN = 10
 # The columns that say what a row is about. The others say what was found there.
-_COORDINATES = {*CELL_COLUMNS, "repeat", "from", "to", *TEXT_COLUMNS} - {"standing", "error"}
+_COORDINATES = {*CELL_COLUMNS, "repeat", "from", "to", *TEXT_COLUMNS}
+_COORDINATES -= {"standing", "next_method", "error"}
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -13,13 +13,15 @@ _UNIT_COLUMNS = ("dataset", "metric", "covariate")
 _OUT_OF_ONE = (
     *("p", "p_adjusted", "gap", "per_doubling", "per_doubling_low", "per_doubling_high"),
     *("fit_error", "backtest_error", "backtest_max", "backtest_copy_error"),
+    *("lead", "lead_low", "lead_high"),
 )
 # These hold small differences between a metric's values. They carry the rounding of those values,
 # so their size is the metric's.
 _FROM_THE_METRIC = (
     *("se", "difference", "change", "change_low", "change_high", "ci_low", "ci_high"),
-    *("floor", "a_user", "a_item"),
+    *("se_given_aest", "floor", "a_user", "a_item"),
 )
+_LARGE_DF = 1e6
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,11 @@ class Tolerance:
         return self.share * np.maximum(column.abs(), self._sizes(column, table))
 
     def _sizes(self, column: pd.Series, table: pd.DataFrame) -> pd.Series | float:
-        if column.name in _OUT_OF_ONE:
+        is_se_of_gap = column.name == "se" and "gap" in table
+        if column.name in _OUT_OF_ONE or is_se_of_gap:
             return 1.0
+        if column.name == "df":  # it magnifies rounding, and the interval that it gives is compared
+            return _LARGE_DF
         units = [table[name] for name in _UNIT_COLUMNS if name in table]
         if not units:
             return _typical_size(column)

@@ -18,6 +18,7 @@ from recoexp.execution.tasks import Fit, Task
 from recoexp.resources import require_memory
 from recoexp.seeds import generator
 from recoexp.simulation.aest import AEst
+from recoexp.simulation.calibration import MATCHED_METHODS
 from recoexp.simulation.checking import FOLDS
 from recoexp.simulation.completing import complete
 from recoexp.simulation.corners import Corner
@@ -100,7 +101,11 @@ class Sweep(MethodStudy[SweepConfig]):
         return SweepWork(config, aests)
 
     def facts_for_the_report(self) -> dict[str, Any]:
-        return {"fidelity_holdouts": FOLDS}
+        matched = []
+        has_missing_cells = any(dataset.ratings.density < 1 for dataset in self.datasets.values())
+        if has_missing_cells and self.config.completion.noise == "calibrated":
+            matched = list(MATCHED_METHODS)
+        return {"fidelity": {"holdouts": FOLDS, "matched_methods": matched}}
 
     def cell_label(self, where: Where) -> str:
         if isinstance(read_coordinates(where), FidelityCoordinates):

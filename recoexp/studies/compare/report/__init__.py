@@ -17,6 +17,7 @@ class CompareReport(ScoreReport):
         *("summary", "pairs", "strata", "winners", "leaderboard"),
     )
     HAS_GRID = False
+    POOLS_SQUARES = False
 
     def tabulate(self, done: StoredFits) -> Tables:
         return tables_from_fits(self, read_fits(done))

@@ -47,7 +47,7 @@ def _gain_on_baseline(
     largest = better.loc[better["difference"].abs().idxmax()]
     yield (
         f"On {dataset}, {report.baseline} is beaten by {wording.listed(better['method'])}. "
-        f"{largest['method']} improves its {metric.title} by {margin(tables, largest)}."
+        f"{largest['method']} improves its {metric.title} by {margin(largest)}."
     )
 
 

@@ -18,6 +18,7 @@ class SweepReport(ScoreReport):
         *("timings_summary", "timings_effects", "timings_laws", "timings_tradeoff"),
     )
     HAS_GRID = True
+    POOLS_SQUARES = True
 
     def tabulate(self, done: StoredFits) -> Tables:
         cell_fits, fidelity_fits = read_fits(done)

@@ -4,7 +4,6 @@ They are worked out once and applied to each panel, which is far quicker than sh
 """
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from recoexp import wording
 from recoexp.arrays import Floats
 
 TIME_TITLE = "CPU milliseconds to fit and predict"
+LEAST_MILLISECONDS = 1e-3
 
 _MOST_FACTOR_TICKS = 7
 _FEWEST_TIME_TICKS = 4
@@ -30,7 +30,6 @@ class AxisLayout:
     formatter: ticker.Formatter
     scale: str = "linear"  # matplotlib's name for it
     scale_options: dict[str, Any] = field(default_factory=dict)
-    gap: tuple[float, float] | None = None  # the range of values that a broken axis skips
 
     def apply_to_x(self, axes: Axes, *, labelled: bool = True) -> None:
         axes.set_xscale(self.scale, **self.scale_options)
@@ -74,7 +73,7 @@ def evenly_chosen(values: list[float], most: int) -> list[float]:
 
 def milliseconds(seconds: pd.Series) -> pd.Series:
     """The times for a logarithmic axis, on which there is no room for 0 or less."""
-    return (1000 * seconds).clip(lower=1e-3)
+    return (1000 * seconds).clip(lower=LEAST_MILLISECONDS)
 
 
 def time_axis(times: Floats) -> AxisLayout:
@@ -96,42 +95,11 @@ def _log_axis(
     return AxisLayout(limits, ticks, formatter, "log", {"base": np.e})
 
 
-def error_axis(errors: Floats, floor: Floats, most_ticks: int) -> AxisLayout:
-    """An axis for the errors and the noise floor. It is broken if the floor lies far below."""
-    low, high = _padded(errors, 0.04)
-    if len(floor) and low - floor.max() >= 0.3 * (high - low):
-        return _broken_axis(low, high, floor, most_ticks)
-    low, high = _padded(np.append(errors, floor), 0.05)
+def error_axis(errors: Floats, most_ticks: int) -> AxisLayout:
+    low, high = _padded(errors, 0.05)
     ticks, decimals = _round_ticks(low, high, most_ticks)
     formatter = ticker.FuncFormatter(lambda value, _: f"{value:z,.{decimals}f}")
     return AxisLayout((low, high), ticks, formatter)
-
-
-def _broken_axis(low: float, high: float, floor: Floats, most_ticks: int) -> AxisLayout:
-    """The errors from `low` to `high`, then a narrow gap, and below it a band for the floor."""
-    span = high - low
-    band_low = floor.min() - 0.06 * span
-    band_high = floor.max() + 0.06 * span
-    shift = low - band_high - 0.04 * span
-    values = [band_low, band_high, low, high]
-    positions = [band_low + shift, band_high + shift, low, high]
-    to_position = partial(np.interp, xp=values, fp=positions)
-    to_value = partial(np.interp, xp=positions, fp=values)
-
-    # The band has one tick, with more digits than the others if it needs them to lie in the band.
-    ticks, decimals = _round_ticks(low, high, most_ticks)
-    floor_label = f"{floor.mean():.{decimals}f}"
-    if not band_low <= float(floor_label) <= band_high:
-        floor_label = f"{floor.mean():.4g}"
-    labels = [floor_label, *(f"{tick:z,.{decimals}f}" for tick in ticks)]
-    return AxisLayout(
-        limits=(band_low, high),
-        ticks=[float(floor_label), *ticks],
-        formatter=ticker.FixedFormatter(labels),
-        scale="function",
-        scale_options={"functions": (to_position, to_value)},
-        gap=(band_high, low),
-    )
 
 
 def _round_ticks(low: float, high: float, most: int) -> tuple[list[float], int]:

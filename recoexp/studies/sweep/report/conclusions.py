@@ -1,5 +1,7 @@
 """Gathering a sweep's findings, its cautions, and the tables that are shown with them."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from recoexp import wording
@@ -8,46 +10,65 @@ from recoexp.reporting.cautions import fit_cautions, score_cautions
 from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
-from recoexp.studies.sweep.report.fidelity import (
-    absent_fidelity_cautions,
-    fidelity_display,
-    poor_fidelity_cautions,
-)
+from recoexp.studies.sweep.report import fidelity_text, limits
 from recoexp.studies.sweep.report.findings import Findings
 from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.support import supported_only
 
 # The title of each table that only the page shows.
 _PAGE_TABLES = {
     "factors": "The effect of each factor",
     "effects": "The effect of each step",
     "laws": "Scaling laws",
-    "winners": "Who wins where",
+    "winners": "Who may be best where",
     "summary": "Every cell",
 }
 
 
 def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
-    cautions = [*fit_cautions(report, tables), *absent_fidelity_cautions(tables)]
-    fidelity = rows_from(tables, "fidelity")
-    shown_fidelity = None
-    if not fidelity.empty:
-        shown_fidelity = fidelity_display(fidelity)
-        cautions += poor_fidelity_cautions(fidelity, report.config["completion"]["noise"])
-
     findings = []
+    cautions = [
+        *fit_cautions(report, tables),
+        *limits.draw_cautions(report, tables),
+        *fidelity_text.fidelity_cautions(report, tables),
+    ]
     headlines = []
+    supported = supported_only(tables)
     leading_metrics = report.leading_metrics(tables)
     for dataset, metric in leading_metrics.items():
         grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
-        findings += Findings(report, tables, grid, dataset, metric).sentences()
-        cautions += score_cautions(report, tables, dataset, metric)
-        at_centre = rows_where(tables["summary"], dataset=dataset, **grid.centre)
-        if not at_centre.empty:
-            title = f"{dataset}, at {wording.point(**grid.centre)}"
-            headlines.append(headline_table(title, at_centre, metric))
+        summary = rows_where(tables["summary"], dataset=dataset, metric=metric.name)
+        findings += Findings(report, supported, grid, dataset, metric).sentences()
+        findings += limits.support_findings(report, dataset, summary)
+        findings += fidelity_text.own_size_findings(report, tables, dataset)
+        cautions += limits.support_cautions(dataset, metric.title, summary)
+        cautions += score_cautions(report, supported, dataset, metric)
+        headlines += _headline(report, tables, dataset, metric, grid)
 
-    more = _page_tables(tables, leading_metrics)
-    return Conclusions(findings, cautions, headlines, shown_fidelity, more)
+    return Conclusions(
+        findings,
+        cautions,
+        headlines,
+        fidelity=fidelity_text.fidelity_display(report, tables),
+        more=_page_tables(tables, leading_metrics),
+        limits=limits.design_limits(report),
+    )
+
+
+def _headline(
+    report: ScoreReport, tables: Tables, dataset: str, metric: Metric, grid: GridShape
+) -> list[DisplayTable]:
+    """The summary at the centre of the grid, if it has any."""
+    rows = rows_where(tables["summary"], dataset=dataset, **grid.centre)
+    if rows.empty:
+        return []
+    title = f"{dataset}, at {wording.point(**grid.centre)}"
+    if not rows_where(rows, metric=metric.name)["supported"].all():
+        title += " (not supported by the data)"
+    note = (
+        f"Means, ± half of 95% intervals {limits.what_intervals_cover(report.manifest, dataset)}."
+    )
+    return [replace(headline_table(title, rows, metric), note=note)]
 
 
 def _page_tables(tables: Tables, leading_metrics: dict[str, Metric]) -> list[DisplayTable]:

@@ -12,11 +12,10 @@ from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds
 from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.limits import what_intervals_cover
 from recoexp.studies.sweep.report.line_plots import LinePlots
 from recoexp.studies.sweep.report.tradeoff import tradeoff_figure
 from recoexp.studies.sweep.report.winners_map import winners_map
-
-_BARS = "Bars are 95% intervals over the repeats."
 
 
 def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
@@ -33,30 +32,35 @@ def _error_figures(
 ) -> Iterator[PlannedFigure]:
     grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
     title = f"{dataset}: {metric.title}"
+    summary = rows_from(tables, "summary", dataset=dataset, metric=metric.name)
+    bars = f"Bars are 95% intervals {what_intervals_cover(report.manifest, dataset)}."
+    hollow = ""
+    if not summary["supported"].all():
+        hollow = " A hollow marker is in a cell that the data do not support."
     plots = LinePlots(
-        summary=rows_from(tables, "summary", dataset=dataset, metric=metric.name),
-        floor=rows_from(tables, "floor", dataset=dataset, metric=metric.name),
+        summary=summary,
         methods=report.methods,
         grid=grid,
         title=title,
         y_title=marks.axis_title(metric),
     )
-    caption = f"{title} against each factor. {_BARS}"
+    caption = f"{title} against each factor. {bars}{hollow}"
     yield PlannedFigure(f"overview_{file_name(dataset)}", caption, plots.overview)
 
     winners = rows_from(tables, "winners", dataset=dataset, metric=metric.name)
     if not winners.empty:
-        map_title = f"{dataset}: who wins where, by {metric.title}"
+        map_title = f"{dataset}: who leads where, by {metric.title}"
         caption = (
-            f"{dataset}: the best method in each cell, and those that paired tests cannot tell "
-            "from it."
+            f"{dataset}: the method with the best mean in each cell, and its lead over the next. "
+            "Where the lead is uncertain, the tile is pale, and shows the other methods that may "
+            f"be best at 95%.{hollow}"
         )
         draw = partial(winners_map, winners, report.methods, grid, map_title)
         yield PlannedFigure(f"winners_{file_name(dataset)}", caption, draw)
 
     if not grid.is_lines:
         for name, factor in FACTORS.items():
-            caption = f"{title} against {factor.title}, across the grid. {_BARS}"
+            caption = f"{title} against {factor.title}, across the grid. {bars}{hollow}"
             yield PlannedFigure(
                 f"by_{name}_{file_name(dataset)}", caption, partial(plots.against, name)
             )
@@ -68,14 +72,14 @@ def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterato
         return
     converted = {column: milliseconds(times[column]) for column in ("mean", "ci_low", "ci_high")}
     plots = LinePlots(
-        summary=times.assign(**converted),
+        summary=times.assign(**converted, supported=True),
         methods=report.methods,
         grid=GridShape.of(report.config["grid"]),
         title=f"{dataset}: run time",
         y_title=TIME_TITLE,
         shows_time=True,
     )
-    caption = f"{dataset}: run time against each factor. {_BARS}"
+    caption = f"{dataset}: run time against each factor. Bars are 95% intervals over the repeats."
     yield PlannedFigure(f"timings_overview_{file_name(dataset)}", caption, plots.overview)
 
 

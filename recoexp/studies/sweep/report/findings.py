@@ -1,7 +1,8 @@
-"""A sweep's findings as sentences. Each claims only what its interval or test supports."""
+"""A sweep's findings as sentences. Each gives a size, and claims only what its interval supports."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -10,16 +11,17 @@ from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.scores import ScoreReport
-from recoexp.reporting.sentences import best_in_cell, margin
+from recoexp.reporting.sentences import best_in_cell
 from recoexp.reporting.winners import ordered_pairs
 from recoexp.studies.sweep.report.grid_shape import GridShape
 
-_MOST_OVERTAKERS = 3
+_MOST_RIVALS = 3
+_NEGLIGIBLE = 0.005  # a change below this share is not called a gain or a loss
 
 
 @dataclass(frozen=True)
 class Findings:
-    """The findings on one data set and metric.
+    """The findings on one data set and metric, from tables that hold only the supported cells.
 
     Each kind of finding is a method that yields the end of a sentence, or nothing if the tables do
     not support one.
@@ -32,65 +34,73 @@ class Findings:
     metric: Metric
 
     def sentences(self) -> list[str]:
+        if self._rows("summary")["mean"].isna().all():
+            return []
         endings = [
             *self._best_method(),
-            *self._win_counts(),
-            *self._gain_from_each_factor(),
+            *self._leaders(),
+            *self._effect_of_each_factor(),
             *self._diminishing_returns(),
-            *self._overtaking_the_baseline(),
+            *self._against_the_baseline(),
         ]
         return [f"On {self.dataset}, {ending}" for ending in endings]
 
     def _best_method(self) -> Iterator[str]:
-        """The best method in the largest cell, or at the centre if that cell has no mean."""
-        for cell in reversed(self.grid.featured_cells):
-            columns = {"dataset": self.dataset, **cell}
-            text = best_in_cell(self.tables, columns, self.metric, self.report.methods)
-            if text:
-                yield f"at {wording.point(**cell)}, {text}"
-                return
+        """The best method in the largest of the featured cells."""
+        cell = self.grid.featured_among(self._rows("summary").dropna(subset="mean"))[-1]
+        columns = {"dataset": self.dataset, **cell}
+        text = best_in_cell(self.tables, columns, self.metric, self.report.methods)
+        yield f"at {wording.point(**cell)}, {text}"
 
-    def _win_counts(self) -> Iterator[str]:
+    def _leaders(self) -> Iterator[str]:
+        """Who leads in how many cells, and how large the leads are."""
         winners = self._rows("winners")
         summary = self._rows("summary")
         if winners.empty or summary["se"].isna().all():  # with one repeat, nothing was tested
             return
-        cell_count = int((winners["standing"] != "tied").sum())
-        if cell_count < 2:
+        leaders = winners[winners["standing"] != "tied"]
+        if len(leaders) < 2:
             return
+
+        text = f"of {len(leaders)} cells, the best mean is that of {_counts(leaders)}."
+        if leaders["lead"].notna().any():
+            largest = leaders.loc[leaders["lead"].idxmax()]
+            size = wording.percent(largest["lead"], largest["lead_low"], largest["lead_high"])
+            text += (
+                f" The lead over the next method is {leaders['lead'].median():.1%} in the median "
+                f"cell, and at most {size}, for {largest['method']} at "
+                f"{wording.point(**largest[list(FACTORS)])}."
+            )
 
         others = "all the others"
         methods_per_cell = summary.dropna(subset="mean").value_counts(list(FACTORS))
         if (methods_per_cell < len(self.report.methods)).any():
             others += " that have this result"
-        wins = rows_where(winners, standing="winner")["method"].value_counts()
-        if wins.empty:
-            yield f"no method beats {others} in any of the {cell_count} cells."
-            return
-        counts = wording.listed(f"{method} in {count}" for method, count in wins.items())
-        text = f"one method beats {others} in {wins.sum()} of {cell_count} cells: {counts}."
-        if cell_count > wins.sum():
-            text += f" The other {cell_count - wins.sum()} are ties."
-        yield text
+        sure = rows_where(leaders, standing="winner")
+        if sure.empty:
+            yield f"{text} No method beats {others} in any of these cells."
+        else:
+            yield f"{text} One method beats {others} in {len(sure)} of them: {_counts(sure)}."
 
-    def _gain_from_each_factor(self) -> Iterator[str]:
+    def _effect_of_each_factor(self) -> Iterator[str]:
         gains = self._gains("factors")
         if gains.empty:
             return
         rows = list(gains.sort_values("gain", ascending=False).itertuples())
         parts = []
+        score = f"{self._best_overall}'s {self.metric.title}"
         for row in rows:
-            gain = wording.percent(row.gain, row.low, row.high)
-            parts.append(f"{gain} for {FACTORS[row.factor].title}")
-        text = (
-            f"a doubling improves {self._best_overall}'s {self.metric.title} "
-            f"by {wording.listed(parts)}."
-        )
+            parts.append(f"doubling {FACTORS[row.factor].title} {_effect(row, score)}")
+            score = "it"
+        text = f"{'; '.join(parts)}."
 
         # A factor is named only if all were measured, and its interval lies above all the others.
         largest, *rest = rows
         varied_count = sum(len(values) > 1 for values in self.grid.values.values())
-        if rest and len(rows) == varied_count and largest.low > max(0, *(row.high for row in rest)):
+        is_clear = largest.gain >= _NEGLIGIBLE and largest.low > max(
+            [0, *(row.high for row in rest)]
+        )
+        if rest and len(rows) == varied_count and is_clear:
             text += f" So it gains most from {FACTORS[largest.factor].title}."
         yield text
 
@@ -102,41 +112,59 @@ class Findings:
         for factor, steps in gains.dropna(subset="diminishing_from").groupby("factor", sort=False):
             start = steps["diminishing_from"].iloc[0]
             step = steps[steps["from"] == start].iloc[0]
-            gain = wording.percent(step["gain"], step["low"], step["high"])
-            parts.append(f"from {wording.point(**{factor: start})}, where it gains {gain}")
+            change = wording.change(
+                step["per_doubling"], step["per_doubling_low"], step["per_doubling_high"]
+            )
+            parts.append(
+                f"from {wording.point(**{factor: start})}, "
+                f"where it changes the {self.metric.title} by {change}"
+            )
         if parts:
-            yield f"a further doubling gains {self._best_overall} under 1% {'; and '.join(parts)}."
+            method = self._best_overall
+            yield f"a further doubling buys {method} under 1% {'; and '.join(parts)}."
 
-    def _overtaking_the_baseline(self) -> Iterator[str]:
-        """The methods that beat the baseline from some density on, and at no lower one."""
+    def _against_the_baseline(self) -> Iterator[str]:
+        """How far the methods that beat the baseline lie from it, as the density rises."""
         baseline = self.report.baseline
         pairs = self._rows("pairs")
         if baseline is None or pairs.empty:
             return
         fixed = self.grid.held_fixed("density")
-        tests = rows_where(ordered_pairs(pairs), **fixed, other=baseline).dropna(
-            subset="p_adjusted"
-        )
-        tests = tests.sort_values("density", kind="stable")
+        rows = ordered_pairs(rows_where(pairs, **fixed))
+        rows = rows_where(rows, other=baseline).dropna(subset="ci_low")
+        of_baseline = rows_where(self._rows("summary"), **fixed, method=baseline)
+        unit = rows["density"].map(of_baseline.set_index("density")["mean"].abs())
+        shares = {name: rows[name] / unit for name in ("difference", "ci_low", "ci_high")}
+        rows = rows.assign(**shares)[unit > 0]
+
+        advantages = rows["difference"].abs().where(rows["beats"], 0)
+        largest_first = advantages[advantages >= _NEGLIGIBLE].sort_values(ascending=False)
         parts = []
-        for method, rows in tests.groupby("method", sort=False):
-            beats = rows["beats"]
-            if beats.is_monotonic_increasing and beats.any() and not beats.all():
-                first = rows[beats].iloc[0]
-                size = margin(self.tables, first)
-                parts.append(f"{method} only from density {first['density']:g}, by {size}")
+        for index, method in rows["method"][largest_first.index].drop_duplicates().items():
+            densities = rows_where(rows, method=method)["density"]
+            shown = rows.loc[list({densities.idxmin(), index, densities.idxmax()})]
+            sizes = []
+            for row in shown.sort_values("density").itertuples():
+                change = wording.change(row.difference, row.ci_low, row.ci_high)
+                sizes.append(f"{change} at density {wording.level(row.density)}")
+            parts.append(f"that of {method} by {wording.listed(sizes)}")
         if parts:
-            shown = "; ".join(parts[:_MOST_OVERTAKERS])
-            yield f"at {wording.point(**fixed)}, the tests show {baseline} beaten by {shown}."
+            yield (
+                f"at {wording.point(**fixed)}, the {self.metric.title} differs from {baseline}'s "
+                f"most for {wording.counted(len(parts[:_MOST_RIVALS]), 'method')}: "
+                f"{'; '.join(parts[:_MOST_RIVALS])}."
+            )
 
     def _rows(self, table: str) -> pd.DataFrame:
         return rows_from(self.tables, table, dataset=self.dataset, metric=self.metric.name)
 
     @property
-    def _best_overall(self) -> str:
+    def _best_overall(self) -> str | None:
         """The method with the best mean over the grid, of those that have one in every cell."""
         means = self._rows("summary").pivot(index=list(FACTORS), columns="method", values="mean")
         overall = means.dropna(how="all").dropna(axis=1).mean()
+        if overall.empty:
+            return None
         if self.metric.higher_is_better:
             return str(overall.idxmax())
         return str(overall.idxmin())
@@ -156,3 +184,21 @@ class Findings:
         if self.metric.higher_is_better:
             return rows.assign(gain=change, low=low, high=high)
         return rows.assign(gain=-change, low=-high, high=-low)
+
+
+def _effect(row: Any, score: str) -> str:
+    """What a doubling does to the `score`, from a row of `Findings._gains`."""
+    if row.gain >= _NEGLIGIBLE and row.low > 0:
+        return f"improves {score} by {wording.percent(row.gain, row.low, row.high)}"
+    if row.gain <= -_NEGLIGIBLE and row.high < 0:
+        return f"worsens {score} by {wording.percent(-row.gain, -row.high, -row.low)}"
+    change = wording.change(row.per_doubling, row.per_doubling_low, row.per_doubling_high)
+    if abs(row.gain) < _NEGLIGIBLE and max(-row.low, row.high) < 2 * _NEGLIGIBLE:
+        return f"hardly changes {score}, by {change}"
+    return f"has no clear effect on {score}, with a change of {change}"
+
+
+def _counts(rows: pd.DataFrame) -> str:
+    """How many rows each method has: "als in 3 and knn in 2"."""
+    counts = rows["method"].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    return wording.listed(f"{method} in {count}" for method, count in counts.items())

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import pandas as pd
+
 from recoexp.evaluation.cells import FACTORS, other_factors
+from recoexp.reporting.frames import rows_where
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,11 @@ class GridShape:
         if self.is_lines or largest == self.centre:
             return [self.centre]
         return [self.centre, largest]
+
+    def featured_among(self, rows: pd.DataFrame) -> list[dict[str, float]]:
+        """The featured cells that these rows are in, or else their cell with the most ratings."""
+        present = [cell for cell in self.featured_cells if len(rows_where(rows, **cell))]
+        if present:
+            return present
+        cells = rows[list(FACTORS)]
+        return [cells.iloc[cells.prod(axis=1).argmax()].to_dict()]

@@ -53,7 +53,7 @@ class ErrorLaw:
         ratings_per_user = values["m"] * values["density"]
         ratings_per_item = values["n"] * values["density"]
         errors = cells["mean"].to_numpy(np.float64)
-        se = np.nan_to_num(cells["se"].to_numpy(np.float64))
+        se = np.nan_to_num(cells["se_given_aest"].to_numpy(np.float64))
         weights = 1 / np.hypot(se, 0.002 * errors.mean())
 
         best = cls(float(errors.mean()), 0, 1, 0, 1, 1)

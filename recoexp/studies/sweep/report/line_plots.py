@@ -1,6 +1,6 @@
 """Error or run time against one factor: the overview, and the grids of small plots."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from recoexp.reporting import marks
 from recoexp.reporting.canvas import wrapped
 from recoexp.reporting.frames import rows_where
 from recoexp.studies.sweep.report.axes import (
+    LEAST_MILLISECONDS,
     AxisLayout,
     error_axis,
     evenly_chosen,
@@ -25,8 +26,7 @@ from recoexp.studies.sweep.report.axes import (
 from recoexp.studies.sweep.report.grid_shape import GridShape
 
 _MOST_PANELS = 5  # across, and down
-_FLOOR_STYLE: dict[str, Any] = {"color": "black", "linewidth": 1, "linestyle": (0, (8, 3))}
-_GAP_MARK: dict[str, Any] = {"marker": [(-1, -0.4), (1, 0.4)], "markersize": 10, "color": "black"}
+_HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "white", "markersize": 6}
 # Margins, in inches. A layout engine would triple the time that a figure takes.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 0.95, 0.35, 0.5, 0.6
 
@@ -45,8 +45,7 @@ class _Inches(NamedTuple):
 class LinePlots:
     """The figures of one data set and metric, with a line for each method in every panel."""
 
-    summary: pd.DataFrame
-    floor: pd.DataFrame = field(default_factory=pd.DataFrame)  # empty if there is no noise floor
+    summary: pd.DataFrame  # with the column `supported`. A point that is not is drawn hollow
     methods: list[str]
     grid: GridShape
     title: str
@@ -99,11 +98,6 @@ class LinePlots:
             axes.yaxis.set_label_coords(0, 0)
 
             self._draw_methods(axes, panel)
-            self._draw_floor(axes, panel)
-            if y_axis.gap:
-                axes.axhspan(*y_axis.gap, color="0.93", linewidth=0)
-                left = x_axis.limits[0]
-                axes.plot([left, left], y_axis.gap, **_GAP_MARK, linestyle="none", clip_on=False)
         return figure, all_axes
 
     def _empty_figure(
@@ -111,8 +105,10 @@ class LinePlots:
     ) -> tuple[Figure, np.ndarray]:
         """A figure with its titles, its legend and empty panels."""
         handles = marks.method_handles(self.methods, self.summary.dropna(subset="mean")["method"])
-        if not self.floor.empty:
-            handles.append(Line2D([], [], label="noise floor", **_FLOOR_STYLE))
+        if not self.summary["supported"].all():
+            handles.append(
+                Line2D([], [], label="not supported", marker="o", color="0.3", **_HOLLOW)
+            )
         width = _LEFT + columns * panel_size.width + _RIGHT
         title = wrapped(title, int(width * 9))
         top = _TOP + 0.22 * len(title.splitlines())
@@ -135,38 +131,33 @@ class LinePlots:
         return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins)
 
     def _y_axis(self, panels: list[list[_Panel]]) -> AxisLayout:
+        values = _values_shown(self.summary, ["mean", "ci_low", "ci_high"], panels)
         if self.shows_time:
-            # The low end of a time's interval can lie below 0, and is left to run off the plot.
-            return time_axis(_values_shown(self.summary, ["mean", "ci_high"], panels))
-        errors = _values_shown(self.summary, ["mean", "ci_low", "ci_high"], panels)
-        floor = _values_shown(self.floor, ["mean"], panels)
-        return error_axis(errors, floor, most_ticks=10 if len(panels) == 1 else 6)
+            # An interval that reaches 0 is left to run off the plot.
+            return time_axis(
+                np.append(
+                    values[values > LEAST_MILLISECONDS], values.max(initial=LEAST_MILLISECONDS)
+                )
+            )
+        return error_axis(values, most_ticks=10 if len(panels) == 1 else 6)
 
     def _draw_methods(self, axes: Axes, panel: _Panel) -> None:
         rows = rows_where(self.summary, **panel.fixed)
         labels = rows["method"].to_numpy()
         points = rows[[panel.factor, "mean", "ci_low", "ci_high"]].to_numpy()
+        supported = rows["supported"].to_numpy(bool)
         for label in self.methods:
             x, mean, low, high = points[labels == label].T
+            is_full = supported[labels == label]
             style = marks.method_style(self.methods, label)
             marks.draw_intervals(axes, x, low, high, style["color"])
-            axes.add_line(Line2D(x, mean, **style, markersize=4.5))
-
-    def _draw_floor(self, axes: Axes, panel: _Panel) -> None:
-        if self.floor.empty:
-            return
-        rows = rows_where(self.floor, **panel.fixed)
-        marker = ""
-        if len(rows) == 1:  # a line of one point would not show
-            marker = "_"
-        x = rows[panel.factor].to_numpy()
-        axes.plot(x, rows["mean"].to_numpy(), **_FLOOR_STYLE, marker=marker, markersize=20)
+            axes.add_line(Line2D(x, mean, **style, markersize=4.5, markevery=list(is_full)))
+            if not is_full.all():
+                axes.add_line(Line2D(x[~is_full], mean[~is_full], **(style | _HOLLOW)))
 
 
 def _values_shown(table: pd.DataFrame, columns: list[str], panels: list[list[_Panel]]) -> Floats:
     """All numbers in these columns that appear in any panel."""
-    if table.empty:
-        return np.zeros(0)
     parts = []
     for row in panels:
         parts += [rows_where(table, **panel.fixed)[columns].to_numpy().ravel() for panel in row]

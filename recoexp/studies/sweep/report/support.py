@@ -9,7 +9,7 @@ from scipy import special
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import CELL_COLUMNS
+from recoexp.reporting.frames import CELL_COLUMNS, Tables
 from recoexp.reporting.statistics import DrawVariances, half_width
 from recoexp.reporting.summaries import ScoreArray
 from recoexp.simulation.sprinkling import MOST_HIDDEN, MOST_RANKED_USERS
@@ -44,9 +44,32 @@ def supported_cells(
 
     luck = np.broadcast_to(_usual_luck(fits, metrics, data)[:, None, :], shape).ravel()
     disagree = _draws_disagree(DrawVariances.of(shares, scores.draws), luck)
-    disagree = disagree.reshape(shape).any(axis=1, keepdims=True)
+    in_doubt = disagree.reshape(shape).any(axis=1, keepdims=True)
     is_error = [metric.formula in _ERRORS and metric.on != "train" for metric in metrics]
-    return ~(disagree | disagree[..., is_error].any(axis=-1, keepdims=True))
+    return ~(in_doubt | np.asarray(in_doubt)[..., is_error].any(axis=-1, keepdims=True))
+
+
+def without_unsupported_winners(winners: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    """Add the column `supported`. Where it is false, a method is at most the `best` of a cell."""
+    winners = winners.assign(supported=_is_supported(winners, summary))
+    is_demoted = (winners["standing"] == "winner") & ~winners["supported"]
+    return winners.assign(standing=winners["standing"].mask(is_demoted, "best"))
+
+
+def supported_only(tables: Tables) -> Tables:
+    """The tables without the scores of unsupported cells. Effects and laws never have any."""
+    if "summary" not in tables:
+        return tables
+    kept = {}
+    for name in tables.keys() & {"summary", "pairs", "winners"}:
+        kept[name] = tables[name][_is_supported(tables[name], tables["summary"])]
+    return tables | kept
+
+
+def _is_supported(rows: pd.DataFrame, summary: pd.DataFrame) -> NDArray[np.bool_]:
+    key = [*CELL_COLUMNS, "metric"]
+    unsupported = summary.loc[summary["supported"].eq(False), key]
+    return ~pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(unsupported))
 
 
 def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.bool_]:

@@ -26,7 +26,11 @@ from recoexp.studies.sweep.records import (
 from recoexp.studies.sweep.report.effects import effects_table, factors_table
 from recoexp.studies.sweep.report.fidelity import fidelity_table, gaps_of, own_size_table
 from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, follows_law, laws_table
-from recoexp.studies.sweep.report.support import supported_cells
+from recoexp.studies.sweep.report.support import (
+    supported_cells,
+    supported_only,
+    without_unsupported_winners,
+)
 from recoexp.studies.sweep.report.tradeoff import tradeoff_table
 
 
@@ -117,7 +121,7 @@ def _error_tables(report: ScoreReport, fits: pd.DataFrame, fidelity: pd.DataFram
     return {
         "summary": summary,
         "pairs": pairs,
-        "winners": winners_table(summary, pairs),
+        "winners": without_unsupported_winners(winners_table(summary, pairs), summary),
         "effects": effects_table(whole_grid, rising),
         "factors": factors_table(whole_grid),
         "laws": laws_table(law_means[law_means["metric"].isin(with_law)], ErrorLaw),
@@ -147,8 +151,9 @@ def _time_tables(report: ScoreReport, tables: Tables) -> Tables:
         "timings_laws": laws_table(whole_grid_seconds.means(), TimeLaw),
     }
     errors = []
+    supported = supported_only(tables)
     for dataset, metric in report.leading_metrics(tables).items():
-        errors.append(rows_where(tables["summary"], dataset=dataset, metric=metric.name))
+        errors.append(rows_where(supported["summary"], dataset=dataset, metric=metric.name))
     if errors and "pairs" in tables:
         derived["timings_tradeoff"] = tradeoff_table(pd.concat(errors), summary, tables["pairs"])
     return derived

@@ -55,12 +55,13 @@ def tradeoff_figure(
     rows: pd.DataFrame, methods: list[str], grid: GridShape, metric: Metric, title: str
 ) -> Figure:
     """A panel for each featured cell, in which the methods that are worth their cost are ringed."""
+    cells = grid.featured_among(rows)
     handles = marks.method_handles(methods, rows["method"], linestyle="none")
     handles.append(Line2D([], [], label="beats all cheaper", **_RING))
     height = 4.4 + marks.legend_shape(handles, _WIDTH).height
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-    panels = figure.subplots(1, len(grid.featured_cells), squeeze=False, sharey=True)[0]
-    for axes, cell in zip(panels, grid.featured_cells, strict=True):
+    panels = figure.subplots(1, len(cells), squeeze=False, sharey=True)[0]
+    for axes, cell in zip(panels, cells, strict=True):
         _draw_cell(axes, rows_where(rows, **cell), methods)
         axes.set(title=wording.point(**cell), xlabel=TIME_TITLE)
     panels[0].set_ylabel(marks.axis_title(metric))

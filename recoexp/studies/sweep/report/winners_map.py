@@ -1,7 +1,7 @@
-"""The map of which method wins in which cell."""
+"""The map of which method leads in which cell, and by how much."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -30,15 +30,20 @@ class _Marker(NamedTuple):
     x: float
     y: float
     area: float
+    is_hollow: bool
 
 
 def winners_map(winners: pd.DataFrame, methods: list[str], grid: GridShape, title: str) -> Figure:
-    """A tile for each cell: shaded with its winner's marker, or white with those of a tie."""
+    """A tile for each cell, with its leader's marker and lead, and the others that may be best."""
     handles = [
         *marks.method_handles(methods, winners["method"], linestyle="none"),
-        Patch(facecolor="0.75", edgecolor="black", label="beats all others"),
-        Patch(facecolor="white", edgecolor="0.7", label="tie, best mean first"),
+        Patch(label="sure lead", **_tile_style("0.2", "winner", is_supported=True)),
+        Patch(label="uncertain lead", **_tile_style("0.2", "best", is_supported=True)),
     ]
+    if not winners["supported"].all():
+        handles.append(
+            Patch(label="not supported", **_tile_style("0.2", "best", is_supported=False))
+        )
     if grid.is_lines:
         panels = [_Panel(grid.held_fixed(factor), factor, None) for factor in FACTORS]
         columns = 1
@@ -81,38 +86,74 @@ def _draw_tiles(
         if panel.y_factor:
             y = grid.values[panel.y_factor].index(best[panel.y_factor])
 
-        has_winner = best["standing"] == "winner"
-        tile = Rectangle((x - 0.47, y - 0.47), 0.94, 0.94, facecolor="white", edgecolor="0.7")
-        if has_winner:
-            colour = marks.method_style(methods, best["method"])["color"]
-            tile.set(facecolor=to_rgba(colour, 0.35), edgecolor="black")
-        axes.add_artist(tile)
-        in_tile = _markers_in_tile(x, y, len(rows), zoom, has_winner=has_winner)
-        for label, marker in zip(rows["method"], in_tile, strict=True):
+        is_supported = bool(best["supported"])
+        colour = marks.method_style(methods, best["method"])["color"]
+        tile_style = _tile_style(colour, best["standing"], is_supported=is_supported)
+        axes.add_artist(Rectangle((x - 0.47, y - 0.47), 0.94, 0.94, **tile_style))
+        if not is_supported:
+            markers.setdefault(best["method"], []).append(_Marker(x, y, (zoom * 11) ** 2, True))
+            continue
+
+        # The leader and its lead fill the tile, or its upper part if others may be best.
+        top = y if len(rows) == 1 else y + 0.17
+        markers.setdefault(best["method"], []).append(
+            _Marker(x - 0.26, top, (zoom * 11) ** 2, False)
+        )
+        if pd.notna(best["lead"]):
+            axes.text(
+                x + 0.42,
+                top,
+                _lead_text(best["lead"]),
+                ha="right",
+                va="center_baseline",
+                size=9 * zoom,
+            )
+        others = rows["method"].iloc[1:]
+        for label, marker in zip(others, _small_markers(x, y, len(others), zoom), strict=True):
             markers.setdefault(label, []).append(marker)
 
     # One call for each method is far quicker than one for each marker.
     for label, its_markers in markers.items():
         style = marks.method_style(methods, label)
-        xs, ys, areas = zip(*its_markers, strict=True)
-        axes.scatter(xs, ys, areas, color=style["color"], marker=style["marker"], zorder=3)
+        xs, ys, areas, hollow = zip(*its_markers, strict=True)
+        faces = ["white" if is_hollow else style["color"] for is_hollow in hollow]
+        axes.scatter(
+            xs,
+            ys,
+            areas,
+            facecolors=faces,
+            edgecolors=style["color"],
+            marker=style["marker"],
+            zorder=3,
+        )
 
 
-def _markers_in_tile(x: int, y: int, count: int, zoom: float, *, has_winner: bool) -> list[_Marker]:
-    """Arrange this many markers in reading order, centred on the tile at (x, y)."""
-    per_row = max(3, math.ceil(math.sqrt(count)))
-    columns = min(per_row, count)
+def _tile_style(colour: str, standing: str, *, is_supported: bool) -> dict[str, Any]:
+    if not is_supported:
+        return {"facecolor": "white", "edgecolor": "0.6", "linestyle": "dotted"}
+    if standing == "winner":
+        return {"facecolor": to_rgba(colour, 0.4), "edgecolor": "black"}
+    return {"facecolor": to_rgba(colour, 0.1), "edgecolor": "0.75"}
+
+
+def _lead_text(lead: float) -> str:
+    if lead < 0.0995:
+        return f"{lead:.1%}"
+    return f"{lead:.0%}"
+
+
+def _small_markers(x: int, y: int, count: int, zoom: float) -> list[_Marker]:
+    """Arrange this many markers in reading order, in the lower part of the tile at (x, y)."""
+    per_row = max(5, math.ceil(math.sqrt(3 * count)))
     rows = math.ceil(count / per_row)
-    size = 24 / per_row
-    if has_winner:
-        size = 15
+    step = 0.85 / per_row
     markers = []
     for position in range(count):
         row, column = divmod(position, per_row)
-        right = column - (columns - 1) / 2
+        right = column - (min(per_row, count) - 1) / 2
         up = (rows - 1) / 2 - row
         markers.append(
-            _Marker(x + 0.8 * right / per_row, y + 0.9 * up / per_row, (zoom * size) ** 2)
+            _Marker(x + step * right, y - 0.24 + step * up, (zoom * 26 / per_row) ** 2, False)
         )
     return markers
 

@@ -1,0 +1,198 @@
+"""Whether a sweep's conclusions hold where the truth is known.
+
+A real matrix with no missing cell is thinned, and the sweep of what is left is held against the
+sweep of the whole. Ratings that are pure noise must give no finding of a gain.
+"""
+
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from measuring import heading, local_copy, row
+
+# isort: split
+import numpy as np
+import pandas as pd
+
+import recoexp
+from recoexp.arrays import Floats
+
+METHODS = ["mean", "bias", "knn", "mf", "als", "soft_impute"]
+DENSITIES = [0.05, 0.15, 0.45]
+SEEDS = [1, 2, 3]
+USERS = 2000
+CORNER_USERS = [400, 1600]
+TRUE_REPEATS = 30  # so that the truth's own luck is small beside the intervals
+
+CELL = ["n", "m", "density"]
+Tables = dict[str, pd.DataFrame]
+
+
+def complete_matrices(folder: Path) -> dict[str, Floats]:
+    spi = pd.read_csv(folder / "spi" / "complete.csv.gz", index_col=0).to_numpy(np.float64)
+    jester = np.loadtxt(folder / "jester" / "complete-users.csv", delimiter=",")[:, 1:]
+    return {"spi": spi, "Jester": jester}
+
+
+def thinned(matrix: Floats, share: float, seed: int, *, skewed: bool = False) -> Floats:
+    """Keep this share of the cells. If `skewed`, users and items have log-normal weights."""
+    rng = np.random.default_rng([seed, round(1000 * share)])
+    waits = rng.standard_exponential(matrix.shape)
+    if skewed:
+        waits /= np.outer(*(rng.lognormal(0, 0.8, size) for size in matrix.shape))
+    return np.where(waits <= np.quantile(waits, share), matrix, np.nan)
+
+
+def frame_of(matrix: Floats) -> pd.DataFrame:
+    users, items = np.nonzero(~np.isnan(matrix))
+    return pd.DataFrame({"user": users, "item": items, "rating": matrix[users, items]})
+
+
+def sweep(matrix: Floats, seed: int, grid: dict[str, Any], **keys: Any) -> recoexp.Results:
+    scale = [float(np.nanmin(matrix)), float(np.nanmax(matrix))]
+    dataset = {"name": "ratings", "frame": frame_of(matrix), "scale": scale}
+    config = {"datasets": [dataset], "grid": grid, "methods": METHODS, "metrics": ["mae_hidden"]}
+    return recoexp.run(config | {"seed": seed} | keys)
+
+
+def beside_truth(found: Tables, truth: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of the summary and of the pairs, each with the column `truth`."""
+    key = [*CELL, "metric", "method"]
+    true_means = truth["summary"][key].assign(truth=truth["summary"]["mean"])
+    errors = found["summary"].merge(true_means, on=key)
+    true_pairs = truth["pairs"][[*key, "other"]].assign(truth=truth["pairs"]["difference"])
+    pairs = found["pairs"].merge(true_pairs, on=[*key, "other"])
+    return errors, pairs.merge(errors[[*key, "mean"]], on=key)
+
+
+def scores(errors: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, float]:
+    """How well the rows of `beside_truth` agree with the truth, as shares."""
+    decided = pairs[(pairs["ci_low"] > 0) | (pairs["ci_high"] < 0)]
+    return {
+        "Gap to the truth": (errors["mean"] / errors["truth"] - 1).abs().mean(),
+        "Errors covered": _coverage(errors),
+        "Half-width": _median_half_width(errors),
+        "Differences covered": _coverage(pairs),
+        "Their half-width": _median_half_width(pairs),
+        "Exclude 0": len(decided) / len(pairs),
+        "Of those, wrong sign": (decided["difference"] * decided["truth"] < 0).mean(),
+        "Supported": errors["supported"].mean(),
+    }
+
+
+def _coverage(rows: pd.DataFrame) -> float:
+    return rows["truth"].between(rows["ci_low"], rows["ci_high"]).mean()
+
+
+def _median_half_width(rows: pd.DataFrame) -> float:
+    return ((rows["ci_high"] - rows["ci_low"]) / 2 / rows["mean"]).median()
+
+
+def named_winners(found: Tables, truth: Tables) -> tuple[int, int]:
+    """How many cells name a winner, and how many of those are not the truly best method."""
+    true_best = truth["summary"].sort_values("mean").drop_duplicates(CELL)
+    winners = found["winners"].query("standing == 'winner'")
+    right = winners.merge(true_best, on=[*CELL, "method"])
+    return len(winners), len(winners) - len(right)
+
+
+def true_sweep(matrix: Floats, grid: dict[str, Any]) -> Tables:
+    return sweep(matrix, 0, grid, holdout={"repeats": TRUE_REPEATS}).tables
+
+
+def thinned_matrices(matrices: dict[str, Floats]) -> None:
+    compared = {}
+    for name, whole in matrices.items():
+        matrix = whole[:USERS]
+        grid = {"n": CORNER_USERS, "m": matrix.shape[1], "density": DENSITIES}
+        truth = true_sweep(matrix, grid)
+        for title, share, skewed in (("10%, even", 0.1, False), ("20%, skewed", 0.2, True)):
+            runs = []
+            for seed in SEEDS:
+                found = sweep(thinned(matrix, share, seed, skewed=skewed), seed, grid).tables
+                runs.append(beside_truth(found, truth))
+            compared[f"{name}, {title}"] = runs
+    compared["All"] = [run for runs in compared.values() for run in runs]
+
+    table = {}
+    for title, runs in compared.items():
+        table[title] = scores(*(pd.concat(rows) for rows in zip(*runs, strict=True)))
+    heading("Thinned matrices, beside the whole", "", *table)
+    for measure, shares in pd.DataFrame(table).iterrows():
+        row(measure, *(f"{share:.1%}" for share in shares))
+
+
+def sparse_matrix(jester: Floats) -> None:
+    heading(
+        "1.5% of Jester", "Seed", "Cells", "Supported", "Name a winner", "A wrong one", "Covered"
+    )
+    grid = {"n": CORNER_USERS, "m": 100, "density": [0.015, *DENSITIES]}
+    truth = true_sweep(jester, grid)
+    for seed in SEEDS:
+        found = sweep(thinned(jester, 0.015, seed), seed, grid).tables
+        errors, _ = beside_truth(found, truth)
+        cells = errors.drop_duplicates(CELL)
+        counts = (len(cells), cells["supported"].sum(), *named_winners(found, truth))
+        row(seed, *counts, f"{_coverage(errors):.0%}")
+
+
+def noise_sets(folder: Path, seed: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Ratings that say nothing of their users and items."""
+    rng = np.random.default_rng(seed)
+    path = folder / "book-crossing" / "BX-Book-Ratings-excerpt.csv"
+    books = pd.read_csv(path, sep=";", names=["user", "item", "rating"], encoding="latin-1")
+    books = books.query("rating > 0")
+    yield "shuffled Book-Crossing", books.assign(rating=rng.permutation(books["rating"]))
+
+    users = np.arange(3000).repeat(2)
+    items = np.concatenate([rng.choice(500, 2, replace=False) for _ in range(3000)])
+    ratings = rng.integers(1, 6, len(users))
+    yield (
+        "two random ratings per user",
+        pd.DataFrame({"user": users, "item": items, "rating": ratings}),
+    )
+
+
+def pure_noise(folder: Path) -> None:
+    heading(
+        "Pure noise",
+        "Ratings",
+        "Seed",
+        "Cells",
+        "Supported",
+        "Largest sure lead over `mean`",
+        "Largest sure gain of a doubling",
+    )
+    grid = {"n": [200, 800], "m": [100, 400], "density": [0.02, 0.2]}
+    findings = []
+    for seed in SEEDS:
+        for name, ratings in noise_sets(folder, seed):
+            config = {"datasets": [{"name": name, "frame": ratings}], "grid": grid, "seed": seed}
+            results = recoexp.run(config | {"methods": METHODS, "metrics": ["mae_hidden"]})
+            means = results.tables["summary"].query("method == 'mean' and supported")
+            leads = results.tables["pairs"].merge(means[[*CELL, "method", "mean"]])
+            lead = (leads["ci_low"] / leads["mean"]).clip(lower=0).max()
+            gains = results.tables["factors"].query("method == 'bias'")
+            gain = (-gains["per_doubling_high"]).clip(lower=0).max()
+            row(name, seed, 8, len(means), f"{lead:.1%}", f"{gain:.1%}")
+            findings += results.findings
+    print("\nTheir findings:\n")
+    for finding in findings:
+        print(f"- {finding}")
+
+
+def main() -> None:
+    folder = local_copy(".")
+    if not folder:
+        sys.exit("Set RECOEXP_TEST_DATA to the folder of published data. See docs/development.md.")
+    logging.disable(logging.WARNING)
+    matrices = complete_matrices(folder)
+    thinned_matrices(matrices)
+    sparse_matrix(matrices["Jester"])
+    pure_noise(folder)
+
+
+if __name__ == "__main__":
+    main()

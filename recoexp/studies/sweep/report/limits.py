@@ -1,0 +1,136 @@
+"""What a sweep's report says about its own reach: the supported cells, and the design's limits."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from recoexp import wording
+from recoexp.evaluation.cells import FACTORS, measures_of_size
+from recoexp.reporting.frames import Tables, rows_from
+from recoexp.reporting.scores import ScoreReport
+from recoexp.studies.sweep.report.support import WIDEST
+
+
+def has_missing_cells(manifest: dict[str, Any], dataset: str) -> bool:
+    """A matrix that has none is its own aEst, about which nothing is uncertain."""
+    return bool(manifest["data"][dataset]["density"] < 1)
+
+
+def draws_used(manifest: dict[str, Any]) -> int:
+    config = manifest["config"]
+    return int(min(config["completion"]["draws"], config["holdout"]["repeats"]))
+
+
+def what_intervals_cover(manifest: dict[str, Any], dataset: str) -> str:
+    """The end of a caption's sentence about the intervals of errors."""
+    if not has_missing_cells(manifest, dataset):
+        return "over the repeats"
+    if draws_used(manifest) == 1:
+        return "over the repeats, conditional on one aEst"
+    return "that include aEst's uncertainty and its measured misfit"
+
+
+def support_findings(report: ScoreReport, dataset: str, summary: pd.DataFrame) -> Iterator[str]:
+    """`summary` has one data set's rows for one metric."""
+    cells = _cells(summary)
+    draws = min(draws_used(report.manifest), summary["repeats"].max())
+    if has_missing_cells(report.manifest, dataset) and draws > 1 and cells["supported"].all():
+        yield (
+            f"On {dataset}, the data can speak for the whole grid: in no cell do the {draws} draws "
+            f"of aEst clearly disagree by over ±{WIDEST:.0%}."
+        )
+
+
+def support_cautions(dataset: str, metric_title: str, summary: pd.DataFrame) -> Iterator[str]:
+    """Say which part of the grid is supported, unless all of it is."""
+    cells = _cells(summary)
+    count = int(cells["supported"].sum())
+    if count == len(cells):
+        return
+    reach = f"for no cell of the grid. In all {len(cells)}"
+    if count:
+        reach = f"for {count} of {len(cells)} cells{_supported_part(cells)}. In the others"
+    yield (
+        f"On {dataset}, the data can speak {reach}, the draws of aEst disagree by over "
+        f"±{WIDEST:.0%}, so the {metric_title} there is not supported. Such cells are drawn hollow, "
+        "and feed no finding or forecast. They need more real ratings for each user and item, or, "
+        "if you set few, more completion.params.sweeps."
+    )
+
+
+def _cells(summary: pd.DataFrame) -> pd.DataFrame:
+    return summary.dropna(subset="mean").drop_duplicates(list(FACTORS))
+
+
+def _supported_part(cells: pd.DataFrame) -> str:
+    """Name the bound on one measure of size below which the most cells lie, all supported."""
+    text = ""
+    most = 0
+    for name, sizes in measures_of_size(cells).items():
+        sizes = sizes.round(9)
+        below = sizes[sizes < sizes[~cells["supported"]].min()]
+        if len(below) > most:
+            most = len(below)
+            text = f"those with {name} up to {wording.level(below.max())}"
+    if most == 0:
+        return ""
+    if most < cells["supported"].sum():
+        return f", among them all {text}"
+    return f", {text}"
+
+
+def draw_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:
+    """Say so if the intervals leave aEst's uncertainty out, or are wider than they need be."""
+    manifest = report.manifest
+    datasets = [name for name in manifest["data"] if has_missing_cells(manifest, name)]
+    if not datasets or rows_from(tables, "summary").empty or tables["summary"]["se"].isna().all():
+        return
+    draws = report.config["completion"]["draws"]
+    repeats = report.config["holdout"]["repeats"]
+    if draws == 1:
+        yield (
+            "With one draw, the intervals are conditional on one aEst. They leave out its "
+            "uncertainty and its misfit, so they are too narrow for real ratings."
+        )
+    elif repeats <= draws:
+        yield (
+            f"With {repeats} repeats for {draws} draws of aEst, the repeats' luck cannot be told "
+            f"from the draws' differences, so the intervals are wide. {2 * draws} repeats narrow them."
+        )
+
+
+def design_limits(report: ScoreReport) -> list[str]:
+    """What a reader must know before quoting the sweep."""
+    config = report.config
+    limits = []
+    if config["sprinkle"] == "uniform":
+        limits.append(
+            "A cell's ratings are spread evenly over its users and items. Real ratings gather on "
+            "active users and popular items, so a real data set of the same size has other errors."
+        )
+    else:
+        limits.append(
+            "A cell's ratings gather on active users and popular items, but not on the items that "
+            "a user likes. So hidden cells show only a part of how much a holdout flatters a method."
+        )
+    if any(has_missing_cells(report.manifest, name) for name in report.manifest["data"]):
+        completion = config["completion"]
+        limits += [
+            f"Where a real rating is missing, aEst has one from a model, {completion['method']}. "
+            "That can favour methods of the same kind, and leaves out whatever the model lacks, "
+            "such as trends in time.",
+            "Fidelity is measured by MAE, at the real cells. People rate what they choose to, so "
+            "their ratings of other items may differ in ways that no check on these data can show. "
+            "Cells that are denser than the real data rest more on the model.",
+        ]
+    if config["order"] == "as_given":
+        limits.append(
+            "Every repeat has the same corner, so the intervals hold for that corner only."
+        )
+    limits += [
+        "Each interval holds on its own at 95%, so among many cells some will miss.",
+        "Methods run with the parameters in the config. Other parameters can change their order.",
+        "Run times are those of these implementations on one thread of one machine.",
+    ]
+    return limits
