@@ -1,29 +1,13 @@
 """Methods that add a user effect and an item effect to a constant."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from recoexp.arrays import Array, Floats
-from recoexp.data.ratings import Pairs, Ratings
-from recoexp.methods.base import Method, NonNegative
-from recoexp.numerics.ridge_effects import ridge_effects
-
-
-@dataclass(frozen=True, eq=False)
-class Effects:
-    """Predicts the mean plus the user's effect plus the item's effect."""
-
-    mean: float
-    users: Floats
-    items: Floats
-
-    def __call__(self, pairs: Pairs) -> Floats:
-        return self.mean + self.users.take(pairs.users) + self.items.take(pairs.items)
-
-    def residuals(self, ratings: Ratings) -> Floats:
-        return ratings.values - self(ratings)
+from recoexp.data.ratings import Ratings
+from recoexp.methods.base import Method
+from recoexp.methods.effects import Effects, EffectsMethod
 
 
 class Mean(Method):
@@ -65,21 +49,17 @@ class Moments(Method):
         return _means(train, users=True, items=True)
 
 
-class Bias(Method):
+class Bias(EffectsMethod):
     """The mean plus regularised user and item effects.
 
     Predicts μ + b_u + c_i. With μ fixed at the training mean, the effects minimise
     Σ (r − μ − b_u − c_i)² + reg_user · Σ b_u² + reg_item · Σ c_i². An unseen user or item has
-    effect 0 (Koren 2010).
+    effect 0 (Koren 2010). A penalty that is `auto` is estimated from the training ratings, as the
+    variance of the noise divided by that of the effects.
     """
 
-    reg_user: NonNegative = 15
-    reg_item: NonNegative = 10
-
     def fit(self, train: Ratings, rng: np.random.Generator | None = None) -> Effects:
-        mean = float(train.values.mean())
-        users, items = ridge_effects(train, train.values - mean, self.reg_user, self.reg_item)
-        return Effects(mean, users, items)
+        return self.fit_effects(train)
 
 
 class Popularity(Method):

@@ -15,7 +15,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.splits import can_split, holdout
 from recoexp.methods.base import Method, NonNegative, Positive, Predictor, Rank, standardised
-from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.factors import Factors, plain_factors, require_room
 from recoexp.numerics.vectors import padded
@@ -26,14 +26,15 @@ _MAP_PENALTY = 10
 _FURTHER_ITERATIONS = 2
 
 
-class ImplicitALS(Method):
+class ImplicitALS(EffectsMethod):
     """The `implicit` library's ALS as a rating predictor.
 
     It is fitted to the residuals of `bias` on standardised ratings: a positive one is a like, a
     negative one a dislike, with confidence alpha · |residual| (Hu, Koren and Volinsky 2008). Its
     score is no rating, so a ridge regression maps a constant, the baseline and the score to the
     residual. That map is learned on a tenth of the training ratings, which join the fit only for
-    two last iterations. An unseen user or item has score 0.
+    two last iterations. An unseen user or item has score 0. `reg_user` and `reg_item` are those
+    of `bias`.
     """
 
     rank: Rank = 16
@@ -56,13 +57,16 @@ class ImplicitALS(Method):
         weights: Array = np.zeros(3)
         if can_split(_HELD_SHARE, len(train)):
             inner_rows, held_rows = holdout(len(train), _HELD_SHARE, rng)
-            inner_baseline, inner_scores = _fit_to_residuals(model, train.take(inner_rows))
+            inner = train.take(inner_rows)
+            inner_baseline = self.fit_effects(inner)
+            inner_scores = _fit_to_residuals(model, inner_baseline, inner)
             held = train.take(held_rows)
             x = _map_inputs(inner_baseline, inner_scores, held)
             y = inner_baseline.residuals(held)
             weights = np.linalg.solve(x.T @ x + _MAP_PENALTY * np.eye(3), x.T @ y)
             model.iterations = _FURTHER_ITERATIONS  # the next fit goes on from these factors
-        baseline, scores = _fit_to_residuals(model, train)
+        baseline = self.fit_effects(train)
+        scores = _fit_to_residuals(model, baseline, train)
 
         def predict(pairs: Pairs) -> Floats:
             correction = (_map_inputs(baseline, scores, pairs) * weights).sum(axis=1)
@@ -71,10 +75,9 @@ class ImplicitALS(Method):
         return predict
 
 
-def _fit_to_residuals(model: AlternatingLeastSquares, train: Ratings) -> tuple[Effects, Factors]:
-    baseline = Bias().fit(train)
+def _fit_to_residuals(model: AlternatingLeastSquares, baseline: Effects, train: Ratings) -> Factors:
     _fit(model, _matrix(train, baseline.residuals(train)))
-    return baseline, _factors(model.user_factors, model.item_factors)
+    return _factors(model.user_factors, model.item_factors)
 
 
 def _map_inputs(baseline: Effects, scores: Factors, pairs: Pairs) -> Floats:

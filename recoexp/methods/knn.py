@@ -8,13 +8,13 @@ import numpy as np
 from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Pairs, Ratings, group
-from recoexp.methods.base import Method, NonNegative, Predictor
-from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.base import NonNegative, Predictor
+from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.vectors import load4, store
 
 
-class KNN(Method):
+class KNN(EffectsMethod):
     """Item- or user-based nearest neighbours on the residuals of `bias`.
 
     Predicts the baseline plus Σ s·e / (Σ s + damping), over the residuals e of the k items that
@@ -22,7 +22,7 @@ class KNN(Method):
     Over the c users who rated both items, s is Σ xy / √(Σ x² · Σ y²), shrunk by
     (c − 1) / (c − 1 + shrinkage). For `pearson`, x and y are residuals; for `cosine`, they are
     ratings. With no such neighbour, as for an unseen user or item, the baseline stands
-    (Koren 2010).
+    (Koren 2010). `reg_user` and `reg_item` are those of `bias`.
     """
 
     by: Literal["item", "user"] = "item"
@@ -32,7 +32,7 @@ class KNN(Method):
     damping: NonNegative = 0.1
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
-        baseline = Bias().fit(train)
+        baseline = self.fit_effects(train)
         residuals = baseline.residuals(train)
         compared = residuals if self.similarity == "pearson" else train.values
         largest = np.abs(compared).max() or 1  # dividing by it keeps squares within float32

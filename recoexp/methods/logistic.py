@@ -9,8 +9,8 @@ from scipy import special
 from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.methods.base import Method, NonNegative, Positive, Rank
-from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.base import NonNegative, Positive, Rank
+from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.numerics.convergence import warn_unconverged
 from recoexp.numerics.factors import Factors, dots, require_room
 from recoexp.numerics.vectors import padded
@@ -18,13 +18,13 @@ from recoexp.numerics.vectors import padded
 _MOST_HALVINGS = 60
 
 
-class LogisticMF(Method):
+class LogisticMF(EffectsMethod):
     """Logistic matrix factorisation, for 0/1 ratings.
 
     Predicts P(like) = σ(u_i · v_j). Gradient ascent maximises the log-likelihood less
     reg / 2 · (|U|² + |V|²). A step that would lower it is not taken, and `eta` is halved. It stops
     after `max_iter` steps, or when one gains less than `tol`. An unseen user or item has no
-    factors, and gets what `bias` predicts.
+    factors, and gets what `bias` predicts with `reg_user` and `reg_item`.
     """
 
     has_factors: ClassVar[bool] = True
@@ -73,7 +73,7 @@ class LogisticMF(Method):
             items=padded(v, np.float64),
             seen_users=seen_users,
             seen_items=seen_items,
-            baseline=Bias().fit(train),
+            baseline=self.fit_effects(train),
         )
 
 

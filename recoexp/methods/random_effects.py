@@ -7,7 +7,7 @@ from scipy.sparse import csgraph
 from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Method, standardised
-from recoexp.methods.baselines import Effects
+from recoexp.methods.effects import Effects
 from recoexp.numerics.convergence import warn_unconverged
 from recoexp.numerics.ridge_effects import ridge_effects
 

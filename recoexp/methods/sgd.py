@@ -7,7 +7,8 @@ import numpy as np
 from recoexp.arrays import Array
 from recoexp.config import Count
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Method, NonNegative, Positive, Rank, standardised
+from recoexp.methods.base import NonNegative, Positive, Rank, standardised
+from recoexp.methods.effects import BiasedFactorisation
 from recoexp.numerics.factors import Factors, dot, random_factors, require_room
 from recoexp.numerics.kernels import kernel
 from recoexp.numerics.vectors import LANES, load, maximum, prefetch, store
@@ -24,12 +25,15 @@ _EFFECT, _EFFECT_LAMBDA, _FACTOR_LAMBDA, _EFFECT_DECAY, _FACTOR_DECAY = range(5)
 _LARGEST_ERROR = 5.0
 
 
-class SGD(Method):
+class SGD(BiasedFactorisation):
     """Biased matrix factorisation by stochastic gradient descent.
 
     Predicts μ + b_u + c_i + p_u · q_i. On standardised ratings it minimises the squared error,
-    plus reg_bias · b_u² + (reg + reg_per_rating · n_u) · |p_u|² for each user with n_u ratings,
-    and the same for items. The step falls evenly from `learning_rate` towards 0 over the epochs.
+    plus reg_user · b_u² + (reg + reg_per_rating · n_u) · |p_u|² for each user with n_u ratings,
+    and the same for items, with reg_item. Where one of these two is `auto`, `reg_bias` stands for
+    it, and where that is `auto` too, it is estimated as in `bias`.
+
+    The step falls evenly from `learning_rate` towards 0 over the epochs.
     So that heavy tails do not throw the factors off, step · error is kept within ±5 times
     `learning_rate`. That caps an error at 5 in the first epoch, and at 5 · epochs in the last.
     `nonnegative` keeps the factors, though not the effects, at or above 0, which is NMF. It also
@@ -42,7 +46,6 @@ class SGD(Method):
     rank: Rank = 16
     reg: NonNegative = 7
     reg_per_rating: NonNegative = 0.04
-    reg_bias: NonNegative = 5
     learning_rate: Positive = 0.12
     epochs: Count = 12
     nonnegative: bool = False
@@ -56,8 +59,10 @@ class SGD(Method):
         users = np.arange(len(order), dtype=np.int32).repeat(counts)
         items, targets = rows.indices, rows.data
         shuffle_windows(users, items, targets, rng.random(len(train)))
-        p, user_state = self._start(counts, rng)
-        q, item_state = self._start(np.bincount(train.items, minlength=train.shape[1]), rng)
+        reg_user, reg_item = self.effect_penalties(train)
+        item_counts = np.bincount(train.items, minlength=train.shape[1])
+        p, user_state = self._start(counts, reg_user, rng)
+        q, item_state = self._start(item_counts, reg_item, rng)
         floor = np.float32(0 if self.nonnegative else -np.inf)
         limit = np.float32(self.learning_rate * _LARGEST_ERROR)
         for epoch in range(self.epochs):
@@ -70,7 +75,9 @@ class SGD(Method):
         p, user_state = p[unshuffle], user_state[unshuffle]
         return Factors(mean, unit, user_state[:, _EFFECT], item_state[:, _EFFECT], p, q)
 
-    def _start(self, counts: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _start(
+        self, counts: Array, reg_effect: float, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
         """The first factors and the first state of the users, or of the items."""
         factors = random_factors(counts, self.rank, 0.1, rng)
         share = 1 / np.maximum(counts, 1)
@@ -79,7 +86,7 @@ class SGD(Method):
             np.abs(factors, out=factors)
             factor_penalty /= 2
         state = np.zeros((len(counts), 5), np.float32)
-        state[:, _EFFECT_LAMBDA] = self.reg_bias * share
+        state[:, _EFFECT_LAMBDA] = reg_effect * share
         state[:, _FACTOR_LAMBDA] = factor_penalty
         return factors, state
 

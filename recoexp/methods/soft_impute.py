@@ -7,8 +7,8 @@ import numpy as np
 from recoexp.arrays import Array
 from recoexp.config import Count
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Method, NonNegative, Positive, Rank
-from recoexp.methods.baselines import Bias, Effects
+from recoexp.methods.base import NonNegative, Positive, Rank
+from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.numerics.convergence import warn_unconverged
 from recoexp.numerics.factors import Factors, dot, plain_factors, require_room
 from recoexp.numerics.grouped import GroupedValues, grouped_values
@@ -19,7 +19,7 @@ _SHARE_OF_NOISE = 0.9
 _SINGLE_PRECISION_TOL = 1e-6
 
 
-class SoftImpute(Method):
+class SoftImpute(EffectsMethod):
     """Nuclear-norm completion, in its fast ALS form.
 
     Finds the Z of at most `rank` that minimises ½ Σ (r − Z_ui)² + reg · ‖Z‖∗ (Mazumder, Hastie and
@@ -27,7 +27,8 @@ class SoftImpute(Method):
     `bias`, which is added back. `reg` is λ, in the ratings' units. By default it is 0.9 times
     s · √d · (√n + √m), the largest singular value of noise with the residuals' spread s at
     density d. It stops when Z changes by less than `tol` in relative squared norm. Z is 0 for an
-    unseen user or item, so without `centre` these get what `bias` predicts.
+    unseen user or item, so without `centre` these get what `bias` predicts. `reg_user` and
+    `reg_item` are those of `bias`.
     """
 
     has_factors: ClassVar[bool] = True
@@ -43,7 +44,7 @@ class SoftImpute(Method):
         m = int(np.count_nonzero(train.by_item.counts))
         rank = min(self.rank, n, m)
         require_room(train, 3 * rank, "soft_impute")
-        baseline = Bias().fit(train)
+        baseline = self.fit_effects(train)
         residuals = baseline.residuals(train)
         noise = residuals.std() * np.sqrt(len(train) / (n * m)) * (np.sqrt(n) + np.sqrt(m))
         reg = self.reg or _SHARE_OF_NOISE * noise
