@@ -6,7 +6,7 @@ the factors (Albert and Chib 1993). A continuous scale is one with many levels.
 
 import threading
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,9 @@ from scipy import special
 from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.methods.gibbs import Chain, Variances
+from recoexp.numerics.factors import Factors
 from recoexp.numerics.kernels import helper, kernel
+from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
 from recoexp.simulation.stored import in_double_precision
 
@@ -76,8 +78,22 @@ def draw_from_posterior(
             raise CancelledError
         chain.sweep(latent, hold_variances=sweep < _SETTLING_SHARE * sweeps)
         draw_latent(chain.fitted, chain.noise)
-    signal = in_double_precision(chain.factors())
+    signal = _centred(in_double_precision(chain.factors()))
     return Draw(signal, chain.noise, real.edges[1:-1], real.levels, int(rng.integers(2**63)))
+
+
+def _centred(signal: Factors) -> Factors:
+    """The same signal, with the factors' means moved into the effects, where they belong."""
+    mean_user = signal.users.mean(axis=0)
+    mean_item = signal.items.mean(axis=0)
+    users = signal.users - mean_user
+    return replace(
+        signal,
+        user_effects=signal.user_effects + (users * mean_item).sum(axis=1),
+        item_effects=signal.item_effects + (signal.items * mean_user).sum(axis=1),
+        users=padded(users, np.float64),
+        items=padded(signal.items - mean_item, np.float64),
+    )
 
 
 def _start(
