@@ -40,7 +40,7 @@ def forecast(folder: Path, point: Cell) -> pd.DataFrame:
     manifest = manifest_file.require(folder)
     _check_it_has_laws(folder, manifest)
     tables = _read_tables(folder, manifest)
-    rows = []
+    rows: list[dict[str, Any]] = []
     unsupported = []
     for law in _laws_with_good_fidelity(folder, manifest, tables).to_dict("records"):
         key = {name: law[name] for name in ("dataset", "method", "metric")}

@@ -91,13 +91,16 @@ def unfinished(tasks: Iterable[Task], done: Iterable[str]) -> list[Task]:
     """Return the tasks without the fits whose keys are in `done`, in the order to run them.
 
     Within a turn the costliest tasks come first, so that the workers finish at about the same time.
+    A task's fits run in the order of their keys, which is a random one. A fit is a little slower
+    when it comes first, so the config's order would show in the run times.
     """
     taken = set(done)
     left = []
     for task in tasks:
         rest = task.without(taken)
         if rest.fits:
-            left.append(rest)
+            in_key_order = sorted(rest.fits, key=lambda fit: fit.key)
+            left.append(replace(rest, fits=tuple(in_key_order)))
             # The same data under two names give the same keys, and are fitted once.
             taken.update(fit.key for fit in rest.fits)
     return sorted(left, key=lambda task: (task.turn, -task.cost))

@@ -58,7 +58,7 @@ class DrawVariances(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, draws: int) -> "DrawVariances":
-        """The first axis of `values` is the repeat. NaNs are left out, and the rest is flattened."""
+        """`values` are as for `over_repeats`."""
         values = values.reshape(len(values), -1)
         known = ~np.isnan(values)
         counts = np.array([known[draw::draws].sum(axis=0) for draw in range(draws)])
@@ -137,7 +137,7 @@ def with_joint_interval(table: pd.DataFrame, family: list[str]) -> pd.DataFrame:
 
 
 def on_log_scale(summary: pd.DataFrame) -> pd.DataFrame:
-    """Make the intervals around positive means symmetric in their logarithm, by the delta method."""
+    """Make the intervals of positive means symmetric in the logarithm, by the delta method."""
     mean = summary["mean"]
     ends = {}
     for name in ("ci_low", "ci_high", "joint_low", "joint_high"):

@@ -15,9 +15,10 @@ _CELL_AND_METRIC = [*CELL_COLUMNS, "metric"]
 def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
     """The rows of pairs.csv both ways round, with a column `beats`.
 
-    It is true where `method` is better than `other`, by a one-sided test that allows for the other's
-    rivals in that cell. So a cell's truly best method is beaten at most 5% of the time, as in Hsu's
-    (1984) comparisons with the best. A lone rival counts as two, as either of two equals could win.
+    It is true where `method` is better than `other`, by a one-sided test that allows for the number
+    of rivals in that cell. So a cell's truly best method is beaten at most 5% of the time, as in
+    Hsu's (1984) comparisons with the best. One rival counts as two, as either of two equals could
+    win by luck.
     """
     pairs = pairs.assign(p=paired_p_values(pairs["difference"], pairs["se"], pairs["df"]) / 2)
     reversed_pairs = pairs.assign(
@@ -72,7 +73,7 @@ def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _leads(seconds: pd.DataFrame) -> pd.DataFrame:
-    """The best method's lead in each cell, as a share of the second's mean, from the second's row."""
+    """From each cell's second method: the best one's lead, as a share of the second's mean."""
     unit = seconds["mean"].abs().replace(0, np.nan)
     lead = seconds["difference"].abs() / unit
     half = (seconds["ci_high"] - seconds["difference"]) / unit

@@ -101,7 +101,7 @@ def _fit(
 def _fit_draws(
     real: Ratings, method: BayesMF, seed: int, draws: list[int], threads: int
 ) -> list[Draw]:
-    """Run a chain for each draw. Threads share the ratings, and the kernels release Python's lock."""
+    """Run a chain for each draw. Threads share the ratings, and kernels release Python's lock."""
     require_room(real, 2 * method.rank, "aEst")
     ordered = OrderedRatings.of(real)
     calibration = Calibration(real, seed)

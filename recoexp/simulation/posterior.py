@@ -107,7 +107,7 @@ def _start(
 
 
 def _variance_of_effects(codes: Codes, latent: Array, rng: np.random.Generator) -> float:
-    """The mean product of two values with the same code, moved by chance as far as it may be off."""
+    """The mean product of two values with one code, moved by chance as far as it may be off."""
     counts = np.bincount(codes).astype(np.float64)
     pairs = max((counts * (counts - 1)).sum() / 2, 1)
     sums = np.bincount(codes, latent)

@@ -1,10 +1,9 @@
 import json
 
-import pandas as pd
 import pytest
 
 from recoexp.reporting.frames import to_csv
-from tests.reporting.planted import GRID, reported
+from tests.reporting.planted import GRID, planted_fidelity, planted_fits, reported
 
 
 def law(n, m, density):
@@ -12,19 +11,17 @@ def law(n, m, density):
     return 0.7 + 0.5 / (m * density + 3) ** 0.7 + 0.4 / (n * density + 6) ** 0.6
 
 
-def write_results(folder, grid=GRID, gaps=(0.01,)):
-    """One method for each of the gaps in fidelity."""
-    methods = ["als", "knn"][: len(gaps)]
-    fidelity = pd.DataFrame({"dataset": "planted", "method": methods, "real_mae": 0.7, "gap": gaps})
-    fidelity["simulated_mae"] = 0.7 * (1 + fidelity["gap"])
-    _, tables = reported(
-        dict.fromkeys(methods, law), grid=grid, noise=0.003, tables={"fidelity": fidelity}
-    )
+def write_results(folder, grid=GRID, gaps=(0.01,), draws=1, spread=lambda fits: 0):
+    """One method for each of the gaps in fidelity. `spread` is how far apart the draws lie."""
+    methods = dict.fromkeys(["als", "knn"][: len(gaps)], law)
+    fits = planted_fits(methods, grid=grid, noise=0.003, draws=draws)
+    fits["mae"] *= 1 + spread(fits) * (fits["draw"] - 3)
+    given = {"fits": fits, "fidelity": planted_fidelity(**dict(zip(methods, gaps, strict=True)))}
+    report, tables = reported(methods, grid=grid, tables=given, draws=draws)
     for name, table in tables.items():
         (folder / f"{name}.csv").write_bytes(to_csv(table))
-    config = {"study": "sweep", "completion": {"noise": "calibrated"}}
-    manifest = {"tool": "recoexp", "format": 1, "config": config, "partial": False}
-    manifest |= {"data": {}, "versions": {}, "files": {f"{name}.csv": "" for name in tables}}
+    manifest = report.manifest | {"tool": "recoexp", "partial": False, "versions": {}}
+    manifest["files"] = {f"{name}.csv": "" for name in tables}
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return tables
 
@@ -86,3 +83,27 @@ def test_partial_results_without_a_law_do_not_blame_the_grid(tmp_path, recoexp):
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"partial": True, "files": {}}))
     assert "partial, and have no law" in recoexp("forecast", ".", *POINT, status=2).stderr
+
+
+def test_a_range_takes_in_the_draws_and_the_misfit_and_one_draw_is_called_conditional(
+    tmp_path, recoexp
+):
+    def half_width(**planted):
+        write_results(tmp_path, **planted)
+        done = recoexp("forecast", ".", *POINT, "--json")
+        assert ("conditional on one aEst" in done.stderr) == (planted["draws"] == 1)
+        [row] = json.loads(done.stdout)
+        return row["high"] / row["mean"] - 1
+
+    alone = half_width(draws=1, gaps=(0.02,))
+    assert half_width(draws=5, gaps=(0.02,)) > alone + 0.03
+    assert half_width(draws=5, gaps=(0,), spread=lambda fits: 0.005) > alone + 0.015
+
+
+def test_unsupported_cells_feed_no_law_and_get_no_forecast(tmp_path, recoexp):
+    tables = write_results(tmp_path, draws=5, spread=lambda fits: 0.05 * (fits["density"] > 0.1))
+    assert list(tables["laws"]["cells"]) == [32]
+    assert json.loads(recoexp("forecast", ".", *POINT, "--json").stdout)
+    for density in (0.18, 0.35):
+        done = recoexp("forecast", ".", "--n", 300, "--m", 150, "--density", density, status=2)
+        assert "that the data do not support" in done.stderr

@@ -20,13 +20,57 @@ def test_every_kind_of_study_is_kept_in_the_current_format():
     assert {path.name for path in STORED if path.parent.name == str(FORMAT)} == set(KINDS)
 
 
-@pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
+# What derives from the fits follows today's rules. These are where they differ from a format's own.
+FOLLOW_NEWER_RULES = {
+    "1-sweep": {
+        "winners.csv": None,
+        "timings_tradeoff.csv": ["worth_cost"],
+        "timings_summary.csv": ["ci_low", "ci_high", "joint_low", "joint_high"],
+        "timings_effects.csv": [
+            *("ci_low", "ci_high", "per_doubling_low", "per_doubling_high", "diminishing_from")
+        ],
+    },
+}
+
+
+def name_of(stored):
+    return f"{stored.parent.name}-{stored.name}"
+
+
+@pytest.mark.parametrize("stored", STORED, ids=name_of)
 def test_stored_records_give_their_tables_whole_without_data(stored, tmp_path, recoexp):
     shutil.copytree(stored / ".recoexp", tmp_path / "old" / ".recoexp")
     recoexp("report", "old")
     for path in stored.glob("*.csv"):
         then, now = pd.read_csv(path), pd.read_csv(tmp_path / "old" / path.name)
-        pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-8)
+        assert set(then) <= set(now)
+        changed = FOLLOW_NEWER_RULES.get(name_of(stored), {}).get(path.name, [])
+        if changed is not None:
+            then = then.drop(columns=changed)
+            pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-8)
+    assert list((tmp_path / "old" / "figures").iterdir())
+
+
+def test_a_sweep_of_format_1_opens_as_one_of_a_single_draw(tmp_path, recoexp):
+    shutil.copytree(HERE / "1" / "sweep", tmp_path / "old")
+    assert "conditional on one aEst" in recoexp("report", "old").stdout
+    summary = pd.read_csv(tmp_path / "old" / "summary.csv")
+    assert summary["supported"].all() and summary["se"].equals(summary["se_given_aest"])
+    assert set(pd.read_csv(tmp_path / "old" / "fits.csv")["draw"]) == {1}
+    assert pd.read_csv(tmp_path / "old" / "fidelity.csv")["se"].gt(0).all()
+    assert (tmp_path / "old" / "floor.csv").exists()
+    page = (tmp_path / "old" / "report.html").read_text("utf-8")
+    assert "calibrated on" not in page
+    recoexp("report", "old")
+    assert (tmp_path / "old" / "report.html").read_text("utf-8") == page
+
+
+@pytest.mark.parametrize("stored", STORED, ids=name_of)
+def test_a_folder_of_tables_alone_keeps_them_and_is_drawn(stored, tmp_path, recoexp):
+    shutil.copytree(stored, tmp_path / "old", ignore=shutil.ignore_patterns(".recoexp"))
+    recoexp("report", "old")
+    for path in stored.glob("*.csv"):
+        assert (tmp_path / "old" / path.name).read_bytes() == path.read_bytes()
     assert list((tmp_path / "old" / "figures").iterdir())
 
 

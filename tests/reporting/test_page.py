@@ -82,7 +82,7 @@ def test_a_browser_loads_every_image_and_shows_a_script_as_text(run, tmp_path):
 def test_figures_are_the_same_bytes_from_the_csvs_alone_under_any_settings(run, tmp_path, recoexp):
     source, copy = run[0] / "results/study", tmp_path / "copy"
     copy.mkdir()
-    for name in ("manifest.json", "fits.csv", "timings.csv", "fidelity.csv", "floor.csv"):
+    for name in ("manifest.json", "fits.csv", "timings.csv", "fidelity.csv", "own_size.csv"):
         shutil.copy(source / name, copy)
     settings = "font.size: 30\nlines.linewidth: 9\nsavefig.dpi: 20\nsavefig.bbox: tight\n"
     settings += "backend: TkAgg\ntext.usetex: True\naxes.formatter.use_locale: True\n"
@@ -94,3 +94,9 @@ def test_figures_are_the_same_bytes_from_the_csvs_alone_under_any_settings(run, 
     )
     assert figures(copy) == figures(source)
     assert (copy / "summary.csv").read_bytes() == (source / "summary.csv").read_bytes()
+
+
+def test_the_page_states_the_designs_limits_and_that_two_gaps_are_matched(run):
+    page = (run[0] / "results/study/report.html").read_text("utf-8")
+    assert "Limits of this design" in page and "spread evenly" in page
+    assert "calibrated on bias and als" in page and "calibrated on bias and als" in run[1].stdout

@@ -51,19 +51,39 @@ def test_one_repeat_gives_no_interval_and_no_winner():
     assert "may be chance" in report.conclusions(tables).findings[0]
 
 
-@pytest.mark.parametrize("methods", [["a", "b"], ["a", "b", "c", "d"]])
-def test_methods_that_differ_only_by_noise_are_seldom_named_winners(methods):
-    one = planted_fits(dict.fromkeys(methods, lambda *_: 1), grid=SMALL)
+def many_cells(errors, noise):
+    """The winners of 6,000 independent cells."""
+    one = planted_fits(errors, grid=SMALL, noise=0)
     fits = pd.concat([one] * 1000, ignore_index=True)
     fits["dataset"] = fits.index // len(one)
-    fits["mae"] = np.random.default_rng(0).normal(1, 0.01, len(fits))
-    scores = ScoreArray.of(fits, methods, ["mae"])
-    summary = summary_table(scores.means())
-    winners = winners_table(summary, pairs_table(scores.differences()))
-    named = winners.query("standing == 'winner'")["dataset"].nunique()
-    print(f"{named} of 1000")
-    assert winners["dataset"].nunique() == 1000
-    assert named <= 73
+    fits["mae"] += np.random.default_rng(0).normal(0, noise, len(fits))
+    scores = ScoreArray.of(fits, list(errors), ["mae"])
+    return winners_table(summary_table(scores.means()), pairs_table(scores.differences()))
+
+
+@pytest.mark.parametrize("methods", ["ab", "abc", "abcdef"])
+def test_equal_methods_are_named_winners_or_ruled_out_in_at_most_5_percent_of_cells(methods):
+    winners = many_cells(dict.fromkeys(methods, lambda *_: 1), noise=0.01)
+    most = stats.binom.ppf(0.99, 6000, 0.05)
+    assert (winners["standing"] != "tied").sum() == 6000
+    assert (winners["standing"] == "winner").sum() <= most
+    assert 6000 - (winners["method"] == "a").sum() <= most
+
+
+def test_a_clearly_worse_method_is_ruled_out_however_many_cells_there_are():
+    errors = {"a": lambda *_: 1, "b": lambda *_: 1, "worse": lambda *_: 1.05}
+    assert "worse" not in set(many_cells(errors, noise=0.01)["method"])
+
+
+def test_the_lead_is_the_paired_interval_as_a_share_of_the_next_methods_mean():
+    _, tables = reported({"a": lambda *_: 2.1, "b": lambda *_: 2, "c": lambda *_: 3}, grid=SMALL)
+    assert len(tables["winners"]) == 6
+    for row in tables["winners"].itertuples():
+        best, second = (samples(tables["fits"], row, method) for method in "ba")
+        interval = np.array(stats.ttest_rel(second, best).confidence_interval()) / second.mean()
+        assert (row.method, row.standing, row.next_method) == ("b", "winner", "a")
+        assert row.lead == pytest.approx(0.1 / 2.1, abs=0.001)
+        assert (row.lead_low, row.lead_high) == pytest.approx(interval)
 
 
 def test_users_text_stays_text_in_a_csv_and_comes_back():

@@ -1,21 +1,25 @@
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from recoexp.errors import ResultsError
-from recoexp.simulation.calibrated import keyed_normal
-from recoexp.simulation.completion import Completion, complete
+from recoexp.simulation import completing, posterior
+from recoexp.simulation.completion import Completion
 from recoexp.simulation.corners import Corner
-from tests.planted import all_pairs, dataset_of, planted_matrix, predicted, thinned
+from recoexp.simulation.draw import keyed_normal
+from tests.planted import all_pairs, dataset_of, planted_matrix, predicted, ratings_of, thinned
 
 TRUTH = planted_matrix(120, 70)
 KNOWN = thinned(TRUTH, 0.4)
 DATA = dataset_of(KNOWN)
 PAIRS = all_pairs(DATA.ratings)
 MISSING = np.isnan(KNOWN)
+
+
+def complete(*arguments):
+    return completing.complete(*arguments)[1]
 
 
 def whole(aest):
@@ -35,19 +39,38 @@ def test_real_ratings_stay_and_draws_have_their_steps_and_shares(aest):
         assert (values[MISSING] == star).mean() == pytest.approx((star == TRUTH).mean(), abs=0.02)
 
 
-def test_draws_are_as_noisy_as_the_ratings_that_they_stand_for(aest):
-    _, mean = aest.filling.median_and_mean(PAIRS.users, PAIRS.items)
-    own, real = (np.abs(each - mean.reshape(KNOWN.shape)) for each in (whole(aest), TRUTH))
-    assert own[MISSING].mean() == pytest.approx(real[~MISSING].mean(), rel=0.05)
-    assert np.corrcoef(mean, TRUTH.ravel())[0, 1] > 0.8
+@pytest.mark.parametrize("name", ["bias", "als", "knn"])
+def test_filled_cells_are_as_hard_to_predict_as_the_ratings_that_they_stand_for(aest, name):
+    def error(matrix):
+        train = thinned(np.where(MISSING, matrix, np.nan), 0.6, seed=1)
+        predictions = predicted(name, ratings_of(train)).clip(1, 5)
+        return np.abs(predictions - matrix)[MISSING & np.isnan(train)].mean()
+
+    assert error(whole(aest)) == pytest.approx(error(TRUTH), rel=0.05)
+    assert np.corrcoef(whole(aest)[MISSING], TRUTH[MISSING])[0, 1] > 0.7
 
 
-def test_the_floors_predictions_are_the_median_and_mean_of_a_cells_draws(aest):
-    users, items = PAIRS.users[::97], PAIRS.items[::97]
-    draws = np.array([replace(aest.filling, key=key)(users, items) for key in range(2001)])
-    median, mean = aest.filling.median_and_mean(users, items)
-    np.testing.assert_allclose(draws.mean(axis=0), mean, atol=0.06)
-    assert (np.median(draws, axis=0) == median).mean() > 0.93
+@pytest.mark.parametrize("edges", [(-np.inf, -1), (-0.3, 0.4), (1.5, 2), (2, np.inf)])
+def test_latent_values_follow_the_truncated_normal(edges):
+    count, fitted, noise = 20_000, 0.2, 0.8
+    codes = np.zeros(count, np.int32)
+    drawn = np.random.default_rng(0).random(count, np.float32)
+    tables = (posterior._PHI, posterior._INVERSE_PHI)
+    edges = np.array(edges, float)
+    posterior._draw_between(
+        edges, codes, np.full(count, fitted), np.array([noise]), codes, tables, drawn
+    )
+    expected = stats.truncnorm(*(edges - fitted) / noise, fitted, noise)
+    assert stats.kstest(drawn, expected.cdf).statistic < 0.012
+
+
+def test_each_draw_is_the_same_alone_and_among_others_on_any_number_of_threads(tmp_path):
+    completion = Completion(params={"sweeps": 20})
+    together = completing.complete(DATA, completion, 1, tmp_path, [1, 2, 3], threads=3)
+    alone = completing.complete(DATA, completion, 1, None, [3], threads=1)
+    assert np.array_equal(whole(together[3]), whole(alone[3]))
+    assert (whole(together[1]) != whole(together[2]))[MISSING].mean() > 0.2
+    assert len(list(tmp_path.iterdir())) == 3
 
 
 def test_a_cell_has_one_value_however_it_is_asked_for(aest):

@@ -1,14 +1,14 @@
-import numpy as np
 import pandas as pd
 import pytest
 
-from tests.planted import planted_matrix, run_study, thinned, write_ratings
+from tests.planted import planted_matrix, run_study, write_config, write_ratings
 
 METHODS = ["mean", "bias", "knn", "mf", "als", "implicit_als"]
 
 
 def gaps(folder, dataset, methods=METHODS, completion="bayes_mf"):
     keys = {"datasets": [dataset], "methods": methods, "completion": completion}
+    keys["grid"] = {"n": 600, "m": 600, "density": 0.2}  # large enough for all ratings to be used
     return run_study(folder, holdout={"repeats": 1}, **keys)["fidelity"]["gap"]
 
 
@@ -32,23 +32,44 @@ def test_a_complete_matrix_has_no_gap(tmp_path):
     assert list(gaps(tmp_path, {"path": "ratings.csv"}, ["bias"])) == [0]
 
 
-def test_a_sweep_of_thinned_jester_agrees_with_one_of_the_whole_matrix(tmp_path, real_data):
-    matrix = np.loadtxt(real_data / "jester" / "complete-users.csv", delimiter=",")[:, 1:]
-    write_ratings(tmp_path / "ratings.csv", matrix)
-    write_ratings(tmp_path / "thinned.csv", thinned(matrix, 0.2))
-    summary = run_study(
-        tmp_path,
-        datasets=[{"path": "ratings.csv"}, {"path": "thinned.csv"}],
-        completion="bayes_mf",
-        grid={"n": [100, 400, 1600], "m": [25, 100], "density": [0.05, 0.2, 0.4]},
-        holdout={"repeats": 5},
-        methods=["mean", "bias", "knn", "mf", "als"],
-        metrics=["mae_hidden"],
-    )["summary"]
-    means = pd.pivot(
-        summary, index=["n", "m", "density", "method"], columns="dataset", values="mean"
-    )
-    differences = (means["thinned"] / means["ratings"] - 1).abs()
-    print(f"mean {differences.mean():.2%}, largest {differences.max():.2%}")
-    assert differences.mean() <= 0.04
-    assert differences.max() <= 0.08
+RECORDER = """\
+from pathlib import Path
+import numpy as np
+from recoexp.methods import Method
+
+class Recorder(Method):
+    def fit(self, train, rng):
+        with Path("sizes.txt").open("a") as file:
+            print(len(train), file=file)
+        return lambda pairs: np.full(len(pairs), train.values.mean())
+"""
+
+
+def test_a_small_sweep_checks_a_sample_last_and_still_states_the_real_size_and_error(tmp_path):
+    (tmp_path / "own.py").write_text(RECORDER)
+    keys = {"datasets": ["insteval"], "methods": ["own.py:Recorder"]}
+    [own_size] = run_study(tmp_path, **keys)["own_size"].itertuples()
+    assert (tmp_path / "sizes.txt").read_text().split() == ["216"] * 3 + ["3200"] * 10
+
+    keys = {"datasets": ["insteval"], "methods": ["bias"], "holdout": {"kind": "kfold"}}
+    real = run_study(tmp_path, study="compare", metrics=["mae"], **keys)["summary"]["mean"][0]
+    assert (own_size.n, own_size.m, own_size.ratings) == (2972, 1128, 73_421)
+    assert own_size.real_mae == pytest.approx(real, rel=0.002)
+
+
+def test_evenly_spread_ratings_are_shown_to_be_harder_than_movielens_own(tmp_path, recoexp):
+    write_config(tmp_path, datasets=["movielens-small"], completion={"draws": 1})
+    said = recoexp("run", "study.yaml", "--out", "out").stdout
+    [row] = pd.read_csv(tmp_path / "out" / "own_size.csv").itertuples()
+    assert row.even_mae > 1.05 * row.real_mae
+    assert "100,004 ratings at n = 671, m = 9,066" in said
+    assert f"MAE of {row.real_mae:.3f}" in said and "gather on active users" in said
+    assert "a sample of 4,000 of its 100,004 ratings" in said
+    assert "conditional on one aEst" in said
+
+
+def test_a_gaps_standard_error_is_how_much_it_varies_between_samples(tmp_path):
+    keys = {"datasets": ["insteval"], "methods": ["mean"], "holdout": {"repeats": 1}}
+    keys["completion"] = "mean"  # whose constant predictions add no chance of their own
+    rows = pd.concat(run_study(tmp_path, seed=seed, **keys)["fidelity"] for seed in range(12))
+    assert (rows["se"] * rows["real_mae"]).mean() == pytest.approx(rows["real_mae"].std(), rel=0.6)

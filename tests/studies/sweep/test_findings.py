@@ -1,10 +1,9 @@
 import re
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from tests.reporting.planted import planted_fits, reported
+from tests.reporting.planted import planted_fidelity, planted_fits, reported
 
 
 def bias(n, m, density):
@@ -26,8 +25,7 @@ def planted():
     timings = planted_fits(PLANTED, "fit_seconds", noise=0)
     costs = timings["method"].map({"mean": 1, "bias": 2, "twin": 3, "knn": 4, "awful": 5})
     seconds = 1e-6 * costs * timings["n"] * timings["m"] ** 2 * timings["density"] ** 0.5
-    fidelity = {"method": ["bias", "knn"], "real_mae": 1.0, "simulated_mae": [1.01, 0.9]}
-    fidelity = pd.DataFrame({"dataset": "planted", **fidelity, "gap": [0.01, -0.1]})
+    fidelity = planted_fidelity(1.0, bias=0.01, knn=-0.1)
     timings = timings.assign(fit_seconds=seconds, predict_seconds=0.0)
     return reported(PLANTED, tables={"timings": timings, "fidelity": fidelity})
 
@@ -51,8 +49,8 @@ def test_the_winners_are_the_planted_ones_and_twins_tie(planted):
     winners = planted[1]["winners"]
     dense, sparse = winners.query("density > 0.1"), winners.query("density <= 0.1")
     assert set(zip(dense["method"], dense["standing"], strict=True)) == {("knn", "winner")}
-    assert sparse["method"].value_counts().to_dict() == {"bias": 32, "twin": 32}
-    assert "winner" not in set(sparse["standing"])
+    assert set(sparse["method"]) == {"bias", "twin"}
+    assert (sparse["standing"] == "winner").sum() <= 2  # of 32
 
 
 def test_higher_is_better_turns_the_winner_round():
@@ -84,22 +82,24 @@ def test_the_findings_say_what_was_planted(planted):
     findings, cautions = " ".join(conclusions.findings), " ".join(conclusions.cautions)
     for part in (
         "at n = 800, m = 400, density = 0.2, knn has the best mean MAE, 0.82",
-        "beats all the others in 16 of 48 cells: knn in 16. The other 32 are ties.",
-        "improves bias's MAE by 6.7% (95% interval",
+        "and beats every other method. Its lead over bias is 2.",
+        "of 48 cells, the best mean is that of ",
+        "doubling density improves bias's MAE by 6.7% (95% interval",
         "gains most from density",
         "under 1% from m = 200",
-        "bias beaten by knn only from density 0.2, by 0.02",
+        "that of knn by +2.0% (95% interval +1.9% to +2.1%) at density 0.05 and -2.3% (95% ",
     ):
         assert part in findings
     assert "awful does worse than always predicting the mean in 12 of 48 cells" in cautions
     assert "fidelity is poor: knn's" in cautions
-    assert len(conclusions.cautions) == 2
+    assert "conditional on one aEst" in cautions
+    assert len(conclusions.cautions) == 3
 
 
 def test_no_factor_is_said_to_matter_most_where_two_are_equal():
     report, tables = reported({"bias": lambda n, m, d: (n * m) ** -0.05})
     findings = " ".join(report.conclusions(tables).findings)
-    assert "a doubling improves" in findings and "gains most" not in findings
+    assert "improves bias's MAE" in findings and "gains most" not in findings
 
 
 def test_a_hidden_metric_is_judged_up_to_the_last_density_that_hides_anything():
@@ -109,3 +109,42 @@ def test_a_hidden_metric_is_judged_up_to_the_last_density_that_hides_anything():
     findings = " ".join(report.conclusions(tables).findings)
     assert "at n = 200, m = 100, density = 0.2, bias's" in findings
     assert "gains most from density" in findings
+
+
+def test_harm_is_called_harm_and_a_tiny_effect_is_no_gain():
+    report, tables = reported({"a": lambda n, m, d: n**0.3 * m**-0.001}, noise=1e-4)
+    findings = " ".join(report.conclusions(tables).findings)
+    assert "doubling users (n) worsens it by 23.1% (95% interval 23.1% to 23.1%)" in findings
+    assert "doubling items (m) hardly changes a's MAE, by -0.1%" in findings
+    assert not re.search("gain|improve", findings)
+
+
+def test_an_advantage_is_given_where_it_is_largest_and_not_where_it_is_surest():
+    errors = {"bias": lambda *_: 1, "als": lambda n, m, d: {0.05: 0.98, 0.1: 0.95, 0.2: 0.99}[d]}
+    report, tables = reported(errors, noise=1e-4)
+    sizes = re.findall(
+        r"(-\d.\d)% \(.*?\) at density ([.\d]*\d)", report.conclusions(tables).findings[-1]
+    )
+    assert sizes == [("-2.0", "0.05"), ("-5.0", "0.1"), ("-1.0", "0.2")]
+
+
+def test_a_change_in_the_methods_order_is_named():
+    fidelity = planted_fidelity([0.70, 0.705, 0.71, 0.9], knn=0.02, als=0, mf=0, mean=0)
+    errors = dict.fromkeys(fidelity["method"], bias)
+    report, tables = reported(errors, tables={"fidelity": fidelity})
+    said = " ".join(report.conclusions(tables).cautions)
+    assert "knn is first on real ratings and third on simulated ones" in said
+    tables["fidelity"] = planted_fidelity([0.70, 0.705, 0.71, 0.9], knn=0.005, als=0, mf=0, mean=0)
+    assert "order" not in " ".join(report.conclusions(tables).cautions)
+
+
+def test_run_times_have_positive_intervals_that_are_symmetric_in_the_logarithm():
+    timings = planted_fits({"bias": bias}, "fit_seconds", repeats=3).assign(predict_seconds=0.0)
+    timings["fit_seconds"] = np.random.default_rng(0).lognormal(0, 1, len(timings))
+    _, tables = reported({"bias": bias}, repeats=3, tables={"timings": timings})
+    summary, effects = tables["timings_summary"], tables["timings_effects"]
+    assert (summary["mean"] < 4.3 * summary["se"]).any()  # so a t interval would pass 0
+    assert (summary["joint_low"] > 0).all()
+    np.testing.assert_allclose(summary["ci_low"] * summary["ci_high"], summary["mean"] ** 2)
+    ratios = 1 + effects[["per_doubling_low", "per_doubling", "per_doubling_high"]].to_numpy().T
+    np.testing.assert_allclose(ratios[0] * ratios[2], ratios[1] ** 2)

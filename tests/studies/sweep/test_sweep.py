@@ -29,20 +29,17 @@ def table(swept, name):
 
 def test_the_tables_have_their_documented_columns(swept):
     columns = {
-        "fits": "repeat method n_train n_test n_cold mae accuracy mae_hidden rmse_hidden",
-        "summary": "method metric mean se ci_low ci_high joint_low joint_high repeats",
-        "timings": "repeat method fit_seconds predict_seconds",
-        "pairs": "metric method other difference se p_adjusted",
+        "fits": "repeat draw method n_train n_test n_cold mae accuracy mae_hidden rmse_hidden",
+        "summary": "method metric mean se ci_low ci_high joint_low joint_high repeats "
+        "se_given_aest supported",
+        "timings": "repeat draw method fit_seconds predict_seconds",
+        "pairs": "metric method other difference se p_adjusted ci_low ci_high df",
     }
     for name, rest in columns.items():
         assert list(table(swept, name)) == [*CELL, *rest.split()]
-    assert list(table(swept, "fidelity")) == [
-        "dataset",
-        "method",
-        "real_mae",
-        "simulated_mae",
-        "gap",
-    ]
+    fidelity = "dataset method real_mae simulated_mae gap se"
+    assert " ".join(table(swept, "fidelity")) == fidelity
+    assert not (swept[0] / "results/study/floor.csv").exists()
     assert not (swept[0] / "results/study/failures.csv").exists()
 
 
@@ -79,7 +76,7 @@ def test_a_dry_run_counts_what_more_methods_cells_and_repeats_would_add(swept):
     shown = run_recoexp(
         "run", "more.yaml", "--out", "results/study", "--dry-run", cwd=folder
     ).stdout
-    assert "162 fits: 60 done, 102 to do." in shown
+    assert "174 fits: 68 done, 106 to do." in shown
     assert re.search(r"n = 21, m = 15, density = 0.25 +6 +6", shown)
     assert sorted(folder.rglob("*")) == before
 
@@ -89,7 +86,7 @@ def test_the_manifests_config_runs_the_same_study(swept):
     assert manifest["config"]["methods"][1]["params"] == {"reg_user": 15, "reg_item": 10}
     (swept[0] / "again.yaml").write_text(json.dumps(manifest["config"]))
     shown = run_recoexp("run", "again.yaml", "--out", "results/study", "--dry-run", cwd=swept[0])
-    assert "60 done, 0 to do" in shown.stdout
+    assert "68 done, 0 to do" in shown.stdout
     assert str(swept[0]) not in json.dumps(manifest)
 
 
@@ -219,12 +216,30 @@ def test_covariates_follow_their_users_into_corners(tmp_path):
     assert errors["adjusted"] < 0.2 < 1.5 < errors["mean"]
 
 
-def test_the_noise_floor_lies_below_every_method_and_needs_calibrated_noise(tmp_path):
-    tables = run_study(tmp_path, methods=["als"], metrics=["mae_hidden", "rmse_hidden", "accuracy"])
-    both = tables["floor"].merge(tables["summary"], on=[*CELL, "metric"], suffixes=("_floor", ""))
-    assert list(both["metric"]) == ["mae_hidden", "rmse_hidden"]
-    assert both["mean_floor"].between(0.1, both["mean"]).all()
-    assert "floor" not in run_study(tmp_path, completion="bias")
+def test_repeats_are_dealt_to_the_draws_in_turn_and_more_of_either_reuses_the_fits(tmp_path):
+    def keys(repeats, draws):
+        completion = {"params": {"sweeps": 10}, "draws": draws}
+        return {"holdout": {"repeats": repeats}, "completion": completion}
+
+    fits = run_study(tmp_path, methods=["mean"], **keys(7, 3))["fits"]
+    assert list(fits["draw"]) == [1, 2, 3, 1, 2, 3, 1]
+    assert keys_of(tmp_path, **keys(7, 3)) < keys_of(tmp_path, **keys(9, 3))
+    assert len(keys_of(tmp_path, **keys(7, 3)) & keys_of(tmp_path, **keys(7, 4))) == 3 * 2
+
+
+def test_without_a_posterior_there_is_one_draw_and_more_are_refused(tmp_path, recoexp):
+    tables = run_study(tmp_path, completion="bias")
+    assert set(tables["fits"]["draw"]) == {1}
+    assert list(tables["summary"]["se"]) == list(tables["summary"]["se_given_aest"])
+    write_config(tmp_path, completion={"method": "bias", "draws": 2})
+    assert "no posterior" in recoexp("run", "study.yaml", status=2).stderr
+
+
+def test_rmse_pools_the_squares_of_small_test_sets(tmp_path):
+    tables = run_study(tmp_path, holdout={"repeats": 10, "size": 2}, metrics=["rmse", "mse"])
+    means = tables["summary"].pivot(index="method", columns="metric", values="mean")
+    np.testing.assert_allclose(means["rmse"] ** 2, means["mse"])
+    assert (tables["fits"].groupby("method")["rmse"].mean() < 0.98 * means["rmse"]).all()
 
 
 def test_intervals_cover_the_expected_error_in_95_percent_of_studies(tmp_path):
@@ -245,6 +260,17 @@ def test_intervals_cover_the_expected_error_in_95_percent_of_studies(tmp_path):
     assert 926 <= ((summary["ci_low"] < expected) & (expected < summary["ci_high"])).sum() <= 971
 
 
-def test_repeats_take_turns_so_that_a_slow_spell_falls_on_all_cells(tmp_path):
+def test_repeats_take_turns_so_that_a_slow_spell_falls_on_all_cells_and_fidelity_is_last(tmp_path):
     tasks = unfinished(open_study(write_config(tmp_path, grid=GRID)).tasks(), ())
-    assert [task.fits[0].where["repeat"] for task in tasks] == [1] * 10 + [2] * 10 + [3] * 10
+    places = [task.fits[0].where for task in tasks]
+    assert [where["repeat"] for where in places[:24]] == [1] * 8 + [2] * 8 + [3] * 8
+    assert ["fidelity" in where for where in places] == [False] * 24 + [True] * 10
+
+
+def test_the_order_in_which_methods_are_timed_does_not_follow_the_config(tmp_path):
+    def orders(methods):
+        tasks = open_study(write_config(tmp_path, grid=GRID, methods=methods)).tasks()
+        return [tuple(fit.where["method"] for fit in task.fits) for task in unfinished(tasks, ())]
+
+    assert orders(["mean", "bias"]) == orders(["bias", "mean"])
+    assert len(set(orders(["mean", "bias"]))) == 2

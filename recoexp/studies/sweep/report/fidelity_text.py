@@ -101,7 +101,7 @@ def _absent(report: ScoreReport, tables: Tables) -> Iterator[str]:
         for dataset in tables["summary"]["dataset"].unique():
             has_none = rows_from(tables, "fidelity", dataset=dataset).empty
             if has_none and has_missing_cells(report.manifest, dataset):
-                yield f"On {dataset}, no fidelity is given, so the intervals leave out aEst's misfit."
+                yield f"On {dataset}, no fidelity is given, so the intervals lack aEst's misfit."
 
 
 def poor_fidelity_cautions(fidelity: pd.DataFrame, noise: str) -> Iterator[str]:
@@ -121,7 +121,7 @@ def poor_fidelity_cautions(fidelity: pd.DataFrame, noise: str) -> Iterator[str]:
 
 
 def _changed_order(dataset: str, rows: pd.DataFrame) -> Iterator[str]:
-    """Name the best method on real ratings that aEst puts behind a rival, with its worst such swap."""
+    """Name the best method that aEst puts behind a rival which it beats on real ratings."""
     rows = rows[(rows["real_mae"] > 0) & (rows["simulated_mae"] > 0)].sort_values("real_mae")
     rows = rows.assign(
         real_place=rows["real_mae"].rank(method="min").astype(int),

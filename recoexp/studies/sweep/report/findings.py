@@ -1,4 +1,4 @@
-"""A sweep's findings as sentences. Each gives a size, and claims only what its interval supports."""
+"""A sweep's findings as sentences. Each gives a size, and claims no more than its interval."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -53,9 +53,9 @@ def support_cautions(dataset: str, metric_title: str, summary: pd.DataFrame) -> 
         reach = f"for {count} of {len(cells)} cells{_supported_part(cells)}. In the others"
     yield (
         f"On {dataset}, the data can speak {reach}, the draws of aEst disagree by over "
-        f"±{WIDEST:.0%}, so the {metric_title} there is not supported. Such cells are drawn hollow, "
-        "and feed no finding or forecast. They need more real ratings for each user and item, or, "
-        "if you set few, more completion.params.sweeps."
+        f"±{WIDEST:.0%}, so the {metric_title} there is not supported. Such cells are drawn "
+        "hollow, and feed no finding or forecast. They need more real ratings for each user and "
+        "item, or, if you set few, more completion.params.sweeps."
     )
 
 
@@ -96,7 +96,8 @@ def draw_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:
     elif repeats <= draws:
         yield (
             f"With {repeats} repeats for {draws} draws of aEst, the repeats' luck cannot be told "
-            f"from the draws' differences, so the intervals are wide. {2 * draws} repeats narrow them."
+            f"from the draws' differences, so the intervals are wide. "
+            f"{2 * draws} repeats narrow them."
         )
 
 
@@ -112,7 +113,7 @@ def design_limits(report: ScoreReport) -> list[str]:
     else:
         limits.append(
             "A cell's ratings gather on active users and popular items, but not on the items that "
-            "a user likes. So hidden cells show only a part of how much a holdout flatters a method."
+            "a user likes. So hidden cells show only part of how far a holdout flatters a method."
         )
     if any(has_missing_cells(report.manifest, name) for name in report.manifest["data"]):
         completion = config["completion"]

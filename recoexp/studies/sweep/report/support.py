@@ -44,9 +44,9 @@ def supported_cells(
 
     luck = np.broadcast_to(_usual_luck(fits, metrics, data)[:, None, :], shape).ravel()
     disagree = _draws_disagree(DrawVariances.of(shares, scores.draws), luck)
-    in_doubt = disagree.reshape(shape).any(axis=1, keepdims=True)
+    in_doubt = np.any(disagree.reshape(shape), axis=1, keepdims=True)
     is_error = [metric.formula in _ERRORS and metric.on != "train" for metric in metrics]
-    return ~(in_doubt | np.asarray(in_doubt)[..., is_error].any(axis=-1, keepdims=True))
+    return ~(in_doubt | in_doubt[..., is_error].any(axis=-1, keepdims=True))
 
 
 def without_unsupported_winners(winners: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:

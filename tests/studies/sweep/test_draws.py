@@ -1,0 +1,105 @@
+"""Intervals over aEst's draws, and the cells that they support, on planted scores."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from recoexp.reporting.canvas import render
+from recoexp.reporting.statistics import half_width, over_draws
+from tests.reporting.planted import planted_fidelity, planted_fits, reported
+
+ERRORS = {"bias": lambda n, m, d: d**-0.05, "als": lambda n, m, d: 0.9 * d**-0.05}
+
+
+def planted(spread, repeats=10, noise=0.001, gaps=None):
+    """`als` has an error that depends on the draw, with a standard deviation of `spread`."""
+    fits = planted_fits(ERRORS, repeats=repeats, noise=noise, draws=5)
+    shifts = (fits["draw"] - 3) / np.std([1, 2, 3, 4, 5], ddof=1)
+    fits["mae"] *= 1 + spread(fits) * shifts * (fits["method"] == "als")
+    tables = {"fits": fits, "fidelity": planted_fidelity(**gaps or {"bias": 0, "als": 0})}
+    return reported(ERRORS, tables=tables, repeats=repeats, draws=5)
+
+
+@pytest.mark.parametrize("repeats", [3, 5, 7, 10, 40])
+@pytest.mark.parametrize("between", [0, 0.5, 1, 5])
+def test_intervals_hold_a_truth_that_is_one_more_draw(repeats, between):
+    rng = np.random.default_rng(0)
+    *draws, truth = rng.normal(0, between, (6, 20_000))
+    values = np.array(draws)[np.arange(repeats) % 5] + rng.normal(0, 1, (repeats, 20_000))
+    found = over_draws(values, 5, misfit=np.zeros(20_000))
+    covered = np.abs(found["mean"] - truth) < half_width(found["se"], found["df"])
+    assert covered.mean() > (0.94 if between in (0, 5) else 0.87)
+    if between == 5:
+        assert covered.mean() < 0.96
+
+
+def test_the_variance_follows_the_analysis_of_variance_and_rubins_rule():
+    values = np.array([1.0, 2, 4, 3, 6, 1.5, 2.2, 3, 3.5, 5])
+    within = values.reshape(2, 5).var(axis=0, ddof=1).mean()
+    between = within * (stats.f_oneway(*values.reshape(2, 5).T).statistic - 1) / 2
+    found = over_draws(values[:, None], 5, misfit=np.zeros(1))
+    assert found["se"] ** 2 == pytest.approx([1.2 * between + within / 10])
+    assert found["se_given_aest"] == pytest.approx([stats.sem(values)])
+    assert list(found["df"]) == [4]
+
+
+def test_a_gap_widens_its_methods_intervals_and_a_shared_one_hardly_widens_a_difference():
+    def half_widths(**gaps):
+        tables = planted(lambda fits: 0, gaps=gaps)[1]
+        rows = [tables[name].query("method == 'bias'") for name in ("summary", "pairs", "factors")]
+        return [(table["ci_high"] - table["ci_low"]).mean() / 2 for table in rows]
+
+    assert max(half_widths(bias=0, als=0)) < 0.004
+    assert min(half_widths(bias=0.02, als=0)) > 0.035
+    error, difference, _ = half_widths(bias=0.02, als=0.02)
+    assert error > 0.035 and difference < 0.01
+
+
+@pytest.mark.parametrize("repeats", [5, 10])
+def test_cells_are_supported_up_to_about_5_percent_from_the_draws(repeats):
+    spreads = {0.05: 0.0, 0.1: 0.013, 0.2: 0.05}  # which give ±0%, ±4% and ±15%
+    summary = planted(lambda fits: fits["density"].map(spreads), repeats)[1]["summary"]
+    assert (summary["supported"] == (summary["density"] < 0.2)).all()
+
+
+@pytest.mark.parametrize("repeats", [5, 10])
+def test_the_luck_of_small_test_sets_is_not_taken_for_draws_that_disagree(repeats):
+    fits = planted_fits(ERRORS, repeats=repeats, noise=0.15, draws=5).assign(n_test=30)
+    _, tables = reported(ERRORS, tables={"fits": fits}, repeats=repeats, draws=5)
+    assert tables["summary"]["supported"].all()
+
+
+def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
+    report, tables = planted(lambda fits: 0.02 * (fits["density"] > 0.1))
+    winners = tables["winners"].groupby("density")["standing"].agg(set)
+    assert winners.to_dict() == {0.05: {"winner"}, 0.1: {"winner"}, 0.2: {"best"}}
+    for name in ("effects", "factors"):
+        assert list(tables[name].query("factor == 'density'")["to"]) == [0.1, 0.1]
+    assert set(tables["laws"]["cells"]) == {32}
+
+    conclusions = report.conclusions(tables)
+    findings = " ".join(conclusions.findings)
+    assert "of 32 cells" in findings and "0.2" not in findings.replace("0.2%", "")
+    [caution] = conclusions.cautions
+    assert "can speak for 32 of 48 cells, those with density up to 0.1." in caution
+
+
+def test_unsupported_cells_are_drawn_hollow():
+    report, tables = planted(lambda fits: 0.05 * (fits["density"] > 0.1))
+    figures = {planned.name: planned for planned in report.planned_figures(tables)}
+    by_density = figures["overview_planted"].draw().axes[2]
+    hollow = [line for line in by_density.lines if line.get_markerfacecolor() == "white"]
+    assert [list(line.get_xdata()) for line in hollow] == [[0.2], [0.2]]
+    assert [len(axes.texts) for axes in figures["winners_planted"].draw().axes] == [16, 16, 0]
+
+
+def test_a_grid_with_no_supported_cell_has_no_findings_and_is_still_drawn():
+    timings = planted_fits(ERRORS, "fit_seconds").assign(predict_seconds=0.0)
+    report, tables = planted(lambda fits: 0.05)
+    tables = {"fits": tables["fits"], "timings": timings}
+    tables |= report.derive(tables)
+    conclusions = report.conclusions(tables)
+    assert conclusions.findings == [] and "speak for no cell" in conclusions.cautions[0]
+    assert pd.concat([tables["effects"], tables["timings_tradeoff"]]).empty
+    assert all(render(planned) for planned in report.planned_figures(tables)[:2])
