@@ -14,25 +14,27 @@ from recoexp.data.ratings import Ratings
 from recoexp.evaluation.predicting import predict_ratings
 from recoexp.loading.load import load
 from recoexp.loading.spec import DatasetSpec
+from recoexp.methods.base import Method
 from recoexp.methods.registry import built_in
 from recoexp.numerics.kernels import cpu_seconds
 
 RSCRIPT = shutil.which("Rscript", path=ROOT / ".venv-peers-r" / "bin") or shutil.which("Rscript")
-PAIRINGS = {
-    "bias": ("Surprise BaselineOnly", "baseline"),
-    "mf": ("recosystem", None),
-    "als": ("cmfrec", "cmfrec"),
-    "knn": ("Surprise KNNBaseline", "knn"),
-    "bayes_mf": ("myFM", "myfm"),
-    "soft_impute": ("softImpute", None),
-}
+# Our method and its parameters, the peer's title, and the peer's name if it is in Python.
+PAIRINGS: list[tuple[str, dict[str, float], str, str | None]] = [
+    ("bias", {}, "Surprise BaselineOnly", "baseline"),
+    ("bias", {"reg_user": 15, "reg_item": 10}, "Surprise BaselineOnly", "baseline"),
+    ("mf", {}, "recosystem", None),
+    ("als", {}, "cmfrec", "cmfrec"),
+    ("knn", {}, "Surprise KNNBaseline", "knn"),
+    ("bayes_mf", {}, "myFM", "myfm"),
+    ("soft_impute", {}, "softImpute", None),
+]
 ROUNDS = 3
 COLUMNS = ("Method", "Peer", "Ours, ms", "Peer, ms", "Peer's fit alone", "Ratio", "RMSE", "Peer's")
 
 
-def time_ours(name: str, train: Ratings, test: Ratings) -> tuple[float, float]:
+def time_ours(method: Method, train: Ratings, test: Ratings) -> tuple[float, float]:
     """Return the seconds and the RMSE."""
-    method = built_in(name)()
     copy = train.take(np.arange(len(train)))  # it is not yet grouped, so grouping is timed too
     started = cpu_seconds()
     predictions = predict_ratings(
@@ -74,22 +76,24 @@ def main(folder: Path) -> None:
         splits.append((train, test))
         files.append(write_split(folder, number, train, test))
     heading("One fit", *COLUMNS)
-    for name, (title, python_name) in PAIRINGS.items():
+    for name, params, title, python_name in PAIRINGS:
+        method = built_in(name)(**params)
+        label = ", ".join([f"`{name}`", *(f"`{key}: {value}`" for key, value in params.items())])
         command = peer_command(title, python_name)
         if not command:
-            row(f"`{name}`", f"skipped: R with {title} is absent")
+            row(label, f"skipped: R with {title} is absent")
             continue
-        time_ours(name, *splits[0])  # so that first calls are not timed
+        time_ours(method, *splits[0])  # so that first calls are not timed
         ours, theirs = [], []
         for _ in range(ROUNDS):
             for split, paths in zip(splits, files, strict=True):  # the two sides take turns
-                ours.append(time_ours(name, *split))
+                ours.append(time_ours(method, *split))
                 printed = measure(*command, *paths).output.split()
                 theirs.append([float(value) for value in printed[-3:]])
         seconds, error = typical(ours)
         peer_fit_seconds, peer_seconds, peer_error = typical(theirs)
         row(
-            f"`{name}`",
+            label,
             title,
             f"{1000 * seconds:,.1f}",
             f"{1000 * peer_seconds:,.0f}",

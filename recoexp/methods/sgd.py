@@ -33,12 +33,12 @@ class SGD(BiasedFactorisation):
     and the same for items, with reg_item. Where one of these two is `auto`, `reg_bias` stands for
     it, and where that is `auto` too, it is estimated as in `bias`.
 
-    The step falls evenly from `learning_rate` towards 0 over the epochs.
-    So that heavy tails do not throw the factors off, step · error is kept within ±5 times
-    `learning_rate`. That caps an error at 5 in the first epoch, and at 5 · epochs in the last.
-    `nonnegative` keeps the factors, though not the effects, at or above 0, which is NMF. It also
-    halves their penalty, which with the constraint would flatten them. An unseen user or item
-    has effect and factors 0 (Koren, Bell and Volinsky 2009).
+    The step falls evenly from `learning_rate` towards 0 over the epochs. So that heavy tails do not
+    throw the factors off, step · error is kept within ±5 times `learning_rate`. That caps an error
+    at 5 in the first epoch, and at 5 · epochs in the last. `nonnegative` keeps the factors, though
+    not the effects, at or above 0, which is NMF. It also halves their penalty, which with the
+    constraint would flatten them. An unseen user or item has effect and factors 0 (Koren, Bell and
+    Volinsky 2009).
     """
 
     has_factors: ClassVar[bool] = True

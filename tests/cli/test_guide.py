@@ -22,7 +22,7 @@ def test_methods_lists_every_method_with_its_defaults(recoexp):
         line.split()[0]: line for line in recoexp("methods").stdout.splitlines() if line.strip()
     }
     assert set(NAMES) <= set(lines)
-    assert "reg_user: 15, reg_item: 10" in lines["bias"]
+    assert "reg_user: auto, reg_item: auto" in lines["bias"]
     assert "pearson, cosine" in recoexp("methods", "knn").stdout
     assert 'Did you mean "knn"?' in recoexp("methods", "kkn", status=2).stderr
 

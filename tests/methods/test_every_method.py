@@ -110,6 +110,8 @@ def another_value(parameter, field):
         return next(value for value in get_args(field.annotation) if value != field.default)
     if isinstance(field.default, bool):
         return not field.default
+    if field.default == "auto":
+        return 20.0
     special = {"tol": 50.0, "k": 2, "max_iter": 2}
     return special.get(parameter, 3 * field.default if field.default else 2.0)
 
@@ -118,7 +120,9 @@ def another_value(parameter, field):
     ("name", "parameter"), [(name, key) for name in NAMES for key in built_in(name).model_fields]
 )
 def test_each_parameter_changes_the_predictions(name, parameter):
-    train = suited(name, KNOWN)
+    matrix = KNOWN.copy()
+    matrix[0], matrix[:, 0] = np.nan, np.nan  # logistic_mf uses its effects only for the unseen
+    train = suited(name, matrix)
     base = {"penalty": "ridge"} if (name, parameter) == ("linear", "reg") else {}
     change = {parameter: another_value(parameter, built_in(name).model_fields[parameter])}
     assert not np.allclose(predicted(name, train, **base), predicted(name, train, **base | change))

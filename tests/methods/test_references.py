@@ -20,7 +20,7 @@ CONVERGED = {"centre": False, "reg": 5, "tol": 0, "max_iter": 1500}
 @pytest.mark.parametrize(
     ("name", "params", "reference", "tolerance"),
     [
-        ("bias", {}, "surprise_baselineonly", 1e-7),
+        ("bias", {"reg_user": 15, "reg_item": 10}, "surprise_baselineonly", 1e-7),
         ("slope_one", {"weighted": False}, "surprise_slopeone", 1e-12),
         ("linear", {}, "lm", 1e-10),
         ("random_effects", {}, "lmer", 1e-4),
@@ -51,7 +51,7 @@ def given_splits(folder, real_data, methods, metrics, **keys):
 
 
 def test_defaults_reach_the_other_tools_errors_on_movielens_100k(tmp_path, real_data):
-    limits = {"bias": 0.946, "random_effects": 0.942, "slope_one": 0.948, "knn": 0.921}
+    limits = {"bias": 0.942, "random_effects": 0.942, "slope_one": 0.948, "knn": 0.921}
     limits |= {"mf": 0.923, "soft_impute": 0.921, "implicit_als": 0.918, "als": 0.916}
     limits |= {"bayes_mf": 0.900}
     fits = given_splits(tmp_path, real_data, [*limits, "user_mean"], ["rmse", "mae"])
