@@ -6,7 +6,7 @@ from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.numerics.kernels import helper, kernel
 
-_ROUNDS = 2  # on real ratings, a third changes the error by less than 0.1%
+_ROUNDS = 2  # on real ratings, a third round changes the error by less than 0.1%
 # The prior counts as this many users, or items, with two ratings each that have this correlation.
 # Where the ratings say nothing, as with one rating for each user, the penalty is then about 4.
 _PRIOR_PAIRS = 25

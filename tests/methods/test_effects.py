@@ -85,3 +85,15 @@ def test_a_wrong_penalty_gets_one_message(tmp_path, recoexp, value):
     message = " ".join(recoexp("run", path.name, status=2).stderr.split())
     assert "params.reg_user: expected auto, or a number that is 0 or more." in message
     assert message.count("reg_user") == 1
+
+
+def test_a_users_own_method_can_build_on_the_shared_baseline(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from recoexp.methods.effects import EffectsMethod\n"
+        "class Own(EffectsMethod):\n"
+        "    def fit(self, train, rng):\n"
+        "        return self.fit_effects(train)\n"
+    )
+    fits = run_study(tmp_path, study="compare", methods=["bias", "own.py:Own"])["fits"]
+    first, second = (list(errors) for _, errors in fits.groupby("method")["mae"])
+    assert first == second
