@@ -81,20 +81,24 @@ class DrawVariances(NamedTuple):
         return np.maximum(self.among - within, 0) / self.repeats_per_draw
 
 
-def over_draws(values: Floats, draws: int, misfit: Floats) -> dict[str, NDArray[Any]]:
+def over_draws(
+    values: Floats, draws: int, misfit: Floats, least_spread: Floats | float = 0.0
+) -> dict[str, NDArray[Any]]:
     """Like `over_repeats`, for the score on the true matrix, of which aEst has several draws.
 
     The truth is one more draw, so the variance between draws is not divided by their number, as in
     Rubin's (1987) rule. Where no draw has two repeats, all variance counts as between the draws.
-    `misfit` is the likely size of what all draws get wrong alike. It is added as a standard error,
-    and the degrees of freedom follow Welch and Satterthwaite's formula.
+    Its root is at least `least_spread`. `misfit` is the likely size of what all draws get wrong
+    alike. It is added as a standard error, and the degrees of freedom follow Welch and
+    Satterthwaite's formula.
     """
     estimates = over_repeats(values)
     variances = DrawVariances.of(values, draws)
     of_mean = np.maximum(
         variances.among / np.maximum(estimates["repeats"], 1), estimates["se"] ** 2
     )
-    of_draws = of_mean + variances.between(np.nan_to_num(variances.within))
+    between = variances.between(np.nan_to_num(variances.within))
+    of_draws = of_mean + np.maximum(between, np.ravel(least_spread) ** 2)
     variance = of_draws + misfit.ravel() ** 2
     with np.errstate(invalid="ignore", divide="ignore"):
         more_df = np.where(variance > 0, (variance / of_draws) ** 2, 1)

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,8 +35,10 @@ class ScoreArray:
     metrics: list[str]
     values: Floats  # repeats × cells × methods × metrics, with NaN where there is no score
     overlap: Floats  # for each cell; see `statistics.nadeau_bengio_se`
-    gaps: Floats  # methods × metrics: the share by which aEst may put each score off
-    draws: int = 1  # of aEst, to which the repeats were dealt. With one, the gaps are not used
+    # These three say how uncertain aEst is. With one draw, intervals are conditional on it.
+    gaps: Floats  # cells × methods × metrics: the share by which all draws may put a score off
+    least_spread: Floats  # for each metric, the least share by which the draws' scores differ
+    draws: int = 1  # the repeats were dealt to them in turn
 
     @classmethod
     def of(
@@ -57,7 +60,8 @@ class ScoreArray:
         overlap = np.zeros(len(cells))
         if overlapping:
             overlap = statistics.overlap_of(by_cell).to_numpy()
-        return cls(cells, methods, metrics, values, overlap, gaps=np.zeros(values.shape[2:]))
+        no_gaps = np.zeros(values.shape[1:])
+        return cls(cells, methods, metrics, values, overlap, no_gaps, np.zeros(len(metrics)))
 
     def of_metric(self, metric: str) -> Self:
         """The scores on one metric, in the cells where it has any."""
@@ -70,41 +74,51 @@ class ScoreArray:
             metrics=[metric],
             values=values[:, kept],
             overlap=self.overlap[kept],
-            gaps=self.gaps[:, position],
+            gaps=self.gaps[kept][..., position],
+            least_spread=self.least_spread[position],
         )
 
     def estimate(
-        self, values: Floats, misfit: Floats, overlap: Floats | float = 0.0
+        self,
+        values: Floats,
+        misfit: Floats,
+        overlap: Floats | float = 0.0,
+        least_spread: Floats | float = 0.0,
     ) -> dict[str, NDArray[Any]]:
         """The columns mean, se, df and repeats of something that was computed for each repeat.
 
-        `misfit` is how far the gaps would put each mean off.
+        The other arguments are those of `statistics.over_draws` and `statistics.over_repeats`.
         """
         if self.draws > 1:
-            return statistics.over_draws(values, self.draws, misfit)
+            return statistics.over_draws(values, self.draws, misfit, least_spread)
         estimates = statistics.over_repeats(values, overlap)
         return estimates | {"se_given_aest": estimates["se"]}
 
+    @cached_property
+    def mean_values(self) -> Floats:
+        """The mean over the repeats, as cells × methods × metrics."""
+        return statistics.over_repeats(self.values)["mean"].reshape(self.values.shape[1:])
+
+    @cached_property
     def misfits(self) -> Floats:
-        """How far the gaps would put each mean off, as cells × methods × metrics."""
-        means = statistics.over_repeats(self.values)["mean"]
-        return means.reshape(self.values.shape[1:]) * self.gaps
+        """How far the gaps would put each mean off."""
+        return self.mean_values * self.gaps
 
     def means(self) -> pd.DataFrame:
         """The mean, se, df and repeats for each cell, method and metric."""
-        estimates = self.estimate(self.values, self.misfits(), self.overlap[:, None, None])
-        return self._cells_crossed_with(method=self.methods, metric=self.metrics).assign(
-            **estimates
-        )
+        overlap = self.overlap[:, None, None]
+        least_spread = self.mean_values * self.least_spread
+        estimates = self.estimate(self.values, self.misfits, overlap, least_spread)
+        rows = self._cells_crossed_with(method=self.methods, metric=self.metrics)
+        return rows.assign(**estimates)
 
     def differences(self) -> pd.DataFrame:
         """The mean, se and df of method − other, for each cell, metric and pair of methods."""
         pairs = list(itertools.combinations(range(len(self.methods)), 2))
-        misfits = self.misfits()
         estimates = []
         for first, second in pairs:
             difference = self.values[:, :, first] - self.values[:, :, second]
-            misfit = misfits[:, first] - misfits[:, second]
+            misfit = self.misfits[:, first] - self.misfits[:, second]
             estimates.append(self.estimate(difference, misfit, self.overlap[:, None]))
 
         table = self._cells_crossed_with(metric=self.metrics, pair=list(range(len(pairs))))

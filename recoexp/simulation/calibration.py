@@ -7,7 +7,6 @@ Each draw is matched by its own ratings at those cells, which hold as much chanc
 So the draws also come to differ by as much as the real ratings may differ from the truth.
 """
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +24,9 @@ MATCHED_METHODS = {"bias": Bias(), "als": ALS()}
 
 _STEPS = 2
 _PROBE = 0.15  # the change in a scale's logarithm from which the slopes are found
-_TRUST = float(os.environ.get("TRUST", 0.5))
+# Where the errors hardly depend on a scale, it must not run away. So a change of this size in its
+# logarithm costs as much as missing an error by one standard error.
+_USUAL_CHANGE = 0.5
 _LONGEST_STEP = 0.5
 
 
@@ -58,20 +59,10 @@ class Calibration:
         for step in range(_STEPS):
             if step > 0:
                 misses = self._misses(draw, log_scales)
-            curvature = slopes.T @ slopes + np.eye(2) / _TRUST**2
-            gradient = slopes.T @ misses + log_scales / _TRUST**2
+            curvature = slopes.T @ slopes + np.eye(2) / _USUAL_CHANGE**2
+            gradient = slopes.T @ misses + log_scales / _USUAL_CHANGE**2
             change = np.linalg.solve(curvature, -gradient)
             log_scales = log_scales + change.clip(-_LONGEST_STEP, _LONGEST_STEP)
-        if os.environ.get("SHOW"):
-            s = draw.signal
-            print(
-                f"vu {s.user_effects.var():.3f} vi {s.item_effects.var():.3f}",
-                f"vf {np.sum(np.cov(s.users.T) * np.cov(s.items.T)):.3f} vn {np.mean(draw.noise**2):.3f}",
-                np.exp(log_scales).round(2),
-                slopes.round(1).ravel(),
-                self._misses(draw, log_scales).round(2),
-                flush=True,
-            )
         return self._scaled(draw, log_scales)
 
     def _misses(self, draw: Draw, log_scales: Floats) -> Floats:

@@ -33,7 +33,7 @@ def planted_manifest(methods, metric="mae", grid=GRID, repeats=10, draws=1):
         "order": "shuffled",
         "sprinkle": "uniform",
     }
-    data = {"planted": {"n": 1000, "m": 500, "density": 0.1}}
+    data = {"planted": {"n": 10_000, "m": 500, "density": 0.2, "ratings": 10**6}}
     fidelity = {"holdouts": 5, "matched_methods": ["bias", "als"]}
     return {"format": 2, "config": config, "data": data, "fidelity": fidelity}
 

@@ -1,10 +1,11 @@
 """Fidelity shows how far aEst can be trusted: the same fits on real and on simulated ratings."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from recoexp.arrays import Floats
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.fitting import Evaluation
@@ -15,8 +16,10 @@ from recoexp.execution.tasks import Fit, Task
 from recoexp.methods.baselines import Bias
 from recoexp.seeds import generator
 from recoexp.simulation.aest import AEst
+from recoexp.simulation.calibration import Calibration
 from recoexp.simulation.checking import FOLDS, MOST_RATINGS, fold_split, sample_of
 from recoexp.simulation.corners import Corner
+from recoexp.simulation.draw import Draw
 from recoexp.simulation.sprinkling import ratings_kept, sprinkle
 from recoexp.studies.base import Compute
 from recoexp.studies.method_study import MethodStudy
@@ -64,13 +67,33 @@ def tasks(study: MethodStudy[SweepConfig], dataset: Dataset) -> list[Task]:
     return tasks
 
 
-def start(config: SweepConfig, aest: AEst, at: FidelityCoordinates) -> Compute:
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The real ratings that fidelity is measured on, and the model's own values at their cells."""
+
+    real: Ratings
+    simulated_values: Floats
+
+    @classmethod
+    def of(cls, config: SweepConfig, aest: AEst) -> Self:
+        real = sample_of(aest.real, sample_size(config, len(aest.real)), config.seed)
+        filling = aest.filling
+        if filling is None:
+            return cls(real, real.values)
+        if isinstance(filling, Draw) and len(real) < min(len(aest.real), MOST_RATINGS):
+            # A part of the ratings has luck of its own, which would be taken for misfit. So the
+            # draw is matched to that part, as it was to the whole.
+            filling = Calibration(real, config.seed).apply(filling)
+        return cls(real, filling(real.users, real.items))
+
+
+def start(config: SweepConfig, aest: AEst, sample: Sample, at: FidelityCoordinates) -> Compute:
     """Build one holdout, and return what computes a fit on it."""
     own_size_mae = _own_size_mae(aest, at, config.seed)
-    sample = sample_of(aest.real, sample_size(config, len(aest.real)), config.seed)
-    if at.ratings == "simulated" and aest.filling:
-        sample = sample.with_values(aest.filling(sample.users, sample.items))
-    trial = Trial((config.seed, "fidelity", at.repeat), *_holdout(sample, at, config.seed))
+    ratings = sample.real
+    if at.ratings == "simulated":
+        ratings = ratings.with_values(sample.simulated_values)
+    trial = Trial((config.seed, "fidelity", at.repeat), *_holdout(ratings, at, config.seed))
 
     def compute(fit: Fit) -> dict[str, Any]:
         record = _EVALUATION.run(config.entry_of(fit), trial).record

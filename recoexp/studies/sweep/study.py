@@ -92,13 +92,16 @@ class Sweep(MethodStudy[SweepConfig]):
         config = self.config
         places = [read_coordinates(task.fits[0].where) for task in tasks]
         aests = {}
+        samples = {}
         for name, dataset in self.datasets.items():
-            draws = sorted({at.draw for at in places if at.dataset == name})
-            if draws:
-                aests[name] = complete(
-                    dataset, config.completion, config.seed, store, draws, threads
-                )
-        return SweepWork(config, aests)
+            here = [at for at in places if at.dataset == name]
+            if not here:
+                continue
+            draws = sorted({at.draw for at in here})
+            aests[name] = complete(dataset, config.completion, config.seed, store, draws, threads)
+            if any(isinstance(at, FidelityCoordinates) for at in here):
+                samples[name] = fidelity.Sample.of(config, aests[name][FidelityCoordinates.draw])
+        return SweepWork(config, aests, samples)
 
     def facts_for_the_report(self) -> dict[str, Any]:
         matched = []
@@ -130,6 +133,7 @@ class SweepWork:
 
     config: SweepConfig
     aests: dict[str, dict[int, AEst]]  # by the data set's name, and the draw
+    samples: dict[str, fidelity.Sample]
 
     def import_methods(self) -> None:
         self.config.import_methods()
@@ -139,7 +143,7 @@ class SweepWork:
         at = read_coordinates(where)
         aest = self.aests[at.dataset][at.draw]
         if isinstance(at, FidelityCoordinates):
-            return fidelity.start(self.config, aest, at)
+            return fidelity.start(self.config, aest, self.samples[at.dataset], at)
 
         corner = self._corner(aest, at.cell, at.repeat)
         trial = self._trial(corner, at.cell, at.repeat)

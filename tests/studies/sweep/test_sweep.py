@@ -83,7 +83,7 @@ def test_a_dry_run_counts_what_more_methods_cells_and_repeats_would_add(swept):
 
 def test_the_manifests_config_runs_the_same_study(swept):
     manifest = json.loads((swept[0] / "results/study/manifest.json").read_text())
-    assert manifest["config"]["methods"][1]["params"] == {"reg_user": 15, "reg_item": 10}
+    assert manifest["config"]["methods"][1]["params"] == {"reg_user": "auto", "reg_item": "auto"}
     (swept[0] / "again.yaml").write_text(json.dumps(manifest["config"]))
     shown = run_recoexp("run", "again.yaml", "--out", "results/study", "--dry-run", cwd=swept[0])
     assert "68 done, 0 to do" in shown.stdout

@@ -6,14 +6,13 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Floats
 from recoexp.evaluation.cells import FACTORS, other_factors
 from recoexp.reporting.frames import stacked
 from recoexp.reporting.statistics import half_width, over_repeats, ratio_uncertainty
 from recoexp.reporting.summaries import ScoreArray
 
 WORTHWHILE = 0.01  # a doubling that gains less than this has diminishing returns
-_DOUBLINGS_IN_A_GAP = 2
 
 _CURVE = ["dataset", "method", "metric", "factor"]  # rows that agree in these are one curve's steps
 _COLUMNS = [
@@ -76,10 +75,12 @@ def _changes(scores: ScoreArray, steps: Steps, *, log_scale: bool = False) -> pd
                     on=other_factors(factor),
                     suffixes=("_before", "_after"),
                 )
-                before = scores.values[:, pairs["position_before"]]
-                after = scores.values[:, pairs["position_after"]]
+                before = pairs["position_before"].to_numpy()
+                after = pairs["position_after"].to_numpy()
+                # Misfit builds up in proportion to the ratings, so a step adds this part of it.
+                misfits = (1 - start / end) * scores.misfits[after]
+                change = _mean_change(scores, before, after, misfits, log_scale=log_scale)
                 step = {"dataset": dataset, "factor": factor, "from": start, "to": end}
-                change = _mean_change(scores, before, after, np.log2(end / start), log_scale)
                 parts.append(change.assign(**step))
     if not parts:
         return pd.DataFrame(columns=_COLUMNS, dtype=float)
@@ -98,23 +99,21 @@ def _changes(scores: ScoreArray, steps: Steps, *, log_scale: bool = False) -> pd
 
 
 def _mean_change(
-    scores: ScoreArray, before: Floats, after: Floats, doublings: float, log_scale: bool
+    scores: ScoreArray, before: Array, after: Array, misfits: Floats, *, log_scale: bool
 ) -> pd.DataFrame:
-    """The change for each method and metric, from arrays of repeats × cells × methods × metrics.
+    """The change for each method and metric, from the cells at the positions `before` to `after`.
 
     A repeat's corners are nested, so only whole repeats are independent. The changes are therefore
     averaged over the cells within each repeat, and the standard error is that between repeats.
     """
-    changes = after - before
+    changes = scores.values[:, after] - scores.values[:, before]
     is_used = (~np.isnan(changes)).sum(axis=0) > 0  # in any repeat
     change_by_repeat = _mean_over_cells(changes, is_used)
-    before_by_repeat = _mean_over_cells(before, is_used)
+    before_by_repeat = _mean_over_cells(scores.values[:, before], is_used)
     before_by_repeat = np.where(np.isnan(change_by_repeat), np.nan, before_by_repeat)
     mean_before = over_repeats(before_by_repeat)["mean"]
 
-    # With no ratings, a method has no gap, so its gap builds up over the doublings.
-    share_of_gap = min(1.0, doublings / _DOUBLINGS_IN_A_GAP)
-    estimates = scores.estimate(change_by_repeat, share_of_gap * scores.gaps.ravel() * mean_before)
+    estimates = scores.estimate(change_by_repeat, _mean_over_cells(misfits[None], is_used))
     change = estimates["mean"]
     half = half_width(estimates["se"], estimates["df"])
     low, high = change - half, change + half

@@ -1,4 +1,4 @@
-"""fidelity.csv and own_size.csv, and the gaps that the intervals allow for."""
+"""fidelity.csv and own_size.csv."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recoexp.arrays import Floats
 from recoexp.evaluation.cells import Cell
-from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
 from recoexp.reporting.frames import Tables
 from recoexp.studies.sweep.records import FidelityFit, FidelityRecord
@@ -76,24 +74,3 @@ def _complete_holdouts(
         holdouts[has_both], ["method"], manifest, manifest["fidelity"]["holdouts"]
     )
     return completeness.blanked(holdouts, _MAES, is_counted)
-
-
-def gaps_of(fidelity: pd.DataFrame, methods: list[str], metrics: list[Metric]) -> Floats:
-    """The share by which aEst may put each score off, as methods × metrics.
-
-    `fidelity` has one data set's rows. The gap in MAE stands for that in any metric of ratings, and
-    says nothing of a ranking. A gap that was not measured is 0.
-    """
-    gaps = np.zeros(len(methods))
-    if not fidelity.empty:
-        measured = fidelity.set_index("method")["gap"].reindex(methods).to_numpy(np.float64)
-        gaps = np.where(np.isfinite(measured), measured, 0)
-    multiples = []
-    for metric in metrics:
-        if metric.on == "lists":
-            multiples.append(0)
-        elif metric.formula == "mse":
-            multiples.append(2)  # a square is off by twice its root's share
-        else:
-            multiples.append(1)
-    return np.outer(gaps, multiples)

@@ -18,7 +18,7 @@ WIDEST = 0.05  # the half-width, as a share of the mean, that the draws alone ma
 
 # A grid has hundreds of means, so a difference between draws must be this unlikely to be luck.
 _CHANCE = 0.001
-# About how much the error varies from one rating, user or item to the next, as a share of its mean.
+# How much the error may vary from one rating, user or item to the next, as a share of its mean.
 _SPREAD_OF_RATINGS = 1.0
 _SPREAD_OF_USERS = 0.3
 _SPREAD_OF_ITEMS = 0.2
@@ -27,20 +27,21 @@ _ERRORS = ("mae", "rmse", "mse")
 
 
 def supported_cells(
-    scores: ScoreArray, fits: pd.DataFrame, data: dict[str, dict[str, Any]]
+    scores: ScoreArray, fits: pd.DataFrame, data: dict[str, Any]
 ) -> NDArray[np.bool_]:
     """Whether each cell of one data set is supported, as cells × 1 × metrics.
 
-    Draws that disagree on one method's error put the whole cell in doubt. `data` is the manifest's.
+    Draws that disagree on one method's error put the whole cell in doubt. `data` has the data
+    set's facts from the manifest.
     """
     shape = scores.values.shape[1:]
     if scores.draws == 1:
         return np.ones((shape[0], 1, shape[2]), bool)
     metrics = [Metric.named(name) for name in scores.metrics]
     is_square = np.array([metric.formula == "mse" for metric in metrics])
-    means = scores.means()["mean"].to_numpy().reshape(shape)
     with np.errstate(invalid="ignore", divide="ignore"):
-        shares = scores.values / means / np.where(is_square, 2, 1)  # an MSE is judged by its root
+        shares = scores.values / scores.mean_values
+    shares /= np.where(is_square, 2, 1)  # an MSE is judged by its root
 
     luck = np.broadcast_to(_usual_luck(fits, metrics, data)[:, None, :], shape).ravel()
     disagree = _draws_disagree(DrawVariances.of(shares, scores.draws), luck)
@@ -90,15 +91,12 @@ def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.
     return too_wide & (variances.among > np.fmin(beyond_repeats, beyond_usual))
 
 
-def _usual_luck(
-    fits: pd.DataFrame, metrics: list[Metric], data: dict[str, dict[str, Any]]
-) -> Floats:
+def _usual_luck(fits: pd.DataFrame, metrics: list[Metric], data: dict[str, Any]) -> Floats:
     """The variance of a score between one draw's repeats, as a share, as cells × metrics."""
     cells = fits.drop_duplicates(CELL_COLUMNS)
-    whole = data[cells["dataset"].iloc[0]]
     n, m = cells["n"], cells["m"]
-    of_corner = _SPREAD_OF_USERS**2 * (1 / n - 1 / whole["n"])
-    of_corner += _SPREAD_OF_ITEMS**2 * (1 / m - 1 / whole["m"])
+    of_corner = _SPREAD_OF_USERS**2 * (1 / n - 1 / data["n"])
+    of_corner += _SPREAD_OF_ITEMS**2 * (1 / m - 1 / data["m"])
     scored = {
         "test": cells["n_test"],
         "train": cells["n_train"],

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,9 @@ from recoexp.studies.sweep.records import (
     read_coordinates,
 )
 from recoexp.studies.sweep.report.effects import effects_table, factors_table
-from recoexp.studies.sweep.report.fidelity import fidelity_table, gaps_of, own_size_table
+from recoexp.studies.sweep.report.fidelity import fidelity_table, own_size_table
 from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, follows_law, laws_table
+from recoexp.studies.sweep.report.misfit import gaps_in_cells, luck_of_the_data
 from recoexp.studies.sweep.report.support import (
     supported_cells,
     supported_only,
@@ -92,7 +94,7 @@ def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
         parts = []
         for dataset, fits in tables["fits"].groupby("dataset", sort=False):
             fidelity = rows_from(tables, "fidelity", dataset=dataset)
-            parts.append(_error_tables(report, fits, fidelity))
+            parts.append(_error_tables(report, fits, fidelity, report.manifest["data"][dataset]))
         for name in parts[0]:
             derived[name] = stacked([part[name] for part in parts])
     if "timings" in tables:
@@ -101,12 +103,14 @@ def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
     return {name: table for name, table in derived.items() if len(table.columns)}
 
 
-def _error_tables(report: ScoreReport, fits: pd.DataFrame, fidelity: pd.DataFrame) -> Tables:
+def _error_tables(
+    report: ScoreReport, fits: pd.DataFrame, fidelity: pd.DataFrame, data: dict[str, Any]
+) -> Tables:
     """The tables of one data set. Effects and laws rest on the supported cells alone."""
-    scores, whole_grid = (
-        _on_aest(array, fits, fidelity) for array in _score_arrays(report, fits, report.metrics)
-    )
-    is_supported = supported_cells(scores, fits, report.manifest["data"])
+    scores, whole_grid = _score_arrays(report, fits, report.metrics)
+    scores = _on_aest(scores, fits, fidelity, data)
+    is_supported = supported_cells(scores, fits, data)
+    whole_grid = _on_aest(whole_grid, fits, fidelity, data)
     whole_grid = replace(whole_grid, values=np.where(is_supported, whole_grid.values, np.nan))
 
     means = scores.means()
@@ -128,7 +132,9 @@ def _error_tables(report: ScoreReport, fits: pd.DataFrame, fidelity: pd.DataFram
     }
 
 
-def _on_aest(scores: ScoreArray, fits: pd.DataFrame, fidelity: pd.DataFrame) -> ScoreArray:
+def _on_aest(
+    scores: ScoreArray, fits: pd.DataFrame, fidelity: pd.DataFrame, data: dict[str, Any]
+) -> ScoreArray:
     """The scores with their draws and their gaps, and with each RMSE's squares pooled."""
     metrics = [Metric.named(name) for name in scores.metrics]
     is_root = np.array([metric.formula == "rmse" for metric in metrics])
@@ -136,7 +142,8 @@ def _on_aest(scores: ScoreArray, fits: pd.DataFrame, fidelity: pd.DataFrame) -> 
         scores,
         values=np.where(is_root, pooled_roots(scores.values), scores.values),
         draws=int(fits["draw"].max()),
-        gaps=gaps_of(fidelity, scores.methods, metrics),
+        gaps=gaps_in_cells(fidelity, scores.cells, scores.methods, metrics, data),
+        least_spread=luck_of_the_data(metrics, data),
     )
 
 
