@@ -7,10 +7,10 @@ FIND_WHEELS := MACOSX_DEPLOYMENT_TARGET=14.0 $(UV) pip compile pyproject.toml $$
 	--python-platform $$system --python-version $$python >/dev/null
 
 # What results/reference/ keeps of a run, beside its manifest and figures.
-SMALL_TABLES := summary fidelity floor winners effects factors laws \
+SMALL_TABLES := summary fidelity own_size winners effects factors laws \
 	timings_summary timings_effects timings_laws timings_tradeoff
 
-.PHONY: run test lint lowest wheels reproduce reference fresh-sweep bench
+.PHONY: run test lint lowest wheels reproduce reference fresh-sweep bench truth
 
 run: .venv/installed
 	$(BIN)/recoexp run configs/sweep.yaml
@@ -50,7 +50,7 @@ reproduce: fresh-sweep
 	$(BIN)/recoexp verify build/sweep results/reference
 
 reference: fresh-sweep
-	rm -f results/reference/figures/*.png
+	rm -f results/reference/*.csv results/reference/figures/*.png
 	mkdir -p results/reference/figures
 	cp $(SMALL_TABLES:%=build/sweep/%.csv) build/sweep/manifest.json results/reference/
 	cp build/sweep/figures/*.png results/reference/figures/
@@ -67,6 +67,9 @@ bench: .venv/installed .venv-peers/installed
 	$(BIN)/python benchmarks/study.py
 	$(BIN)/python benchmarks/size.py
 	$(BIN)/python benchmarks/reading.py
+
+truth: .venv/installed
+	$(BIN)/python benchmarks/truth.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

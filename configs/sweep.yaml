@@ -8,8 +8,9 @@ datasets:
   - insteval                    # 73,421 ratings of 1,128 lecturers by 2,972 students
   - movielens-small             # 100,004 ratings of 9,066 films by 671 users
 
-# aEst: real ratings stay, and each missing cell gets a draw that looks like them.
-completion: {method: bayes_mf, params: {rank: 10}, noise: calibrated}
+# aEst: real ratings stay, and each missing cell gets a rating that looks like them. It is drawn
+# five times, so that the intervals can include its own uncertainty.
+completion: {method: bayes_mf, params: {rank: 10}, noise: calibrated, draws: 5}
 
 # Every combination is a cell: the n × m north-west corner of a shuffled aEst, thinned to a density.
 grid:
@@ -17,10 +18,10 @@ grid:
   m: [100, 200, 400, 800]
   density: [0.025, 0.05, 0.1, 0.2]
 
-# Each repeat has its own shuffle, NAs and test ratings.
+# Each repeat has its own shuffle, NAs and test ratings. They are dealt to the draws in turn.
 holdout: {repeats: 10, size: 0.1}
 
-methods: [mean, bias, knn, mf, als, implicit_als]
+methods: [mean, bias, knn, slope_one, als, implicit_als]
 
 # The first leads the figures and findings. mae_hidden is scored on up to 10,000 of the cells that
 # were made NA; the smallest cell's holdout has only 19 ratings.

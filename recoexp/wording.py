@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+_LEAST_SHARE_SHOWN = 0.001
+
 
 def number(value: float, digits: int = 4) -> str:
     """The value with this many significant digits. Only a tiny value gets an exponent."""
@@ -33,11 +35,16 @@ def estimate(value: float, low: float, high: float, digits: int = 4) -> str:
 
 
 def percent(value: float, low: float, high: float) -> str:
+    """A share with its interval."""
+    if max(abs(low), abs(high)) < _LEAST_SHARE_SHOWN:
+        return "under 0.1%"
     return f"{value:z.1%} (95% interval {low:z.1%} to {high:z.1%})"
 
 
 def change(value: float, low: float, high: float) -> str:
     """A relative change with its sign, and its interval."""
+    if max(abs(low), abs(high)) < _LEAST_SHARE_SHOWN:
+        return "under 0.1%"
     text = f"{value:+z.1%} (95% interval {low:+z.1%} to {high:+z.1%})"
     return text.replace("+0.0%", "0.0%")
 

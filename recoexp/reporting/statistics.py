@@ -10,7 +10,7 @@ from scipy import special
 from recoexp.arrays import Floats
 
 ALPHA = 0.05
-_MOST_DF = 1000  # beyond this, the t distribution hardly changes
+MOST_DF = 1000  # beyond this, the t distribution hardly changes
 
 
 def nadeau_bengio_se(variance: Any, repeats: Any, overlap: Any) -> Any:
@@ -58,8 +58,7 @@ class DrawVariances(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, draws: int) -> "DrawVariances":
-        """`values` are as for `over_repeats`."""
-        values = values.reshape(len(values), -1)
+        """The first axis of `values` is the repeat. NaNs are left out."""
         known = ~np.isnan(values)
         counts = np.array([known[draw::draws].sum(axis=0) for draw in range(draws)])
         total = counts.sum(axis=0)
@@ -93,7 +92,7 @@ def over_draws(
     Satterthwaite's formula.
     """
     estimates = over_repeats(values)
-    variances = DrawVariances.of(values, draws)
+    variances = DrawVariances.of(values.reshape(len(values), -1), draws)
     of_mean = np.maximum(
         variances.among / np.maximum(estimates["repeats"], 1), estimates["se"] ** 2
     )
@@ -102,7 +101,7 @@ def over_draws(
     variance = of_draws + misfit.ravel() ** 2
     with np.errstate(invalid="ignore", divide="ignore"):
         more_df = np.where(variance > 0, (variance / of_draws) ** 2, 1)
-    df = np.minimum((variances.draws - 1) * more_df, _MOST_DF)
+    df = np.minimum((variances.draws - 1) * more_df, MOST_DF)
     return estimates | {"se": np.sqrt(variance), "df": df, "se_given_aest": estimates["se"]}
 
 

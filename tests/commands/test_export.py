@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from recoexp.commands.export.command import export_data
 from recoexp.errors import ConfigError, ResultsError, TooLargeError
-from recoexp.simulation.completion import Completion, complete
+from recoexp.simulation.completing import complete
+from recoexp.simulation.completion import Completion
 from tests.loading.conftest import load_entry, triples
 
 RATINGS = "user,item,rating,timestamp\n007,=1+1,0,50\n007,x,2.5,60\n7,x,-1,70\nNA,#N/A,4,\n"
@@ -159,7 +160,7 @@ def test_aest_keeps_the_real_ratings_and_is_the_one_that_the_config_describes(re
     assert (filled.ratings.shape, filled.ratings.density) == ((12, 7), 1)
     assert triples(real).items() < triples(filled).items()
     assert triples(load_entry({"path": "wide.csv", "layout": "wide"}, tmp_path)) == triples(filled)
-    values = complete(real, Completion(), 5).values(filled.ratings.users, filled.ratings.items)
+    values = complete(real, Completion(), 5)[1].values(filled.ratings.users, filled.ratings.items)
     np.testing.assert_array_equal(filled.ratings.values, values)
 
 

@@ -87,7 +87,8 @@ def test_the_findings_say_what_was_planted(planted):
         "doubling density improves bias's MAE by 6.7% (95% interval",
         "gains most from density",
         "under 1% from m = 200",
-        "that of knn by +2.0% (95% interval +2.0% to +2.1%) at density 0.05 and -2.3% (95% ",
+        "knn's MAE differs from bias's by +2.0% (95% interval +2.0% to +2.1%) at density 0.05",
+        "and -2.3% (95% interval -2.4% to -2.1%) at density 0.2.",
     ):
         assert part in findings
     assert "awful does worse than always predicting the mean in 12 of 48 cells" in cautions

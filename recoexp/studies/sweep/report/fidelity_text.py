@@ -49,7 +49,7 @@ def own_size_findings(report: ScoreReport, tables: Tables, dataset: str) -> Iter
     for row in rows_from(tables, "own_size", dataset=dataset).itertuples():
         text = (
             f"On {dataset}, the real data are {row.ratings:,} ratings at "
-            f"{wording.point(n=row.n, m=row.m)}, density = {wording.number(row.density, 3)}, on "
+            f"{wording.point(n=row.n, m=row.m)}, density = {row.density:.3g}, on "
             f"which bias has a held-out MAE of {wording.number(row.real_mae, 3)}."
         )
         is_calibrated = report.config["completion"]["noise"] == "calibrated"

@@ -66,11 +66,8 @@ class Findings:
         if leaders["lead"].notna().any():
             largest = leaders.loc[leaders["lead"].idxmax()]
             size = wording.percent(largest["lead"], largest["lead_low"], largest["lead_high"])
-            text += (
-                f" The lead over the next method is {leaders['lead'].median():.1%} in the median "
-                f"cell, and at most {size}, for {largest['method']} at "
-                f"{wording.point(**largest[list(FACTORS)])}."
-            )
+            text += f" The largest lead over the next method is {size}"
+            text += f", for {largest['method']} at {wording.point(**largest[list(FACTORS)])}."
 
         others = "all the others"
         methods_per_cell = summary.dropna(subset="mean").value_counts(list(FACTORS))
@@ -139,7 +136,7 @@ class Findings:
 
         advantages = rows["difference"].abs().where(rows["beats"], 0)
         largest_first = advantages[advantages >= _NEGLIGIBLE].sort_values(ascending=False)
-        parts = []
+        parts: list[str] = []
         for index, method in rows["method"][largest_first.index].drop_duplicates().items():
             densities = rows_where(rows, method=method)["density"]
             shown = rows.loc[list({densities.idxmin(), index, densities.idxmax()})]
@@ -147,13 +144,12 @@ class Findings:
             for row in shown.sort_values("density").itertuples():
                 change = wording.change(row.difference, row.ci_low, row.ci_high)
                 sizes.append(f"{change} at density {wording.level(row.density)}")
-            parts.append(f"that of {method} by {wording.listed(sizes)}")
+            differs = f"{method}'s"
+            if not parts:
+                differs += f" {self.metric.title} differs from {baseline}'s"
+            parts.append(f"{differs} by {wording.listed(sizes)}")
         if parts:
-            yield (
-                f"at {wording.point(**fixed)}, the {self.metric.title} differs from {baseline}'s "
-                f"most for {wording.counted(len(parts[:_MOST_RIVALS]), 'method')}: "
-                f"{'; '.join(parts[:_MOST_RIVALS])}."
-            )
+            yield f"at {wording.point(**fixed)}, {'; '.join(parts[:_MOST_RIVALS])}."
 
     def _rows(self, table: str) -> pd.DataFrame:
         return rows_from(self.tables, table, dataset=self.dataset, metric=self.metric.name)

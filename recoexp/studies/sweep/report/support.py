@@ -10,14 +10,13 @@ from scipy import special
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL_COLUMNS, Tables
-from recoexp.reporting.statistics import DrawVariances, half_width
+from recoexp.reporting.statistics import MOST_DF, DrawVariances, half_width
 from recoexp.reporting.summaries import ScoreArray
 from recoexp.simulation.sprinkling import MOST_HIDDEN, MOST_RANKED_USERS
 
 WIDEST = 0.05  # the half-width, as a share of the mean, that the draws alone may give
 
-# A grid has hundreds of means, so a difference between draws must be this unlikely to be luck.
-_CHANCE = 0.001
+_CHANCE = 0.02  # that luck alone makes a method's draws seem to differ, in any cell of the grid
 # How much the error may vary from one rating, user or item to the next, as a share of its mean.
 _SPREAD_OF_RATINGS = 1.0
 _SPREAD_OF_USERS = 0.3
@@ -43,11 +42,17 @@ def supported_cells(
         shares = scores.values / scores.mean_values
     shares /= np.where(is_square, 2, 1)  # an MSE is judged by its root
 
-    luck = np.broadcast_to(_usual_luck(fits, metrics, data)[:, None, :], shape).ravel()
-    disagree = _draws_disagree(DrawVariances.of(shares, scores.draws), luck)
-    in_doubt = np.any(disagree.reshape(shape), axis=1, keepdims=True)
-    is_error = [metric.formula in _ERRORS and metric.on != "train" for metric in metrics]
-    return ~(in_doubt | in_doubt[..., is_error].any(axis=-1, keepdims=True))
+    usual_luck = _usual_luck(fits, metrics, data)[:, None, :]
+    disagree = _draws_disagree(DrawVariances.of(shares, scores.draws), usual_luck)
+    in_doubt = np.any(disagree, axis=1, keepdims=True)
+
+    # All errors on unseen ratings stand or fall together. Hidden cells measure them best.
+    on_hidden = [metric.formula in _ERRORS and metric.on == "hidden" for metric in metrics]
+    on_test = [metric.formula in _ERRORS and metric.on == "test" for metric in metrics]
+    has_hidden = np.isfinite(scores.mean_values[..., on_hidden]).any(axis=(1, 2))
+    in_doubt &= ~np.outer(has_hidden, on_test)[:, None, :]
+    errors_in_doubt = in_doubt[..., np.logical_or(on_hidden, on_test)].any(axis=-1, keepdims=True)
+    return ~(in_doubt | errors_in_doubt)
 
 
 def without_unsupported_winners(winners: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
@@ -76,19 +81,25 @@ def _is_supported(rows: pd.DataFrame, summary: pd.DataFrame) -> NDArray[np.bool_
 def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.bool_]:
     """Whether the draws alone give too wide an interval, and differ by more than luck.
 
-    In a small cell, luck can make the draws seem far apart. A few repeats measure it poorly, so the
-    draws are held both against their own repeats and against what is usual for the cell's size.
+    In a small cell, luck can make the draws seem far apart, and its few repeats measure that luck
+    poorly. So the usual luck for the cell's size is scaled to fit the repeats of all cells.
     """
-    draws = variances.draws
-    within = np.where(np.isnan(variances.within), usual_luck, variances.within)
+    draws = np.maximum(variances.draws, 2)
+    has_repeats = np.isfinite(variances.within)
+    within = np.where(has_repeats, variances.within, usual_luck)
     between = variances.between(within)
-    too_wide = half_width(np.sqrt(between * (1 + 1 / np.maximum(draws, 1))), draws - 1) > WIDEST
+    too_wide = half_width(np.sqrt(between * (1 + 1 / draws)), draws - 1) > WIDEST
 
-    df_among = np.maximum(draws - 1, 1)
-    df_within = np.maximum(draws * (variances.repeats_per_draw - 1), 1)
-    beyond_repeats = variances.within * special.fdtri(df_among, df_within, 1 - _CHANCE)
-    beyond_usual = usual_luck * special.chdtri(df_among, _CHANCE) / df_among
-    return too_wide & (variances.among > np.fmin(beyond_repeats, beyond_usual))
+    cell_count = len(usual_luck)
+    measured = np.where(has_repeats, within / usual_luck, 0).sum(axis=0)
+    scale = measured / np.maximum(has_repeats.sum(axis=0), 1)
+    luck = usual_luck * np.where(has_repeats, scale, 1)
+    # The cells share their shuffles, so together they count as fewer than they are.
+    df = np.sqrt(cell_count) * draws * (variances.repeats_per_draw - 1)
+    df = np.where(has_repeats, df, MOST_DF)
+    return too_wide & (
+        variances.among > luck * special.fdtri(draws - 1, df, 1 - _CHANCE / cell_count)
+    )
 
 
 def _usual_luck(fits: pd.DataFrame, metrics: list[Metric], data: dict[str, Any]) -> Floats:

@@ -137,6 +137,8 @@ def _tile_style(colour: str, standing: str, *, is_supported: bool) -> dict[str, 
 
 
 def _lead_text(lead: float) -> str:
+    if lead < 0.0005:
+        return "≈0%"
     if lead < 0.0995:
         return f"{lead:.1%}"
     return f"{lead:.0%}"
