@@ -68,10 +68,11 @@ def beside_truth(found: Tables, truth: Tables) -> tuple[pd.DataFrame, pd.DataFra
 
 
 def scores(errors: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, float]:
-    """How well the rows of `beside_truth` agree with the truth, as shares."""
+    """How well the rows of `thinned_matrix` agree with the truth, as shares."""
     decided = pairs[(pairs["ci_low"] > 0) | (pairs["ci_high"] < 0)]
     return {
         "Gap to the truth": (errors["mean"] / errors["truth"] - 1).abs().mean(),
+        "The same, on paired repeats": (errors["mean"] / errors["paired_truth"] - 1).abs().mean(),
         "Errors covered": _coverage(errors),
         "Half-width": _median_half_width(errors),
         "Differences covered": _coverage(pairs),
@@ -102,6 +103,20 @@ def true_sweep(matrix: Floats, grid: dict[str, Any]) -> Tables:
     return sweep(matrix, 0, grid, holdout={"repeats": TRUE_REPEATS}).tables
 
 
+def thinned_matrix(
+    matrix: Floats, kept: Floats, seed: int, grid: dict[str, Any], truth: Tables
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`beside_truth` for the `kept` part of a matrix, with a further column `paired_truth`.
+
+    That is the whole matrix's mean on the same shuffles, NAs and holdouts, whose luck so cancels.
+    """
+    found = sweep(kept, seed, grid).tables
+    errors, pairs = beside_truth(found, truth)
+    has_ratings = ~np.isnan(kept).all(axis=1)  # the shuffles depend on the number of users
+    paired = sweep(matrix[has_ratings], seed, grid).tables["summary"]
+    return errors.assign(paired_truth=paired["mean"]), pairs
+
+
 def thinned_matrices(matrices: dict[str, Floats]) -> None:
     compared = {}
     for name, whole in matrices.items():
@@ -111,8 +126,8 @@ def thinned_matrices(matrices: dict[str, Floats]) -> None:
         for title, share, skewed in (("10%, even", 0.1, False), ("20%, skewed", 0.2, True)):
             runs = []
             for seed in SEEDS:
-                found = sweep(thinned(matrix, share, seed, skewed=skewed), seed, grid).tables
-                runs.append(beside_truth(found, truth))
+                kept = thinned(matrix, share, seed, skewed=skewed)
+                runs.append(thinned_matrix(matrix, kept, seed, grid, truth))
             compared[f"{name}, {title}"] = runs
     compared["All"] = [run for runs in compared.values() for run in runs]
 
@@ -121,7 +136,7 @@ def thinned_matrices(matrices: dict[str, Floats]) -> None:
         table[title] = scores(*(pd.concat(rows) for rows in zip(*runs, strict=True)))
     heading("Thinned matrices, beside the whole", "", *table)
     for measure, shares in pd.DataFrame(table).iterrows():
-        row(measure, *(f"{share:.1%}" for share in shares))
+        row(measure, *(f"{share:.2%}" for share in shares))
 
 
 def sparse_matrix(jester: Floats) -> None:
