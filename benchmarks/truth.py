@@ -160,14 +160,13 @@ def noise_sets(folder: Path, seed: int) -> Iterator[tuple[str, pd.DataFrame]]:
     books = pd.read_csv(path, sep=";", names=["user", "item", "rating"], encoding="latin-1")
     books = books.query("rating > 0")
     yield "shuffled Book-Crossing", books.assign(rating=rng.permutation(books["rating"]))
+    yield "two random ratings per user", two_random_ratings_per_user(rng)
 
+
+def two_random_ratings_per_user(rng: np.random.Generator) -> pd.DataFrame:
     users = np.arange(3000).repeat(2)
     items = np.concatenate([rng.choice(500, 2, replace=False) for _ in range(3000)])
-    ratings = rng.integers(1, 6, len(users))
-    yield (
-        "two random ratings per user",
-        pd.DataFrame({"user": users, "item": items, "rating": ratings}),
-    )
+    return pd.DataFrame({"user": users, "item": items, "rating": rng.integers(1, 6, len(users))})
 
 
 def pure_noise(folder: Path) -> None:

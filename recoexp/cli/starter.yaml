@@ -17,7 +17,7 @@ grid:
   density: [0.05, 0.1, 0.2]
 
 holdout:
-  repeats: 10                   # more repeats give narrower intervals
+  repeats: 10                   # two for each of the five draws of the completed matrix
   size: 0.1                     # a share of each cell's ratings
 
 # `recoexp methods` lists them all, with their parameters.
