@@ -28,6 +28,8 @@ _PROBE = 0.15  # the change in a scale's logarithm from which the slopes are fou
 # logarithm costs as much as missing an error by one standard error.
 _USUAL_CHANGE = 0.5
 _LONGEST_STEP = 0.5
+_GENEROUS_SCALE = 1.25
+_CLEAR_MISS = 4  # standard errors
 
 
 class Calibration:
@@ -64,6 +66,12 @@ class Calibration:
             change = np.linalg.solve(curvature, -gradient)
             log_scales = log_scales + change.clip(-_LONGEST_STEP, _LONGEST_STEP)
         return self._scaled(draw, log_scales)
+
+    def lacks_factors(self, draw: Draw) -> bool:
+        """Whether `als` clearly gains more on the real ratings, even with the factors scaled up."""
+        if not self._se.all():
+            return False
+        return bool(self._misses(draw, np.log([1, _GENEROUS_SCALE]))[1] > _CLEAR_MISS)
 
     def _misses(self, draw: Draw, log_scales: Floats) -> Floats:
         """How far the scaled draw's errors are from the real ones, in standard errors."""

@@ -30,6 +30,11 @@ from recoexp.simulation.stored import in_double_precision, load_model, save_mode
 
 log = logging.getLogger(__name__)
 
+# The factors' share of the variance at the start of each draw's chain. Where the ratings cannot
+# tell what it should be, chains stay near their starts, and so the draws disagree.
+_FACTOR_SHARES = (0.15, 0.001, 0.5, 0.05, 0.3)
+_MIDDLE_SHARE = _FACTOR_SHARES[0]
+
 
 def complete(
     dataset: Dataset,
@@ -109,7 +114,12 @@ def _fit_draws(
 
     def fit_draw(number: int) -> Draw:
         rng = generator(seed, "completion", number)
-        draw = draw_from_posterior(ordered, method.rank, method.sweeps, number, rng, stop)
+        share = _FACTOR_SHARES[(number - 1) % len(_FACTOR_SHARES)]
+        draw = draw_from_posterior(ordered, method.rank, method.sweeps, share, rng, stop)
+        # A chain that starts low can fail to find factors that the real ratings plainly have.
+        if share < _MIDDLE_SHARE and calibration.lacks_factors(draw):
+            share = _MIDDLE_SHARE
+            draw = draw_from_posterior(ordered, method.rank, method.sweeps, share, rng, stop)
         return calibration.apply(draw)
 
     with ThreadPoolExecutor(threads) as pool:

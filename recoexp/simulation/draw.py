@@ -8,6 +8,8 @@ from scipy import special
 from recoexp.arrays import Codes, Floats
 from recoexp.numerics.factors import Factors
 
+_BLOCK = 1 << 16  # cells at a time, which keeps the temporary arrays small
+
 
 @dataclass(frozen=True, eq=False)
 class Draw:
@@ -25,14 +27,16 @@ class Draw:
     key: int
 
     def __call__(self, users: Codes, items: Codes) -> Floats:
-        return self.level_of(self.latent(users, items))
+        values = np.empty(len(users))
+        for start in range(0, len(users), _BLOCK):
+            part = slice(start, start + _BLOCK)
+            latent = self.latent(users[part], items[part])
+            values[part] = self.levels.take(np.searchsorted(self.cuts, latent))
+        return values
 
     def latent(self, users: Codes, items: Codes) -> Floats:
         shocks = keyed_normal(self.key, users, items)
         return self.signal.at(users, items) + self.noise[users] * shocks
-
-    def level_of(self, latent: Floats) -> Floats:
-        return self.levels.take(np.searchsorted(self.cuts, latent))
 
 
 def keyed_normal(key: int, users: Codes, items: Codes) -> Floats:

@@ -21,9 +21,6 @@ from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
 from recoexp.simulation.stored import in_double_precision
 
-# The share of the variance beside the effects' that the factors hold when a chain starts. Where the
-# ratings cannot tell what it should be, chains stay near their starts, and so the draws disagree.
-_FACTOR_SHARES = (0.15, 0.001, 0.5, 0.05, 0.3)
 _SETTLING_SHARE = 0.05  # of the sweeps, in which the variances are held at their starts
 _LEAST_VARIANCE = 0.001
 _MOST_VARIANCE = 0.45
@@ -56,11 +53,14 @@ def draw_from_posterior(
     real: OrderedRatings,
     rank: int,
     sweeps: int,
-    number: int,
+    factor_share: float,
     rng: np.random.Generator,
     stop: threading.Event,
 ) -> Draw:
-    """The last state of the chain with this `number`, from 1. Setting `stop` cancels it."""
+    """The last state of a chain. Setting `stop` cancels it.
+
+    At its start, the factors hold `factor_share` of the variance that the effects leave.
+    """
     ratings = real.ratings
     latent = np.empty(len(ratings), np.float32)
 
@@ -71,7 +71,6 @@ def draw_from_posterior(
         return latent
 
     first = draw_latent(np.zeros(len(ratings)), np.ones(ratings.shape[0]))
-    factor_share = _FACTOR_SHARES[(number - 1) % len(_FACTOR_SHARES)]
     chain = Chain(ratings, rank, rng, start=_start(ratings, first, factor_share, rng))
     for sweep in range(sweeps):
         if stop.is_set():

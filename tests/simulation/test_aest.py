@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from recoexp.errors import ResultsError
+from recoexp.numerics.factors import dots
 from recoexp.simulation import completing, posterior
 from recoexp.simulation.completion import Completion
 from recoexp.simulation.corners import Corner
@@ -71,6 +72,15 @@ def test_each_draw_is_the_same_alone_and_among_others_on_any_number_of_threads(t
     assert np.array_equal(whole(together[3]), whole(alone[3]))
     assert (whole(together[1]) != whole(together[2]))[MISSING].mean() > 0.2
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_chain_that_starts_with_almost_no_factors_still_ends_with_those_that_are_plain():
+    data = dataset_of(thinned(planted_matrix(1500, 400), 0.06))
+    aests = completing.complete(data, Completion(params={"sweeps": 40}), 1, draws=[1, 2])
+    users, items = np.indices((200, 400), np.int32).reshape(2, -1)
+    middle, low = (aests[draw].filling.signal for draw in (1, 2))
+    products = [dots(signal.users, signal.items, users, items) for signal in (middle, low)]
+    assert np.corrcoef(products)[0, 1] > 0.7
 
 
 def test_a_cell_has_one_value_however_it_is_asked_for(aest):

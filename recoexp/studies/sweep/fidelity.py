@@ -104,12 +104,12 @@ def start(config: SweepConfig, aest: AEst, sample: Sample, at: FidelityCoordinat
 
 def _own_size_mae(aest: AEst, at: FidelityCoordinates, seed: int) -> float:
     """The MAE of `bias` on all real ratings, or on as many of aEst's that are spread evenly."""
-    ratings = aest.real
     if at.ratings == "simulated":
-        whole = Corner.of(aest, *ratings.shape, shuffle=None)
-        rng = generator(seed, "own size", at.repeat)
-        ratings = whole.ratings(sprinkle(whole.shape, len(ratings), rng))
-    train, test = _holdout(ratings, at, seed)
+        whole = Corner.of(aest, *aest.real.shape, shuffle=None)
+        kept = sprinkle(whole.shape, len(aest.real), generator(seed, "own size", at.repeat))
+        train, test = (whole.ratings(kept[part]) for part in fold_split(len(kept), at.repeat, seed))
+    else:
+        train, test = _holdout(aest.real, at, seed)
     predicted = predict_ratings(Bias().fit(train), test.pairs, train.scale)
     return float(np.abs(predicted - test.values).mean())
 
