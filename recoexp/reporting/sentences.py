@@ -40,7 +40,10 @@ def best_in_cell(
     may_be_best = rows_where(tables["winners"], **cell, metric=metric.name)
     tied = rows_where(may_be_best, standing="tied")["method"]
     if not tied.empty:
-        text += f", but cannot be told from {wording.listed(tied, 'or')}."
+        text += f", but cannot be told from {wording.listed(tied, 'or')}"
+        if (may_be_best["lead_low"] > 0).any():  # or the lead's interval would seem to say it can
+            text += f", once the tests allow for comparing {len(rows)} methods"
+        text += "."
     elif len(rows) < len(methods):
         text += ", and beats every other method that has this result."
     else:

@@ -10,7 +10,7 @@ from scipy import special
 from recoexp.arrays import Floats
 
 ALPHA = 0.05
-MOST_DF = 1000  # beyond this, the t distribution hardly changes
+_MOST_DF = 1000  # beyond this, the t distribution hardly changes
 
 
 def nadeau_bengio_se(variance: Any, repeats: Any, overlap: Any) -> Any:
@@ -101,7 +101,7 @@ def over_draws(
     variance = of_draws + misfit.ravel() ** 2
     with np.errstate(invalid="ignore", divide="ignore"):
         more_df = np.where(variance > 0, (variance / of_draws) ** 2, 1)
-    df = np.minimum((variances.draws - 1) * more_df, MOST_DF)
+    df = np.minimum((variances.draws - 1) * more_df, _MOST_DF)
     return estimates | {"se": np.sqrt(variance), "df": df, "se_given_aest": estimates["se"]}
 
 

@@ -9,7 +9,7 @@ from recoexp.files import STORE, checksum, publish_once
 from recoexp.runner import manifest_file
 from recoexp.runner.manifest_file import STALE_FILE, STALE_NOTICE
 from recoexp.seeds import digest
-from recoexp.studies.manifests import Manifest, comparable_data
+from recoexp.studies.manifests import FORMAT, Manifest, comparable_data
 
 log = logging.getLogger(__name__)
 
@@ -94,6 +94,8 @@ def _same_numbers(old: dict[str, bytes], new: dict[str, bytes]) -> bool:
 
 
 def _can_be_rebuilt(published: Manifest, folder: Path) -> bool:
+    if published["format"] < FORMAT:  # its records would now give tables by other rules
+        return False
     store = folder / STORE
     for plan in Plan.all_in(store):
         if _came_from(published, plan):

@@ -90,7 +90,7 @@ class Calibration:
         draw = replace(draw, signal=signal)
         latent = np.sort(draw.latent(self._ratings.users, self._ratings.items))
         cuts = np.interp(self._shares * len(latent) - 0.5, np.arange(len(latent)), latent)
-        return replace(draw, cuts=cuts)
+        return replace(draw, cuts=cuts, levels=self._levels)
 
     def _held_out_losses(self, values: Floats) -> Floats:
         """Two rows: each rating's absolute error for `bias`, and what `als` adds to that."""

@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,30 +60,33 @@ def complete(
         paths = {number: store / f"aest-{key}-{number}.npz" for number in draws}
     absent = [number for number in draws if number not in paths or not paths[number].exists()]
 
-    fitted: dict[int, tuple[Draw | Predictor, str]] = {}
+    unstored: dict[int, tuple[Draw | Predictor, str]] = {}
     if absent:
         count = wording.counted(len(absent), "draw")
         log.info("%s: fitting %s of aEst with %s.", dataset.name, count, completion.method)
-        with collect_unconverged() as reasons:
-            models = _fit(dataset.name, real, completion, seed, absent, threads)
-        unconverged = reasons[0] if reasons else ""
-        for number, model in zip(absent, models, strict=True):
-            # A subclass of Factors predicts in its own way, which the file could not restore.
-            if paths and (isinstance(model, Draw) or type(model) is Factors):
-                save_model(paths[number], model, unconverged)
-            else:
-                fitted[number] = model, unconverged
+        with (
+            collect_unconverged() as reasons,
+            closing(_fit(dataset.name, real, completion, seed, absent, threads)) as models,
+        ):
+            for number, model in zip(absent, models, strict=True):
+                unconverged = reasons[0] if reasons else ""
+                # A subclass of Factors predicts in its own way, which the file could not restore.
+                if paths and (isinstance(model, Draw) or type(model) is Factors):
+                    save_model(paths[number], model, unconverged)
+                else:
+                    unstored[number] = model, unconverged
 
     aests = {}
     for number in draws:
-        model, unconverged = fitted.get(number) or load_model(paths[number])
+        model, unconverged = unstored.get(number) or load_model(paths[number])
         aests[number] = AEst(real, _filling(dataset.name, real, completion, model), unconverged)
     return aests
 
 
 def _fit(
     name: str, real: Ratings, completion: Completion, seed: int, draws: list[int], threads: int
-) -> Sequence[Draw | Predictor]:
+) -> Generator[Draw | Predictor, None, None]:
+    """Yield the model of each draw in turn, so that it can be stored before the others end."""
     method = completion.build(len(real))
     train = replace(real)  # a copy, so that its groupings are freed after the fit
     try:
@@ -90,7 +94,8 @@ def _fit(
         if reason:
             raise FitError(reason)
         if completion.noise == "calibrated" and isinstance(method, BayesMF):
-            return _fit_draws(train, method, seed, draws, threads)
+            yield from _fit_draws(train, method, seed, draws, threads)
+            return
         model = method.fit(train, generator(seed, "completion"))
         # A fit that diverged shows only in its predictions.
         sample = real.take(np.arange(min(len(real), 1000)))
@@ -99,13 +104,13 @@ def _fit(
         cause = completion.method.explain(error)
         raise RecoexpError(f"{name}: cannot fit aEst with {completion.method}: {cause}") from None
     if type(model) is Factors:
-        return [in_double_precision(model)]
-    return [model]
+        model = in_double_precision(model)
+    yield model
 
 
 def _fit_draws(
     real: Ratings, method: BayesMF, seed: int, draws: list[int], threads: int
-) -> list[Draw]:
+) -> Iterator[Draw]:
     """Run a chain for each draw. Threads share the ratings, and kernels release Python's lock."""
     require_room(real, 2 * method.rank, "aEst")
     ordered = OrderedRatings.of(real)
@@ -124,7 +129,7 @@ def _fit_draws(
 
     with ThreadPoolExecutor(threads) as pool:
         try:
-            return list(pool.map(fit_draw, draws))
+            yield from pool.map(fit_draw, draws)
         finally:
             stop.set()  # after an error or Ctrl-C, the other chains need not finish
 

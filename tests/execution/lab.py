@@ -15,13 +15,15 @@ import psutil
 import pytest
 
 from recoexp.execution.plan import Plan
+from recoexp.execution.tasks import unfinished
 from recoexp.files import STORE
 from recoexp.reporting.frames import from_csv, to_csv
+from recoexp.runner.opening import open_study
 from recoexp.studies.sweep.report import SweepReport
 from tests.conftest import COMMAND, ROOT, run_recoexp
 
 INPUTS = Path(__file__).parent / "inputs"
-FITS = 78  # 2 × 2 cells × 5 repeats, and 6 splits for fidelity, by 3 methods
+FITS = 90  # 2 × 2 cells × 5 repeats, and 10 splits for fidelity, by 3 methods
 
 slow = pytest.mark.skipif(
     not os.environ.get("RECOEXP_SLOW_TESTS"), reason="RECOEXP_SLOW_TESTS is not set"
@@ -177,6 +179,12 @@ class Lab:
     def worker_of_call(self, number, run):
         wait_for(lambda: len(self.calls()) >= number, run.output, run)
         return psutil.Process(int(self.calls()[number - 1][0]))
+
+    def fits_before_call(self, number):
+        """How many fits a single worker ends before the plug-in's call with this number."""
+        tasks = unfinished(open_study(self.folder / "study.yaml").tasks(), ())
+        methods = [fit.where["method"] for task in tasks for fit in task.fits]
+        return [i for i, method in enumerate(methods) if method == "Gated"][number - 1]
 
     def wait_for_records(self, count, run):
         wait_for(lambda: len(self.records()) >= count, run.output, run)

@@ -45,7 +45,7 @@ def test_kills_at_random_moments_lose_no_finished_fit_and_change_no_byte(lab, ex
         lab.allow(len(lab.calls()) + 1)  # so that no run reaches the end, however late the kill
         run = lab.start("--shard", "1/1", "--jobs", "1")
         if rng.random() < 0.5:
-            lab.wait_for_records(len(before) + rng.randint(1, 2), run)
+            lab.wait_for_records(len(before) + 1, run)
             time.sleep(rng.uniform(0, 0.005))
         else:
             time.sleep(rng.uniform(0, 4))
@@ -68,11 +68,12 @@ def test_a_signal_stops_a_fit_midway_keeps_the_rest_and_says_how_to_go_on(lab, n
     lab.allow(2)
     run = lab.start("--jobs", "1")
     worker = lab.worker_of_call(3, run)
-    lab.wait_for_records(7, run)
+    ended = lab.fits_before_call(3)
+    lab.wait_for_records(ended, run)
     os.killpg(run.pid, number)
     assert "run the same command to go on" in lab.finish(run, 128 + number)
     assert not worker.is_running()
-    assert len(lab.records()) == 7
+    assert len(lab.records()) == ended
 
 
 @posix_only
@@ -95,14 +96,15 @@ def test_a_fit_that_keeps_killing_workers_fails_alone_and_is_tried_in_the_next_r
 def test_a_full_disk_gives_a_message_and_its_torn_record_is_computed_again(lab, expected):
     lab.allow(5)
     run = lab.start("--shard", "1/1", "--jobs", "1")
-    lab.wait_for_records(16, run)
+    ended = lab.fits_before_call(6)
+    lab.wait_for_records(ended, run)
     room = lab.journals()[0].stat().st_size + 50
     psutil.Process(run.pid).rlimit(psutil.RLIMIT_FSIZE, (room, room))
     lab.allow(None)
     assert ".jsonl: cannot write: File too large. Nothing that was finished" in lab.finish(run, 2)
     messages = lab.compute("--jobs", "1").stderr
     assert "Skipped 1 torn record" in messages
-    assert "16 done" in messages
+    assert f"{ended} done" in messages
     assert lab.tables() == expected
 
 
@@ -122,7 +124,7 @@ def test_a_pickle_in_the_place_of_aest_is_not_loaded(lab, finished):
             return os.mkdir, (str(lab.folder / "unpickled"),)
 
     (lab.out / STORE).mkdir(parents=True)
-    (aest,) = (finished.out / STORE).glob("aest-*")
+    aest = min((finished.out / STORE).glob("aest-*"))
     np.savez(lab.out / STORE / aest.name, users=np.array([Trap()]))
     assert "this stored aEst is damaged" in lab.compute(status=2).stderr
     assert not (lab.folder / "unpickled").exists()

@@ -12,7 +12,7 @@ def test_shards_merge_into_the_bytes_of_a_local_run_also_when_their_number_chang
     for run in [lab.start("--shard", f"{i}/3", "--jobs", "1") for i in (1, 3)]:
         lab.finish(run)
     assert [path.name for path in lab.out.iterdir()] == [STORE]
-    assert len(list((lab.out / STORE).glob("aest-*"))) == 1
+    assert len(list((lab.out / STORE).glob("aest-*"))) == 5  # one for each draw
 
     missing = FITS - len(lab.records())
     assert f"{missing} are missing" in lab.command("report", "out", status=1).stderr

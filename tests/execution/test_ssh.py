@@ -86,7 +86,7 @@ def test_a_lost_node_costs_only_the_fit_that_it_was_running(lab, login):
     """Both methods are in one task, so Dask runs both again after the loss."""
     lab.configure(completion="mean", methods=gated_methods(lab, 2))
     lab.allow(1)
-    run = lab.start("--shard", "1/26", *lab.over_ssh(login))
+    run = lab.start("--shard", "1/30", *lab.over_ssh(login))
     node = lab.worker_of_call(2, run).parent()
     lab.wait_for_records(1, run)
     node.kill()
@@ -101,7 +101,7 @@ def test_a_task_that_needs_more_nodes_than_dask_allows_it_is_finished(lab, login
     """Each node lives for one fit of six, and is lost during the next."""
     lab.configure(completion="mean", methods=gated_methods(lab, 6))
     lab.allow(1)
-    run = lab.start("--shard", "1/26", *lab.over_ssh(login))
+    run = lab.start("--shard", "1/30", *lab.over_ssh(login))
     for losses in range(1, 6):
         node = lab.worker_of_call(2 * losses, run).parent()
         lab.wait_for_records(losses, run)
@@ -169,7 +169,7 @@ def test_a_fit_that_outlasts_every_node_is_left_undone_and_is_not_failed(lab, lo
     gated = {"name": "gated.py:Gated", "params": {"control": str(lab.control)}}
     lab.configure(completion="mean", methods=[gated, "mean"])
     lab.allow(0)
-    run = lab.start("--shard", "1/26", *lab.over_ssh(login))
+    run = lab.start("--shard", "1/30", *lab.over_ssh(login))
     for number in range(1, MOST_LOSSES + 1):
         lab.worker_of_call(number, run).parent().terminate()
     assert "method = Gated is left undone" in lab.finish(run, 1)
@@ -180,7 +180,7 @@ def test_a_fit_that_outlasts_every_node_is_left_undone_and_is_not_failed(lab, lo
 def test_a_node_stops_a_fit_at_its_timeout(lab, login):
     lab.configure(completion="mean", fit_timeout=2)
     lab.allow(0)
-    done = lab.run("--shard", "1/26", *lab.over_ssh(login), status=1)
+    done = lab.run("--shard", "1/30", *lab.over_ssh(login), status=1)
     assert "stopped at the fit_timeout of 2 s" in done.stderr
     assert ["result" in record for record in lab.records()] == [True, False, True]
 

@@ -47,6 +47,8 @@ def test_stored_records_give_their_tables_whole_without_data(stored, tmp_path, r
         changed = FOLLOW_NEWER_RULES.get(name_of(stored), {}).get(path.name, [])
         if changed is not None:
             then = then.drop(columns=changed)
+            if name_of(stored) == "1-sweep" and "metric" in then and path.name != "floor.csv":
+                then, now = (table.query("metric != 'rmse'") for table in (then, now))  # now pooled
             pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-8)
     assert list((tmp_path / "old" / "figures").iterdir())
 
@@ -59,6 +61,9 @@ def test_a_sweep_of_format_1_opens_as_one_of_a_single_draw(tmp_path, recoexp):
     assert set(pd.read_csv(tmp_path / "old" / "fits.csv")["draw"]) == {1}
     assert pd.read_csv(tmp_path / "old" / "fidelity.csv")["se"].gt(0).all()
     assert (tmp_path / "old" / "floor.csv").exists()
+    [earlier] = (tmp_path / "old").glob("earlier-*")
+    for path in (HERE / "1" / "sweep").glob("*.csv"):
+        assert (earlier / path.name).read_bytes() == path.read_bytes()
     page = (tmp_path / "old" / "report.html").read_text("utf-8")
     assert "calibrated on" not in page
     recoexp("report", "old")

@@ -61,7 +61,7 @@ def test_solvers_that_stopped_early_are_named_once_also_from_the_tables_alone(tm
     done = recoexp("run", "study.yaml", "--out", "out", "--jobs", 1)
     said = [text for text in cautions(done, tmp_path / "out") if "converged" in text]
     assert [text.split(":")[0] for text in said] == ["Hasty", "soft_impute", "aEst of ratings"]
-    assert "in 9 of 9 fit(s)" in said[0] and "Objective did not converge" in said[0]
+    assert "in 13 of 13 fit(s)" in said[0] and "Objective did not converge" in said[0]
     assert "Warning" not in done.stderr
     (tmp_path / "copy").mkdir()
     copy_tables(tmp_path / "out", tmp_path / "copy")

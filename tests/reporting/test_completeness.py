@@ -127,10 +127,9 @@ def test_a_stored_mean_that_leaves_out_a_failed_fit_is_named(comparison):
     assert "the stored means of twin leave out failed fits" in said
 
 
-def test_a_split_on_which_all_methods_fail_leaves_its_cell_no_mean_and_no_floor(sweep):
+def test_a_split_on_which_all_methods_fail_leaves_its_cell_no_mean(sweep):
     tables, cautions = sweep.report(failed=at(n=30, m=20, density=0.3, repeat=3))
-    for name in ("summary", "floor"):
-        assert len(tables[name].dropna(subset="mean").groupby(["n", "m", "density"])) == 17
+    assert len(tables["summary"].dropna(subset="mean").groupby(["n", "m", "density"])) == 17
     assert tables["effects"].empty and "laws" not in tables
     assert "no mean is given for mean, bias or twin in 1 cell(s)" in cautions
 

@@ -55,8 +55,8 @@ def kept(used):
 
 
 def stop_a_run(lab):
-    """After one fit."""
-    lab.allow(len(lab.calls()))
+    """After a few fits."""
+    lab.allow(len(lab.calls()) + 1)
     records = len(lab.records())
     run = lab.start("--jobs", "1")
     lab.wait_for_records(records + 1, run)

@@ -74,7 +74,7 @@ def test_draws_that_agree_still_leave_the_luck_of_the_real_ratings():
 
 @pytest.mark.parametrize("repeats", [5, 10])
 def test_cells_are_supported_up_to_about_5_percent_from_the_draws(repeats):
-    spreads = {0.05: 0.0, 0.1: 0.013, 0.2: 0.05}  # which give ±0%, ±4% and ±15%
+    spreads = {0.05: 0.0, 0.1: 0.013, 0.2: 0.06}  # which give ±0%, ±4% and ±18%
     summary = planted(lambda fits: fits["density"].map(spreads), repeats)[1]["summary"]
     summary = summary.query("n >= 400 or @repeats == 10")  # in smaller corners, it could be luck
     assert (summary["supported"] == (summary["density"] < 0.2)).all()
@@ -100,6 +100,17 @@ def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
     assert "of 32 cells" in findings and "0.2" not in findings.replace("0.2%", "")
     [caution] = conclusions.cautions
     assert "can speak for 32 of 48 cells, those with density up to 0.1." in caution
+
+
+def test_the_whole_grid_is_vouched_for_only_if_its_intervals_are_narrow():
+    def said(**options):
+        report, tables = planted(lambda fits: 0, **options)
+        conclusions = report.conclusions(tables)
+        return " ".join([*conclusions.findings, *conclusions.cautions])
+
+    assert "speak for the whole grid" in said()
+    assert "whole grid" not in said(noise=0.08) and "more repeats would tell" in said(noise=0.08)
+    assert "Give 10 repeats" in said(repeats=7) and "Give 10" not in said()
 
 
 def test_unsupported_cells_are_drawn_hollow():

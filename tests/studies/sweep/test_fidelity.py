@@ -1,13 +1,20 @@
+import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
-from tests.planted import planted_matrix, run_study, write_config, write_ratings
+from recoexp import run
+from tests.planted import planted_matrix, run_study, thinned, write_config, write_ratings
 
 METHODS = ["mean", "bias", "knn", "mf", "als", "implicit_als"]
 
 
 def gaps(folder, dataset, methods=METHODS, completion="bayes_mf"):
-    keys = {"datasets": [dataset], "methods": methods, "completion": completion}
+    keys = {
+        "datasets": [dataset],
+        "methods": methods,
+        "completion": {"method": completion, "draws": 1},
+    }
     keys["grid"] = {"n": 600, "m": 600, "density": 0.2}  # large enough for all ratings to be used
     return run_study(folder, holdout={"repeats": 1}, **keys)["fidelity"]["gap"]
 
@@ -29,7 +36,30 @@ def test_point_predictions_are_far_too_easy(tmp_path):
 
 def test_a_complete_matrix_has_no_gap(tmp_path):
     write_ratings(tmp_path / "ratings.csv", planted_matrix())
-    assert list(gaps(tmp_path, {"path": "ratings.csv"}, ["bias"])) == [0]
+    assert list(run_study(tmp_path)["fidelity"]["gap"]) == [0, 0]
+
+
+@pytest.mark.parametrize("scale", ["rare values", "continuous"])
+def test_a_sample_that_lacks_some_rating_values_still_has_matched_gaps(tmp_path, scale):
+    matrix = thinned(planted_matrix(400, 90), 0.5)
+    if scale == "continuous":
+        matrix += np.random.default_rng(0).normal(0, 0.2, matrix.shape)
+    else:
+        matrix[:3, 0] = 0.5, 1.5, 2.5
+    write_ratings(tmp_path / "ratings.csv", matrix)
+    tables = run_study(tmp_path, completion={"draws": 1, "params": {"sweeps": 40}})
+    assert list(tables["own_size"]["fidelity_ratings"]) == [4000]
+    assert tables["fidelity"]["gap"].abs().max() < 0.005
+
+
+def test_ratings_at_random_cells_are_not_said_to_gather(tmp_path):
+    for seed in range(6):
+        config = yaml.safe_load(
+            write_config(tmp_path, seed=seed, completion={"draws": 1}).read_text()
+        )
+        config["datasets"] = [{"path": str(tmp_path / "ratings.csv")}]
+        findings = " ".join(run(config).findings)
+        assert "spread evenly" in findings and "gather" not in findings
 
 
 RECORDER = """\

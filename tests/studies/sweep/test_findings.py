@@ -116,8 +116,8 @@ def test_harm_is_called_harm_and_a_tiny_effect_is_no_gain():
     report, tables = reported({"a": lambda n, m, d: n**0.3 * m**-0.001}, noise=1e-4)
     findings = " ".join(report.conclusions(tables).findings)
     assert "doubling users (n) worsens it by 23.1% (95% interval 23.1% to 23.1%)" in findings
-    assert "doubling items (m) hardly changes a's MAE, by -0.1%" in findings
-    assert not re.search("gain|improve", findings)
+    assert "doubling items (m) hardly changes a's MAE, by under 0.1%" in findings
+    assert not re.search("gain|improve|from n =", findings)
 
 
 def test_an_advantage_is_given_where_it_is_largest_and_not_where_it_is_surest():

@@ -11,10 +11,11 @@ from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.report import DisplayTable
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.limits import has_missing_cells
+from recoexp.studies.sweep.report.misfit import luck_of_an_mae
 
 POOR_FIDELITY = 0.05  # a gap beyond this is poor
-_LEAST_SHIFT = 0.002  # two methods that swap places by a smaller share than this are just equal
-_EASIER = 0.02  # real ratings that are this much easier than evenly spread ones need explaining
+_LEAST_LEAD = 0.0001  # two methods whose errors differ by a smaller share are level
+_EASIER = 0.02  # real ratings need explaining if they are this much easier, beyond luck
 
 
 def fidelity_display(report: ScoreReport, tables: Tables) -> DisplayTable | None:
@@ -28,8 +29,8 @@ def fidelity_display(report: ScoreReport, tables: Tables) -> DisplayTable | None
     matched = report.manifest["fidelity"]["matched_methods"]
     if matched:
         note += (
-            f" aEst is calibrated on {wording.listed(matched)}, so their gaps are small by "
-            "construction, and vouch for no other method."
+            f" aEst is calibrated on {wording.listed(matched)}, and on each rating's share. So the "
+            "gaps of those methods and of mean are small by construction, and vouch for no other."
         )
     for row in rows_from(tables, "own_size").itertuples():
         if row.fidelity_ratings < row.ratings:
@@ -58,7 +59,8 @@ def own_size_findings(report: ScoreReport, tables: Tables, dataset: str) -> Iter
                 f" On as many of aEst's ratings, spread evenly, it has "
                 f"{wording.number(row.even_mae, 3)}."
             )
-            if is_calibrated and row.even_mae > (1 + _EASIER) * row.real_mae:
+            least_excess = _EASIER + 3 * luck_of_an_mae(row.ratings)
+            if is_calibrated and row.even_mae > (1 + least_excess) * row.real_mae:
                 text += (
                     " Real ratings gather on active users and popular items, which are easier to "
                     "predict, so do not read an even sweep's errors as those of the real data."
@@ -72,7 +74,9 @@ def fidelity_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:
     if not fidelity.empty:
         yield from poor_fidelity_cautions(fidelity, report.config["completion"]["noise"])
         for dataset, rows in fidelity.dropna(subset="gap").groupby("dataset", sort=False):
-            yield from _changed_order(dataset, rows)
+            total = report.manifest["data"][dataset]["ratings"]
+            used = rows_from(tables, "own_size", dataset=dataset).get("fidelity_ratings", [total])
+            yield from _changed_order(dataset, rows, min(used, default=total), total)
 
 
 def _absent(report: ScoreReport, tables: Tables) -> Iterator[str]:
@@ -120,8 +124,12 @@ def poor_fidelity_cautions(fidelity: pd.DataFrame, noise: str) -> Iterator[str]:
             )
 
 
-def _changed_order(dataset: str, rows: pd.DataFrame) -> Iterator[str]:
-    """Name the best method that aEst puts behind a rival which it beats on real ratings."""
+def _changed_order(dataset: str, rows: pd.DataFrame, used: int, total: int) -> Iterator[str]:
+    """Name the best method that aEst puts behind a rival which it beats on real ratings.
+
+    Fidelity `used` some of the data set's `total` ratings. Two similar methods share most of their
+    luck, so a shift between them by as much as one error's luck is about three standard errors.
+    """
     rows = rows[(rows["real_mae"] > 0) & (rows["simulated_mae"] > 0)].sort_values("real_mae")
     rows = rows.assign(
         real_place=rows["real_mae"].rank(method="min").astype(int),
@@ -131,15 +139,19 @@ def _changed_order(dataset: str, rows: pd.DataFrame) -> Iterator[str]:
     for better, worse in itertools.combinations(rows.itertuples(), 2):
         on_real = better.real_mae / worse.real_mae - 1
         on_simulated = better.simulated_mae / worse.simulated_mae - 1
-        if on_real < 0 < on_simulated and on_simulated - on_real >= _LEAST_SHIFT:
+        is_swapped = min(-on_real, on_simulated) >= _LEAST_LEAD
+        if is_swapped and on_simulated - on_real >= luck_of_an_mae(used):
             swaps.append((better, worse, on_real, on_simulated))
     if not swaps:
         return
     better, worse, on_real, on_simulated = min(
         swaps, key=lambda swap: (swap[0].real_place, swap[2] - swap[3])
     )
+    sample = ""
+    if used < total:
+        sample = f" in a sample of {used:,} ratings"
     yield (
-        f"On {dataset}, aEst changes the methods' order: {better.method} is "
+        f"On {dataset}, aEst changes the methods' order{sample}: {better.method} is "
         f"{wording.ordinal(better.real_place)} on real ratings and "
         f"{wording.ordinal(better.simulated_place)} on simulated ones. Its MAE is {-on_real:.2%} "
         f"below {worse.method}'s on the first, and {on_simulated:.2%} above it on the second. "

@@ -63,7 +63,9 @@ class Findings:
             return
 
         text = f"of {len(leaders)} cells, the best mean is that of {_counts(leaders)}."
-        if leaders["lead"].notna().any():
+        if leaders["lead"].max() < _NEGLIGIBLE:
+            text += f" No lead over the next method reaches {_NEGLIGIBLE:.1%}."
+        elif leaders["lead"].notna().any():
             largest = leaders.loc[leaders["lead"].idxmax()]
             size = wording.percent(largest["lead"], largest["lead_low"], largest["lead_high"])
             text += f" The largest lead over the next method is {size}"
@@ -109,6 +111,8 @@ class Findings:
         for factor, steps in gains.dropna(subset="diminishing_from").groupby("factor", sort=False):
             start = steps["diminishing_from"].iloc[0]
             step = steps[steps["from"] == start].iloc[0]
+            if step["gain"] <= -_NEGLIGIBLE:  # a loss, of which another finding speaks
+                continue
             change = wording.change(
                 step["per_doubling"], step["per_doubling_low"], step["per_doubling_high"]
             )

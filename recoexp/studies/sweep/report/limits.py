@@ -35,10 +35,21 @@ def support_findings(report: ScoreReport, dataset: str, summary: pd.DataFrame) -
     """`summary` has one data set's rows for one metric."""
     cells = _cells(summary)
     draws = min(draws_used(report.manifest), summary["repeats"].max())
-    if has_missing_cells(report.manifest, dataset) and draws > 1 and cells["supported"].all():
+    if not has_missing_cells(report.manifest, dataset) or draws < 2 or not cells["supported"].all():
+        return
+    widths = (summary["ci_high"] - summary["mean"]) / summary["mean"].abs()
+    wide_count = len(_cells(summary[widths > WIDEST]))
+    if wide_count == 0:
         yield (
-            f"On {dataset}, the data can speak for the whole grid: in no cell do the {draws} draws "
-            f"of aEst clearly disagree by over ±{WIDEST:.0%}."
+            f"On {dataset}, the data can speak for the whole grid: with {draws} draws of aEst, "
+            f"every interval is within ±{WIDEST:.0%}."
+        )
+    else:
+        yield (
+            f"On {dataset}, every cell counts as supported, but in "
+            f"{wide_count} of {len(cells)} an interval is wider than ±{WIDEST:.0%}, up to "
+            f"±{widths.max():.0%}. The draws of aEst are not shown to cause that, and more "
+            "repeats would tell."
         )
 
 
@@ -53,9 +64,9 @@ def support_cautions(dataset: str, metric_title: str, summary: pd.DataFrame) -> 
         reach = f"for {count} of {len(cells)} cells{_supported_part(cells)}. In the others"
     yield (
         f"On {dataset}, the data can speak {reach}, the draws of aEst disagree by over "
-        f"±{WIDEST:.0%}, so the {metric_title} there is not supported. Such cells are drawn "
-        "hollow, and feed no finding or forecast. They need more real ratings for each user and "
-        "item, or, if you set few, more completion.params.sweeps."
+        f"±{WIDEST:.0%} on some score, so the {metric_title} there is not supported. Such cells "
+        "are drawn hollow, and feed no finding or forecast. They need more real ratings for each "
+        "user and item, or, if you set few, more completion.params.sweeps."
     )
 
 
@@ -87,17 +98,17 @@ def draw_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:
     if not datasets or rows_from(tables, "summary").empty or tables["summary"]["se"].isna().all():
         return
     draws = report.config["completion"]["draws"]
-    repeats = report.config["holdout"]["repeats"]
+    repeats = tables["summary"]["repeats"].max()
     if draws == 1:
         yield (
             "With one draw, the intervals are conditional on one aEst. They leave out its "
             "uncertainty and its misfit, so they are too narrow for real ratings."
         )
-    elif repeats <= draws:
+    elif repeats < 2 * draws:
         yield (
-            f"With {repeats} repeats for {draws} draws of aEst, the repeats' luck cannot be told "
-            f"from the draws' differences, so the intervals are wide. "
-            f"{2 * draws} repeats narrow them."
+            f"With {repeats} repeats for {draws} draws of aEst, the repeats' luck can hardly be "
+            "told from the draws' differences. So the intervals are wide, and a cell that the data "
+            f"do not support can go unnoticed. Give {2 * draws} repeats."
         )
 
 

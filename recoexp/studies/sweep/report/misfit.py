@@ -1,5 +1,6 @@
 """What all draws of aEst may get wrong alike, which the intervals must allow for."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,12 @@ def luck_of_the_data(metrics: list[Metric], data: dict[str, Any]) -> Floats:
 
     The draws cannot truly differ by less, but a few repeats often fail to show so small a spread.
     """
-    return _multiples_of_mae(metrics) * _SPREAD_OF_ERRORS / np.sqrt(data["ratings"])
+    return _multiples_of_mae(metrics) * luck_of_an_mae(data["ratings"])
+
+
+def luck_of_an_mae(count: int) -> float:
+    """About the standard error of an MAE on this many ratings, as a share of it."""
+    return _SPREAD_OF_ERRORS / math.sqrt(count)
 
 
 def _multiples_of_mae(metrics: list[Metric]) -> Floats:

@@ -10,15 +10,14 @@ from scipy import special
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL_COLUMNS, Tables
-from recoexp.reporting.statistics import MOST_DF, DrawVariances, half_width
+from recoexp.reporting.statistics import DrawVariances, half_width
 from recoexp.reporting.summaries import ScoreArray
 from recoexp.simulation.sprinkling import MOST_HIDDEN, MOST_RANKED_USERS
 
 WIDEST = 0.05  # the half-width, as a share of the mean, that the draws alone may give
 
 _CHANCE = 0.02  # that luck alone makes a method's draws seem to differ, in any cell of the grid
-# How much the error may vary from one rating, user or item to the next, as a share of its mean.
-_SPREAD_OF_RATINGS = 1.0
+# How much the error may vary from one user or item to the next, as a share of its mean.
 _SPREAD_OF_USERS = 0.3
 _SPREAD_OF_ITEMS = 0.2
 
@@ -82,7 +81,8 @@ def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.
     """Whether the draws alone give too wide an interval, and differ by more than luck.
 
     In a small cell, luck can make the draws seem far apart, and its few repeats measure that luck
-    poorly. So the usual luck for the cell's size is scaled to fit the repeats of all cells.
+    poorly. So the draws are held against the usual luck for the cell's size, both as it is and
+    scaled to fit the repeats of all cells. To go beyond either is enough.
     """
     draws = np.maximum(variances.draws, 2)
     has_repeats = np.isfinite(variances.within)
@@ -91,19 +91,24 @@ def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.
     too_wide = half_width(np.sqrt(between * (1 + 1 / draws)), draws - 1) > WIDEST
 
     cell_count = len(usual_luck)
-    measured = np.where(has_repeats, within / usual_luck, 0).sum(axis=0)
-    scale = measured / np.maximum(has_repeats.sum(axis=0), 1)
-    luck = usual_luck * np.where(has_repeats, scale, 1)
+    level = 1 - _CHANCE / cell_count
+    beyond_usual = usual_luck * special.chdtri(draws - 1, 1 - level) / (draws - 1)
+
+    ratios = np.where(has_repeats, within / usual_luck, 0)
+    scale = ratios.sum(axis=0) / np.maximum(has_repeats.sum(axis=0), 1)
     # The cells share their shuffles, so together they count as fewer than they are.
-    df = np.sqrt(cell_count) * draws * (variances.repeats_per_draw - 1)
-    df = np.where(has_repeats, df, MOST_DF)
-    return too_wide & (
-        variances.among > luck * special.fdtri(draws - 1, df, 1 - _CHANCE / cell_count)
+    df = np.where(
+        has_repeats, np.sqrt(cell_count) * draws * (variances.repeats_per_draw - 1), np.nan
     )
+    beyond_repeats = usual_luck * scale * special.fdtri(draws - 1, df, level)
+    return too_wide & (variances.among > np.fmin(beyond_usual, beyond_repeats))
 
 
 def _usual_luck(fits: pd.DataFrame, metrics: list[Metric], data: dict[str, Any]) -> Floats:
-    """The variance of a score between one draw's repeats, as a share, as cells × metrics."""
+    """The variance of a score between one draw's repeats, as a share, as cells × metrics.
+
+    It is generous, and takes the errors of single ratings to vary by as much as their mean.
+    """
     cells = fits.drop_duplicates(CELL_COLUMNS)
     n, m = cells["n"], cells["m"]
     of_corner = _SPREAD_OF_USERS**2 * (1 / n - 1 / data["n"])
@@ -114,5 +119,5 @@ def _usual_luck(fits: pd.DataFrame, metrics: list[Metric], data: dict[str, Any])
         "hidden": (n * m - cells["n_train"] - cells["n_test"]).clip(1, MOST_HIDDEN),
         "lists": n.clip(upper=MOST_RANKED_USERS),
     }
-    columns = [of_corner + _SPREAD_OF_RATINGS**2 / scored[metric.on] for metric in metrics]
+    columns = [of_corner + 1 / scored[metric.on] for metric in metrics]
     return np.column_stack(columns)
