@@ -166,6 +166,10 @@ class Metric:
             return self
         return replace(self, on="test")
 
+    def is_error_on(self, ratings: str) -> bool:
+        """Whether it is an MAE, MSE or RMSE on these ratings, such as "test"."""
+        return self.on == ratings and self.formula in ("mae", "mse", "rmse")
+
     def why_unsuitable(self, scale: Scale) -> str | None:
         """Why this metric means nothing on this scale, or None if it suits the scale."""
         if self.formula in ("log_loss", "auc") and not scale.binary:

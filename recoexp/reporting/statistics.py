@@ -81,27 +81,31 @@ class DrawVariances(NamedTuple):
 
 
 def over_draws(
-    values: Floats, draws: int, misfit: Floats, least_spread: Floats | float = 0.0
+    values: Floats, steady: Floats, draws: int, misfit: Floats, least_spread: Floats | float = 0.0
 ) -> dict[str, NDArray[Any]]:
     """Like `over_repeats`, for the score on the true matrix, of which aEst has several draws.
 
-    The truth is one more draw, so the variance between draws is not divided by their number, as in
-    Rubin's (1987) rule. Where no draw has two repeats, all variance counts as between the draws.
-    Its root is at least `least_spread`. `misfit` is the likely size of what all draws get wrong
-    alike. It is added as a standard error, and the degrees of freedom follow Welch and
-    Satterthwaite's formula.
+    The draws' spread is read from `steady`: the same scores with less luck in them, or else
+    `values` again. It is at least `least_spread`, and where no draw has two repeats, it takes in
+    all luck. The truth is one more draw, so this is not divided by their number (Rubin 1987).
+
+    `misfit` is the likely size of what all draws get wrong alike, and is added as a standard error.
+    The degrees of freedom of the sum follow Welch and Satterthwaite's formula.
     """
     estimates = over_repeats(values)
-    variances = DrawVariances.of(values.reshape(len(values), -1), draws)
-    of_mean = np.maximum(
-        variances.among / np.maximum(estimates["repeats"], 1), estimates["se"] ** 2
-    )
+    repeats = np.maximum(estimates["repeats"], 2)
+    steady_luck = over_repeats(steady)["se"] ** 2
+    variances = DrawVariances.of(steady.reshape(len(steady), -1), draws)
     between = variances.between(np.nan_to_num(variances.within))
-    of_draws = of_mean + np.maximum(between, np.ravel(least_spread) ** 2)
-    variance = of_draws + misfit.ravel() ** 2
+    of_draws = np.maximum(variances.among / repeats, steady_luck)
+    of_draws += np.maximum(between, np.ravel(least_spread) ** 2)
+    further_luck = np.maximum(estimates["se"] ** 2 - steady_luck, 0)
+
+    variance = of_draws + further_luck + misfit.ravel() ** 2
+    df_of_draws = variances.draws - 1
     with np.errstate(invalid="ignore", divide="ignore"):
-        more_df = np.where(variance > 0, (variance / of_draws) ** 2, 1)
-    df = np.minimum((variances.draws - 1) * more_df, _MOST_DF)
+        df = variance**2 / (of_draws**2 / df_of_draws + further_luck**2 / (repeats - 1))
+    df = np.where(variance > 0, np.minimum(df, _MOST_DF), df_of_draws)
     return estimates | {"se": np.sqrt(variance), "df": df, "se_given_aest": estimates["se"]}
 
 

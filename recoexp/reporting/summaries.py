@@ -35,7 +35,8 @@ class ScoreArray:
     metrics: list[str]
     values: Floats  # repeats × cells × methods × metrics, with NaN where there is no score
     overlap: Floats  # for each cell; see `statistics.nadeau_bengio_se`
-    # These three say how uncertain aEst is. With one draw, intervals are conditional on it.
+    # The rest says how uncertain aEst is. With one draw, intervals are conditional on it.
+    steady: Floats  # like `values`, with less luck where possible; see `statistics.over_draws`
     gaps: Floats  # cells × methods × metrics: the share by which all draws may put a score off
     least_spread: Floats  # for each metric, the least share by which the draws' scores differ
     draws: int = 1  # the repeats were dealt to them in turn
@@ -61,7 +62,9 @@ class ScoreArray:
         if overlapping:
             overlap = statistics.overlap_of(by_cell).to_numpy()
         no_gaps = np.zeros(values.shape[1:])
-        return cls(cells, methods, metrics, values, overlap, no_gaps, np.zeros(len(metrics)))
+        return cls(
+            cells, methods, metrics, values, overlap, values, no_gaps, np.zeros(len(metrics))
+        )
 
     def of_metric(self, metric: str) -> Self:
         """The scores on one metric, in the cells where it has any."""
@@ -74,6 +77,7 @@ class ScoreArray:
             metrics=[metric],
             values=values[:, kept],
             overlap=self.overlap[kept],
+            steady=self.steady[:, kept][..., position],
             gaps=self.gaps[kept][..., position],
             least_spread=self.least_spread[position],
         )
@@ -81,6 +85,7 @@ class ScoreArray:
     def estimate(
         self,
         values: Floats,
+        steady: Floats,
         misfit: Floats,
         overlap: Floats | float = 0.0,
         least_spread: Floats | float = 0.0,
@@ -90,7 +95,7 @@ class ScoreArray:
         The other arguments are those of `statistics.over_draws` and `statistics.over_repeats`.
         """
         if self.draws > 1:
-            return statistics.over_draws(values, self.draws, misfit, least_spread)
+            return statistics.over_draws(values, steady, self.draws, misfit, least_spread)
         estimates = statistics.over_repeats(values, overlap)
         return estimates | {"se_given_aest": estimates["se"]}
 
@@ -108,7 +113,7 @@ class ScoreArray:
         """The mean, se, df and repeats for each cell, method and metric."""
         overlap = self.overlap[:, None, None]
         least_spread = self.mean_values * self.least_spread
-        estimates = self.estimate(self.values, self.misfits, overlap, least_spread)
+        estimates = self.estimate(self.values, self.steady, self.misfits, overlap, least_spread)
         rows = self._cells_crossed_with(method=self.methods, metric=self.metrics)
         return rows.assign(**estimates)
 
@@ -118,8 +123,9 @@ class ScoreArray:
         estimates = []
         for first, second in pairs:
             difference = self.values[:, :, first] - self.values[:, :, second]
+            steady = self.steady[:, :, first] - self.steady[:, :, second]
             misfit = self.misfits[:, first] - self.misfits[:, second]
-            estimates.append(self.estimate(difference, misfit, self.overlap[:, None]))
+            estimates.append(self.estimate(difference, steady, misfit, self.overlap[:, None]))
 
         table = self._cells_crossed_with(metric=self.metrics, pair=list(range(len(pairs))))
         pair_of_row = table.pop("pair").to_numpy(int)

@@ -8,8 +8,9 @@ from scipy import stats
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.canvas import render
 from recoexp.reporting.statistics import half_width, over_draws
-from recoexp.studies.sweep.report.misfit import gaps_in_cells
-from tests.reporting.planted import planted_fidelity, planted_fits, reported
+from recoexp.studies.sweep.report import SweepReport
+from recoexp.studies.sweep.report.uncertainty import gaps_in_cells
+from tests.reporting.planted import planted_fidelity, planted_fits, planted_manifest, reported
 
 ERRORS = {"bias": lambda n, m, d: d**-0.05, "als": lambda n, m, d: 0.9 * d**-0.05}
 
@@ -29,7 +30,7 @@ def test_intervals_hold_a_truth_that_is_one_more_draw(repeats, between):
     rng = np.random.default_rng(0)
     *draws, truth = rng.normal(0, between, (6, 20_000))
     values = np.array(draws)[np.arange(repeats) % 5] + rng.normal(0, 1, (repeats, 20_000))
-    found = over_draws(values, 5, misfit=np.zeros(20_000))
+    found = over_draws(values, values, 5, misfit=np.zeros(20_000))
     covered = np.abs(found["mean"] - truth) < half_width(found["se"], found["df"])
     assert covered.mean() > (0.93 if between in (0, 5) else 0.87)
     if between == 5:
@@ -40,10 +41,27 @@ def test_the_variance_follows_the_analysis_of_variance_and_rubins_rule():
     values = np.array([1.0, 2, 4, 3, 6, 1.5, 2.2, 3, 3.5, 5])
     within = values.reshape(2, 5).var(axis=0, ddof=1).mean()
     between = within * (stats.f_oneway(*values.reshape(2, 5).T).statistic - 1) / 2
-    found = over_draws(values[:, None], 5, misfit=np.zeros(1))
+    found = over_draws(values[:, None], values[:, None], 5, misfit=np.zeros(1))
     assert found["se"] ** 2 == pytest.approx([1.2 * between + within / 10])
     assert found["se_given_aest"] == pytest.approx([stats.sem(values)])
     assert list(found["df"]) == [4]
+
+
+def test_a_noisy_holdout_takes_the_draws_spread_from_the_hidden_cells():
+    def half_widths(metrics, spread):
+        fits = planted_fits(ERRORS, noise=0, draws=5).assign(n_test=200)
+        rng = np.random.default_rng(0)
+        exact = fits["mae"] * (1 + spread * (fits["draw"] - 3))
+        fits = fits.assign(mae=rng.normal(exact, 0.05), mae_hidden=rng.normal(exact, 0.001))
+        manifest = planted_manifest(ERRORS, draws=5)
+        manifest["config"]["metrics"] = metrics
+        summary = SweepReport(manifest).derive({"fits": fits})["summary"].query("metric == 'mae'")
+        return (summary["ci_high"] - summary["mean"]).mean()
+
+    of_luck_alone = stats.t.ppf(0.975, 9) * 0.05 / np.sqrt(10)
+    assert half_widths(["mae"], spread=0) > 1.5 * of_luck_alone
+    assert half_widths(["mae", "mae_hidden"], spread=0) == pytest.approx(of_luck_alone, rel=0.1)
+    assert half_widths(["mae", "mae_hidden"], spread=0.02) > 2.5 * of_luck_alone
 
 
 def test_a_gap_widens_its_methods_intervals_and_a_shared_one_hardly_widens_a_difference():

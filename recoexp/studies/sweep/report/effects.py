@@ -113,7 +113,8 @@ def _mean_change(
     before_by_repeat = np.where(np.isnan(change_by_repeat), np.nan, before_by_repeat)
     mean_before = over_repeats(before_by_repeat)["mean"]
 
-    estimates = scores.estimate(change_by_repeat, _mean_over_cells(misfits[None], is_used))
+    steady = _mean_over_cells(scores.steady[:, after] - scores.steady[:, before], is_used)
+    estimates = scores.estimate(change_by_repeat, steady, _mean_over_cells(misfits[None], is_used))
     change = estimates["mean"]
     half = half_width(estimates["se"], estimates["df"])
     low, high = change - half, change + half

@@ -11,7 +11,7 @@ from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.report import DisplayTable
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.limits import has_missing_cells
-from recoexp.studies.sweep.report.misfit import luck_of_an_mae
+from recoexp.studies.sweep.report.uncertainty import luck_of_an_mae
 
 POOR_FIDELITY = 0.05  # a gap beyond this is poor
 _LEAST_LEAD = 0.0001  # two methods whose errors differ by a smaller share are level

@@ -48,7 +48,7 @@ def support_findings(report: ScoreReport, dataset: str, summary: pd.DataFrame) -
         yield (
             f"On {dataset}, every cell counts as supported, but in "
             f"{wide_count} of {len(cells)} an interval is wider than ±{WIDEST:.0%}, up to "
-            f"±{widths.max():.0%}. The draws of aEst are not shown to cause that, and more "
+            f"±{widths.max():.1%}. The draws of aEst are not shown to cause that, and more "
             "repeats would tell."
         )
 

@@ -21,8 +21,6 @@ _CHANCE = 0.02  # that luck alone makes a method's draws seem to differ, in any 
 _SPREAD_OF_USERS = 0.3
 _SPREAD_OF_ITEMS = 0.2
 
-_ERRORS = ("mae", "rmse", "mse")
-
 
 def supported_cells(
     scores: ScoreArray, fits: pd.DataFrame, data: dict[str, Any]
@@ -46,8 +44,8 @@ def supported_cells(
     in_doubt = np.any(disagree, axis=1, keepdims=True)
 
     # All errors on unseen ratings stand or fall together. Hidden cells measure them best.
-    on_hidden = [metric.formula in _ERRORS and metric.on == "hidden" for metric in metrics]
-    on_test = [metric.formula in _ERRORS and metric.on == "test" for metric in metrics]
+    on_hidden = [metric.is_error_on("hidden") for metric in metrics]
+    on_test = [metric.is_error_on("test") for metric in metrics]
     has_hidden = np.isfinite(scores.mean_values[..., on_hidden]).any(axis=(1, 2))
     in_doubt &= ~np.outer(has_hidden, on_test)[:, None, :]
     errors_in_doubt = in_doubt[..., np.logical_or(on_hidden, on_test)].any(axis=-1, keepdims=True)

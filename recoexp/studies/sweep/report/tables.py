@@ -14,7 +14,7 @@ from recoexp.reporting.fit_tables import fit_tables
 from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_from, rows_where, stacked
 from recoexp.reporting.report import StoredFits
 from recoexp.reporting.scores import ScoreReport
-from recoexp.reporting.statistics import on_log_scale, pooled_roots
+from recoexp.reporting.statistics import on_log_scale
 from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import winners_table
 from recoexp.studies.sweep.grid import Grid
@@ -27,13 +27,13 @@ from recoexp.studies.sweep.records import (
 from recoexp.studies.sweep.report.effects import effects_table, factors_table
 from recoexp.studies.sweep.report.fidelity import fidelity_table, own_size_table
 from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, follows_law, laws_table
-from recoexp.studies.sweep.report.misfit import gaps_in_cells, luck_of_the_data
 from recoexp.studies.sweep.report.support import (
     supported_cells,
     supported_only,
     without_unsupported_winners,
 )
 from recoexp.studies.sweep.report.tradeoff import tradeoff_table
+from recoexp.studies.sweep.report.uncertainty import on_aest
 
 
 def tables_from_fits(
@@ -108,10 +108,10 @@ def _error_tables(
 ) -> Tables:
     """The tables of one data set. Effects and laws rest on the supported cells alone."""
     scores, whole_grid = _score_arrays(report, fits, report.metrics)
-    scores = _on_aest(scores, fits, fidelity, data)
+    scores = on_aest(scores, fits, fidelity, data)
     is_supported = supported_cells(scores, fits, data)
-    whole_grid = _on_aest(whole_grid, fits, fidelity, data)
     whole_grid = replace(whole_grid, values=np.where(is_supported, whole_grid.values, np.nan))
+    whole_grid = on_aest(whole_grid, fits, fidelity, data)
 
     means = scores.means()
     summary = summary_table(means).assign(
@@ -130,21 +130,6 @@ def _error_tables(
         "factors": factors_table(whole_grid),
         "laws": laws_table(law_means[law_means["metric"].isin(with_law)], ErrorLaw),
     }
-
-
-def _on_aest(
-    scores: ScoreArray, fits: pd.DataFrame, fidelity: pd.DataFrame, data: dict[str, Any]
-) -> ScoreArray:
-    """The scores with their draws and their gaps, and with each RMSE's squares pooled."""
-    metrics = [Metric.named(name) for name in scores.metrics]
-    is_root = np.array([metric.formula == "rmse" for metric in metrics])
-    return replace(
-        scores,
-        values=np.where(is_root, pooled_roots(scores.values), scores.values),
-        draws=int(fits["draw"].max()),
-        gaps=gaps_in_cells(fidelity, scores.cells, scores.methods, metrics, data),
-        least_spread=luck_of_the_data(metrics, data),
-    )
 
 
 def _time_tables(report: ScoreReport, tables: Tables) -> Tables:
