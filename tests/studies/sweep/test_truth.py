@@ -30,7 +30,8 @@ def check_thinned(truth, matrix, share):
     found = truth.scores(errors.assign(paired_truth=np.nan), pairs)
     assert found["Gap to the truth"] < 0.012
     assert min(found["Errors covered"], found["Differences covered"]) > 0.85
-    assert found["Half-width"] < 0.035 and found["Their half-width"] < 0.015
+    assert found["Errors' half-width"] < 0.035
+    assert found["Differences' half-width"] < 0.015
     assert found["Exclude 0"] > 0.4 and found["Of those, wrong sign"] < 0.05
     assert found["Supported"] > 0.85
 
