@@ -40,15 +40,15 @@ def best_in_cell(
     may_be_best = rows_where(tables["winners"], **cell, metric=metric.name)
     tied = rows_where(may_be_best, standing="tied")["method"]
     if not tied.empty:
-        text += f", but cannot be told from {wording.listed(tied, 'or')}"
-        if (may_be_best["lead_low"] > 0).any():  # or the lead's interval would seem to say it can
-            text += f", once the tests allow for comparing {len(rows)} methods"
-        text += "."
+        text += f", but cannot be told from {wording.listed(tied, 'or')}."
     elif len(rows) < len(methods):
         text += ", and beats every other method that has this result."
     else:
         text += ", and beats every other method."
     for row in may_be_best.dropna(subset="lead_low").itertuples():
         lead = wording.percent(row.lead, row.lead_low, row.lead_high)
-        text += f" Its lead over {row.next_method} is {lead}."
+        text += f" Its lead over {row.next_method} is {lead}"
+        if row.lead_low > 0 and row.next_method in set(tied):
+            text += f", which is not sure enough to pick one of {len(rows)} methods"
+        text += "."
     return text

@@ -60,11 +60,10 @@ def keep_unless_replaceable(
     copy = folder / f"earlier-{identity[:8]}"
     for name, content in contents.items():
         publish_once(copy / name, content)
-    log.warning(
-        "No records here could rebuild the results that were in %s, so they are kept in %s.",
-        folder,
-        copy,
-    )
+    why = f"No records here could rebuild the results that were in {folder}"
+    if published and published["format"] < FORMAT:
+        why = f"The results that were in {folder} follow the rules of format {published['format']}"
+    log.warning("%s, so they are kept in %s.", why, copy)
 
 
 def _came_from(published: Manifest, plan: Plan) -> bool:

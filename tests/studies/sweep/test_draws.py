@@ -48,11 +48,12 @@ def test_the_variance_follows_the_analysis_of_variance_and_rubins_rule():
 
 
 def test_a_noisy_holdout_takes_the_draws_spread_from_the_hidden_cells():
-    def half_widths(metrics, spread):
+    def half_widths(metrics, spread, hidden=1000, hidden_noise=0.001):
         fits = planted_fits(ERRORS, noise=0, draws=5).assign(n_test=200)
+        fits["n_train"] = fits["n"] * fits["m"] - 200 - hidden
         rng = np.random.default_rng(0)
         exact = fits["mae"] * (1 + spread * (fits["draw"] - 3))
-        fits = fits.assign(mae=rng.normal(exact, 0.05), mae_hidden=rng.normal(exact, 0.001))
+        fits = fits.assign(mae=rng.normal(exact, 0.05), mae_hidden=rng.normal(exact, hidden_noise))
         manifest = planted_manifest(ERRORS, draws=5)
         manifest["config"]["metrics"] = metrics
         summary = SweepReport(manifest).derive({"fits": fits})["summary"].query("metric == 'mae'")
@@ -62,6 +63,8 @@ def test_a_noisy_holdout_takes_the_draws_spread_from_the_hidden_cells():
     assert half_widths(["mae"], spread=0) > 1.5 * of_luck_alone
     assert half_widths(["mae", "mae_hidden"], spread=0) == pytest.approx(of_luck_alone, rel=0.1)
     assert half_widths(["mae", "mae_hidden"], spread=0.02) > 2.5 * of_luck_alone
+    few_hidden = half_widths(["mae", "mae_hidden"], spread=0, hidden=20, hidden_noise=0.2)
+    assert few_hidden == half_widths(["mae"], spread=0)
 
 
 def test_a_gap_widens_its_methods_intervals_and_a_shared_one_hardly_widens_a_difference():
@@ -94,7 +97,7 @@ def test_draws_that_agree_still_leave_the_luck_of_the_real_ratings():
 def test_cells_are_supported_up_to_about_5_percent_from_the_draws(repeats):
     spreads = {0.05: 0.0, 0.1: 0.013, 0.2: 0.06}  # which give ±0%, ±4% and ±18%
     summary = planted(lambda fits: fits["density"].map(spreads), repeats)[1]["summary"]
-    summary = summary.query("n >= 400 or @repeats == 10")  # in smaller corners, it could be luck
+    summary = summary.query("n * m >= 80_000 or @repeats == 10")  # in less, it could be luck
     assert (summary["supported"] == (summary["density"] < 0.2)).all()
 
 
@@ -115,7 +118,7 @@ def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
 
     conclusions = report.conclusions(tables)
     findings = " ".join(conclusions.findings)
-    assert "of 32 cells" in findings and "0.2" not in findings.replace("0.2%", "")
+    assert "of 32 supported cells" in findings and "0.2" not in findings.replace("0.2%", "")
     [caution] = conclusions.cautions
     assert "can speak for 32 of 48 cells, those with density up to 0.1." in caution
 
@@ -127,7 +130,7 @@ def test_the_whole_grid_is_vouched_for_only_if_its_intervals_are_narrow():
         return " ".join([*conclusions.findings, *conclusions.cautions])
 
     assert "speak for the whole grid" in said()
-    assert "whole grid" not in said(noise=0.08) and "more repeats would tell" in said(noise=0.08)
+    assert "whole grid" not in said(noise=0.08) and "wider than ±5%" in said(noise=0.08)
     assert "Give 10 repeats" in said(repeats=7) and "Give 10" not in said()
 
 

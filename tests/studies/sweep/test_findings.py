@@ -83,7 +83,7 @@ def test_the_findings_say_what_was_planted(planted):
     for part in (
         "at n = 800, m = 400, density = 0.2, knn has the best mean MAE, 0.82",
         "and beats every other method. Its lead over bias is 2.",
-        "of 48 cells, the best mean is that of ",
+        "of 48 supported cells, the best mean is that of ",
         "doubling density improves bias's MAE by 6.7% (95% interval",
         "gains most from density",
         "under 1% from m = 200",
@@ -149,3 +149,21 @@ def test_run_times_have_positive_intervals_that_are_symmetric_in_the_logarithm()
     np.testing.assert_allclose(summary["ci_low"] * summary["ci_high"], summary["mean"] ** 2)
     ratios = 1 + effects[["per_doubling_low", "per_doubling", "per_doubling_high"]].to_numpy().T
     np.testing.assert_allclose(ratios[0] * ratios[2], ratios[1] ** 2)
+
+
+def test_a_harmful_step_is_named_though_the_whole_range_is_a_gain():
+    errors = {"bias": lambda n, m, d: {100: 0.9, 200: 0.8, 400: 0.8, 800: 0.84}[n]}
+    report, tables = reported(errors, noise=1e-4)
+    findings = " ".join(report.conclusions(tables).findings)
+    assert "doubling users (n) improves" in findings
+    assert "from n = 400 to 800, a doubling worsens bias's MAE by 5.0%" in findings
+
+
+def test_a_lead_whose_interval_excludes_0_is_explained_if_it_picks_no_winner():
+    errors = dict.fromkeys("cdef", lambda *_: 2) | {"a": lambda *_: 1, "b": lambda *_: 1}
+    grid = {"n": [10], "m": [10], "density": [0.5]}
+    fits = planted_fits(errors, grid=grid, noise=0)
+    fits.loc[fits["method"] == "b", "mae"] += 0.025 + 0.03 * np.resize([1, -1], 10)  # t = 2.5
+    report, tables = reported(errors, grid=grid, tables={"fits": fits})
+    finding = report.conclusions(tables).findings[0]
+    assert "cannot be told from b" in finding and "to pick one of 6 methods" in finding

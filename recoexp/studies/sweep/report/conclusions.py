@@ -39,7 +39,7 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
         grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
         summary = rows_where(tables["summary"], dataset=dataset, metric=metric.name)
         findings += Findings(report, supported, grid, dataset, metric).sentences()
-        findings += limits.support_findings(report, dataset, summary)
+        findings += limits.support_findings(report, dataset, metric.title, summary)
         findings += fidelity_text.own_size_findings(report, tables, dataset)
         cautions += limits.support_cautions(dataset, metric.title, summary)
         cautions += score_cautions(report, supported, dataset, metric)

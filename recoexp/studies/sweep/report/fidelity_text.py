@@ -135,12 +135,13 @@ def _changed_order(dataset: str, rows: pd.DataFrame, used: int, total: int) -> I
         real_place=rows["real_mae"].rank(method="min").astype(int),
         simulated_place=rows["simulated_mae"].rank(method="min").astype(int),
     )
+    least_shift = max(luck_of_an_mae(used), rows["se"].fillna(0).median())
     swaps = []
     for better, worse in itertools.combinations(rows.itertuples(), 2):
         on_real = better.real_mae / worse.real_mae - 1
         on_simulated = better.simulated_mae / worse.simulated_mae - 1
         is_swapped = min(-on_real, on_simulated) >= _LEAST_LEAD
-        if is_swapped and on_simulated - on_real >= luck_of_an_mae(used):
+        if is_swapped and on_simulated - on_real >= least_shift:
             swaps.append((better, worse, on_real, on_simulated))
     if not swaps:
         return

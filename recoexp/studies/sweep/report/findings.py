@@ -40,6 +40,7 @@ class Findings:
             *self._best_method(),
             *self._leaders(),
             *self._effect_of_each_factor(),
+            *self._harmful_steps(),
             *self._diminishing_returns(),
             *self._against_the_baseline(),
         ]
@@ -62,7 +63,7 @@ class Findings:
         if len(leaders) < 2:
             return
 
-        text = f"of {len(leaders)} cells, the best mean is that of {_counts(leaders)}."
+        text = f"of {len(leaders)} supported cells, the best mean is that of {_counts(leaders)}."
         if leaders["lead"].max() < _NEGLIGIBLE:
             text += f" No lead over the next method reaches {_NEGLIGIBLE:.1%}."
         elif leaders["lead"].notna().any():
@@ -103,6 +104,18 @@ class Findings:
             text += f" So it gains most from {FACTORS[largest.factor].title}."
         yield text
 
+    def _harmful_steps(self) -> Iterator[str]:
+        """Each factor's worst step, if it is a clear loss that the whole range's effect hides."""
+        steps = self._gains("effects")
+        if steps.empty:
+            return
+        harmful_factors = _clear_losses(self._gains("factors"))["factor"]
+        losses = _clear_losses(steps[~steps["factor"].isin(harmful_factors)])
+        score = f"{self._best_overall}'s {self.metric.title}"
+        for _, step in losses.sort_values("gain").drop_duplicates("factor").iterrows():
+            start = wording.point(**{step["factor"]: step["from"]})
+            yield f"from {start} to {wording.level(step['to'])}, a doubling {_effect(step, score)}."
+
     def _diminishing_returns(self) -> Iterator[str]:
         gains = self._gains("effects")
         if gains.empty:
@@ -111,7 +124,7 @@ class Findings:
         for factor, steps in gains.dropna(subset="diminishing_from").groupby("factor", sort=False):
             start = steps["diminishing_from"].iloc[0]
             step = steps[steps["from"] == start].iloc[0]
-            if step["gain"] <= -_NEGLIGIBLE:  # a loss, of which another finding speaks
+            if step["gain"] <= -_NEGLIGIBLE:  # a loss is not a small gain
                 continue
             change = wording.change(
                 step["per_doubling"], step["per_doubling_low"], step["per_doubling_high"]
@@ -196,6 +209,10 @@ def _effect(row: Any, score: str) -> str:
     if abs(row.gain) < _NEGLIGIBLE and max(-row.low, row.high) < 2 * _NEGLIGIBLE:
         return f"hardly changes {score}, by {change}"
     return f"has no clear effect on {score}, with a change of {change}"
+
+
+def _clear_losses(gains: pd.DataFrame) -> pd.DataFrame:
+    return gains[(gains["gain"] <= -_NEGLIGIBLE) & (gains["high"] < 0)]
 
 
 def _counts(rows: pd.DataFrame) -> str:

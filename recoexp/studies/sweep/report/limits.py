@@ -31,25 +31,30 @@ def what_intervals_cover(manifest: dict[str, Any], dataset: str) -> str:
     return "that include aEst's uncertainty and its measured misfit"
 
 
-def support_findings(report: ScoreReport, dataset: str, summary: pd.DataFrame) -> Iterator[str]:
-    """`summary` has one data set's rows for one metric."""
-    cells = _cells(summary)
+def support_findings(
+    report: ScoreReport, dataset: str, metric_title: str, summary: pd.DataFrame
+) -> Iterator[str]:
+    """Vouch for the grid, or say how wide its supported intervals get.
+
+    `summary` has one data set's rows for one metric.
+    """
     draws = min(draws_used(report.manifest), summary["repeats"].max())
-    if not has_missing_cells(report.manifest, dataset) or draws < 2 or not cells["supported"].all():
+    if not has_missing_cells(report.manifest, dataset) or draws < 2:
         return
-    widths = (summary["ci_high"] - summary["mean"]) / summary["mean"].abs()
-    wide_count = len(_cells(summary[widths > WIDEST]))
-    if wide_count == 0:
+    supported = summary[summary["supported"]]
+    widths = (supported["ci_high"] - supported["mean"]) / supported["mean"].abs()
+    wide_count = len(_cells(supported[widths > WIDEST]))
+    if wide_count:
+        yield (
+            f"On {dataset}, {len(_cells(supported))} of {len(_cells(summary))} cells are "
+            f"supported, but in {wide_count} an interval of the {metric_title} is wider than "
+            f"±{WIDEST:.0%}, up to ±{widths.max():.1%} for {supported['method'][widths.idxmax()]}. "
+            "That can be luck, which more repeats reduce, or a gap in fidelity, which they do not."
+        )
+    elif summary["supported"].all():
         yield (
             f"On {dataset}, the data can speak for the whole grid: with {draws} draws of aEst, "
-            f"every interval is within ±{WIDEST:.0%}."
-        )
-    else:
-        yield (
-            f"On {dataset}, every cell counts as supported, but in "
-            f"{wide_count} of {len(cells)} an interval is wider than ±{WIDEST:.0%}, up to "
-            f"±{widths.max():.1%}. The draws of aEst are not shown to cause that, and more "
-            "repeats would tell."
+            f"every interval of the {metric_title} is within ±{WIDEST:.0%}."
         )
 
 

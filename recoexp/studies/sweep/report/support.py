@@ -12,7 +12,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL_COLUMNS, Tables
 from recoexp.reporting.statistics import DrawVariances, half_width
 from recoexp.reporting.summaries import ScoreArray
-from recoexp.simulation.sprinkling import MOST_HIDDEN, MOST_RANKED_USERS
+from recoexp.studies.sweep.report.uncertainty import scored_counts
 
 WIDEST = 0.05  # the half-width, as a share of the mean, that the draws alone may give
 
@@ -39,15 +39,17 @@ def supported_cells(
         shares = scores.values / scores.mean_values
     shares /= np.where(is_square, 2, 1)  # an MSE is judged by its root
 
-    usual_luck = _usual_luck(fits, metrics, data)[:, None, :]
+    counts = scored_counts(fits)
+    usual_luck = _usual_luck(scores.cells, counts, metrics, data)[:, None, :]
     disagree = _draws_disagree(DrawVariances.of(shares, scores.draws), usual_luck)
     in_doubt = np.any(disagree, axis=1, keepdims=True)
 
-    # All errors on unseen ratings stand or fall together. Hidden cells measure them best.
+    # All errors on unseen ratings stand or fall together. Hidden cells mostly measure them best.
     on_hidden = [metric.is_error_on("hidden") for metric in metrics]
     on_test = [metric.is_error_on("test") for metric in metrics]
     has_hidden = np.isfinite(scores.mean_values[..., on_hidden]).any(axis=(1, 2))
-    in_doubt &= ~np.outer(has_hidden, on_test)[:, None, :]
+    hidden_decides = has_hidden & (counts["hidden"] > counts["test"]).to_numpy()
+    in_doubt &= ~np.outer(hidden_decides, on_test)[:, None, :]
     errors_in_doubt = in_doubt[..., np.logical_or(on_hidden, on_test)].any(axis=-1, keepdims=True)
     return ~(in_doubt | errors_in_doubt)
 
@@ -102,20 +104,15 @@ def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.
     return too_wide & (variances.among > np.fmin(beyond_usual, beyond_repeats))
 
 
-def _usual_luck(fits: pd.DataFrame, metrics: list[Metric], data: dict[str, Any]) -> Floats:
+def _usual_luck(
+    cells: pd.DataFrame, counts: pd.DataFrame, metrics: list[Metric], data: dict[str, Any]
+) -> Floats:
     """The variance of a score between one draw's repeats, as a share, as cells × metrics.
 
     It is generous, and takes the errors of single ratings to vary by as much as their mean.
     """
-    cells = fits.drop_duplicates(CELL_COLUMNS)
     n, m = cells["n"], cells["m"]
     of_corner = _SPREAD_OF_USERS**2 * (1 / n - 1 / data["n"])
     of_corner += _SPREAD_OF_ITEMS**2 * (1 / m - 1 / data["m"])
-    scored = {
-        "test": cells["n_test"],
-        "train": cells["n_train"],
-        "hidden": (n * m - cells["n_train"] - cells["n_test"]).clip(1, MOST_HIDDEN),
-        "lists": n.clip(upper=MOST_RANKED_USERS),
-    }
-    columns = [of_corner + 1 / scored[metric.on] for metric in metrics]
+    columns = [of_corner + 1 / counts[metric.on] for metric in metrics]
     return np.column_stack(columns)

@@ -9,8 +9,10 @@ import pandas as pd
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.frames import CELL_COLUMNS
 from recoexp.reporting.statistics import pooled_roots
 from recoexp.reporting.summaries import ScoreArray
+from recoexp.simulation.sprinkling import MOST_HIDDEN, MOST_RANKED_USERS
 
 _SPREAD_OF_ERRORS = 0.8  # about the standard deviation of absolute errors, as a share of their mean
 _MOST_GROWTH = 0.01
@@ -28,7 +30,7 @@ def on_aest(
     scores = replace(scores, values=np.where(is_root, pooled_roots(scores.values), scores.values))
     return replace(
         scores,
-        steady=_steady_scores(scores, metrics),
+        steady=_steady_scores(scores, metrics, scored_counts(fits)),
         gaps=gaps_in_cells(fidelity, scores.cells, scores.methods, metrics, data),
         # The draws cannot truly differ by less than the luck of the real ratings, but a few repeats
         # often fail to show so small a spread.
@@ -37,10 +39,11 @@ def on_aest(
     )
 
 
-def _steady_scores(scores: ScoreArray, metrics: list[Metric]) -> Floats:
+def _steady_scores(scores: ScoreArray, metrics: list[Metric], counts: pd.DataFrame) -> Floats:
     """The scores, with each holdout error made to vary as the error on hidden cells does.
 
-    A small holdout has so much luck that it would make the draws seem far apart.
+    A small holdout has so much luck that it would make the draws seem far apart. A cell that
+    scores fewer hidden cells than test ratings is left as it is.
     """
     hidden = [i for i, metric in enumerate(metrics) if metric.is_error_on("hidden")]
     if not hidden:
@@ -49,7 +52,21 @@ def _steady_scores(scores: ScoreArray, metrics: list[Metric]) -> Floats:
         shares = scores.values[..., hidden[:1]] / scores.mean_values[..., hidden[:1]] - 1
     steady = scores.mean_values * (1 + shares * _multiples_of_mae(metrics))
     on_test = np.array([metric.is_error_on("test") for metric in metrics])
-    return np.where(on_test & np.isfinite(steady), steady, scores.values)
+    is_steadier = (counts["hidden"] > counts["test"]).to_numpy()[:, None, None]
+    return np.where(is_steadier & on_test & np.isfinite(steady), steady, scores.values)
+
+
+def scored_counts(fits: pd.DataFrame) -> pd.DataFrame:
+    """For each cell, how many ratings or lists a fit is scored on. The columns are `Metric.on`."""
+    cells = fits.drop_duplicates(CELL_COLUMNS, ignore_index=True)
+    hidden = cells["n"] * cells["m"] - cells["n_train"] - cells["n_test"]
+    counts = {
+        "test": cells["n_test"],
+        "train": cells["n_train"],
+        "hidden": hidden.clip(1, MOST_HIDDEN),
+        "lists": cells["n"].clip(upper=MOST_RANKED_USERS),
+    }
+    return pd.DataFrame(counts)
 
 
 def gaps_in_cells(
