@@ -1,5 +1,6 @@
 """Fits, the tasks that group them, and the records that they leave."""
 
+import hashlib
 import heapq
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -91,19 +92,23 @@ def unfinished(tasks: Iterable[Task], done: Iterable[str]) -> list[Task]:
     """Return the tasks without the fits whose keys are in `done`, in the order to run them.
 
     Within a turn the costliest tasks come first, so that the workers finish at about the same time.
-    A task's fits run in the order of their keys, which is a random one. A fit is a little slower
-    when it comes first, so the config's order would show in the run times.
+    A task's fits run in an order that is random, but the same in every run. A fit is a little
+    slower when it comes first, so the config's order would show in the run times.
     """
     taken = set(done)
     left = []
     for task in tasks:
         rest = task.without(taken)
         if rest.fits:
-            in_key_order = sorted(rest.fits, key=lambda fit: fit.key)
-            left.append(replace(rest, fits=tuple(in_key_order)))
+            shuffled = sorted(rest.fits, key=_hash_of_coordinates)
+            left.append(replace(rest, fits=tuple(shuffled)))
             # The same data under two names give the same keys, and are fitted once.
             taken.update(fit.key for fit in rest.fits)
     return sorted(left, key=lambda task: (task.turn, -task.cost))
+
+
+def _hash_of_coordinates(fit: Fit) -> bytes:
+    return hashlib.sha256(ascii(fit.where).encode()).digest()
 
 
 def shard(tasks: list[Task], number: int, count: int) -> list[Task]:

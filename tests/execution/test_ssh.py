@@ -182,7 +182,7 @@ def test_a_node_stops_a_fit_at_its_timeout(lab, login):
     lab.allow(0)
     done = lab.run("--shard", "1/30", *lab.over_ssh(login), status=1)
     assert "stopped at the fit_timeout of 2 s" in done.stderr
-    assert ["result" in record for record in lab.records()] == [True, False, True]
+    assert sorted("result" in record for record in lab.records()) == [False, True, True]
 
 
 @slow

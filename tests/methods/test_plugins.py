@@ -74,7 +74,7 @@ def test_failed_fits_are_listed_while_the_rest_go_on_and_are_tried_again(tmp_pat
     assert len(pd.read_csv(folder / "fits.csv")) == 12
 
     (tmp_path / "mended").touch()
-    assert "30 done, 6 to do" in recoexp("run", "study.yaml").stderr
+    assert "42 done, 6 to do" in recoexp("run", "study.yaml").stderr
     assert len(pd.read_csv(folder / "fits.csv")) == 18
     assert not (folder / "failures.csv").exists()
 

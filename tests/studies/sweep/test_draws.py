@@ -108,6 +108,10 @@ def test_the_luck_of_small_test_sets_is_not_taken_for_draws_that_disagree(repeat
     assert tables["summary"]["supported"].all()
 
 
+def test_a_method_with_much_luck_of_its_own_leaves_nearly_all_cells_supported():
+    assert planted(lambda fits: 0, noise=0.08)[1]["summary"]["supported"].mean() > 0.95
+
+
 def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
     report, tables = planted(lambda fits: 0.02 * (fits["density"] > 0.1))
     winners = tables["winners"].groupby("density")["standing"].agg(set)

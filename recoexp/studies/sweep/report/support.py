@@ -17,6 +17,7 @@ from recoexp.studies.sweep.report.uncertainty import scored_counts
 WIDEST = 0.05  # the half-width, as a share of the mean, that the draws alone may give
 
 _CHANCE = 0.02  # that luck alone makes a method's draws seem to differ, in any cell of the grid
+_LEAST_F = 5  # about the 95% point for five draws with two repeats each
 # How much the error may vary from one user or item to the next, as a share of its mean.
 _SPREAD_OF_USERS = 0.3
 _SPREAD_OF_ITEMS = 0.2
@@ -81,8 +82,9 @@ def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.
     """Whether the draws alone give too wide an interval, and differ by more than luck.
 
     In a small cell, luck can make the draws seem far apart, and its few repeats measure that luck
-    poorly. So the draws are held against the usual luck for the cell's size, both as it is and
-    scaled to fit the repeats of all cells. To go beyond either is enough.
+    poorly. So the usual luck for the cell's size is scaled to fit the repeats of all cells. The
+    draws must go beyond that, or beyond the usual luck itself where that is the larger. They must
+    also stand out from the cell's own repeats, as a method can have luck of its own.
     """
     draws = np.maximum(variances.draws, 2)
     has_repeats = np.isfinite(variances.within)
@@ -90,18 +92,16 @@ def _draws_disagree(variances: DrawVariances, usual_luck: Floats) -> NDArray[np.
     between = variances.between(within)
     too_wide = half_width(np.sqrt(between * (1 + 1 / draws)), draws - 1) > WIDEST
 
-    cell_count = len(usual_luck)
-    level = 1 - _CHANCE / cell_count
-    beyond_usual = usual_luck * special.chdtri(draws - 1, 1 - level) / (draws - 1)
-
     ratios = np.where(has_repeats, within / usual_luck, 0)
     scale = ratios.sum(axis=0) / np.maximum(has_repeats.sum(axis=0), 1)
+    cell_count = len(usual_luck)
+    chance = _CHANCE / cell_count
+    beyond_usual = np.maximum(scale, 1) * special.chdtri(draws - 1, chance) / (draws - 1)
     # The cells share their shuffles, so together they count as fewer than they are.
-    df = np.where(
-        has_repeats, np.sqrt(cell_count) * draws * (variances.repeats_per_draw - 1), np.nan
-    )
-    beyond_repeats = usual_luck * scale * special.fdtri(draws - 1, df, level)
-    return too_wide & (variances.among > np.fmin(beyond_usual, beyond_repeats))
+    df = np.sqrt(cell_count) * draws * (variances.repeats_per_draw - 1)
+    beyond_scaled = scale * special.fdtri(draws - 1, np.where(has_repeats, df, np.nan), 1 - chance)
+    least_among = usual_luck * np.fmin(beyond_usual, beyond_scaled)
+    return too_wide & (variances.among > np.fmax(least_among, _LEAST_F * variances.within))
 
 
 def _usual_luck(
