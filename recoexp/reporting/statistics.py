@@ -87,7 +87,7 @@ def over_draws(
 
     The draws' spread is read from `steady`: the same scores with less luck in them, or else
     `values` again. It is at least `least_spread`, and where no draw has two repeats, it takes in
-    all luck. The truth is one more draw, so this is not divided by their number (Rubin 1987).
+    all luck. The truth is one more draw, so this is not divided by their number (Rubin's rule).
 
     `misfit` is the likely size of what all draws get wrong alike, and is added as a standard error.
     The degrees of freedom of the sum follow Welch and Satterthwaite's formula.

@@ -17,7 +17,7 @@ def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
 
     It is true where `method` is better than `other`, by a one-sided test that allows for the number
     of rivals in that cell. So a cell's truly best method is beaten at most 5% of the time, as in
-    Hsu's (1984) comparisons with the best. One rival counts as two, as either of two equals could
+    Hsu's comparisons with the best. One rival counts as two, as either of two equals could
     win by luck.
     """
     pairs = pairs.assign(p=paired_p_values(pairs["difference"], pairs["se"], pairs["df"]) / 2)
