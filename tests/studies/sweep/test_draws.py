@@ -138,6 +138,14 @@ def test_the_whole_grid_is_vouched_for_only_if_its_intervals_are_narrow():
     assert "Give 10 repeats" in said(repeats=7) and "Give 10" not in said()
 
 
+@pytest.mark.parametrize("metric", ["mae", "ndcg@5"])
+def test_a_caption_claims_the_misfit_only_for_a_metric_of_ratings(metric):
+    report, tables = reported(ERRORS, metric, draws=5)
+    caption = report.planned_figures(tables)[0].caption
+    assert "aEst's uncertainty" in caption
+    assert ("its measured misfit" in caption) == (metric == "mae")
+
+
 def test_unsupported_cells_are_drawn_hollow():
     report, tables = planted(lambda fits: 0.05 * (fits["density"] > 0.1))
     figures = {planned.name: planned for planned in report.planned_figures(tables)}

@@ -65,9 +65,8 @@ def _headline(
     title = f"{dataset}, at {wording.point(**grid.centre)}"
     if not rows_where(rows, metric=metric.name)["supported"].all():
         title += " (not supported by the data)"
-    note = (
-        f"Means, ± half of 95% intervals {limits.what_intervals_cover(report.manifest, dataset)}."
-    )
+    cover = limits.what_intervals_cover(report.manifest, dataset, metric)
+    note = f"Means, ± half of 95% intervals {cover}."
     return [replace(headline_table(title, rows, metric), note=note)]
 
 

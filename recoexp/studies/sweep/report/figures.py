@@ -33,7 +33,7 @@ def _error_figures(
     grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
     title = f"{dataset}: {metric.title}"
     summary = rows_from(tables, "summary", dataset=dataset, metric=metric.name)
-    bars = f"Bars are 95% intervals {what_intervals_cover(report.manifest, dataset)}."
+    bars = f"Bars are 95% intervals {what_intervals_cover(report.manifest, dataset, metric)}."
     hollow = ""
     if not summary["supported"].all():
         hollow = " A hollow marker is in a cell that the data do not support."

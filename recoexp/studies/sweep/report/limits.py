@@ -7,6 +7,7 @@ import pandas as pd
 
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS, measures_of_size
+from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.support import WIDEST
@@ -22,12 +23,14 @@ def draws_used(manifest: dict[str, Any]) -> int:
     return int(min(config["completion"]["draws"], config["holdout"]["repeats"]))
 
 
-def what_intervals_cover(manifest: dict[str, Any], dataset: str) -> str:
-    """The end of a caption's sentence about the intervals of errors."""
+def what_intervals_cover(manifest: dict[str, Any], dataset: str, metric: Metric) -> str:
+    """The end of a caption's sentence about the intervals of this metric."""
     if not has_missing_cells(manifest, dataset):
         return "over the repeats"
     if draws_used(manifest) == 1:
         return "over the repeats, conditional on one aEst"
+    if metric.on == "lists":
+        return "that include aEst's uncertainty, but for a ranking not its misfit"
     return "that include aEst's uncertainty and its measured misfit"
 
 
