@@ -167,7 +167,7 @@ async def _submit(address, security):
 @slow
 def test_a_fit_that_outlasts_every_node_is_left_undone_and_is_not_failed(lab, login):
     gated = {"name": "gated.py:Gated", "params": {"control": str(lab.control)}}
-    lab.configure(completion="mean", methods=[gated, "mean"])
+    lab.configure(completion="mean", methods=[gated, "bias"])  # in this task, Gated runs first
     lab.allow(0)
     run = lab.start("--shard", "1/30", *lab.over_ssh(login))
     for number in range(1, MOST_LOSSES + 1):
