@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
 from recoexp.arrays import Floats
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
@@ -26,7 +24,8 @@ from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep.config import SweepConfig
 from recoexp.studies.sweep.records import FidelityCoordinates, FidelityRatings, FidelityRecord
 
-_EVALUATION = Evaluation([Metric("mae")])
+_MAE = Metric("mae")
+_EVALUATION = Evaluation([_MAE])
 _SMALLEST_SAMPLE = 4000
 _FEWEST_RATINGS = 2 * FOLDS  # with fewer, a tuned method would have no selection set
 
@@ -111,7 +110,7 @@ def _own_size_mae(aest: AEst, at: FidelityCoordinates, seed: int) -> float:
     else:
         train, test = _holdout(aest.real, at, seed)
     predicted = predict_ratings(Bias().fit(train), test.pairs, train.scale)
-    return float(np.abs(predicted - test.values).mean())
+    return _MAE.score(test.values, predicted, test.scale).value
 
 
 def _holdout(ratings: Ratings, at: FidelityCoordinates, seed: int) -> tuple[Ratings, Ratings]:

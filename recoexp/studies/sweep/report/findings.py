@@ -109,8 +109,9 @@ class Findings:
         steps = self._gains("effects")
         if steps.empty:
             return
-        harmful_factors = _clear_losses(self._gains("factors"))["factor"]
-        losses = _clear_losses(steps[~steps["factor"].isin(harmful_factors)])
+        ranges = self._gains("factors")
+        harmful_factors = ranges["factor"][_is_clear_loss(ranges)]
+        losses = steps[_is_clear_loss(steps) & ~steps["factor"].isin(harmful_factors)]
         score = f"{self._best_overall}'s {self.metric.title}"
         for _, step in losses.sort_values("gain").drop_duplicates("factor").iterrows():
             start = wording.point(**{step["factor"]: step["from"]})
@@ -203,7 +204,7 @@ def _effect(row: Any, score: str) -> str:
     """What a doubling does to the `score`, from a row of `Findings._gains`."""
     if row.gain >= _NEGLIGIBLE and row.low > 0:
         return f"improves {score} by {wording.percent(row.gain, row.low, row.high)}"
-    if row.gain <= -_NEGLIGIBLE and row.high < 0:
+    if _is_clear_loss(row):
         return f"worsens {score} by {wording.percent(-row.gain, -row.high, -row.low)}"
     change = wording.change(row.per_doubling, row.per_doubling_low, row.per_doubling_high)
     if abs(row.gain) < _NEGLIGIBLE and max(-row.low, row.high) < 2 * _NEGLIGIBLE:
@@ -211,8 +212,9 @@ def _effect(row: Any, score: str) -> str:
     return f"has no clear effect on {score}, with a change of {change}"
 
 
-def _clear_losses(gains: pd.DataFrame) -> pd.DataFrame:
-    return gains[(gains["gain"] <= -_NEGLIGIBLE) & (gains["high"] < 0)]
+def _is_clear_loss(gains: Any) -> Any:
+    """For one row of `Findings._gains`, or for each row of it."""
+    return (gains.gain <= -_NEGLIGIBLE) & (gains.high < 0)
 
 
 def _counts(rows: pd.DataFrame) -> str:

@@ -12,7 +12,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL_COLUMNS, Tables
 from recoexp.reporting.statistics import DrawVariances, half_width
 from recoexp.reporting.summaries import ScoreArray
-from recoexp.studies.sweep.report.uncertainty import scored_counts
+from recoexp.studies.sweep.report.uncertainty import hidden_is_steadier, scored_counts
 
 WIDEST = 0.05  # the half-width, as a share of the mean, that the draws alone may give
 
@@ -49,7 +49,7 @@ def supported_cells(
     on_hidden = [metric.is_error_on("hidden") for metric in metrics]
     on_test = [metric.is_error_on("test") for metric in metrics]
     has_hidden = np.isfinite(scores.mean_values[..., on_hidden]).any(axis=(1, 2))
-    hidden_decides = has_hidden & (counts["hidden"] > counts["test"]).to_numpy()
+    hidden_decides = has_hidden & hidden_is_steadier(counts)
     in_doubt &= ~np.outer(hidden_decides, on_test)[:, None, :]
     errors_in_doubt = in_doubt[..., np.logical_or(on_hidden, on_test)].any(axis=-1, keepdims=True)
     return ~(in_doubt | errors_in_doubt)

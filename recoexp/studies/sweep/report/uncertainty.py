@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
@@ -52,7 +53,7 @@ def _steady_scores(scores: ScoreArray, metrics: list[Metric], counts: pd.DataFra
         shares = scores.values[..., hidden[:1]] / scores.mean_values[..., hidden[:1]] - 1
     steady = scores.mean_values * (1 + shares * _multiples_of_mae(metrics))
     on_test = np.array([metric.is_error_on("test") for metric in metrics])
-    is_steadier = (counts["hidden"] > counts["test"]).to_numpy()[:, None, None]
+    is_steadier = hidden_is_steadier(counts)[:, None, None]
     return np.where(is_steadier & on_test & np.isfinite(steady), steady, scores.values)
 
 
@@ -67,6 +68,11 @@ def scored_counts(fits: pd.DataFrame) -> pd.DataFrame:
         "lists": cells["n"].clip(upper=MOST_RANKED_USERS),
     }
     return pd.DataFrame(counts)
+
+
+def hidden_is_steadier(counts: pd.DataFrame) -> NDArray[np.bool_]:
+    """For each row of `scored_counts`, whether hidden cells outnumber the test ratings."""
+    return (counts["hidden"] > counts["test"]).to_numpy()
 
 
 def gaps_in_cells(
