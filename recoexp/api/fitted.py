@@ -1,129 +1,26 @@
-"""One method, fitted to all of a data set's ratings."""
+"""A fitted method, which takes and gives the data's own IDs."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
-from recoexp.api.guest import as_guest
 from recoexp.arrays import Codes, Floats
-from recoexp.config import Document, Model
-from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.errors import ConfigError, DataError, FitError
+from recoexp.errors import ConfigError, DataError, FitError, TooLargeError
 from recoexp.evaluation.entry import MethodEntry
-from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.lists import Lists, top_lists
 from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
-from recoexp.evaluation.tuning import DEFAULT_SELECTION, tune
-from recoexp.loading.load import load
 from recoexp.loading.sheet import cell_text
-from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.base import Method, Predictor
 from recoexp.methods.factor_axes import factor_axes
 from recoexp.numerics.factors import Factors
 from recoexp.seeds import generator
 from recoexp.threads import one_thread
-
-
-class _FitConfig(Model):
-    """The arguments of `fit`, which are checked as a config's keys are."""
-
-    method: MethodEntry
-    data: DatasetSpec
-    seed: Annotated[int, Field(ge=0)]
-
-
-def fit(
-    method: str | Method | type[Method] | Mapping[str, Any],
-    data: pd.DataFrame | str | Mapping[str, Any],
-    *,
-    params: Mapping[str, Any] | None = None,
-    seed: int = 1,
-) -> "FittedModel":
-    """Fit one method to all the ratings of a data set.
-
-    Args:
-        method: Any entry of a config's `methods`: a name such as "als" or "surprise:SVD", a
-            subclass of `Method`, an instance of one, or a dict. With `tune` in the dict, the
-            parameters are chosen on a fifth of the ratings, by MAE, or by nDCG@10 if the method
-            only ranks.
-        data: A DataFrame with a row for each rating, or any entry of a config's `datasets`, such
-            as "insteval" or `{"path": "ratings.csv"}`.
-        params: The method's parameters.
-        seed: The same seed gives the same model.
-
-    Returns:
-        The model, which takes and gives the data's own IDs.
-
-    Raises:
-        ConfigError: An argument is wrong, or the method does not suit the data.
-        DataError: The data cannot be read.
-        FitError: The method failed.
-    """
-    with as_guest():
-        config = _check_arguments(method, data, params, seed)
-        entry = config.method
-        dataset = load(config.data, Path())
-        if dataset.is_table:
-            raise ConfigError(f"{dataset.name} is a plain table, and fit needs users and items.")
-        train = _with_room_for_unseen(dataset.ratings)
-        reason = entry.why_unsuitable(dataset, train)
-        if reason:
-            raise ConfigError(f"{entry.label} cannot run on {dataset.name}: {reason}")
-        try:
-            combination, predictor = _tune_and_fit(entry, train, config.seed)
-        except (Exception, SystemExit) as error:
-            raise FitError(f"{entry.label} failed: {entry.source.explain(error)}") from error
-    return FittedModel(entry, entry.build(combination), predictor, dataset, train)
-
-
-def _check_arguments(
-    method: object, data: object, params: Mapping[str, Any] | None, seed: int
-) -> _FitConfig:
-    if params is not None:
-        entry = dict(method) if isinstance(method, Mapping) else {"name": method}
-        if "params" in entry:
-            raise ConfigError("params is given twice: in the method's dict, and as an argument.")
-        method = entry | {"params": params}
-    document = Document({"method": method, "data": data, "seed": seed})
-    config = document.parse(_FitConfig)
-    document.raise_problems()
-    return config
-
-
-def _with_room_for_unseen(ratings: Ratings) -> Ratings:
-    """With one more user and one more item, who have no ratings and stand for all unseen IDs.
-
-    Covariates of single ratings are left out, as `predict` is given only users and items.
-    """
-    users, items = ratings.shape
-    covariates = Covariates(
-        users=tuple(column.with_missing_row() for column in ratings.covariates.users),
-        items=tuple(column.with_missing_row() for column in ratings.covariates.items),
-    )
-    return replace(ratings, shape=(users + 1, items + 1), covariates=covariates)
-
-
-def _tune_and_fit(
-    entry: MethodEntry, train: Ratings, seed: int
-) -> tuple[dict[str, Any], Predictor]:
-    combination = entry.combinations()[0]
-    entry.fitter(combination)  # imports the method's libraries, so that the limit covers them
-    with one_thread(), np.errstate(all="ignore"):
-        if entry.tune:
-            metric = Metric.named("ndcg@10" if entry.only_ranks else "mae")
-            tuning = tune(entry, train, metric, DEFAULT_SELECTION, (seed,))
-            combination = tuning.combinations[tuning.best]
-        predictor = entry.fitter(combination)(train, generator(seed, "method", entry.label))
-        # A fit that diverged shows only in its predictions.
-        predict_unclipped(predictor, train.take(np.arange(min(len(train), 1000))).pairs)
-    return combination, predictor
 
 
 class FittedModel:
@@ -141,6 +38,7 @@ class FittedModel:
         predictor: Predictor,
         dataset: Dataset,
         train: Ratings,
+        seed: int,
     ) -> None:
         self.params: dict[str, Any] = method.model_dump()
         self.notes: list[str] = list(dataset.notes)
@@ -149,6 +47,7 @@ class FittedModel:
         self._predictor = predictor
         self._dataset = dataset
         self._train = train
+        self._seed = seed
         self._users = pd.Index(dataset.user_ids)
         self._items = pd.Index(dataset.item_ids)
 
@@ -177,11 +76,49 @@ class FittedModel:
                 "items. Give as many of each, or a single ID for one of them."
             )
         pairs = Pairs(user_codes, item_codes, self._train.shape, self._train.covariates)
+        with self._asking_the_method():
+            if self._entry.only_ranks:
+                return predict_unclipped(self._predictor, pairs)
+            return predict_ratings(self._predictor, pairs, self._train.scale)
+
+    def recommend(self, users: Any = None, k: int = 10) -> pd.DataFrame:
+        """Each user's k best items, among those that they have not rated or interacted with.
+
+        Args:
+            users: IDs as for `predict`, or a single ID. By default, all users of the data.
+            k: The length of each list. It is shorter if the user has fewer items left.
+
+        Returns:
+            A DataFrame with the columns user, rank, item and score, in the order of `users`. Ranks
+            count from 1, and scores are not clipped. Ties are broken by the seed.
+        """
+        if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
+            raise ConfigError(f"k takes a whole number from 1, not {k!r}.")
+        if users is None:
+            users = self._dataset.original_user_ids
+        ids = _as_array(users, "users")
+        codes, row_of_id = np.unique(_codes(ids, self._users, "users"), return_inverse=True)
+        train, rng = self._train, generator(self._seed, "ties")
+        with self._asking_the_method():
+            lists = top_lists(self._predictor, train, codes, train.by_user, int(k) + 1, rng)
+
+        # The item that stands for unseen IDs can take a place, so one more was asked for.
+        order = np.argsort(lists.items == len(self._items), axis=1, kind="stable")[:, :-1]
+        items = np.take_along_axis(lists.items, order, axis=1)[row_of_id]
+        scores = np.take_along_axis(lists.scores, order, axis=1)[row_of_id]
+        columns = Lists(np.arange(len(ids), dtype=np.int32), items, scores).columns()
+        table = pd.DataFrame(columns)
+        table["user"] = pd.Series(ids).infer_objects().array.take(columns["user"])
+        table["item"] = self._dataset.original_item_ids[columns["item"]]
+        return table
+
+    @contextmanager
+    def _asking_the_method(self) -> Iterator[None]:
         try:
             with one_thread(), np.errstate(all="ignore"):
-                if self._entry.only_ranks:
-                    return predict_unclipped(self._predictor, pairs)
-                return predict_ratings(self._predictor, pairs, self._train.scale)
+                yield
+        except TooLargeError:
+            raise
         except (Exception, SystemExit) as error:
             cause = self._entry.source.explain(error)
             raise FitError(f"{self._entry.label} failed: {cause}") from error
@@ -223,24 +160,32 @@ class FittedModel:
     def __repr__(self) -> str:
         params = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
         return (
-            f"{self._entry.label}({params}), fitted to {len(self._train):,} ratings by "
+            f"{self._entry.label}({params}), fitted to {len(self._train):,} "
+            f"{self._dataset.feedback} by "
             f"{len(self._users):,} users of {len(self._items):,} items"
         )
 
 
-def _codes(ids: Any, known: pd.Index, what: str) -> Codes:
-    """Each ID's position among the known ones. An unseen ID gets the position after them."""
+def _as_array(ids: Any, what: str) -> Any:
     if not pd.api.types.is_list_like(ids):
         ids = [ids]
-    wrong_form = DataError(f"{what} must be a list, an array or a Series of IDs, or a single ID.")
     if getattr(ids, "ndim", 1) != 1 or isinstance(ids, set | Mapping):
-        raise wrong_form
-    if not hasattr(ids, "dtype"):
-        ids = np.fromiter(ids, object)  # one float in a list would round the long whole numbers
+        raise _wrong_form(what)
+    if hasattr(ids, "dtype"):
+        return ids
+    return np.fromiter(ids, object)  # one float in a list would round the long whole numbers
+
+
+def _wrong_form(what: str) -> DataError:
+    return DataError(f"{what} must be a list, an array or a Series of IDs, or a single ID.")
+
+
+def _codes(ids: Any, known: pd.Index, what: str) -> Codes:
+    """Each ID's position among the known ones. An unseen ID gets the position after them."""
     try:
-        positions, distinct = pd.factorize(ids)
+        positions, distinct = pd.factorize(_as_array(ids, what))
     except TypeError:
-        raise wrong_form from None
+        raise _wrong_form(what) from None
     if (positions < 0).any():
         raise DataError(f"{what} has a missing ID at position {positions.argmin():,}.")
     codes = known.get_indexer([cell_text(value) for value in distinct.tolist()])

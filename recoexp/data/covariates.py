@@ -37,10 +37,13 @@ class Covariate:
     def take(self, index: NDArray[Any]) -> "Covariate":
         return replace(self, values=self.values[index])
 
+    def all_missing(self, rows: int) -> "Covariate":
+        """The covariate with this many rows, none of which has a value."""
+        return replace(self, values=np.full(rows, self.missing_value, self.values.dtype))
+
     def with_missing_row(self) -> "Covariate":
         """The covariate with one more row at the end, whose value is missing."""
-        missing = np.array([self.missing_value], self.values.dtype)
-        return replace(self, values=np.concatenate([self.values, missing]))
+        return replace(self, values=np.concatenate([self.values, self.all_missing(1).values]))
 
     def indicators(self) -> tuple[list[str], sparse.csr_array]:
         """The sorted levels that occur, and a 0/1 matrix of rows × levels.

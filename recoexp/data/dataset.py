@@ -1,9 +1,9 @@
 """A data set as it was read: its ratings, their IDs, and notes on how they were read."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,14 @@ from recoexp.data.covariates import Columns
 from recoexp.data.ratings import Ratings
 from recoexp.data.splits import Split
 from recoexp.seeds import digest
+
+
+class Recurrences(NamedTuple):
+    """The rows that were added up into interactions that have several, each with its own time."""
+
+    positions: NDArray[np.int64]  # of each row's interaction
+    times: Floats
+    counts: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +36,13 @@ class Dataset:
     user_ids: NDArray[np.object_]
     item_ids: NDArray[np.object_]
     notes: tuple[str, ...] = ()  # how the files were read, and what became of every row
-    times: Floats | None = None  # of each rating, in seconds since 1970; NaN where unknown
+    times: Floats | None = None  # of each rating, and NaN where unknown
+    times_are_seconds: bool = True  # since 1970; or else they give only an order
+    time_problem: str | None = None  # why the file's times could not be read
+    recurrences: Recurrences | None = None  # only interactions with times have them
     splits: tuple[Split, ...] = ()  # those that come with the data
+    # The selection sets that come with those splits, by the split's number from 1.
+    selections: dict[int, NDArray[np.int64]] = field(default_factory=dict)
     target: str | None = None  # the column to predict, if this is a plain table
     unused: tuple[str, ...] = ()  # the files' columns that could be covariates, and are not
     # If the ratings came from a frame, its own value for each of `user_ids` and `item_ids`.
@@ -49,6 +62,19 @@ class Dataset:
         if self.frame_item_ids is None:
             return self.item_ids
         return self.frame_item_ids
+
+    @property
+    def seconds(self) -> Floats | None:
+        """The times, if they are seconds since 1970."""
+        if self.times_are_seconds:
+            return self.times
+        return None
+
+    @property
+    def feedback(self) -> str:
+        if self.ratings.are_interactions:
+            return "interactions"
+        return "ratings"
 
     @property
     def is_table(self) -> bool:
@@ -71,7 +97,8 @@ class Dataset:
         """A hash of all that a fit can depend on. The IDs and the name are not in it."""
         if self.times is None:
             return self.checksum_without_times
-        return digest(self.checksum_without_times, _hash_array(self.times))
+        arrays = [self.times, *(self.recurrences or ())]
+        return digest(self.checksum_without_times, *map(_hash_array, arrays))
 
     @cached_property
     def checksum_without_times(self) -> str:
@@ -82,7 +109,10 @@ class Dataset:
             arrays += [split.train, split.test]
         covariates = [_describe(known.users), _describe(known.items), _describe(known.rows)]
         array_hashes = [_hash_array(array) for array in arrays]
-        return digest(ratings.shape, repr(ratings.scale), covariates, array_hashes)
+        for number, selection in self.selections.items():
+            array_hashes.append(f"{number}:{_hash_array(selection)}")
+        scale = "interactions" if ratings.are_interactions else repr(ratings.scale)
+        return digest(ratings.shape, scale, covariates, array_hashes)
 
 
 def _describe(covariates: Columns) -> list[tuple[object, ...]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from recoexp.arrays import Codes, Floats
+from recoexp.arrays import Codes, Floats, Mask
 from recoexp.data.covariates import Columns, Covariates, take
 from recoexp.data.scale import Scale
 
@@ -48,12 +48,14 @@ class Ratings(Pairs):
     """Distinct pairs with their ratings.
 
     A plain table is held as the ratings of one user for one item, so its pairs do repeat, and all
-    that is known of a row lies in `covariates.rows`.
+    that is known of a row lies in `covariates.rows`. Interactions, such as clicks or plays, are
+    held as ratings whose values count how often each pair met.
     """
 
     values: Floats
     scale: Scale
     is_table: bool = False
+    are_interactions: bool = False
 
     @property
     def pairs(self) -> Pairs:
@@ -63,6 +65,20 @@ class Ratings(Pairs):
     @property
     def density(self) -> float:
         return len(self) / (self.shape[0] * self.shape[1])
+
+    @property
+    def is_like(self) -> Mask:
+        """Every interaction is a like, and so is a rating in the top quarter of the scale."""
+        if self.are_interactions:
+            return np.ones(len(self), bool)
+        return self.values >= self.scale.like
+
+    def likes(self) -> "Ratings":
+        """The likes, as interactions. A rating that is a like counts as one."""
+        if self.are_interactions:
+            return self
+        likes = self.take(self.is_like)
+        return replace(likes, values=np.ones(len(likes)), are_interactions=True)
 
     @cached_property
     def by_user(self) -> Grouping:
@@ -76,7 +92,7 @@ class Ratings(Pairs):
         """Some of the ratings, in a matrix of the same shape."""
         covariates = replace(self.covariates, rows=take(self.covariates.rows, index))
         users, items, values = self.users[index], self.items[index], self.values[index]
-        return Ratings(users, items, self.shape, covariates, values, self.scale, self.is_table)
+        return replace(self, users=users, items=items, covariates=covariates, values=values)
 
     def with_values(self, values: Floats) -> "Ratings":
         """Other values at the same cells. A grouping that is already computed is kept."""

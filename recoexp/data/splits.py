@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainValidator
 
+from recoexp.arrays import Array, Codes, Floats
+from recoexp.data.ratings import group
+
 
 class Split(NamedTuple):
     train: NDArray[np.int64]
@@ -50,7 +53,46 @@ def holdout(total: int, size: int | float, rng: np.random.Generator) -> Split:
     """A split whose test set is drawn at random."""
     held = np.zeros(total, bool)
     held[rng.choice(total, count_of(size, total), replace=False, shuffle=False)] = True
-    return _split(held)
+    return split_of(held)
+
+
+def per_user(
+    users: Codes, size: int | float, rng: np.random.Generator, times: Floats | None = None
+) -> Split:
+    """A split that tests on `size` of each user's ratings: random ones, or the latest by `times`.
+
+    A user for whom that would be none of their ratings, or all, is left for training.
+    """
+    order = _in_order(len(users), rng, times)
+    by_user = group(users[order], users, int(users.max()) + 1)
+    training_counts = by_user.counts - tested_per_user(by_user.counts, size)
+    first_held = np.repeat(by_user.starts[:-1] + training_counts, by_user.counts)
+    held = np.empty(len(users), bool)
+    held[order[by_user.order]] = np.arange(len(users)) >= first_held
+    return split_of(held)
+
+
+def tested_per_user(counts: Array, size: int | float) -> Array:
+    """How many ratings `per_user` holds out from users who have these counts."""
+    tested = np.full(len(counts), min(size, counts.max()))
+    if isinstance(size, float):
+        tested = np.rint(size * counts)
+    return np.where(tested < counts, tested, 0).astype(np.int32)
+
+
+def latest(times: Floats, size: int | float, rng: np.random.Generator) -> Split:
+    """A split that tests on the latest `size` of all ratings."""
+    held = np.ones(len(times), bool)
+    held[_in_order(len(times), rng, times)[: len(times) - count_of(size, len(times))]] = False
+    return split_of(held)
+
+
+def _in_order(total: int, rng: np.random.Generator, times: Floats | None) -> Array:
+    """The positions in the order of their times. Ties, or all without times, are shuffled."""
+    order = rng.permutation(total)
+    if times is None:
+        return order
+    return order[np.argsort(times[order], kind="stable")]
 
 
 def folds(total: int, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -60,8 +102,9 @@ def folds(total: int, count: int, rng: np.random.Generator) -> NDArray[np.int64]
 
 def fold(assignment: NDArray[np.int64], number: int) -> Split:
     """The split that tests on one of the folds."""
-    return _split(assignment == number)
+    return split_of(assignment == number)
 
 
-def _split(held: NDArray[np.bool_]) -> Split:
+def split_of(held: NDArray[np.bool_]) -> Split:
+    """The split that tests on the marked ratings."""
     return Split(np.flatnonzero(~held), np.flatnonzero(held))

@@ -1,28 +1,23 @@
 """Tune, fit, score and time one method on one split."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from recoexp.arrays import Floats
 from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
-from recoexp.evaluation.metrics import Metric, Score
+from recoexp.evaluation.holdouts import DEFAULT_SELECTION
+from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.records import FitRecord
 from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
-from recoexp.evaluation.tuning import DEFAULT_SELECTION, tune, tuning_metric
+from recoexp.evaluation.tuning import tune, tuning_metric
 from recoexp.numerics.convergence import collect_unconverged
 from recoexp.numerics.kernels import all_compilation_excluded, cpu_seconds
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """A fit's record, with the details that a study may need to extend it."""
-
-    record: FitRecord
-    scores: dict[str, Score]
-    predictions: Floats  # of the test ratings
+# Makes a study's own kind of record, while the fitted method can still be asked for more.
+Extender = Callable[[FitRecord, Scorer], FitRecord]
 
 
 @dataclass(frozen=True)
@@ -31,13 +26,19 @@ class Evaluation:
 
     metrics: list[Metric]
     selection: int | float | None = None  # the size of the selection set, if the config states it
+    default_selection: int | float = DEFAULT_SELECTION
+
+    @property
+    def ranks(self) -> bool:
+        """Whether any metric judges top-k lists."""
+        return any(metric.on == "lists" for metric in self.metrics)
 
     def selection_size(self, entry: MethodEntry) -> int | float | None:
         """The size of the entry's selection set, or None if it is not scored on one."""
         if self.selection:
             return self.selection
         if entry.tune:
-            return DEFAULT_SELECTION
+            return self.default_selection
         return None
 
     def identity(self, entry: MethodEntry) -> list[object]:
@@ -48,7 +49,7 @@ class Evaluation:
             tuned_by = tuning_metric(entry, self.metrics).name
         return [entry.identity(), sorted(metric.name for metric in self.metrics), size, tuned_by]
 
-    def run(self, entry: MethodEntry, trial: Trial) -> Outcome:
+    def run(self, entry: MethodEntry, trial: Trial, extend: Extender | None = None) -> FitRecord:
         """Tune, fit and score the method. Whatever goes wrong in it is raised as a `FitError`."""
         try:
             # Load a plug-in first, so that its warning filters cannot override ours.
@@ -59,15 +60,16 @@ class Evaluation:
                 all_compilation_excluded(),
                 collect_unconverged() as reasons,
             ):
-                outcome = self._fit_and_score(entry, trial)
+                record, scorer = self._fit_and_score(entry, trial)
+                if extend:
+                    record = extend(record, scorer)
         except (Exception, SystemExit) as error:
             raise FitError(entry.source.explain(error)) from error
         if reasons:
-            record = outcome.record.model_copy(update={"unconverged": reasons[0]})
-            return replace(outcome, record=record)
-        return outcome
+            return record.model_copy(update={"unconverged": reasons[0]})
+        return record
 
-    def _fit_and_score(self, entry: MethodEntry, trial: Trial) -> Outcome:
+    def _fit_and_score(self, entry: MethodEntry, trial: Trial) -> tuple[FitRecord, Scorer]:
         # Making a fitter imports the method's libraries, which must happen before the clock starts.
         fit = entry.fitter(entry.combinations()[0])
         started = cpu_seconds()
@@ -75,7 +77,7 @@ class Evaluation:
         tuning_scores = None
         size = self.selection_size(entry)
         if size is not None:
-            tuning = tune(entry, trial.train, tuning_metric(entry, self.metrics), size, trial.seed)
+            tuning = tune(entry, trial.for_selection(size), tuning_metric(entry, self.metrics))
             tuning_scores = tuning.rows()
             if entry.tune:
                 fit = entry.fitter(tuning.combinations[tuning.best])
@@ -87,15 +89,14 @@ class Evaluation:
         predictor = fit(trial.train, rng)
         fit_seconds = cpu_seconds() - started
 
-        scorer = Scorer(predictor, trial, only_ranks=entry.only_ranks)
-        scores = {metric.name: scorer.score(metric) for metric in self.metrics}
+        scorer = Scorer(predictor, trial, self.metrics, only_ranks=entry.only_ranks)
         record = FitRecord(
             n_train=len(trial.train),
             n_test=len(trial.test),
             n_cold=trial.cold_count,
-            scores={name: score.value for name, score in scores.items()},
+            scores={metric.name: scorer.score(metric).value for metric in self.metrics},
             fit_seconds=round(fit_seconds, 7),
             predict_seconds=round(scorer.predict_seconds, 7),
             tuning=tuning_scores,
         )
-        return Outcome(record, scores, scorer.predictions["test"])
+        return record, scorer

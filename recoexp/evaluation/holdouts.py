@@ -2,48 +2,112 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field, PlainValidator, model_validator
 
+from recoexp.arrays import Array
 from recoexp.config import Count, Model, refuse
 from recoexp.config.models import Key, Problem
 from recoexp.data import splits
 from recoexp.data.dataset import Dataset
-from recoexp.data.ratings import Ratings
 from recoexp.data.splits import Size, Split
-from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.times import iso_time, seconds_of
 from recoexp.seeds import generator
+from recoexp.wording import counted
+
+DEFAULT_SELECTION = 0.2  # the selection set's share of the training ratings
 
 # The keys that each kind takes, besides `kind` and `selection`.
-_KEYS = {"random": ("repeats", "size"), "kfold": ("repeats", "folds"), "given": ()}
+_KEYS = {
+    "random": ("repeats", "size"),
+    "kfold": ("repeats", "folds"),
+    "given": (),
+    "per_user": ("repeats", "size"),
+    "last": ("repeats", "size"),
+    "time": ("repeats", "size", "at"),
+}
+# Where a kind's defaults are not those of the fields.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "kfold": {"repeats": 1},
+    "per_user": {"size": 0.2},
+    "last": {"repeats": 1, "size": 1},
+    "time": {"repeats": 1, "size": 0.2},
+}
+
+
+def _check_moment(value: Any) -> str | float:
+    if isinstance(value, date):
+        value = value.isoformat()
+    is_text_or_number = isinstance(value, str | int | float) and not isinstance(value, bool)
+    if is_text_or_number and np.isfinite(seconds_of(value)):
+        return value
+    raise ValueError("give a date such as 2024-01-31, or a number like those of the times.")
 
 
 class Holdout(Model):
-    kind: Literal["random", "kfold", "given"] = "random"
+    kind: Literal["random", "kfold", "given", "per_user", "last", "time"] = "random"
     repeats: Count = 10
     size: Size = 0.1
     folds: Annotated[int, Field(ge=2, le=10**9)] = 5
+    at: Annotated[str | int | float, PlainValidator(_check_moment)] | None = None
     selection: Size | None = None
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        """Cross-validation is done once, unless the config asks for repeats."""
-        if isinstance(value, dict) and value.get("kind") == "kfold":
-            return {"repeats": 1, **value}
-        return value
+        if not isinstance(value, dict):
+            return value
+        defaults = dict(_DEFAULTS.get(str(value.get("kind")), {}))
+        if "at" in value:
+            defaults.pop("size", None)
+        return defaults | value
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
-        unused = sorted(self.model_fields_set - self._keys)
-        if unused:
-            refuse(((key,), f"this key does not apply to kind: {self.kind}.") for key in unused)
+        problems: list[Problem] = []
+        for key in sorted(self.model_fields_set - self._keys):
+            if (self.kind, key) == ("time", "size"):
+                problems.append(((key,), "give size or at, not both."))
+            else:
+                problems.append(((key,), f"this key does not apply to kind: {self.kind}."))
+        if self.needs_times and self.repeats > 1:
+            problems.append((("repeats",), f"kind: {self.kind} has only one split. Remove this."))
+        if problems:
+            refuse(problems)
         return self
 
     @property
     def _keys(self) -> set[str]:
-        return {"kind", "selection", *_KEYS[self.kind]}
+        keys = {"kind", "selection", *_KEYS[self.kind]}
+        if self.kind == "time" and self.at is not None:
+            keys.remove("size")
+        return keys
+
+    @property
+    def needs_times(self) -> bool:
+        return self.kind in ("last", "time")
+
+    @property
+    def cuts_each_user(self) -> bool:
+        return self.kind in ("per_user", "last")
+
+    @property
+    def is_by_user(self) -> bool:
+        """Whether one split's intervals take users, and not single ratings, as independent."""
+        return self.cuts_each_user or self.needs_times
+
+    @property
+    def default_selection(self) -> int | float:
+        if self.is_by_user and self.at is None:
+            return self.size
+        return DEFAULT_SELECTION
+
+    def for_ranking(self) -> "Holdout":
+        """This holdout in a study that ranks real data, where the default kind is another."""
+        stated = self.model_dump(include=self.model_fields_set)
+        return Holdout.model_validate({"kind": "per_user"} | stated)
 
     def resolved(self) -> dict[str, Any]:
         return self.model_dump(include=self._keys, exclude_none=True)
@@ -62,27 +126,93 @@ class Holdout(Model):
 
     def split(self, dataset: Dataset, seed: int, number: int) -> Split:
         """The split with this number, from 1."""
-        total = len(dataset.ratings)
         if self.kind == "given":
             return dataset.splits[number - 1]
-        if self.kind == "random":
-            return splits.holdout(total, self.size, generator(seed, "holdout", number))
-        repeat, fold = divmod(number - 1, self.folds)
-        folds = splits.folds(total, self.folds, generator(seed, "folds", repeat))
-        return splits.fold(folds, fold)
+        if self.kind == "kfold":
+            repeat, fold = divmod(number - 1, self.folds)
+            folds = splits.folds(len(dataset.ratings), self.folds, generator(seed, "folds", repeat))
+            return splits.fold(folds, fold)
+        if self.at is not None:
+            assert dataset.times is not None
+            return splits.split_of(dataset.times >= self.moment(dataset))
+        return _cut(self.kind, dataset, slice(None), self.size, generator(seed, "holdout", number))
+
+    def selection_split(
+        self,
+        dataset: Dataset,
+        train: Array,
+        size: int | float,
+        rng: np.random.Generator,
+        *,
+        ranks: bool,
+    ) -> Split:
+        """Cut the training ratings at the positions `train` as this holdout cuts all ratings."""
+        kind = self.kind
+        if kind == "given" and ranks:
+            kind = "per_user"
+        rest, selection = _cut(kind, dataset, train, size, rng)
+        return Split(train[rest], train[selection])
+
+    def moment(self, dataset: Dataset) -> float:
+        """`at`, in the unit of the data set's times."""
+        assert self.at is not None
+        if dataset.times_are_seconds:
+            return seconds_of(self.at)
+        return float(self.at)
 
     def problems(self, dataset: Dataset) -> Iterator[Problem]:
         """Why this data set cannot be split in this way."""
         total = len(dataset.ratings)
-        if self.kind == "given" and not dataset.splits:
-            yield ("holdout", "kind"), f"{dataset.name} has no given splits. Set its `splits`."
-        if self.kind == "kfold" and self.folds > total:
-            yield (
-                ("holdout", "folds"),
-                f"{dataset.name} has {total:,} ratings. Give 2 to {total:,}.",
-            )
-        if self.kind == "random":
+        reason = self._why_unsuitable(dataset)
+        if reason:
+            yield ("holdout", "kind"), reason
+        elif self.kind == "kfold" and self.folds > total:
+            text = f"{dataset.name} has {total:,} ratings. Give 2 to {total:,}."
+            yield ("holdout", "folds"), text
+        elif self.at is not None:
+            yield from self._moment_problems(dataset)
+        elif self.cuts_each_user:
+            counts = dataset.ratings.by_user.counts
+            yield from per_user_problems(("holdout", "size"), dataset.name, counts, self.size)
+        elif self.kind in ("random", "time"):
             yield from size_problems(("holdout", "size"), dataset.name, total, self.size)
+
+    def _why_unsuitable(self, dataset: Dataset) -> str | None:
+        if self.kind == "given" and not dataset.splits:
+            return f"{dataset.name} has no given splits. Set its `splits`."
+        if self.is_by_user and dataset.is_table:
+            return f"{dataset.name} is a plain table, with no users or times. Use kind: random."
+        if not self.needs_times:
+            return None
+        need = f"kind: {self.kind} needs each rating's time"
+        if dataset.time_problem:
+            return f"{need}, and those of {dataset.name} cannot be read. {dataset.time_problem}"
+        if dataset.times is None:
+            return (
+                f"{need}, and {dataset.name} has none. Name their column, as in "
+                "columns: {timestamp: 4}, or use kind: per_user."
+            )
+        unknown = int(np.isnan(dataset.times).sum())
+        if unknown:
+            return (
+                f"{need}, and {dataset.name} has none for {counted(unknown, 'rating')}. Give those "
+                "a time or remove them, or use kind: per_user."
+            )
+        if dataset.times.min() == dataset.times.max():
+            return f"{need}, and in {dataset.name} all have the same. Use kind: per_user."
+        return None
+
+    def _moment_problems(self, dataset: Dataset) -> Iterator[Problem]:
+        assert dataset.times is not None
+        first, last = dataset.times.min(), dataset.times.max()
+        span = f"from {first:.15g} to {last:.15g}"
+        if dataset.times_are_seconds:
+            span = f"from {iso_time(first)} to {iso_time(last)}"
+        if isinstance(self.at, str) and not dataset.times_are_seconds:
+            yield ("holdout", "at"), f"{dataset.name}'s times are numbers {span}. Give a number."
+        elif not first < self.moment(dataset) <= last:
+            text = f"{dataset.name}'s times run {span}. Give one after the first, up to the last."
+            yield ("holdout", "at"), text
 
     def fewest_training(self, dataset: Dataset) -> int:
         """The size of the smallest training set. Call this only if there are no `problems`."""
@@ -91,29 +221,26 @@ class Holdout(Model):
             return min(len(split.train) for split in dataset.splits)
         if self.kind == "kfold":
             return total - math.ceil(total / self.folds)
+        if self.at is not None:
+            return len(self.split(dataset, 0, 1).train)
+        if self.cuts_each_user:
+            return total - splits.tested_per_user(dataset.ratings.by_user.counts, self.size).sum()
         return total - splits.count_of(self.size, total)
 
 
-def scale_is_stated(dataset: Dataset, specs: list[DatasetSpec]) -> bool:
-    """Whether the data set's scale is known without looking at the ratings."""
-    spec = next(spec for spec in specs if spec.name == dataset.name)
-    return bool(spec.scale) or dataset.is_table
-
-
-def train_and_test(
-    dataset: Dataset, split: Split, specs: list[DatasetSpec]
-) -> tuple[Ratings, Ratings]:
-    """The split's training and test ratings.
-
-    Predictions are clipped to the training ratings' scale. Unless the config states a scale, it is
-    narrowed to their own range, because the range of all ratings would leak the test ratings.
-    """
-    train = dataset.ratings.take(split.train)
-    test = dataset.ratings.take(split.test)
-    if not scale_is_stated(dataset, specs):
-        scale = replace(train.scale, low=float(train.values.min()), high=float(train.values.max()))
-        train = replace(train, scale=scale)
-    return train, test
+def _cut(
+    kind: str, dataset: Dataset, among: Array | slice, size: int | float, rng: np.random.Generator
+) -> Split:
+    """Split the ratings `among` these positions. The result counts within those."""
+    users = dataset.ratings.users[among]
+    if kind == "per_user":
+        return splits.per_user(users, size, rng)
+    if kind not in ("last", "time"):
+        return splits.holdout(len(users), size, rng)
+    assert dataset.times is not None
+    if kind == "last":
+        return splits.per_user(users, size, rng, dataset.times[among])
+    return splits.latest(dataset.times[among], size, rng)
 
 
 def size_problems(key: Key, what: str, total: int, size: float) -> Iterator[Problem]:
@@ -121,3 +248,20 @@ def size_problems(key: Key, what: str, total: int, size: float) -> Iterator[Prob
     if not splits.can_split(size, total):
         need = f"a holdout of {size} needs at least {splits.fewest_to_split(size):,}"
         yield key, f"{what} has {total:,} ratings, and {need} to leave training and test ratings."
+
+
+def selection_problems(key: Key, what: str, training: int, size: float) -> Iterator[Problem]:
+    """A problem at `key` if `what` has too few training ratings to spare this selection set."""
+    if not splits.can_split(size, training):
+        need = f"a selection set of {size} needs at least {splits.fewest_to_split(size):,}"
+        yield key, f"{what} leaves {training:,} training ratings, and {need}."
+
+
+def per_user_problems(key: Key, what: str, counts: Array, size: float) -> Iterator[Problem]:
+    """A problem at `key` if no user of `what`, who have these `counts`, can spare `size`."""
+    if not splits.tested_per_user(counts, size).any():
+        text = (
+            f"no user of {what} has over {counted(int(counts.max()), 'rating')}, and holding out "
+            f"{size} of each user's needs at least {splits.fewest_to_split(size):,}."
+        )
+        yield key, text

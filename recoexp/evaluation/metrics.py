@@ -8,7 +8,8 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import AfterValidator
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Codes, Floats
+from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
 from recoexp.errors import suggest
 
@@ -16,8 +17,9 @@ from recoexp.errors import suggest
 class Score(NamedTuple):
     """A metric's value on one test set, with what its standard error is computed from.
 
-    `influence` has one element for each rating. For a metric that is a mean of losses, it is the
-    rating's loss. For any other, its mean varies between test sets as `value` does, to first order.
+    `influence` has one element for each rating, or for each user. For a metric that is a mean, it
+    is what is averaged. For any other, its mean varies between test sets as `value` does, to first
+    order.
     """
 
     value: float
@@ -29,6 +31,13 @@ class Score(NamedTuple):
         if count < 2:
             return np.nan
         return float(self.influence.std(ddof=1) / np.sqrt(count))
+
+    def by_user(self, users: Codes) -> "Score":
+        """The same value, whose standard error takes each user's ratings as one observation."""
+        if len(self.influence) == 0:
+            return self
+        sums = np.bincount(users, self.influence - self.influence.mean())[np.bincount(users) > 0]
+        return Score(self.value, sums * len(sums) / len(users))
 
 
 UNDEFINED = Score(np.nan, np.zeros(0))
@@ -107,8 +116,9 @@ _FORMULAS: dict[str, Callable[[Floats, Floats, Scale], Score]] = {
     "auc": _auc,
 }
 _TITLES = {"accuracy": "Accuracy", "log_loss": "Log loss", "ndcg": "nDCG"}
+_TITLES |= {"hit": "Hit rate", "mrr": "MRR", "map": "MAP"}
 _RATING_METRICS = (*_FORMULAS, "mae_hidden", "rmse_hidden", "mae_train", "rmse_train")
-_RANKING_FORMULAS = ("ndcg", "precision", "recall")
+_RANKING_FORMULAS = ("ndcg", "precision", "recall", "hit", "mrr", "map", "coverage", "novelty")
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,8 @@ class Metric:
         ranking = re.fullmatch(r"(\w+)@([1-9][0-9]{0,5})", name)
         if ranking and ranking[1] in _RANKING_FORMULAS:
             return cls(ranking[1], "lists", int(ranking[2]))
+        if name in _RANKING_FORMULAS:
+            raise ValueError(f"{name} needs the length of the lists, as in {name}@10.")
         if name not in _RATING_METRICS:
             examples = [*_RATING_METRICS, *(f"{formula}@10" for formula in _RANKING_FORMULAS)]
             raise ValueError(f'"{name}" is not a metric. {suggest(name, examples)}')
@@ -157,6 +169,7 @@ class Metric:
 
     @property
     def needs_hidden(self) -> bool:
+        """Whether it is scored on hidden cells, in a sweep on aEst."""
         return self.on in ("hidden", "lists")
 
     @property
@@ -170,8 +183,16 @@ class Metric:
         """Whether it is an MAE, MSE or RMSE on these ratings, such as "test"."""
         return self.on == ratings and self.formula in ("mae", "mse", "rmse")
 
-    def why_unsuitable(self, scale: Scale) -> str | None:
-        """Why this metric means nothing on this scale, or None if it suits the scale."""
+    def why_unsuitable(self, ratings: Ratings) -> str | None:
+        """Why this metric means nothing for these ratings, or None if it suits them."""
+        if self.on == "lists" and ratings.is_table:
+            return "a plain table has no users or items to rank."
+        if self.on != "lists" and ratings.are_interactions:
+            return (
+                "these are interactions, which have no rating to predict. Use ranking metrics, "
+                "such as ndcg@10 and recall@10, in study: compare."
+            )
+        scale = ratings.scale
         if self.formula in ("log_loss", "auc") and not scale.binary:
             return "it needs 0/1 ratings. Set `binarize` on the data set."
         if self.formula == "accuracy" and scale.step is None:

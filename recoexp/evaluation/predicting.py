@@ -1,13 +1,19 @@
 """The one place where a predictor's answers are checked and clipped."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Pairs
 from recoexp.data.scale import Scale
 from recoexp.errors import FitError
-from recoexp.methods.base import Predictor
+from recoexp.methods.base import SCORES_IN_A_BLOCK, Predictor, user_blocks
 from recoexp.numerics.convergence import DivergedError
+
+# Some predictors, such as that of knn, do much of their work once for each call.
+_PAIRS_AT_ONCE = 2**20
 
 
 def predict_unclipped(predictor: Predictor, pairs: Pairs) -> Floats:
@@ -19,11 +25,46 @@ def predict_unclipped(predictor: Predictor, pairs: Pairs) -> Floats:
     scores = np.asarray(predictor(pairs), np.float64)
     if scores.shape != (len(pairs),):
         raise FitError(f"it gave predictions of shape {scores.shape} for {len(pairs)} pairs.")
-    if not np.isfinite(scores).all():
-        raise DivergedError("it predicted NaN or infinity.")
-    return scores
+    return _checked(scores)
 
 
 def predict_ratings(predictor: Predictor, pairs: Pairs, scale: Scale) -> Floats:
     """The predictions, clipped to the scale."""
     return scale.clip(predict_unclipped(predictor, pairs))
+
+
+def score_in_blocks(
+    predictor: Predictor, train: Pairs, users: Codes
+) -> Iterator[tuple[Codes, Array]]:
+    """Yield blocks of these users, each with its unclipped scores for all items."""
+    item_count = train.shape[1]
+    score_users = getattr(predictor, "score_users", None)
+    if score_users is None:
+        for block in user_blocks(users, item_count, _PAIRS_AT_ONCE):
+            scores = predict_unclipped(predictor, _with_every_item(train, block))
+            yield block, scores.reshape(len(block), item_count)
+        return
+    for block in user_blocks(users, item_count, SCORES_IN_A_BLOCK):
+        scores = np.asarray(score_users(block), order="C")
+        if scores.shape != (len(block), item_count):
+            raise FitError(
+                f"score_users gave scores of shape {scores.shape} for {len(block)} user(s) and "
+                f"{item_count} items."
+            )
+        if scores.dtype != np.float32:
+            scores = np.asarray(scores, np.float64)
+        yield block, _checked(scores)
+
+
+def _with_every_item(train: Pairs, users: Codes) -> Pairs:
+    """Covariates of single ratings are missing here, as only a pair that was rated has them."""
+    items = np.arange(train.shape[1], dtype=np.int32)
+    rows = tuple(column.all_missing(len(users) * len(items)) for column in train.covariates.rows)
+    covariates = replace(train.covariates, rows=rows)
+    return Pairs(users.repeat(len(items)), np.tile(items, len(users)), train.shape, covariates)
+
+
+def _checked(scores: Array) -> Array:
+    if not np.isfinite(scores).all():
+        raise DivergedError("it predicted NaN or infinity.")
+    return scores

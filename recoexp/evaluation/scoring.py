@@ -2,42 +2,99 @@
 
 from functools import cached_property
 
+import numpy as np
+
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
+from recoexp.evaluation.lists import Lists, top_lists
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
 from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
-from recoexp.evaluation.ranking import RankedLists
+from recoexp.evaluation.ranking import JudgedLists
 from recoexp.evaluation.trial import Trial
 from recoexp.methods.base import Predictor
 from recoexp.numerics.kernels import cpu_seconds
 
+_USUAL_LENGTH = 10  # of lists that no metric asks for
+
 
 class Scorer:
-    """Gives a fitted method's score on any metric, and predicts each set of ratings only once."""
+    """Gives a fitted method's scores on these metrics. It predicts and ranks only once.
 
-    def __init__(self, predictor: Predictor, trial: Trial, *, only_ranks: bool) -> None:
+    `predict_seconds` is the time to rank, if a metric judges lists, plus that to predict the test
+    ratings, if a metric judges ratings.
+    """
+
+    def __init__(
+        self, predictor: Predictor, trial: Trial, metrics: list[Metric], *, only_ranks: bool
+    ) -> None:
+        self.trial = trial
         self._predictor = predictor
-        self._trial = trial
         self._only_ranks = only_ranks
+        self._predictions: dict[str, Floats] = {}
+        self._lists: Lists | None = None
+        lengths = [metric.k for metric in metrics if metric.on == "lists"]
+        self._length = max(lengths, default=_USUAL_LENGTH)
+
         started = cpu_seconds()
-        self.predictions = {"test": predict_ratings(predictor, trial.test.pairs, trial.train.scale)}
+        if lengths:
+            self.lists()
+        if len(lengths) < len(metrics) and not only_ranks:
+            self.predictions("test")
         self.predict_seconds = cpu_seconds() - started
 
-    def score(self, metric: Metric) -> Score:
-        ratings: Ratings | None = getattr(self._trial, metric.on)
-        if not ratings:
-            return UNDEFINED
+    def predictions(self, on: str) -> Floats:
+        """For the trial's ratings of this name. A method that only ranks gives its scores."""
+        if on not in self._predictions:
+            pairs = getattr(self.trial, on).pairs
+            if self._only_ranks:
+                predicted = predict_unclipped(self._predictor, pairs)
+            else:
+                predicted = predict_ratings(self._predictor, pairs, self.trial.train.scale)
+            self._predictions[on] = predicted
+        return self._predictions[on]
+
+    def lists(self) -> Lists:
+        """The lists of the users whom the trial judges, as long as the largest k of the metrics."""
+        if self._lists is None:
+            trial, judgements = self.trial, self.trial.lists
+            assert judgements is not None
+            users, excluded = judgements.users, judgements.excluded
+            rng = trial.rng("ties")
+            self._lists = top_lists(
+                self._predictor, trial.train, users, excluded, self._length, rng
+            )
+        return self._lists
+
+    def score(self, metric: Metric, among: Array | None = None) -> Score:
+        """With `among`, only the test ratings at those positions count."""
         if metric.on == "lists":
-            return self._ranked_lists.score(metric)
-        if self._only_ranks:
+            return self._judged_lists.score(metric, among)
+        ratings: Ratings | None = getattr(self.trial, metric.on)
+        if not ratings or self._only_ranks:
             return UNDEFINED
-        if metric.on not in self.predictions:
-            predicted = predict_ratings(self._predictor, ratings.pairs, self._trial.train.scale)
-            self.predictions[metric.on] = predicted
-        return metric.score(ratings.values, self.predictions[metric.on], ratings.scale)
+        chosen = slice(None) if among is None else among
+        predicted = self.predictions(metric.on)[chosen]
+        score = metric.score(ratings.values[chosen], predicted, ratings.scale)
+        if self.trial.is_by_user:
+            return score.by_user(ratings.users[chosen])
+        return score
+
+    def user_scores(self, metric: Metric) -> Floats:
+        """The score of each user who has test ratings, on a metric of lists or of those ratings."""
+        if metric.on == "lists":
+            return self._judged_lists.user_scores(metric)
+        test = self.trial.test
+        rows = test.by_user
+        users = np.flatnonzero(rows.counts)
+        scores = np.full(len(users), np.nan)
+        if not self._only_ranks:
+            predicted = self.predictions("test")
+            for place, user in enumerate(users):
+                own = rows.order[rows.starts[user] : rows.starts[user + 1]]
+                scores[place] = metric.score(test.values[own], predicted[own], test.scale).value
+        return scores
 
     @cached_property
-    def _ranked_lists(self) -> RankedLists:
-        candidates = self._trial.lists
-        assert candidates is not None
-        scores = predict_unclipped(self._predictor, candidates.pairs)
-        return RankedLists(candidates, scores, self._trial.rng("ties"))
+    def _judged_lists(self) -> JudgedLists:
+        assert self.trial.lists is not None
+        return JudgedLists(self.lists(), self.trial.lists, self.trial.train)

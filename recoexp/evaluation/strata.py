@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from recoexp.arrays import Array, Floats
+from recoexp.arrays import Array
 from recoexp.data.covariates import Covariate
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
 
 # The strata that count training ratings, and so need no covariate.
@@ -61,23 +62,24 @@ def within(levels: Levels, test: Array) -> Levels:
     return [(name, np.flatnonzero(np.isin(test, members))) for name, members in levels]
 
 
-def score_levels(
-    levels: Levels, test: Ratings, predicted: Floats, metrics: list[Metric]
-) -> Iterator[dict[str, Any]]:
-    """Yield a row for each metric in each level that has test ratings."""
+def score_levels(levels: Levels, scorer: Scorer, metrics: list[Metric]) -> Iterator[dict[str, Any]]:
+    """Yield a row for each metric in each level that has something for it to judge."""
     for place, (level, members) in enumerate(levels):
         if len(members) == 0:
             continue
         for metric in metrics:
-            score = metric.score(test.values[members], predicted[members], test.scale)
-            yield {
-                "place": place,
-                "level": level,
-                "metric": metric.name,
-                "count": len(members),
-                "value": score.value,
-                "se": score.se,
-            }
+            score = scorer.score(metric, members)
+            count = len(score.influence) if metric.on == "lists" else len(members)
+            if count:
+                yield {
+                    "place": place,
+                    "level": level,
+                    "metric": metric.name,
+                    "count": count,
+                    "value": score.value,
+                    "se": score.se,
+                    "observations": len(score.influence) or count,
+                }
 
 
 def _number_levels(column: Covariate) -> Levels:

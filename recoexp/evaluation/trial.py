@@ -1,5 +1,6 @@
 """A trial: the training and test ratings of one split, which all methods are given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,12 @@ import numpy as np
 
 from recoexp.arrays import Array
 from recoexp.data.ratings import Ratings
+from recoexp.data.splits import holdout
+from recoexp.evaluation.ranking import Judgements
 from recoexp.seeds import generator
+
+# Given a size, it cuts training ratings into those to fit and a selection set.
+Selector = Callable[[int | float, np.random.Generator], tuple[Ratings, Ratings]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +22,17 @@ class Trial:
     train: Ratings
     test: Ratings
     hidden: Ratings | None = None  # cells of aEst that are in neither `train` nor `test`
-    lists: Ratings | None = None  # the items to rank for each user, with their true ratings
+    lists: Judgements | None = None  # if top-k lists are judged
+    selector: Selector | None = None  # without one, a selection set is drawn at random
+    # Whether the standard error of a rating error comes from the users, and not the single ratings.
+    is_by_user: bool = False
 
     def __post_init__(self) -> None:
         # The ratings are grouped by user and by item here, so that no method is charged for it.
         shared: list[Array] = [*self.train.by_user, *self.train.by_item]
-        for ratings in (self.train, self.test, self.hidden, self.lists):
+        if self.lists:
+            shared.append(self.lists.users)
+        for ratings in (self.train, self.test, self.hidden):
             if ratings:
                 shared += [ratings.users, ratings.items, ratings.values]
         # A method that wrote to these arrays would change the other methods' results.
@@ -31,6 +42,19 @@ class Trial:
     def rng(self, *purpose: object) -> np.random.Generator:
         """A generator that depends only on this trial and on the purpose."""
         return generator(*self.seed, *purpose)
+
+    def for_selection(self, size: int | float) -> "Trial":
+        """The trial on which methods are tuned. All get the same one, with no test rating in it."""
+        rng = self.rng("selection")
+        if self.selector:
+            rest, selection = self.selector(size, rng)
+        else:
+            rest, selection = map(self.train.take, holdout(len(self.train), size, rng))
+        lists = None
+        if self.lists:
+            lists = self.lists.for_selection(rest, selection, rng)
+        seed = (*self.seed, "selection")
+        return Trial(seed, rest, selection, lists=lists, is_by_user=self.is_by_user)
 
     @cached_property
     def cold_count(self) -> int:

@@ -5,18 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from recoexp.data.ratings import Ratings
-from recoexp.data.splits import holdout
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
-from recoexp.evaluation.ranking import holdout_candidates
 from recoexp.evaluation.records import TuningScore
 from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
 from recoexp.numerics.convergence import DivergedError
-from recoexp.seeds import generator
-
-DEFAULT_SELECTION = 0.2  # the selection set's share of the training ratings
 
 
 @dataclass(frozen=True)
@@ -56,29 +50,17 @@ def tuning_metric(entry: MethodEntry, metrics: list[Metric]) -> Metric:
     return metrics[0].holdout_form
 
 
-def tune(
-    entry: MethodEntry, train: Ratings, metric: Metric, size: float, seed: tuple[object, ...]
-) -> Tuning:
-    """Score each of the entry's combinations on a selection set of this size.
-
-    The selection set depends only on `train` and `seed`, so all methods get the same one.
-    """
-    rng = generator(*seed, "selection")
-    split = holdout(len(train), size, rng)
-    rest = train.take(split.train)
-    selection = train.take(split.test)
-    lists = None
-    if metric.on == "lists":
-        lists = holdout_candidates(rest, selection, rng)
-    trial = Trial((*seed, "selection"), rest, selection, lists=lists)
-
+def tune(entry: MethodEntry, trial: Trial, metric: Metric) -> Tuning:
+    """Score each of the entry's combinations on a trial from `Trial.for_selection`."""
     combinations = entry.combinations()
     scores = []
     errors = []
     for combination in combinations:
         try:
-            predictor = entry.fitter(combination)(rest, trial.rng("method", entry.label))
-            scores.append(Scorer(predictor, trial, only_ranks=entry.only_ranks).score(metric))
+            predictor = entry.fitter(combination)(trial.train, trial.rng("method", entry.label))
+            scorer = Scorer(predictor, trial, [metric], only_ranks=entry.only_ranks)
+            scores.append(scorer.score(metric))
+            del predictor, scorer  # or two models would be in memory at once
         except (DivergedError, FloatingPointError) as error:
             # A combination that diverges just loses. Any other error is a fault, and fails the fit.
             scores.append(UNDEFINED)

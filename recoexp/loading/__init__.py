@@ -3,6 +3,7 @@
 1. `formats` turns a file or a frame into a `Sheet`: columns of cells that know their line.
 2. `layouts` finds the users, items and ratings in the sheet, and lists them as `Entries`.
    `builtin` does steps 1 and 2 for the built-in data sets.
-3. `cleaning` leaves one rating for each pair, and finds the scale and the given splits.
+3. `cleaning` leaves one rating or interaction for each pair, and finds the scale and the given
+   splits.
 4. `covariates` chooses among the other columns and those of the side tables.
 """

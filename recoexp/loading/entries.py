@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recoexp.arrays import Array, Codes, Floats
+from recoexp.data.dataset import Recurrences
 from recoexp.loading.numbers import CodedValues
 from recoexp.loading.sheet import Column, Sheet
 from recoexp.wording import counted, quoted
@@ -27,6 +28,9 @@ class Entries:
     times_are_seconds: bool = True  # or else they give only an order
     # Why the file's times cannot be read, which matters only if they must order two ratings.
     time_problem: str | None = None
+    value_name: str | None = ""  # of the column of ratings or counts; None if there is none
+    # Of interactions that were added up. Here a position is that of `rows`, not that of an entry.
+    recurrences: Recurrences | None = None
 
     def __len__(self) -> int:
         return len(self.users)

@@ -20,11 +20,27 @@ class Inputs:
     """What was read for a data set, before it is cleaned and put together."""
 
     main: Entries | None  # None if the data set is the union of its splits
-    splits: Sequence[tuple[Entries, Entries]] = ()
+    splits: Sequence[tuple[Entries, ...]] = ()  # the training, test, and any selection set
     # A built-in data set brings its own side tables, and says which other columns to use, and how.
     sides: Sequence[SideSheet] = ()
     covariates: Sequence[str] = ()
     categorical: Sequence[str] = ()
+
+    def are_interactions(self, spec: DatasetSpec) -> bool:
+        """Whether the entry says so, or else none of the files has ratings."""
+        if spec.feedback:
+            return spec.feedback == "interactions"
+        files = [file for split in self.splits for file in split]
+        if self.main is not None:
+            files.append(self.main)
+        without = [file for file in files if file.value_name is None]
+        if without and len(without) < len(files):
+            other = next(file for file in files if file.value_name is not None)
+            without[0].sheet.refuse(
+                f"it has no ratings, but {other.sheet.source} has. If both hold clicks or plays, "
+                "set feedback: interactions."
+            )
+        return bool(without)
 
 
 def read_inputs(spec: DatasetSpec, folder: Path) -> Inputs:
@@ -42,9 +58,12 @@ def read_inputs(spec: DatasetSpec, folder: Path) -> Inputs:
         main = read(given, "the frame")
     splits = []
     for number, split in enumerate(spec.splits or (), 1):
-        train = read(split.train, f"the training frame of split {number}")
-        test = read(split.test, f"the test frame of split {number}")
-        splits.append((train, test))
+        parts = {"training": split.train, "test": split.test, "selection": split.selection}
+        files = []
+        for name, part in parts.items():
+            if part:
+                files.append(read(part, f"the {name} frame of split {number}"))
+        splits.append(tuple(files))
     return Inputs(main, splits)
 
 

@@ -10,9 +10,15 @@ from recoexp.arrays import Array
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
+from recoexp.data.scale import Scale
 from recoexp.loading.builtin.datasets import read_builtin
-from recoexp.loading.cleaning.duplicates import account_for_rows, settle_duplicates
+from recoexp.loading.cleaning.duplicates import DistinctEntries, account_for_rows, settle_duplicates
 from recoexp.loading.cleaning.given_splits import SplitParts, locate_split, union_of
+from recoexp.loading.cleaning.interactions import (
+    add_up_interactions,
+    located_recurrences,
+    notes_on_counts,
+)
 from recoexp.loading.cleaning.minimums import frequent_enough
 from recoexp.loading.cleaning.scaling import scaled
 from recoexp.loading.cleaning.unrated import Tally, refuse_codes
@@ -25,7 +31,7 @@ from recoexp.loading.layouts.side import SideSheet
 from recoexp.loading.layouts.table import load_table
 from recoexp.loading.sheet import Column
 from recoexp.loading.spec import DatasetSpec
-from recoexp.wording import counted
+from recoexp.wording import counted, listed
 
 
 def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
@@ -33,33 +39,46 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
     if spec.layout == "table":
         return load_table(open_input(spec.path or spec.frame, folder, "the frame"), spec, also)
     inputs = read_builtin(spec, folder) if spec.builtin else read_inputs(spec, folder)
-    # This comes before duplicates are averaged or `binarize` applies, as either would hide a code.
-    _refuse_codes_for_unrated(inputs, spec)
+    are_interactions = inputs.are_interactions(spec)
+    # This comes before duplicates are averaged or a threshold applies, as either would hide a code.
+    if not are_interactions or spec.min_rating is not None:
+        _refuse_codes_for_unrated(inputs, spec)
 
-    parts = [
-        SplitParts(
-            settle_duplicates(train, spec.duplicates), settle_duplicates(test, spec.duplicates)
-        )
-        for train, test in inputs.splits
-    ]
+    def one_for_each_pair(entries: Entries) -> DistinctEntries:
+        if are_interactions:
+            return add_up_interactions(entries, spec)
+        return settle_duplicates(entries, spec.duplicates)
+
+    parts = [SplitParts(*map(one_for_each_pair, files)) for files in inputs.splits]
     if inputs.main is None:
         whole = union_of(parts)
     else:
-        whole = settle_duplicates(inputs.main, spec.duplicates)
+        whole = one_for_each_pair(inputs.main)
         inputs = replace(inputs, main=None)  # frees the unsorted copy
     kept = frequent_enough(whole.entries, spec)
-    splits = tuple(locate_split(whole.entries, split, kept) for split in parts)
+    splits, selections = [], {}
+    for number, split_parts in enumerate(parts, 1):
+        split, selection = locate_split(whole.entries, split_parts, kept)
+        splits.append(split)
+        if selection is not None:
+            selections[number] = selection
     sides = [*inputs.sides, *read_sides(spec, folder, whole.entries)]
 
     entries = whole.entries
     if not kept.all():
         entries = entries.take(np.flatnonzero(kept))
     filtered = len(kept) - len(entries)
-    if filtered or entries.unrated or parts:  # only then can an ID be left without a rating
+    if filtered or entries.unrated or whole.unliked or parts:  # an ID can be left without a rating
         entries = replace(entries, users=entries.users.compact(), items=entries.items.compact())
     users, items = entries.users, entries.items
 
-    values, scale, scale_notes = scaled(entries.ratings, spec, whole.levels)
+    if are_interactions:
+        values = entries.ratings.values()
+        scale = Scale(float(values.min()), float(values.max()))
+        scale_notes: list[str] = []
+    else:
+        values, scale, scale_notes = scaled(entries.ratings, spec, whole.levels)
+        scale_notes += notes_on_counts(entries, spec)
     covariates, unused, covariate_notes = _covariates(entries, sides, inputs, spec, also)
     notes = (
         *_split_notes(parts, spec),
@@ -71,14 +90,19 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         *covariate_notes,
     )
     shape = (len(users.labels), len(items.labels))
+    ratings = Ratings(users.codes, items.codes, shape, covariates, values, scale)
     return Dataset(
         spec.name,
-        Ratings(users.codes, items.codes, shape, covariates, values, scale),
+        replace(ratings, are_interactions=are_interactions),
         users.labels,
         items.labels,
         notes,
-        times=entries.times if entries.times_are_seconds else None,
-        splits=splits,
+        times=entries.times,
+        times_are_seconds=entries.times_are_seconds,
+        time_problem=entries.time_problem,
+        recurrences=located_recurrences(entries),
+        splits=tuple(splits),
+        selections=selections,
         unused=unused,
         frame_user_ids=_frame_ids(users),
         frame_item_ids=_frame_ids(items),
@@ -94,9 +118,9 @@ def _refuse_codes_for_unrated(inputs: Inputs, spec: DatasetSpec) -> None:
         tally = Tally.of([inputs.main.ratings])
         refuse_codes(tally, spec, sheet.source, is_full=is_wide or sheet.is_full)
         return
-    for train, test in inputs.splits:
-        tally = Tally.of([train.ratings, test.ratings])
-        refuse_codes(tally, spec, f"{train.sheet.source} and {test.sheet.source}", is_full=is_wide)
+    for files in inputs.splits:
+        tally = Tally.of([file.ratings for file in files])
+        refuse_codes(tally, spec, listed(file.sheet.source for file in files), is_full=is_wide)
 
 
 def _covariates(
@@ -129,6 +153,6 @@ def _split_notes(splits: list[SplitParts], spec: DatasetSpec) -> list[str]:
         return [f"Comes with {counted(len(splits), 'given split')}."]
     notes = []
     for split in splits:
-        for part in split:
+        for part in split.files:
             notes.append(" ".join([*part.entries.notes, account_for_rows(part)]))
     return notes

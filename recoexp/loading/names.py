@@ -40,7 +40,10 @@ _ROW_NAMES = ("", "id", "name", "index", "rownames", "unnamed0", "row", "#")
 _MOMENTS = {"timestamp", "ts", "date", "datetime", "when", "epoch", "created", "updated"}
 _MOMENT_ENDINGS = {"at", "on", "time", "year", "month", "week", "day", "hour"}
 _DURATIONS = {"play", "watch", "view", "dwell", "listening", "viewing", "reading", "total", "per"}
-_QUANTITIES = {"plays", "clicks", "views", "count", "price", "amount", "weight", "duration"}
+_COUNTS = {"plays", "playcount", "clicks", "views", "count", "counts", "weight", "quantity"}
+_COUNTS |= {"listens", "purchases", "visits", "qty"}
+_OUTCOMES = {"click", "clicked", "bought", "purchased", "liked", "label"}
+_QUANTITIES = {*_COUNTS, "price", "amount", "duration"}
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "count")
 
 
@@ -88,6 +91,17 @@ def names_quantity(name: str) -> bool:
     if words[-1] == "time":
         return bool(_DURATIONS.intersection(words))
     return words[-1] in ("rating", "score") or bool(_QUANTITIES.intersection(words))
+
+
+def names_count(name: str) -> bool:
+    """Whether a column of this name says how often, as "plays" and "play_count" do."""
+    return bool(_COUNTS.intersection(_words(name)))
+
+
+def names_outcome(name: str) -> bool:
+    """Whether a column of this name says if a row is an interaction, as "is_click" does."""
+    words = _words(name)
+    return bool(words) and words[-1] in _OUTCOMES
 
 
 def names_id(name: str) -> bool:

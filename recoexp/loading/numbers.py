@@ -47,6 +47,10 @@ class CodedValues(NamedTuple):
     def of(cls, values: Floats) -> "CodedValues":
         return cls(values, np.arange(len(values)))
 
+    @classmethod
+    def ones(cls, count: int) -> "CodedValues":
+        return cls(np.ones(1), np.zeros(count, np.uint8))
+
     def values(self) -> Floats:
         return self.by_code[self.codes]
 

@@ -22,6 +22,7 @@ DOWNLOADED = ("ml-100k", "ml-1m", "house-votes")
 BUILTINS = (*PACKAGED, *DOWNLOADED)
 
 _ONLY_FOR_FILES = ("separator", "header", "encoding", "sheet")
+_ONLY_FOR_RATINGS = ("binarize", "duplicates")
 _NOT_FOR_BUILTINS = (
     *("frame", "layout", "columns", *_ONLY_FOR_FILES, "ignore"),
     *("values", "missing", "duplicates", "splits", "target", "unique"),
@@ -31,7 +32,7 @@ _NOT_FOR_LAYOUT = {
     "wide": ("target", "unique"),
     "table": (
         *("columns", "duplicates", "users", "items", "splits"),
-        *("min_user_ratings", "min_item_ratings"),
+        *("min_user_ratings", "min_item_ratings", "feedback", "min_rating"),
     ),
 }
 _PACKINGS = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz")
@@ -209,6 +210,7 @@ class ColumnRoles(Model):
 
 class SplitFiles(Model):
     train: PathOrFrame
+    selection: PathOrFrame | None = None
     test: PathOrFrame
 
 
@@ -221,6 +223,8 @@ class DatasetSpec(FileOptions):
     frame: Frame | None = None
     layout: Literal["long", "wide", "table"] = "long"
     columns: ColumnRoles = ColumnRoles()
+    feedback: Literal["ratings", "interactions"] | None = None
+    min_rating: float | None = None
     target: Reference | None = None
     unique: Reference | None = None
     scale: Annotated[list[float], AfterValidator(_check_scale)] | None = None
@@ -252,6 +256,19 @@ class DatasetSpec(FileOptions):
             return None
         return self.scale[0], self.scale[1]
 
+    @property
+    def key_that_needs_ratings(self) -> str | None:
+        """A key that is set, and means nothing for a file without a column of values."""
+        keys = self._set_among(("min_rating", *_ONLY_FOR_RATINGS, "scale"))
+        if self.feedback == "ratings":
+            keys.append("feedback: ratings")
+        return next(iter(keys), None)
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether a column of values counts interactions."""
+        return self.feedback == "interactions" and self.min_rating is None
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if self.builtin:
@@ -273,7 +290,7 @@ class DatasetSpec(FileOptions):
     def _source_problems(self) -> Iterator[Problem]:
         sources = [self.path, self.frame]
         for split in self.splits or ():
-            sources += [split.train, split.test]
+            sources += [split.train, split.selection, split.test]
         if not any(sources):
             problem = "give path, for a file, or builtin. In Python, frame takes a DataFrame."
             if self.name in BUILTINS:
@@ -315,6 +332,12 @@ class DatasetSpec(FileOptions):
                 first_use[column] = key[0]
 
     def _value_problems(self) -> Iterator[Problem]:
+        if self.feedback == "interactions":
+            advice = "Their repeats add up, and min_rating keeps the likes."
+            for key in self._set_among(_ONLY_FOR_RATINGS):
+                yield (key,), f"this key does not apply to interactions. {advice}"
+        elif self.min_rating is not None and self.layout != "table":
+            yield ("min_rating",), "this turns likes into interactions. Add feedback: interactions."
         if self.scale and self.binarize is not None:
             low, high = self.scale
             if not low < self.binarize <= high:

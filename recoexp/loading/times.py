@@ -48,6 +48,19 @@ def read_times(column: Column) -> Floats:
     return seconds[column.codes]
 
 
+def seconds_of(moment: str | float) -> float:
+    """One ISO date, or one number as a column of times would have it. NaN for any other text."""
+    if isinstance(moment, str):
+        if not re.match(r"\d{4}-\d\d", moment):  # pandas would also take "now"
+            return np.nan
+        return float(_parse(texts([moment]), "ISO8601")[0])
+    return float(_from_numbers(np.array([moment], float))[0])
+
+
+def iso_time(seconds: float) -> str:
+    return f"{np.datetime64(round(seconds), 's')}Z"
+
+
 def seconds_since_1970(moments: pd.DatetimeIndex) -> Floats:
     """The moments must be in UTC. What is finer than a microsecond is dropped."""
     elapsed = moments.tz_localize(None).to_numpy("M8[us]") - np.datetime64(0, "us")

@@ -1,6 +1,6 @@
 """The recommender methods. A plug-in imports `Method` from here."""
 
-from recoexp.methods.base import Method
+from recoexp.methods.base import Method, Ranker
 from recoexp.numerics.convergence import ConvergenceWarning
 
-__all__ = ["ConvergenceWarning", "Method"]
+__all__ = ["ConvergenceWarning", "Method", "Ranker"]

@@ -1,15 +1,15 @@
 """What a method is: its parameters, and a `fit` that returns a predictor."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Codes, Floats
 from recoexp.config import Model
-from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.ratings import Pairs, Ratings, group
 
 Predictor = Callable[[Pairs], Floats]
 Fitter = Callable[[Ratings, np.random.Generator], Predictor]
@@ -17,6 +17,9 @@ Fitter = Callable[[Ratings, np.random.Generator], Predictor]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Rank = Annotated[int, Field(ge=1, le=10_000)]
+
+# A block of this many scores stays in the processor's cache until it has been ranked.
+SCORES_IN_A_BLOCK = 2**19
 
 
 class Method(Model):
@@ -45,7 +48,8 @@ class Method(Model):
 
         Returns:
             A function from `Pairs` to an array with one finite number for each pair. It must also
-            answer for users and items that have no training rating.
+            answer for users and items that have no training rating. To rank faster, it can be an
+            object that also has the `score_users` of `Ranker`.
         """
 
     def why_unsuitable(self, ratings: Ratings) -> str | None:
@@ -55,6 +59,31 @@ class Method(Model):
     @classmethod
     def unknown_key(cls, key: str) -> str:
         return f'"{key}" is not a parameter of this method.'
+
+
+class Ranker(ABC):
+    """A predictor that scores all items for a block of users at once, and pairs through that."""
+
+    @abstractmethod
+    def score_users(self, users: Codes) -> Array:
+        """An array with a row for each of these users, and a column for each item."""
+
+    def __call__(self, pairs: Pairs) -> Floats:
+        asked = group(pairs.users, pairs.items, pairs.shape[0])
+        result = np.empty(len(pairs))
+        users = np.flatnonzero(asked.counts).astype(np.int32)
+        for block in user_blocks(users, pairs.shape[1], SCORES_IN_A_BLOCK):
+            entries = slice(asked.starts[block[0]], asked.starts[block[-1] + 1])
+            positions = asked.order[entries]
+            rows = np.searchsorted(block, pairs.users[positions])
+            result[positions] = self.score_users(block)[rows, asked.others[entries]]
+        return result
+
+
+def user_blocks(users: Codes, items: int, most_scores: int) -> list[Codes]:
+    """Cut the users into blocks with at most this many scores, or else one user, in each."""
+    size = max(1, most_scores // items)
+    return [users[start : start + size] for start in range(0, len(users), size)]
 
 
 def standardised(values: Floats) -> tuple[Floats, float, float]:

@@ -65,14 +65,14 @@ class Bias(EffectsMethod):
 class Popularity(Method):
     """Items in the order of their number of likes, for every user. It only ranks.
 
-    A like is a training rating in the top quarter of the scale. An unseen item has none.
+    A like is an interaction, or a rating in the top quarter of the scale. An unseen item has none.
     """
 
     gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
         n, m = train.shape
-        likes = np.bincount(train.items[train.values >= train.scale.like], minlength=m)
+        likes = np.bincount(train.items[train.is_like], minlength=m)
         return Effects(0.0, np.zeros(n), likes.astype(np.float64))
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Codes, Floats
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.methods.base import Method, NonNegative
 from recoexp.numerics.effect_penalties import estimated_penalties
@@ -33,6 +34,9 @@ class Effects:
 
     def __call__(self, pairs: Pairs) -> Floats:
         return self.mean + self.users.take(pairs.users) + self.items.take(pairs.items)
+
+    def score_users(self, users: Codes) -> Floats:
+        return np.add.outer(self.mean + self.users[users], self.items)
 
     def residuals(self, ratings: Ratings) -> Floats:
         return ratings.values - self(ratings)

@@ -95,28 +95,67 @@ class _LikesModel(Method):
     @abstractmethod
     def _model(self, **shared: Any) -> Any: ...
 
+    def _learn(self, model: Any, likes: Ratings) -> Factors:
+        _fit(model, _matrix(likes, np.ones(len(likes))))
+        return _factors(model.user_factors, model.item_factors)
+
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "this method")
-        likes = _matrix(train, train.values >= train.scale.like)
+        likes = train.likes()
         n, m = train.shape
-        if likes.nnz == 0:
+        if len(likes) == 0:
             return _factors(np.zeros((n, 1)), np.zeros((m, 1)))
         model = self._model(factors=self.rank, num_threads=1, random_state=library_seed(rng))
-        _fit(model, likes)
-        scores = _factors(model.user_factors, model.item_factors)
+        scores = self._learn(model, likes)
         # The library scores an item with no like 0, which can be above all the liked ones.
         bound = np.abs(scores.users).sum(axis=1).max() * np.abs(scores.items).max()
-        has_no_like = np.bincount(likes.indices, minlength=m) == 0
-        scores.item_effects[has_no_like] = -1 - bound
+        scores.item_effects[likes.by_item.counts == 0] = -1 - bound
         return scores
+
+
+class IALS(_LikesModel):
+    """The `implicit` library's ALS on likes. It only ranks.
+
+    Its factors minimise Σ c · (x − p_u · q_i)² + reg · (Σ |p_u|² + Σ |q_i|²) over all users and
+    items (Hu, Koren and Volinsky 2008). Without a like, x is 0 and c is 1. With one, x is 1 and
+    c is 1 + alpha · f, where f is 1 for `confidence: binary`, the interaction's count for `linear`,
+    and log₂(1 + count) for `log`. A user with no like gets the mean user's factors, and an item
+    with no like comes last.
+    """
+
+    rank: Rank = 32
+    reg: Positive = 30
+    alpha: NonNegative = 3
+    iterations: Count = 15
+    confidence: Literal["binary", "linear", "log"] = "binary"
+
+    def _model(self, **shared: Any) -> Any:
+        return AlternatingLeastSquares(
+            regularization=self.reg, iterations=self.iterations, **shared
+        )
+
+    def _learn(self, model: Any, likes: Ratings) -> Factors:
+        strengths = np.ones(len(likes))
+        if self.confidence == "linear":
+            strengths = likes.values
+        elif self.confidence == "log":
+            strengths = np.log2(1 + likes.values)
+        # Users and items with no like are left out, as they would shift the others' random start.
+        has_user, has_item = likes.by_user.counts > 0, likes.by_item.counts > 0
+        _fit(model, _matrix(likes, 1 + self.alpha * strengths)[has_user][:, has_item])
+        users = np.tile(model.user_factors.mean(axis=0), (len(has_user), 1))
+        users[has_user] = model.user_factors
+        items = np.zeros((len(has_item), self.rank), np.float32)
+        items[has_item] = model.item_factors
+        return _factors(users, items)
 
 
 class ImplicitBPR(_LikesModel):
     """The `implicit` library's Bayesian personalised ranking. It only ranks.
 
-    It learns factors and an item bias under which a user's likes, the ratings in the top quarter
-    of the scale, score above other items (Rendle and others 2009). A user with no like gets the
-    order of the item biases, and an item with no like comes last.
+    It learns factors and an item bias under which a user's likes score above other items (Rendle
+    and others 2009). A user with no like gets the order of the item biases, and an item with no
+    like comes last.
     """
 
     reg: NonNegative = 0.01
@@ -135,9 +174,9 @@ class ImplicitBPR(_LikesModel):
 class ImplicitLMF(_LikesModel):
     """The `implicit` library's logistic matrix factorisation. It only ranks.
 
-    It learns factors and biases whose logistic score tells a user's likes, the ratings in the top
-    quarter of the scale, from sampled other items (Johnson 2014). A user with no like gets the
-    order of the item biases, and an item with no like comes last.
+    It learns factors and biases whose logistic score tells a user's likes from sampled other items
+    (Johnson 2014). A user with no like gets the order of the item biases, and an item with no like
+    comes last.
     """
 
     reg: NonNegative = 0.6

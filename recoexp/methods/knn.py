@@ -1,7 +1,7 @@
 """Nearest neighbours, with similarities computed one row at a time."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Pairs, Ratings, group
 from recoexp.methods.base import NonNegative, Predictor
 from recoexp.methods.effects import Effects, EffectsMethod
+from recoexp.numerics.grouped import Grouped
 from recoexp.numerics.kernels import helper, kernel
+from recoexp.numerics.largest import cut_for_largest
 from recoexp.numerics.vectors import load4, store
 
 
@@ -90,9 +92,6 @@ class _Neighbours:
         result = self.baseline(pairs)
         result[asked.order] += adjustments
         return result
-
-
-Grouped = tuple[Array, Array]  # a Grouping's `starts` and `others`
 
 
 @kernel
@@ -183,21 +182,8 @@ def _similarity(sums: Array, j: int, shrinkage: float) -> np.float32:
 def _weighted_mean(
     weights: Array, bits: Array, values: Floats, first: int, count: int, k: int, damping: float
 ) -> float:
-    """The mean of the values with the k largest weights. Ties for the last places share them.
-
-    The k-th weight is found by bisection on the weights' `bits`, which sort as non-negative floats
-    do. `reached` weights are at or above `cut`, and `above` weights are at or above `high`.
-    """
-    cut, above = 1, 0
-    reached = _count_at_least(bits, count, np.int64(1))
-    high = 1 << 30  # the bits of 2.0
-    while reached > k and high - cut > 1:
-        middle = (cut + high) >> 1
-        found = _count_at_least(bits, count, middle)
-        if found >= k:
-            cut, reached = middle, found
-        else:
-            high, above = middle, found
+    """The mean of the values with the k largest weights. Ties for the last places share them."""
+    cut, above, reached = cut_for_largest(bits, count, k)
     share = 1.0  # of each weight that equals the cut
     if reached > k:
         share = (k - above) / (reached - above)
@@ -210,11 +196,3 @@ def _weighted_mean(
     if denominator > 0:
         return numerator / denominator
     return 0.0
-
-
-@helper
-def _count_at_least(bits: Array, count: int, cut: Any) -> Any:
-    found = np.int32(0)
-    for e in range(np.uint32(count)):
-        found = np.int32(found + (bits[e] >= np.int32(cut)))
-    return found

@@ -22,6 +22,11 @@ NAMES = {
     "regression": "regression:Regression",
     "implicit_als": "implicit_library:ImplicitALS",
     "popularity": "baselines:Popularity",
+    "item_knn": "neighbourhoods:ItemKNN",
+    "user_knn": "neighbourhoods:UserKNN",
+    "rp3beta": "neighbourhoods:RP3Beta",
+    "ease": "ease:EASE",
+    "ials": "implicit_library:IALS",
     "implicit_bpr": "implicit_library:ImplicitBPR",
     "implicit_lmf": "implicit_library:ImplicitLMF",
 }

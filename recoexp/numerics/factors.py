@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recoexp.arrays import Array, Floats
+from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.vectors import LANES, load, padded, total
@@ -33,6 +33,15 @@ class Factors:
         signal += self.user_effects[users]
         signal += self.item_effects[items]
         return self.mean + self.unit * signal
+
+    def score_users(self, users: Codes) -> Floats:
+        signal = np.empty((len(users), len(self.items)))
+        _all_dots(self.users, self.items, users, signal)
+        signal += self.user_effects[users, None]
+        signal += self.item_effects
+        signal *= self.unit
+        signal += self.mean
+        return signal
 
 
 def plain_factors(users: Array, items: Array) -> Factors:
@@ -75,3 +84,10 @@ def dots(left: Array, right: Array, rows: Array, columns: Array) -> Floats:
 def _dots(left: Array, right: Array, rows: Array, columns: Array, result: Floats) -> None:
     for k in range(len(rows)):
         result[k] = dot(left, rows[k], right, columns[k])
+
+
+@kernel
+def _all_dots(left: Array, right: Array, rows: Array, result: Floats) -> None:
+    for column in range(len(right)):  # `right` is the larger, so it is read only once
+        for k in range(len(rows)):
+            result[k, column] = dot(left, rows[k], right, column)

@@ -3,7 +3,8 @@
 from recoexp.arrays import Array
 from recoexp.data.ratings import Grouping
 
-# A Grouping's `starts` and `others`, and each entry's value.
+Grouped = tuple[Array, Array]  # a Grouping's `starts` and `others`
+# The same, and each entry's value.
 GroupedValues = tuple[Array, Array, Array]
 
 

@@ -160,7 +160,8 @@ def _worse_than_the_mean(
         if len(rows) > 1:
             worst_cell = wording.point(**worst[list(FACTORS)])
             where = f" in {len(lost)} of {len(rows)} cells, most at {worst_cell}"
+        rival = "a random order" if metric.on == "lists" else "always predicting the mean"
         yield (
-            f"On {dataset}, {method} does worse than always predicting the mean{where}: "
+            f"On {dataset}, {method} does worse than {rival}{where}: "
             f"its {metric.title} is worse by {margin(worst)}."
         )

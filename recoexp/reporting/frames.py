@@ -1,6 +1,8 @@
 """Result tables: writing them as CSV, reading them back, and picking their rows."""
 
 import io
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ CELL_COLUMNS = ["dataset", *FACTORS]  # the columns with which most tables begin
 TEXT_COLUMNS = (
     *("dataset", "method", "other", "metric", "params", "stratum", "level", "error"),
     *("factor", "standing", "next_method", "fidelity", "reason"),
-    *("feature", "features", "representation", "id", "covariate"),
+    *("feature", "features", "representation", "id", "covariate", "user", "item"),
 )
 
 
@@ -24,7 +26,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
     """Numbers get ten significant digits, and a value that does not exist is left empty."""
     texts = {}
     for name in table.columns.intersection(TEXT_COLUMNS):
-        texts[name] = table[name].map(lambda text: as_text_cell(str(text)), na_action="ignore")
+        texts[name] = _mapped(table[name], lambda text: as_text_cell(str(text)))
     content = table.assign(**texts).to_csv(index=False, float_format="%.10g", lineterminator="\n")
     return content.encode()
 
@@ -37,10 +39,15 @@ def from_csv(content: bytes) -> pd.DataFrame:
         na_values=[""],
     )
     for name in table.columns.intersection(TEXT_COLUMNS):
-        table[name] = table[name].map(from_text_cell, na_action="ignore")
+        table[name] = _mapped(table[name], from_text_cell)
     if table.empty:  # with no rows, pandas cannot tell that the other columns are numbers
         return table.astype(dict.fromkeys(table.columns.difference(TEXT_COLUMNS), float))
     return table
+
+
+def _mapped(column: pd.Series, change: Callable[[Any], str]) -> pd.Series:
+    """A long table repeats few texts, so each is changed once. Missing values stay."""
+    return column.map({text: change(text) for text in column.dropna().unique()})
 
 
 def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:

@@ -26,6 +26,12 @@ def wrapped_label(label: str) -> str:
     return wrapped(label, _LABEL_WIDTH)
 
 
+def row_height(labels: Iterable[str]) -> float:
+    """The inches that each row needs, so that the tallest label fits."""
+    most_lines = max(len(wrapped_label(label).splitlines()) for label in labels)
+    return 0.2 + 0.17 * most_lines
+
+
 def marker_only(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
     """A series' style without its line."""
     return style | {"linestyle": "none", "markersize": 7} | changes

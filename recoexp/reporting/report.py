@@ -47,6 +47,12 @@ class Report(ABC):
         self.manifest = manifest
         self.config = manifest["config"]
 
+    @property
+    def feedback(self) -> dict[str, str]:
+        """For each data set, "ratings" or "interactions". Format 1 had only the first."""
+        data = self.manifest["data"]
+        return {name: facts.get("feedback", "ratings") for name, facts in data.items()}
+
     @abstractmethod
     def tabulate(self, done: StoredFits) -> Tables:
         """The tables that need the records of the finished fits. There is at least one fit."""

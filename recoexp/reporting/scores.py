@@ -48,10 +48,16 @@ class ScoreReport(Report):
                 return entry["label"]
         return None
 
-    @property
-    def baseline(self) -> str | None:
+    def baseline(self, metric: Metric) -> str | None:
         """The label of the method that findings measure the others against, if there is one."""
+        if metric.on == "lists" and self.label_of("popularity"):
+            return self.label_of("popularity")
         return self.label_of("bias") or self.label_of("mean")
+
+    @property
+    def ranks(self) -> bool:
+        """Whether any metric judges top-k lists."""
+        return any(Metric.named(name).on == "lists" for name in self.metrics)
 
 
 def plus_minus(rows: pd.DataFrame) -> list[str]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL_COLUMNS
-from recoexp.reporting.statistics import ALPHA, paired_p_values
+from recoexp.reporting.statistics import ALPHA, half_width, paired_p_values
 
 LEAD_COLUMNS = ["next_method", "lead", "lead_low", "lead_high"]
 
@@ -13,12 +13,12 @@ _CELL_AND_METRIC = [*CELL_COLUMNS, "metric"]
 
 
 def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
-    """The rows of pairs.csv both ways round, with a column `beats`.
+    """The rows of pairs.csv both ways round, with the columns `beats` and `needed`.
 
-    It is true where `method` is better than `other`, by a one-sided test that allows for the number
-    of rivals in that cell. So a cell's truly best method is beaten at most 5% of the time, as in
-    Hsu's comparisons with the best. One rival counts as two, as either of two equals could
-    win by luck.
+    `beats` is true where `method` is better than `other`, by a one-sided test that allows for the
+    number of rivals in that cell. So a cell's truly best method is beaten at most 5% of the time,
+    as in Hsu's comparisons with the best. One rival counts as two, as either of two equals could
+    win by luck. `needed` is the size of difference at which that test is passed.
     """
     pairs = pairs.assign(p=paired_p_values(pairs["difference"], pairs["se"], pairs["df"]) / 2)
     reversed_pairs = pairs.assign(
@@ -30,8 +30,12 @@ def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
     )
     both = pd.concat([pairs, reversed_pairs], ignore_index=True)
     rivals = both.groupby([*_CELL_AND_METRIC, "other"])["difference"].transform("count")
-    is_sure = both["p"] < ALPHA / rivals.clip(lower=2)
-    return both.assign(beats=is_sure & (_as_loss(both, "difference") < 0))
+    tests = rivals.clip(lower=2)
+    is_sure = both["p"] < ALPHA / tests
+    return both.assign(
+        beats=is_sure & (_as_loss(both, "difference") < 0),
+        needed=half_width(both["se"], both["df"], tests / 2),
+    )
 
 
 def best_first(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:

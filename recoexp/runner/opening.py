@@ -35,7 +35,10 @@ def open_study(source: ConfigSource) -> Study[Any]:
 
 def notes_on_data(study: Study[Any]) -> list[str]:
     """How each data set was read, and what became of its rows."""
-    return [f"{name}: {note}" for name, dataset in study.datasets.items() for note in dataset.notes]
+    notes = []
+    for name, dataset in study.datasets.items():
+        notes += [f"{name}: {note}" for note in study.notes(dataset)]
+    return notes
 
 
 def _read_data(config: StudyConfig, document: Document) -> dict[str, Dataset]:
@@ -53,7 +56,7 @@ def _read_data(config: StudyConfig, document: Document) -> dict[str, Dataset]:
 def _refuse_constant(dataset: Dataset) -> None:
     """Every method would predict such values without error."""
     values = dataset.ratings.values
-    if values.min() < values.max():
+    if dataset.ratings.are_interactions or values.min() < values.max():
         return
     if dataset.is_table:
         raise DataError(
@@ -62,6 +65,6 @@ def _refuse_constant(dataset: Dataset) -> None:
         )
     raise DataError(
         f"{dataset.name}: every rating is {values[0]:g}, so there is nothing to predict. Data "
-        "that say only which user met which item are interactions, which recoexp cannot yet "
-        "judge. If the ratings are in another column, name it under columns."
+        "that say only which user met which item are interactions: set feedback: interactions. "
+        "If the ratings are in another column, name it under columns."
     )

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from recoexp.arrays import Array, Floats
+from recoexp.evaluation.ranking import MOST_GRADED_USERS
 from recoexp.numerics.kernels import kernel
 
 MOST_HIDDEN = 10_000
-MOST_RANKED_USERS = 200
 _FIRST_BLOCK = 1 << 10
 _LARGEST_BLOCK = 1 << 20
 
@@ -59,9 +59,9 @@ def hidden_positions(shape: tuple[int, int], kept: Array, rng: np.random.Generat
 
 
 def positions_to_rank(shape: tuple[int, int], kept: Array, rng: np.random.Generator) -> Array:
-    """Every position not in `kept`, in up to MOST_RANKED_USERS rows."""
+    """Every position not in `kept`, in up to MOST_GRADED_USERS rows."""
     n, m = shape
-    rows = np.sort(rng.choice(n, min(n, MOST_RANKED_USERS), replace=False))
+    rows = np.sort(rng.choice(n, min(n, MOST_GRADED_USERS), replace=False))
     positions = (rows[:, None] * m + np.arange(m)).ravel()
     is_kept = kept.take(np.searchsorted(kept, positions), mode="clip") == positions
     return positions[~is_kept]

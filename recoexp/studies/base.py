@@ -80,6 +80,10 @@ class Study(ABC, Generic[C]):
         to prepare can be its own work. Preparing may use this many `threads`.
         """
 
+    def notes(self, dataset: Dataset) -> list[str]:
+        """The account of a data set: how it was read, and what the study makes of it."""
+        return list(dataset.notes)
+
     def facts_for_the_report(self) -> dict[str, Any]:
         """Further keys of the manifest, which the report needs and the config does not give."""
         return {}

@@ -49,6 +49,7 @@ def _describe_data(dataset: Dataset) -> dict[str, Any]:
         "checksum_without_times": dataset.checksum_without_times,
         **dataset.size,
         "ratings": len(dataset.ratings),
+        "feedback": dataset.feedback,
     }
 
 

@@ -6,10 +6,9 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator
 
 from recoexp.config import Items, distinct
-from recoexp.config.models import Key, Problem
+from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
-from recoexp.data.splits import can_split, fewest_to_split
 from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
@@ -29,7 +28,14 @@ class MethodStudyConfig(StudyConfig):
 
     @property
     def evaluation(self) -> Evaluation:
-        return Evaluation([Metric.named(name) for name in self.metrics], self.holdout.selection)
+        metrics = [Metric.named(name) for name in self.metrics]
+        return Evaluation(metrics, self.holdout.selection, self.holdout.default_selection)
+
+    @property
+    def selection_sizes(self) -> set[int | float]:
+        """The size of each selection set that a method is scored on."""
+        sizes = [self.evaluation.selection_size(entry) for entry in self.methods]
+        return {size for size in sizes if size}
 
     def entry_of(self, fit: Fit) -> MethodEntry:
         """The entry of `methods` that this fit runs."""
@@ -42,18 +48,6 @@ class MethodStudyConfig(StudyConfig):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from repeated("methods", "label", [entry.label for entry in self.methods])
-        has_ranking_metric = any(metric.on == "lists" for metric in self.evaluation.metrics)
-        for i, entry in enumerate(self.methods):
-            if entry.only_ranks and not has_ranking_metric:
-                advice = "It needs a sweep with a ranking metric, such as ndcg@10."
-                yield ("methods", i), f"{entry.name} only ranks, and predicts no rating. {advice}"
-
-    def selection_problems(self, key: Key, what: str, training: int) -> Iterator[Problem]:
-        """A problem at `key` if `what` has too few training ratings to spare a selection set."""
-        for size in {self.evaluation.selection_size(entry) for entry in self.methods}:
-            if size and not can_split(size, training):
-                need = f"a selection set of {size} needs at least {fewest_to_split(size):,}"
-                yield key, f"{what} leaves {training:,} training ratings, and {need}."
 
     def method_sources(self) -> list[MethodSource]:
         return [entry.source for entry in self.methods]
@@ -76,11 +70,14 @@ class MethodStudy(Study[C]):
     def suitability_problems(self, dataset: Dataset, ratings: Ratings) -> Iterator[Problem]:
         """Find methods and metrics that do not suit `ratings`, the data as this study uses them."""
         for i, entry in enumerate(self.config.methods):
+            if entry.only_ranks and not self.config.evaluation.ranks:
+                advice = "It needs a ranking metric, such as ndcg@10."
+                yield ("methods", i), f"{entry.name} only ranks, and predicts no rating. {advice}"
             reason = entry.why_unsuitable(dataset, ratings)
             if reason:
                 yield ("methods", i), f"{entry.label} cannot run on {dataset.name}: {reason}"
         for i, metric in enumerate(self.config.evaluation.metrics):
-            reason = metric.why_unsuitable(ratings.scale)
+            reason = metric.why_unsuitable(ratings)
             if reason:
                 yield ("metrics", i), f"{metric.name} does not apply to {dataset.name}: {reason}"
 

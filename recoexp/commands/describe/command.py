@@ -114,8 +114,8 @@ def _find_trends(datasets: list[Dataset], options: DescribeOptions) -> dict[Data
     for dataset in datasets:
         column = _find_covariate(dataset, options.trend)
         is_time = False
-        if dataset.times is not None and role_of(options.trend) == "timestamp":
-            column = Covariate("time", "number", dataset.times)
+        if dataset.seconds is not None and role_of(options.trend) == "timestamp":
+            column = Covariate("time", "number", dataset.seconds)
             is_time = True
         if column is None:
             continue
@@ -163,7 +163,7 @@ def _suggest_column(datasets: list[Dataset], option: str, name: str) -> str:
     choices = []
     for dataset in datasets:
         choices += [*dataset.ratings.covariates.names, *dataset.unused]
-    if option == "--trend" and any(dataset.times is not None for dataset in datasets):
+    if option == "--trend" and any(dataset.seconds is not None for dataset in datasets):
         choices.append("time")
     if not choices:
         return "The data have no covariates."

@@ -41,8 +41,8 @@ class _LevelCurve(NamedTuple):
 def histogram(dataset: str, bars: pd.DataFrame, label: str) -> PlannedFigure:
     """`bars` has the columns `low, high, count`. The bar of a single value has equal ends."""
     title = f"{dataset}: distribution of {label}"
-    if label == "Rating":
-        title = f"{dataset}: distribution of the ratings"
+    if label in ("Rating", "Count"):
+        title = f"{dataset}: distribution of the {label.lower()}s"
 
     def draw() -> Figure:
         figure, axes = _one_panel(title, label, "Share")
@@ -63,9 +63,9 @@ def histogram(dataset: str, bars: pd.DataFrame, label: str) -> PlannedFigure:
     return PlannedFigure("histogram", title, draw)
 
 
-def activity(dataset: str, counts: dict[str, Array]) -> PlannedFigure:
+def activity(dataset: str, counts: dict[str, Array], feedback: str) -> PlannedFigure:
     """`counts` holds the number of ratings of each "user" and of each "item"."""
-    title = f"{dataset}: ratings per user and per item"
+    title = f"{dataset}: {feedback} per user and per item"
 
     def draw() -> Figure:
         figure = Figure((9, 4), layout="constrained")
@@ -80,22 +80,22 @@ def activity(dataset: str, counts: dict[str, Array]) -> PlannedFigure:
         diagonal_style = line_style(0) | {"marker": None, "label": "all alike"}
         lorenz.plot([0, 1], [0, 1], **diagonal_style)
 
-        ranked.set(yscale="log", ylabel="Ratings of each", ylim=(0.8, None))
+        ranked.set(yscale="log", ylabel=f"{feedback.capitalize()} of each", ylim=(0.8, None))
         ranked.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ranked.yaxis.set_minor_formatter(NullFormatter())
-        lorenz.set_ylabel("Their share of all ratings")
+        lorenz.set_ylabel(f"Their share of all {feedback}")
         lorenz.yaxis.set_major_formatter(PercentFormatter(1))
         lorenz.legend(loc="lower right")
         for axes in (ranked, lorenz):
-            axes.set_xlabel("Users or items, most ratings first")
+            axes.set_xlabel(f"Users or items, most {feedback} first")
             axes.xaxis.set_major_formatter(PercentFormatter(1))
         return figure
 
     return PlannedFigure("activity", title, draw)
 
 
-def waits(dataset: str, seconds: Floats) -> PlannedFigure:
-    title = f"{dataset}: each user's mean wait between ratings"
+def waits(dataset: str, seconds: Floats, feedback: str) -> PlannedFigure:
+    title = f"{dataset}: each user's mean wait between {feedback}"
 
     def draw() -> Figure:
         figure, axes = _one_panel(title, "Mean wait (less than a second counts as one)", "Users")

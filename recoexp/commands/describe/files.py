@@ -19,7 +19,7 @@ def output_files(
     dataset: Dataset, summary: Summary, groups: Groups | None, trend: Trend | None
 ) -> dict[str, bytes]:
     """Return one data set's tables and figures, by their files' names."""
-    value_label = dataset.target or "Rating"
+    value_label = dataset.target or _value_name(dataset).capitalize()
     tables = {}
     planned = [figures.histogram(dataset.name, pd.DataFrame(summary["histogram"]), value_label)]
     if not dataset.is_table:
@@ -27,12 +27,13 @@ def output_files(
         tables["users"] = _table_by_id("user", dataset.user_ids, ratings.users, ratings.values)
         tables["items"] = _table_by_id("item", dataset.item_ids, ratings.items, ratings.values)
         counts = {"user": np.bincount(ratings.users), "item": np.bincount(ratings.items)}
-        planned.append(figures.activity(dataset.name, counts))
-        if dataset.times is not None:
+        planned.append(figures.activity(dataset.name, counts, dataset.feedback))
+        if dataset.seconds is not None:
             waits = mean_waits(dataset)
             tables["users"]["mean_wait_seconds"] = waits
             if (waits > 0).any():
-                planned.append(figures.waits(dataset.name, waits[~np.isnan(waits)]))
+                known = waits[~np.isnan(waits)]
+                planned.append(figures.waits(dataset.name, known, dataset.feedback))
     if groups:
         tables[f"by-{file_name(groups.column.lower())}"] = groups.table()
         if groups.drawn:
@@ -47,6 +48,10 @@ def output_files(
     return {f"{file_name(dataset.name)}-{name}": content for name, content in files.items()}
 
 
+def _value_name(dataset: Dataset) -> str:
+    return "count" if dataset.ratings.are_interactions else "rating"
+
+
 def _table_by_id(noun: str, ids: Texts, codes: Codes, values: Floats) -> pd.DataFrame:
     """Return a row for each user or item: its ID, and the number and the mean of its ratings."""
     counts = np.bincount(codes)
@@ -54,7 +59,7 @@ def _table_by_id(noun: str, ids: Texts, codes: Codes, values: Floats) -> pd.Data
 
 
 def _densities_figure(dataset: Dataset, groups: Groups) -> PlannedFigure:
-    label = dataset.target or f"Mean rating of each {groups.of.removesuffix('s')}"
+    label = dataset.target or f"Mean {_value_name(dataset)} of each {groups.of.removesuffix('s')}"
     curves = densities(groups, dataset.ratings.scale)
     return figures.densities(dataset.name, groups, curves, label)
 

@@ -10,6 +10,7 @@ from recoexp.commands.describe.groups import Groups
 from recoexp.commands.describe.trend import Trend
 from recoexp.data.covariates import Covariate
 from recoexp.data.dataset import Dataset
+from recoexp.loading.times import iso_time
 
 # A JSON object: a data set's whole summary, or one part of it.
 Summary = dict[str, Any]
@@ -22,6 +23,7 @@ def summarise(dataset: Dataset, groups: Groups | None, trend: Trend | None) -> S
     ratings = dataset.ratings
     summary: Summary = {
         "name": dataset.name,
+        "feedback": None if dataset.is_table else dataset.feedback,
         "ratings": len(ratings),
         "users": None,
         "items": None,
@@ -34,7 +36,7 @@ def summarise(dataset: Dataset, groups: Groups | None, trend: Trend | None) -> S
     else:
         summary["users"], summary["items"] = ratings.shape
         summary["density"] = ratings.density
-        summary["scale"] = vars(ratings.scale)
+        summary["scale"] = None if ratings.are_interactions else vars(ratings.scale)
         summary["per_user"] = _activity(ratings.users)
         summary["per_item"] = _activity(ratings.items)
 
@@ -42,8 +44,8 @@ def summarise(dataset: Dataset, groups: Groups | None, trend: Trend | None) -> S
     for of in ("users", "items", "rows"):
         for covariate in getattr(ratings.covariates, of):
             summary["covariates"].append(_covariate(covariate, of))
-    if dataset.times is not None:
-        known_times = dataset.times[~np.isnan(dataset.times)]
+    if dataset.seconds is not None:
+        known_times = dataset.seconds[~np.isnan(dataset.seconds)]
         if len(known_times) > 1:
             summary["time"] = _time(dataset, known_times)
     summary["splits"] = len(dataset.splits)
@@ -81,7 +83,7 @@ def histogram(values: Floats) -> list[Summary]:
 
 def mean_waits(dataset: Dataset) -> Floats:
     """Return each user's mean seconds from one rating to the next, or NaN without two times."""
-    times = pd.Series(dataset.times).groupby(dataset.ratings.users)
+    times = pd.Series(dataset.seconds).groupby(dataset.ratings.users)
     intervals = (times.count() - 1).clip(lower=0)
     return ((times.max() - times.min()) / intervals).to_numpy()
 
@@ -135,8 +137,8 @@ def _covariate(covariate: Covariate, of: str) -> Summary:
 
 def _time(dataset: Dataset, known_times: Floats) -> Summary:
     summary: Summary = {
-        "first": _iso_time(known_times.min()),
-        "last": _iso_time(known_times.max()),
+        "first": iso_time(known_times.min()),
+        "last": iso_time(known_times.max()),
         "mean_wait_seconds": float(np.ptp(known_times) / (len(known_times) - 1)),
         "user_mean_wait_seconds": None,
     }
@@ -150,7 +152,7 @@ def _time(dataset: Dataset, known_times: Floats) -> Summary:
 def _trend(trend: Trend) -> Summary:
     curve = trend.curve
     if trend.is_time:
-        curve = curve.assign(x=curve["x"].map(_iso_time))
+        curve = curve.assign(x=curve["x"].map(iso_time))
     return {
         "column": trend.column,
         "smoother": trend.smoother,
@@ -163,17 +165,13 @@ def _doubts(dataset: Dataset) -> list[str]:
     """Warn if most ratings are the lowest one, which may then be a code for "not rated"."""
     values = dataset.ratings.values
     share = np.mean(values == values.min())
-    if dataset.is_table or not 0.5 < share < 1:
+    if dataset.is_table or dataset.ratings.are_interactions or not 0.5 < share < 1:
         return []
     lowest = f"{values.min():g}"
     return [
         f"The lowest rating, {lowest}, makes up {share:.0%} of the ratings. "
         f'If it means "not rated" in the file, set missing: [{lowest}].'
     ]
-
-
-def _iso_time(seconds: float) -> str:
-    return f"{np.datetime64(round(seconds), 's')}Z"
 
 
 def _json_rows(table: pd.DataFrame) -> list[Summary]:

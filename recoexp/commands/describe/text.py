@@ -27,10 +27,12 @@ def sections(summary: Summary) -> list[Paragraph | TextTable]:
     found: list[Paragraph | TextTable] = [[summary["name"], *summary["notes"]]]
     if _is_table(summary):
         found += [_table_size(summary), _histogram(summary)]
+    elif _are_interactions(summary) and summary["max"] == summary["min"]:
+        found += [_matrix_size(summary), _activity(summary)]
     else:
         found += [_matrix_size(summary), _histogram(summary), _activity(summary)]
     if "time" in summary:
-        found.append(_time(summary["time"]))
+        found.append(_time(summary["time"], summary["feedback"]))
     if summary["covariates"]:
         found.append(_covariates(summary["covariates"]))
     if "by" in summary:
@@ -44,9 +46,15 @@ def _is_table(summary: Summary) -> bool:
     return summary["users"] is None
 
 
+def _are_interactions(summary: Summary) -> bool:
+    return summary["feedback"] == "interactions"
+
+
 def _value_name(summary: Summary) -> str:
     if _is_table(summary):
         return summary["target"]
+    if _are_interactions(summary):
+        return "count"
     return "rating"
 
 
@@ -55,13 +63,21 @@ def _table_size(summary: Summary) -> Paragraph:
 
 
 def _matrix_size(summary: Summary) -> Paragraph:
+    size = (
+        f"{counted(summary['ratings'], summary['feedback'].removesuffix('s'))} by "
+        f"{counted(summary['users'], 'user')} of {counted(summary['items'], 'item')}, "
+        f"density {summary['density']:.4g}"
+    )
+    if _are_interactions(summary):
+        if summary["max"] == summary["min"] == 1:
+            return [size]
+        return [size, f"Counts: {_statistics(summary)}"]
     scale = summary["scale"]
     steps = "without steps"
     if scale["step"]:
         steps = f"in steps of {scale['step']:g}"
     return [
-        f"{counted(summary['ratings'], 'rating')} by {counted(summary['users'], 'user')} "
-        f"of {counted(summary['items'], 'item')}, density {summary['density']:.4g}",
+        size,
         f"Scale {scale['low']:g} to {scale['high']:g}, {steps}",
         f"Ratings: {_statistics(summary)}",
     ]
@@ -77,7 +93,7 @@ def _histogram(summary: Summary) -> TextTable:
         share = bar["count"] / summary["ratings"]
         length = round(_LONGEST_BAR * bar["count"] / tallest)
         rows.append([label, f"{bar['count']:,}", f"{share:.1%}", "#" * length])
-    header = [_value_name(summary), "count", "share", ""]
+    header = [_value_name(summary), "pairs" if _are_interactions(summary) else "count", "share", ""]
     return TextTable("Histogram", header, rows, number_columns=(1, 2))
 
 
@@ -88,13 +104,14 @@ def _activity(summary: Summary) -> TextTable:
         counts = summary[f"per_{noun}"]
         rows.append([f"per {noun}", *(_number(counts[key]) for key in keys)])
     header = ["", "min", "median", "mean", "max", "Gini"]
-    return TextTable("Number of ratings", header, rows, number_columns=range(1, 6))
+    return TextTable(f"Number of {summary['feedback']}", header, rows, number_columns=range(1, 6))
 
 
-def _time(time: Summary) -> Paragraph:
+def _time(time: Summary, feedback: str) -> Paragraph:
+    start = "Rated" if feedback == "ratings" else "Interactions"
     lines = [
-        f"Rated from {time['first'][:10]} to {time['last'][:10]}",
-        f"Mean wait between ratings, overall: {_duration(time['mean_wait_seconds'])}",
+        f"{start} from {time['first'][:10]} to {time['last'][:10]}",
+        f"Mean wait between {feedback}, overall: {_duration(time['mean_wait_seconds'])}",
     ]
     waits = time["user_mean_wait_seconds"]
     if waits:
@@ -133,7 +150,7 @@ def _groups(summary: Summary) -> TextTable:
     if _is_table(summary):
         title = f"{summary['target']} by {by['column']}"
     else:
-        title = f"Mean ratings of {by['of']} by {by['column']}"
+        title = f"Mean {_value_name(summary)}s of {by['of']} by {by['column']}"
     return TextTable(title, [by["column"], by["of"], "mean", "sd"], rows, number_columns=(1, 2, 3))
 
 

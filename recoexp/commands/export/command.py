@@ -20,7 +20,7 @@ from recoexp.loading.load import load
 from recoexp.loading.numbers import number
 from recoexp.loading.sheet import cell_text
 from recoexp.loading.spec import DatasetSpec
-from recoexp.wording import counted
+from recoexp.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ def export_data(
     check_new_file(to)
     if fill is not None and (aest or not wide):
         raise ConfigError("--fill is for the empty cells of --wide. With --aest there are none.")
+    keys = []  # that read the file back
     if aest:
         table = _aest_table(argument, dataset_name, wide=wide)
     else:
@@ -46,13 +47,17 @@ def export_data(
         table = _ratings_table(dataset, wide=wide)
         if fill:
             table = replace(table, fill=_checked_fill(fill.strip(), dataset, to))
+        if dataset.ratings.are_interactions and (wide or "count" in table.names):
+            keys.append("feedback: interactions")
     check_room(table, to)
     write(table, to)
 
     size = f"{counted(table.rows, 'row')} of {counted(len(table.columns), 'column')}"
     message = f"Wrote {size} to {to}."
     if wide:
-        message += f" To read it back, set {_keys_to_read_back(table.fill)}."
+        keys += _keys_for_a_matrix(table.fill)
+    if keys:
+        message += f" To read it back, set {listed(keys)}."
     log.info("%s", message)
 
 
@@ -75,6 +80,8 @@ def _aest_table(argument: str, dataset_name: str | None, *, wide: bool) -> Expor
 
     config, folder = read_data_argument(argument, AEstConfig)
     dataset = _load(_choose_dataset(config, argument, dataset_name), folder, needs_matrix=True)
+    if dataset.ratings.are_interactions:
+        raise ConfigError(f"aEst needs ratings, and {dataset.name} has interactions.")
 
     def fit_aest() -> tables.CellValues:
         return complete(dataset, config.completion, config.seed)[1].values
@@ -122,9 +129,9 @@ def _checked_fill(fill: str, dataset: Dataset, to: Path) -> str:
     return cell_text(value)
 
 
-def _keys_to_read_back(fill: str) -> str:
+def _keys_for_a_matrix(fill: str) -> list[str]:
     if not fill:
-        return "layout: wide"
+        return ["layout: wide"]
     if number(fill) is None:
         fill = json.dumps(fill, ensure_ascii=False)  # quoted in a way that YAML reads too
-    return f"layout: wide and missing: [{fill}]"
+    return ["layout: wide", f"missing: [{fill}]"]

@@ -85,10 +85,11 @@ def _rows_of_text(block: Block, columns: list[ExportColumn], fill: str) -> list[
             number_columns.append(i)
         else:
             cells[i] = column.labels[block[i]]
-    numbers = np.concatenate([block[i] for i in number_columns])
-    codes, distinct = pd.factorize(numbers, use_na_sentinel=False)
-    formatted = texts(cell_text(value) or fill for value in distinct.tolist())
-    cells[number_columns] = formatted[codes].reshape(len(number_columns), -1)
+    if number_columns:
+        numbers = np.concatenate([block[i] for i in number_columns])
+        codes, distinct = pd.factorize(numbers, use_na_sentinel=False)
+        formatted = texts(cell_text(value) or fill for value in distinct.tolist())
+        cells[number_columns] = formatted[codes].reshape(len(number_columns), -1)
     return cells.T.tolist()
 
 

@@ -72,9 +72,13 @@ def long_ratings(dataset: Dataset) -> ExportTable:
     ratings = dataset.ratings
     columns = _long_columns(dataset)
     arrays: list[Array] = [ratings.users, ratings.items, ratings.values]
-    if dataset.times is not None:
+    if ratings.are_interactions:
+        columns[-1] = ExportColumn("count")
+        if (ratings.values == 1).all():
+            del columns[-1], arrays[-1]
+    if dataset.seconds is not None:
         columns.append(ExportColumn("timestamp"))
-        arrays.append(dataset.times)
+        arrays.append(dataset.seconds)
     return _table_of_arrays(columns, arrays)
 
 

@@ -22,6 +22,8 @@ class DistinctEntries:
     repeated: int = 0  # how many entries were dropped or averaged in
     outcome: str = ""  # what became of those, in words
     levels: Floats | None = None  # the distinct ratings as given, if some were averaged
+    unliked: int = 0  # how many entries `min_rating` dropped
+    unrated_as: str = "unrated"  # what the account calls the entries that had no value
 
 
 def settle_duplicates(entries: Entries, rule: str | None) -> DistinctEntries:
@@ -35,7 +37,7 @@ def settle_duplicates(entries: Entries, rule: str | None) -> DistinctEntries:
     if entries.time_problem and rule != "mean":
         raise DataError(f"{entries.time_problem} The times say which of two ratings is later.")
 
-    by_time = _order_within_pairs(_comparable_times(entries, is_duplicate), is_duplicate)
+    by_time = order_within_pairs(_comparable_times(entries, is_duplicate), is_duplicate)
     if rule == "first":
         kept = entries.take(by_time[~is_duplicate])
     else:
@@ -49,17 +51,21 @@ def settle_duplicates(entries: Entries, rule: str | None) -> DistinctEntries:
     return DistinctEntries(kept, count, f"the {rule or 'last'} by {basis} counts")
 
 
-def _pair_numbers(is_duplicate: Mask) -> Array:
+def pair_numbers(is_duplicate: Mask) -> Array:
     """For each of the sorted entries, the number of its pair."""
     return np.cumsum(~is_duplicate) - 1
 
 
-def _order_within_pairs(values: Floats, is_duplicate: Mask) -> Array:
+def in_repeated_pairs(is_duplicate: Mask) -> Array:
+    """The positions of the sorted entries whose pair has several."""
+    return np.flatnonzero(is_duplicate | np.append(is_duplicate[1:], False))
+
+
+def order_within_pairs(values: Floats, is_duplicate: Mask) -> Array:
     """An order of the entries in which those of each pair rise by value, and ties stay put."""
-    # The entries of pairs that have several.
-    shared = np.flatnonzero(is_duplicate | np.append(is_duplicate[1:], False))
+    shared = in_repeated_pairs(is_duplicate)
     order = np.arange(len(is_duplicate))
-    order[shared] = shared[np.lexsort((values[shared], _pair_numbers(is_duplicate)[shared]))]
+    order[shared] = shared[np.lexsort((values[shared], pair_numbers(is_duplicate)[shared]))]
     return order
 
 
@@ -70,13 +76,13 @@ def _comparable_times(entries: Entries, is_duplicate: Mask) -> Floats:
     unknown = np.isnan(entries.times)
     if not unknown.any():
         return entries.times
-    pairs = _pair_numbers(is_duplicate)
+    pairs = pair_numbers(is_duplicate)
     return np.where(np.isin(pairs, pairs[unknown]), 0, entries.times)
 
 
 def _means(values: Floats, is_duplicate: Mask) -> Floats:
     # They are summed in order of size, so that the order of the rows cannot change the last digit.
-    values = values[_order_within_pairs(values, is_duplicate)]
+    values = values[order_within_pairs(values, is_duplicate)]
     starts = np.flatnonzero(~is_duplicate)
     means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
     return np.clip(means, values[starts], np.maximum.reduceat(values, starts))
@@ -94,18 +100,23 @@ def _duplicates_refused(entries: Entries, is_duplicate: Mask, rule: str | None) 
         return DataError(f"{found}. Remove the repeats, or set duplicates to last, first or mean.")
     return DataError(
         f"{found}, so the columns are probably wrong. {entries.notes[0]} Set columns or "
-        "layout: wide, or, if the repeats are real, set duplicates to last, first or mean."
+        "layout: wide. If the repeats are real, set duplicates to last, first or mean, or, to add "
+        "up clicks or plays, set feedback: interactions."
     )
 
 
 def account_for_rows(distinct: DistinctEntries, filtered: int = 0) -> str:
     """The note that says what became of every row or cell. The minimums dropped `filtered`."""
     entries = distinct.entries
-    total = counted(len(entries) + entries.unrated + distinct.repeated, entries.unit)
+    total = counted(
+        len(entries) + entries.unrated + distinct.repeated + distinct.unliked, entries.unit
+    )
     repeated = f"{distinct.repeated:,} repeated"
     if distinct.repeated:
         repeated += f" ({distinct.outcome})"
-    return (
-        f"{total}: {len(entries) - filtered:,} kept, {entries.unrated:,} unrated, "
-        f"{repeated}, {filtered:,} filtered."
-    )
+    parts = [f"{len(entries) - filtered:,} kept"]
+    if entries.value_name is not None:
+        parts.append(f"{entries.unrated:,} {distinct.unrated_as}")
+    if distinct.unliked:
+        parts.append(f"{distinct.unliked:,} below min_rating")
+    return f"{total}: {', '.join(parts)}, {repeated}, {filtered:,} filtered."

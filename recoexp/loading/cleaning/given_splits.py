@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recoexp.arrays import Array, Floats, Mask
+from recoexp.data.dataset import Recurrences
 from recoexp.data.splits import Split
 from recoexp.errors import DataError
 from recoexp.loading.cleaning.duplicates import DistinctEntries
@@ -21,24 +22,37 @@ from recoexp.wording import quoted
 class SplitParts(NamedTuple):
     train: DistinctEntries
     test: DistinctEntries
+    selection: DistinctEntries | None = None
+
+    @property
+    def files(self) -> list[DistinctEntries]:
+        return [part for part in (self.train, self.selection, self.test) if part]
 
 
 def union_of(splits: Sequence[SplitParts]) -> DistinctEntries:
     """Every pair that is in any part of the splits, once."""
     parts: list[DistinctEntries] = []
     for split in splits:
-        _refuse_respelt_ids(split.train.entries, split.test.entries)
-        parts.extend(split)
+        for held_out in split.files[1:]:
+            _refuse_respelt_ids(split.train.entries, held_out.entries)
+        parts.extend(split.files)
     entries, is_duplicate = sort_pairs(_concatenate([part.entries for part in parts]))
     return DistinctEntries(entries.take(np.flatnonzero(~is_duplicate)), levels=_given_levels(parts))
 
 
 def _concatenate(files: list[Entries]) -> Entries:
     rows = []
+    of_each_file = []
     rows_before = 0
     for file in files:
         rows.append(file.rows + rows_before)
+        if file.recurrences:
+            own_rows, times, counts = file.recurrences
+            of_each_file.append((own_rows + rows_before, times, counts))
         rows_before += len(file.sheet)
+    recurrences = None
+    if of_each_file:
+        recurrences = Recurrences(*map(np.concatenate, zip(*of_each_file, strict=True)))
     return Entries(
         sheet=files[0].sheet,
         users=stack([file.users for file in files]),
@@ -51,6 +65,9 @@ def _concatenate(files: list[Entries]) -> Entries:
         taken_rows=np.concatenate(rows),
         times=_all_times(files),
         times_are_seconds=files[0].times_are_seconds,
+        time_problem=next((file.time_problem for file in files if file.time_problem), None),
+        value_name=files[0].value_name,
+        recurrences=recurrences,
     )
 
 
@@ -112,17 +129,32 @@ def _bare_spelling(label: str) -> str:
     return loose_spelling(label).lstrip("0")
 
 
-def locate_split(whole: Entries, parts: SplitParts, kept: Mask) -> Split:
-    """The split as positions among those ratings of `whole` that are `kept`."""
-    train, test = parts.train.entries, parts.test.entries
-    train_positions, test_positions = _positions(whole, train), _positions(whole, test)
-    _refuse(
-        test,
-        np.isin(test_positions, train_positions),
-        f"are also in the training {train.sheet.noun} ({train.sheet.source}). "
-        "A method would be tested on ratings that it has seen: remove them from one of the two.",
-    )
-    return Split(_among_kept(train, train_positions, kept), _among_kept(test, test_positions, kept))
+def locate_split(whole: Entries, parts: SplitParts, kept: Mask) -> tuple[Split, Array | None]:
+    """The split, and its selection set if it has one, among the ratings of `whole` that are `kept`.
+
+    A selection set may lie inside the training set or beside it.
+    """
+    files = [part.entries for part in parts.files]
+    positions = [_positions(whole, file) for file in files]
+    for name, file, seen in zip(("training", "selection"), files[:-1], positions, strict=False):
+        _refuse(
+            files[-1],
+            np.isin(positions[-1], seen),
+            f"are also in the {name} {file.sheet.noun} ({file.sheet.source}). A method would be "
+            "tested on ratings that it has seen: remove them from one of the two.",
+        )
+    located = []
+    for file, its_positions in zip(files, positions, strict=True):
+        _refuse_other_values(whole, file, its_positions)
+        located.append(_among_kept(file, its_positions, kept))
+    split = Split(located[0], located[-1])
+    if parts.selection is None:
+        return split, None
+    if np.isin(split.train, located[1]).all():
+        files[1].sheet.refuse(
+            "this selection set holds all training ratings, so none can be fitted."
+        )
+    return split, located[1]
 
 
 def _among_kept(part: Entries, positions: Array, kept: Mask) -> Array:
@@ -134,7 +166,7 @@ def _among_kept(part: Entries, positions: Array, kept: Mask) -> Array:
 
 
 def _positions(whole: Entries, part: Entries) -> Array:
-    """Where each of the part's ratings is in `whole`, which must have them all, and the same."""
+    """Where each of the part's ratings is in `whole`, which must have them all."""
     users, items = _codes_in(whole.users, part.users), _codes_in(whole.items, part.items)
     item_count = len(whole.items.labels)
     keys = pair_keys(whole.users.codes, whole.items.codes, item_count)
@@ -145,10 +177,13 @@ def _positions(whole: Entries, part: Entries) -> Array:
         (users < 0) | (items < 0) | (keys[positions] != wanted),
         f"have no rating in {whole.sheet.source}. Remove path to use the splits' files alone.",
     )
+    return positions
+
+
+def _refuse_other_values(whole: Entries, part: Entries, positions: Array) -> None:
     differ = whole.ratings.take(positions).values() != part.ratings.values()
     other = whole.items.where(int(positions[differ.argmax()]))
-    _refuse(part, differ, f"have another rating at {other}. A pair can have only one.")
-    return positions
+    _refuse(part, differ, f"have another rating or count at {other}. A pair can have only one.")
 
 
 def _codes_in(known: Column, ids: Column) -> Array:

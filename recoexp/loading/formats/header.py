@@ -22,8 +22,9 @@ class Expectation:
     references: Sequence[str | int | None]  # the columns that the config names
     # Given the first rows, whether the first is a header; None if it could be either.
     is_header: Callable[[list[Row]], bool | None]
-    # Given the names (blank without a header), the index of a column to take as numbers.
-    numeric: Callable[[list[str]], int | None] = lambda names: None
+    # Given the names (blank without a header) and the first rows below them, the index of a column
+    # to take as numbers.
+    numeric: Callable[[list[str], list[Row]], int | None] = lambda names, rows: None
     layout: str = "table"  # a side table counts as a table
 
 

@@ -92,7 +92,7 @@ def _read_rows(file: RawRows, options: FileOptions, expected: Expectation) -> Sh
     if titles:
         form += f", {counted(titles, 'title line')} skipped"
 
-    body = file.body(rows[0].line, len(names), expected.numeric(names))
+    body = file.body(rows[0].line, len(names), expected.numeric(names, rows))
     row_numbers = body.lines - (body.lines[0] - 1)
     columns = _columns(file, names, body)
     sheet = Sheet(file.name, columns, has_header, row_numbers, form, body.separator)

@@ -14,16 +14,16 @@ from recoexp.loading.formats.rows import Row
 from recoexp.loading.ids import check_ids
 from recoexp.loading.layouts.roles import (
     EARLIEST_TIMESTAMP,
-    REQUIRED,
     ROLES,
+    Roles,
     find_roles,
     order_is_assumed,
 )
-from recoexp.loading.names import role_of
-from recoexp.loading.numbers import Coding, is_number, read_ratings
+from recoexp.loading.names import names_id, role_of
+from recoexp.loading.numbers import CodedValues, Coding, is_number, number, read_ratings
 from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import DatasetSpec
-from recoexp.loading.times import read_times
+from recoexp.loading.times import looks_like_date, read_times
 from recoexp.wording import counted
 
 _DAYS_FROM_1900_TO_1970 = 25_569
@@ -35,34 +35,37 @@ def read_long(source: FileOrFrame, spec: DatasetSpec) -> Entries:
         "ratings",
         list(spec.columns.stated.values()),
         is_header=lambda rows: _is_header(rows, spec),
-        numeric=lambda names: _timestamp_index(names, spec),
+        numeric=lambda names, rows: _timestamp_index(names, rows, spec),
         layout="long",
     )
     return long_entries(read_sheet(source, spec, expected), spec)
 
 
 def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
-    """An entry for each row that has a rating."""
+    """An entry for each row that has a rating. Without a column of them, each row counts 1."""
     roles = find_roles(sheet, spec)
-    users, items, rating = roles["user"].as_text(), roles["item"].as_text(), roles["rating"]
+    users, items, rating = roles["user"].as_text(), roles["item"].as_text(), roles.get("rating")
     check_ids(sheet, users, "user")
     check_ids(sheet, items, "item")
-    ratings = read_ratings(rating, spec, spec.stated_scale)
+    ratings = CodedValues.ones(len(sheet))
+    if rating is not None:
+        ratings = read_ratings(rating, spec, spec.stated_scale)
     rated = ratings.known()
     rated_count = int(np.count_nonzero(rated))
     require_ratings(sheet, rated_count, len(sheet), "row")
     unrated = len(sheet) - rated_count
-    if unrated and sheet.separator:
+    if rating is not None and unrated and sheet.separator:
         _refuse_joined_values(users, rating.blank)
         _refuse_joined_values(items, rating.blank)
 
-    required = [roles[role] for role in REQUIRED]
-    other_columns = tuple(column for column in sheet.columns if column not in required)
+    used = [column for role, column in roles.items() if role != "timestamp"]
+    other_columns = tuple(column for column in sheet.columns if column not in used)
     notes = (_note(sheet, roles, spec),)
     entries = Entries(sheet, users, items, ratings, other_columns, "row", unrated, notes)
+    entries = replace(entries, value_name=None if rating is None else rating.name)
     if "timestamp" in roles:
         could_be_time = ratings.by_code > EARLIEST_TIMESTAMP
-        if could_be_time.any():
+        if rating is not None and could_be_time.any():
             rating.refuse(
                 rating.rows_with(could_be_time) & roles["timestamp"].blank,
                 "the rating {} looks like the row's timestamp. "
@@ -74,11 +77,17 @@ def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
     return entries
 
 
-def _note(sheet: Sheet, roles: dict[str, Column], spec: DatasetSpec) -> str:
-    found = ", ".join(f"{role} = {roles[role].title}" for role in ROLES if role in roles)
-    note = f"Read {sheet.source} ({sheet.form}): {found}."
+def _note(sheet: Sheet, roles: Roles, spec: DatasetSpec) -> str:
+    found = []
+    for role in ROLES:
+        if role in roles:
+            name = "count" if role == "rating" and spec.has_counts else role
+            found.append(f"{name} = {roles[role].title}")
+    note = f"Read {sheet.source} ({sheet.form}): {', '.join(found)}."
     if order_is_assumed(roles, spec):
         note += " This order was assumed. If the items come first, set columns: {user: 2, item: 1}."
+    if "rating" not in roles:
+        note += " With no rating or count, each row is one interaction."
     return note
 
 
@@ -132,6 +141,8 @@ def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:
     if any(isinstance(reference, str) for reference in spec.columns.stated.values()):
         return True
     first = rows[0].cells[: rows[0].width]
+    if len(first) == 2:
+        return _is_header_of_pairs(first, rows[1:])
     numbered = [str(i) for i in range(len(first))]  # pandas writes these for columns without names
     if len(first) >= 3 and first == numbered:
         return None
@@ -144,12 +155,36 @@ def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:
     coding = Coding(spec)
     if any(cell and coding.value(cell) is not None for cell in could_be_rating):
         return False
+    if any(map(looks_like_date, first)):
+        return False
     # The row has words, so it is a header, unless they are IDs beside a blank or mistyped rating.
     if len(first) < 3:
         return False
     if any(map(role_of, first)):
         return True
     return not is_number(first[0]) and not _recurs_below(first, rows[1:])
+
+
+def _is_header_of_pairs(first: list[str], rows: list[Row]) -> bool | None:
+    """With two columns there is no rating to go by, so the row is compared with those below."""
+    if any(role_of(cell) or (names_id(cell) and not _has_digit(cell)) for cell in first):
+        return not _recurs_below(first, rows)
+    columns = [[row.cells[i] for row in rows if len(row.cells) > i] for i in (0, 1)]
+    if first == ["0", "1"]:  # pandas writes these for columns without names
+        all_are_numbers = all(is_number(cell) for column in columns for cell in column)
+        return None if all_are_numbers else True
+    if any(map(is_number, first)) or _recurs_below(first, rows) or not rows:
+        return False
+    for cell, below in zip(first, columns, strict=True):
+        if all(map(is_number, below)) or (all(map(_has_digit, below)) and not _has_digit(cell)):
+            return True
+    if any(map(_has_digit, first)) and all(any(map(_has_digit, column)) for column in columns):
+        return False
+    return None
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _recurs_below(cells: list[str], rows: list[Row]) -> bool:
@@ -160,17 +195,19 @@ def _recurs_below(cells: list[str], rows: list[Row]) -> bool:
     return False
 
 
-def _timestamp_index(names: list[str], spec: DatasetSpec) -> int | None:
+def _timestamp_index(names: list[str], rows: list[Row], spec: DatasetSpec) -> int | None:
     """The column to parse as numbers. Timestamps are nearly all distinct, so text would be slow."""
     stated = spec.columns.stated
-    required = [stated.get(role) for role in REQUIRED]
-    if not any(names):
-        if len(names) == 4 and 4 not in required and not spec.ignore:
-            return 3
-        return None
-    claimed = {plain(str(reference)) for reference in required}
+    others = [stated.get(role) for role in ROLES if role != "timestamp"]
+    claimed = {plain(str(reference)) for reference in others}
     for i, name in enumerate(names):
         is_time = role_of(name) == "timestamp" or stated.get("timestamp") in (name, i + 1)
         if is_time and claimed.isdisjoint([plain(name), str(i + 1)]):
             return i
+    if spec.ignore or str(len(names)) in claimed or any(names):
+        return None
+    if len(names) == 4:
+        return 3
+    if len(names) == 3 and all((number(row.cells[-1]) or 0) > EARLIEST_TIMESTAMP for row in rows):
+        return 2
     return None

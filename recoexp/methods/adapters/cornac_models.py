@@ -4,15 +4,14 @@ import importlib
 import inspect
 import io
 from collections import OrderedDict
-from collections.abc import Iterator
 from contextlib import redirect_stdout
 from importlib.util import find_spec
-from typing import Any, ClassVar, Literal
+from typing import Any
 
 import numpy as np
 
-from recoexp.arrays import Array, Floats
-from recoexp.data.ratings import Pairs, Ratings, group
+from recoexp.arrays import Array, Codes, Floats
+from recoexp.data.ratings import Pairs, Ratings
 from recoexp.methods.adapters.shared import (
     LibraryMethod,
     Rescaling,
@@ -21,6 +20,7 @@ from recoexp.methods.adapters.shared import (
     settings_restored,
 )
 from recoexp.methods.base import Predictor
+from recoexp.methods.likes import LikesMethod, ScoreUsers
 from recoexp.seeds import library_seed
 
 # Cornac's `rate` answers for every model, and clips any score to the rating scale. Nothing in
@@ -98,33 +98,25 @@ class CornacRater(CornacMethod):
         return predict
 
 
-class CornacRanker(CornacMethod):
+class CornacRanker(CornacMethod, LikesMethod):
     """This is Cornac's own code, and Cornac's documentation explains the parameters. It only ranks.
-    It is trained on likes, which are the ratings in the top quarter of the scale. A user with no
-    like gets the items in the order of their likes, and an item with no like comes last.
+    It is trained on likes: interactions, or the ratings in the top quarter of the scale. A user
+    with no like gets the items in the order of their likes, and an item with no like comes last.
     """
 
-    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
-
-    def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
-        likes = train.take(train.values >= train.scale.like)
-        if len(likes) == 0:
-            return lambda pairs: np.zeros(len(pairs))
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
         fitted = _Fitted(self, likes.with_values(np.ones(len(likes))), rng)
-        popularity = likes.by_item.counts.astype(np.float64)
+        items = fitted.item_indices
 
-        def predict(pairs: Pairs) -> Floats:
-            result = popularity[pairs.items]
-            for user, positions in _positions_by_user(pairs):
-                user_index = fitted.user_indices[user]
+        def score_users(users: Codes) -> Floats:
+            result = np.zeros((len(users), len(items)))
+            for row, user_index in enumerate(fitted.user_indices[users]):
                 if user_index >= 0:
                     scores = np.ravel(fitted.model.score(user_index)).astype(np.float64)
-                    lowest = scores.min() - 1
-                    items = fitted.item_indices[pairs.items[positions]]
-                    result[positions] = np.where(items >= 0, scores[items], lowest)
+                    result[row] = np.where(items >= 0, scores[items], scores.min() - 1)
             return result
 
-        return predict
+        return score_users
 
 
 class _Fitted:
@@ -157,12 +149,6 @@ def _indices(counts: Array) -> Array:
 def _id_map(indices: Array) -> OrderedDict[int, int]:
     codes = np.flatnonzero(indices >= 0).tolist()
     return OrderedDict((code, index) for index, code in enumerate(codes))
-
-
-def _positions_by_user(pairs: Pairs) -> Iterator[tuple[int, Array]]:
-    rows = group(pairs.users, pairs.items, pairs.shape[0])
-    for user in np.flatnonzero(rows.counts).tolist():
-        yield user, rows.order[rows.starts[user] : rows.starts[user + 1]]
 
 
 def import_library() -> None:

@@ -1,12 +1,14 @@
 """The record of a comparison's fit, and how it is read."""
 
 import base64
+import io
+import zlib
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Floats
 from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord, StoredModel
 
 
@@ -20,8 +22,31 @@ def _decode(losses: str | Floats) -> Floats:
     return losses
 
 
-# Each rating's loss, which is stored as base64 text.
+# Each rating's or each user's `Score.influence`, which is stored as base64 text.
 Losses = Annotated[np.ndarray, PlainValidator(_decode), PlainSerializer(_encode)]
+
+
+def _pack(column: Array) -> str:
+    file = io.BytesIO()
+    np.save(file, column, allow_pickle=False)
+    return base64.b64encode(zlib.compress(file.getvalue(), level=1)).decode()
+
+
+def _unpack(column: str | Array) -> Array:
+    if isinstance(column, str):
+        return np.load(io.BytesIO(zlib.decompress(base64.b64decode(column))), allow_pickle=False)
+    return column
+
+
+# A column of numbers, which is stored in NumPy's format, compressed, as base64 text.
+PackedColumn = Annotated[np.ndarray, PlainValidator(_unpack), PlainSerializer(_pack)]
+
+
+class SavedRows(StoredModel):
+    """One fit's rows of the tables that `save` names."""
+
+    tables: dict[str, dict[str, PackedColumn]]
+    ids: dict[str, list[str]]  # the columns `user` and `item` hold positions in these
 
 
 class StratumScore(StoredModel):
@@ -31,9 +56,10 @@ class StratumScore(StoredModel):
     place: int  # the level's position among the stratum's levels
     level: str
     metric: str
-    count: int  # of test ratings
+    count: int  # of test ratings or, for a ranking metric, of users who have a score
     value: float
     se: float
+    observations: int | None = None  # the ratings or users that `se` is from; in format 1, `count`
 
 
 class CompareRecord(FitRecord):
@@ -42,6 +68,7 @@ class CompareRecord(FitRecord):
     # A single split has no spread between splits, so its standard errors come from each metric's
     # losses. They are not kept for a data set with several splits.
     losses: dict[str, Losses] | None = None
+    saved: SavedRows | None = None
 
 
 CompareFit = FinishedFit[CellCoordinates, CompareRecord]

@@ -1,23 +1,27 @@
 """The comparison: the same methods on the real ratings, or on a plain table."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recoexp.arrays import Floats
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
-from recoexp.data.splits import Split
 from recoexp.errors import suggest
 from recoexp.evaluation import strata
 from recoexp.evaluation.cells import Cell
-from recoexp.evaluation.holdouts import scale_is_stated, train_and_test
-from recoexp.evaluation.records import CellCoordinates
+from recoexp.evaluation.real_trials import RealSplit, scale_is_stated
+from recoexp.evaluation.records import CellCoordinates, FitRecord
+from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task, Work
+from recoexp.seeds import digest
 from recoexp.studies.base import Compute, Where, too_many
+from recoexp.studies.compare.account import SplitAccount
 from recoexp.studies.compare.config import CompareConfig
 from recoexp.studies.compare.records import CompareRecord, StratumScore
+from recoexp.studies.compare.saving import ids_of, saved_rows
 from recoexp.studies.method_study import MethodStudy
 
 if TYPE_CHECKING:
@@ -27,19 +31,51 @@ if TYPE_CHECKING:
 class Compare(MethodStudy[CompareConfig]):
     Config = CompareConfig
 
+    def __init__(self, config: CompareConfig, datasets: dict[str, Dataset]) -> None:
+        super().__init__(config.suited_to(datasets.values()), datasets)
+
     def problems(self) -> Iterator[Problem]:
         holdout = self.config.holdout
         split_count = sum(holdout.count(dataset) for dataset in self.datasets.values())
         yield from too_many("holdout", split_count * len(self.config.methods))
         for dataset in self.datasets.values():
             yield from self.suitability_problems(dataset, dataset.ratings)
-            holdout_problems = list(holdout.problems(dataset))
-            yield from holdout_problems
-            if not holdout_problems:
-                yield from self.config.selection_problems(
-                    ("holdout", "selection"), dataset.name, holdout.fewest_training(dataset)
-                )
+            yield from list(holdout.problems(dataset)) or self._selection_problems(dataset)
+            for i, name in enumerate(self.config.save):
+                if dataset.is_table and name != "predictions":
+                    yield ("save", i), f"{dataset.name} is a plain table, and has no users."
         yield from self._unknown_strata()
+
+    def _selection_problems(self, dataset: Dataset) -> Iterator[Problem]:
+        """Only given splits differ in size by more than a rating, so of others one is checked."""
+        count = len(dataset.splits) if self.config.holdout.kind == "given" else 1
+        for size in self.config.selection_sizes:
+            for number in range(1, count + 1):
+                yield from self._split(dataset, number).selection_problems(size)
+
+    def notes(self, dataset: Dataset) -> list[str]:
+        notes = super().notes(dataset)
+        if dataset.splits and self.config.holdout.kind != "given":
+            notes.append("Its given splits are not used. To use them, set holdout: {kind: given}.")
+        if dataset.name in self._accounts:
+            notes.append(self._accounts[dataset.name].text())
+        return notes
+
+    def facts_for_the_report(self) -> dict[str, Any]:
+        return {
+            "splits": {name: asdict(account) for name, account in self._accounts.items()},
+            "rating_methods": [
+                entry.label for entry in self.config.methods if not entry.only_ranks
+            ],
+        }
+
+    @cached_property
+    def _accounts(self) -> dict[str, SplitAccount]:
+        accounts = {}
+        for name, dataset in self.datasets.items():
+            if not dataset.is_table:
+                accounts[name] = SplitAccount.of(self._split(dataset, 1))
+        return accounts
 
     def _unknown_strata(self) -> Iterator[Problem]:
         if len(self.datasets) < len(self.config.datasets):
@@ -55,12 +91,14 @@ class Compare(MethodStudy[CompareConfig]):
         config = self.config
         tasks = []
         for dataset in self.datasets.values():
-            settings = (
+            settings: list[object] = [
                 config.holdout.identity(),
                 self._strata(dataset),
                 self._has_single_split(dataset),
                 scale_is_stated(dataset, config.datasets),
-            )
+            ]
+            if config.save:  # a record then holds the IDs, which the data's checksum does not cover
+                settings += [sorted(config.save), digest(ids_of(dataset))]
             make_task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
             cell = Cell.of(dataset.size)
             for repeat in range(1, config.holdout.count(dataset) + 1):
@@ -79,37 +117,42 @@ class Compare(MethodStudy[CompareConfig]):
         config = self.config
         at = CellCoordinates.read(where)
         dataset = self.datasets[at.dataset]
-        split = config.holdout.split(dataset, config.seed, at.repeat)
-        train, test = train_and_test(dataset, split, config.datasets)
-        trial = Trial((config.seed, at.repeat), train, test)
-        levels = {name: _levels(name, dataset, split, trial) for name in self._strata(dataset)}
+        split = self._split(dataset, at.repeat)
+        trial = split.trial(with_lists="recommendations" in config.save)
+        levels = {name: _levels(name, split, trial) for name in self._strata(dataset)}
+        # The metrics are sorted, because their order in the config is not in the fit's key.
+        metrics = sorted(config.evaluation.metrics, key=lambda metric: metric.name)
+        on_test = [metric for metric in metrics if metric.on in ("test", "lists")]
 
-        def compute(fit: Fit) -> dict[str, Any]:
-            outcome = config.evaluation.run(config.entry_of(fit), trial)
+        def extend(record: FitRecord, scorer: Scorer) -> CompareRecord:
+            stratum_scores = []
+            for stratum, its_levels in levels.items():
+                for row in strata.score_levels(its_levels, scorer, on_test):
+                    stratum_scores.append(StratumScore(stratum=stratum, **row))
             losses = None
             if self._has_single_split(dataset):
-                losses = {metric: score.influence for metric, score in outcome.scores.items()}
-            record = CompareRecord(
-                **dict(outcome.record),
+                losses = {metric.name: scorer.score(metric).influence for metric in metrics}
+            saved = None
+            if config.save:
+                saved = saved_rows(config.save, split, scorer, metrics)
+            return CompareRecord(
+                **dict(record),
                 given_splits=len(dataset.splits),
-                strata=self._score_strata(levels, trial, outcome.predictions),
+                strata=stratum_scores,
                 losses=losses,
+                saved=saved,
             )
-            return record.stored()
+
+        def compute(fit: Fit) -> dict[str, Any]:
+            return config.evaluation.run(config.entry_of(fit), trial, extend).stored()
 
         return compute
 
-    def _score_strata(
-        self, levels: dict[str, strata.Levels], trial: Trial, predictions: Floats
-    ) -> list[StratumScore]:
-        # The metrics are sorted, because their order in the config is not in the fit's key.
-        metrics = [metric for metric in self.config.evaluation.metrics if metric.on == "test"]
-        metrics.sort(key=lambda metric: metric.name)
-        scores = []
-        for stratum, its_levels in levels.items():
-            for row in strata.score_levels(its_levels, trial.test, predictions, metrics):
-                scores.append(StratumScore(stratum=stratum, **row))
-        return scores
+    def _split(self, dataset: Dataset, number: int) -> RealSplit:
+        config = self.config
+        is_stated = scale_is_stated(dataset, config.datasets)
+        ranks = config.evaluation.ranks
+        return RealSplit(dataset, config.holdout, config.seed, number, is_stated, ranks)
 
     def _has_single_split(self, dataset: Dataset) -> bool:
         return self.config.holdout.count(dataset) == 1
@@ -132,8 +175,9 @@ def _possible_strata(dataset: Dataset) -> list[str]:
     return names
 
 
-def _levels(stratum: str, dataset: Dataset, split: Split, trial: Trial) -> strata.Levels:
+def _levels(stratum: str, split: RealSplit, trial: Trial) -> strata.Levels:
     """The stratum's levels, each with the positions of its ratings among the test ratings."""
-    if stratum in dataset.ratings.covariates.names:
-        return strata.within(strata.covariate_levels(dataset.ratings, stratum), split.test)
+    ratings = split.dataset.ratings
+    if stratum in ratings.covariates.names:
+        return strata.within(strata.covariate_levels(ratings, stratum), split.positions.test)
     return strata.count_levels(trial, stratum)

@@ -49,7 +49,12 @@ def embed(
 
 
 def zero_filled(ratings: Ratings, of: MemberKind) -> sparse.csr_array:
-    """Return the ratings as a sparse matrix, in which a rating of 0 looks like no rating."""
+    """Return the ratings as a sparse matrix, in which a rating of 0 looks like no rating.
+
+    An interaction is 1, as a few large counts would otherwise decide every distance.
+    """
+    if ratings.are_interactions:
+        ratings = ratings.with_values(np.ones(len(ratings)))
     matrix = ratings.matrix()
     if of == "items":
         matrix = matrix.T.tocsr()

@@ -100,6 +100,8 @@ class Representation(Model):
         if self.binarize is None:
             return ratings
         liked = ratings.values >= self.binarize
+        if ratings.are_interactions:
+            return ratings.take(liked)
         return replace(ratings, values=liked.astype(float), scale=Scale(0.0, 1.0, 1.0))
 
     def why_unsuitable(self, dataset: Dataset) -> str | None:
@@ -109,6 +111,8 @@ class Representation(Model):
             return f"binarize must be above {low:g} and at most {high:g}, as its ratings are."
         if self.method is None:
             return None
+        if dataset.ratings.are_interactions and not self.method.only_ranks:
+            return "interactions have no ratings to predict. Use zeros, pca or {factors: ials}."
         reason = self.method.why_unsuitable(dataset, self.ratings(dataset))
         if reason is None:
             return None

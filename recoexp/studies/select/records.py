@@ -39,6 +39,7 @@ class SizeScore(TypedDict):
     value_se: float
     change: float  # the value, less that of the model with no feature
     change_se: float
+    observations: NotRequired[int]  # the rows or users behind those; in format 1, `n_test`
 
 
 class SplitRecord(TypedDict):

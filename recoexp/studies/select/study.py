@@ -10,11 +10,9 @@ import numpy as np
 from recoexp.arrays import Array, Floats
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
-from recoexp.data.ratings import Ratings
-from recoexp.data.scale import Scale
 from recoexp.errors import TooLargeError
-from recoexp.evaluation.holdouts import scale_is_stated, train_and_test
 from recoexp.evaluation.metrics import Metric, Score
+from recoexp.evaluation.real_trials import RealSplit, scale_is_stated
 from recoexp.execution.tasks import Task, Work
 from recoexp.resources import require_memory
 from recoexp.studies.base import Compute, Study, Where, too_many
@@ -54,7 +52,7 @@ class Select(Study[SelectConfig]):
         for dataset in self.datasets.values():
             yield from self._data_problems(dataset)
             for i, name in enumerate(self.config.metrics):
-                reason = Metric.named(name).why_unsuitable(dataset.ratings.scale)
+                reason = Metric.named(name).why_unsuitable(dataset.ratings)
                 if reason:
                     yield ("metrics", i), f"{name} does not apply to {dataset.name}: {reason}"
 
@@ -139,19 +137,20 @@ class Select(Study[SelectConfig]):
     def _fit_split(self, dataset: Dataset, repeat: int) -> SplitRecord:
         config = self.config
         features = self._features[dataset.name]
-        split = config.holdout.split(dataset, config.seed, repeat)
+        is_stated = scale_is_stated(dataset, config.datasets)
+        real = RealSplit(dataset, config.holdout, config.seed, repeat, is_stated)
+        split = real.positions
         if config.rank_on == "training":
             order = self._order_on_training_rows(dataset, split.train)
         else:
             order = self._order_on_all_rows(dataset).positions
         predictions = nested_predictions(features, dataset.ratings.values, split, order)
-        train, test = train_and_test(dataset, split, config.datasets)
         return SplitRecord(
             n_train=len(split.train),
             n_test=len(split.test),
             given_splits=len(dataset.splits),
             order=[features.names[position] for position in order],
-            scores=_score_sizes(predictions, train.scale, test, sorted(config.metrics)),
+            scores=_score_sizes(predictions, real, sorted(config.metrics)),
         )
 
     def _order_on_all_rows(self, dataset: Dataset) -> FeatureOrder:
@@ -200,14 +199,17 @@ def _any_varies(features: Features) -> bool:
 
 
 def _score_sizes(
-    predictions: Iterable[Floats], scale: Scale, test: Ratings, metrics: list[str]
+    predictions: Iterable[Floats], split: RealSplit, metrics: list[str]
 ) -> list[SizeScore]:
     """Score the predictions of the models with 0, 1, 2, ... features on each metric."""
+    scale, test = split.train.scale, split.test
     without_features: dict[str, Score] = {}
     rows = []
     for size, predicted in enumerate(predictions):
         for name in metrics:
             score = Metric.named(name).score(test.values, scale.clip(predicted), test.scale)
+            if split.holdout.is_by_user:
+                score = score.by_user(test.users)
             if size == 0:
                 without_features[name] = score
             baseline = without_features[name]
@@ -220,6 +222,7 @@ def _score_sizes(
                     value_se=score.se,
                     change=change.value,
                     change_se=change.se,
+                    observations=len(score.influence),
                 )
             )
     return rows

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from recoexp.config.models import Problem
 from recoexp.data.splits import can_split, count_of
-from recoexp.evaluation.holdouts import size_problems
+from recoexp.evaluation.holdouts import selection_problems, size_problems
 from recoexp.methods.sources import MethodSource
 from recoexp.simulation.completion import Completion
 from recoexp.simulation.sprinkling import ratings_kept
@@ -46,7 +46,9 @@ class SweepConfig(MethodStudyConfig):
         size = self.holdout.size
         yield from size_problems(("grid",), what, total, size)
         if can_split(size, total):
-            yield from self.selection_problems(("grid",), what, total - count_of(size, total))
+            training = total - count_of(size, total)
+            for selection in self.selection_sizes:
+                yield from selection_problems(("grid",), what, training, selection)
 
     def method_sources(self) -> list[MethodSource]:
         return [*super().method_sources(), self.completion.method]

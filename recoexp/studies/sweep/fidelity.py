@@ -95,7 +95,7 @@ def start(config: SweepConfig, aest: AEst, sample: Sample, at: FidelityCoordinat
     trial = Trial((config.seed, "fidelity", at.repeat), *_holdout(ratings, at, config.seed))
 
     def compute(fit: Fit) -> dict[str, Any]:
-        record = _EVALUATION.run(config.entry_of(fit), trial).record
+        record = _EVALUATION.run(config.entry_of(fit), trial)
         return FidelityRecord(**dict(record), own_size_mae=own_size_mae).stored()
 
     return compute

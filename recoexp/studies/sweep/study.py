@@ -9,10 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
+from recoexp.data.ratings import group
 from recoexp.data.splits import holdout
 from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.ranking import Judgements
 from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task
 from recoexp.resources import require_memory
@@ -55,6 +59,12 @@ class Sweep(MethodStudy[SweepConfig]):
                     self.config_key(dataset),
                     "a sweep needs ratings. A plain table suits study: compare.",
                 )
+                continue
+            if dataset.ratings.are_interactions:
+                text = (
+                    f"aEst needs ratings, and {dataset.name} has interactions. Use study: compare."
+                )
+                yield self.config_key(dataset), text
                 continue
             yield from self.config.grid.problems(dataset)
             yield from self.suitability_problems(dataset, dataset.ratings.without_row_covariates())
@@ -150,9 +160,8 @@ class SweepWork:
         evaluation = self.config.evaluation
 
         def compute(fit: Fit) -> dict[str, Any]:
-            outcome = evaluation.run(self.config.entry_of(fit), trial)
-            record = SweepRecord(**dict(outcome.record), aest_unconverged=aest.unconverged or None)
-            return record.stored()
+            record = evaluation.run(self.config.entry_of(fit), trial)
+            return SweepRecord(**dict(record), aest_unconverged=aest.unconverged or None).stored()
 
         return compute
 
@@ -194,5 +203,7 @@ class SweepWork:
             )
         lists = None
         if "lists" in scored_on:
-            lists = corner.ratings(positions_to_rank(corner.shape, kept, generator(*seed, "lists")))
+            to_rank = positions_to_rank(corner.shape, kept, generator(*seed, "lists"))
+            users, items = np.array(np.divmod(kept, cell.m), np.int32)
+            lists = Judgements(corner.ratings(to_rank), group(users, items, cell.n), is_graded=True)
         return Trial(seed, train, test, hidden, lists)

@@ -7,6 +7,7 @@ from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.compare.records import read_fits
 from recoexp.studies.compare.report.figures import all_figures
 from recoexp.studies.compare.report.findings import draw_conclusions
+from recoexp.studies.compare.report.saved import saved_tables
 from recoexp.studies.compare.report.tables import derived_tables, tables_from_fits
 
 
@@ -15,12 +16,14 @@ class CompareReport(ScoreReport):
     TABLES = (
         *("fits", "timings", "tuning", "convergence"),
         *("summary", "pairs", "strata", "winners", "leaderboard"),
+        *("predictions", "recommendations", "per_user"),
     )
     HAS_GRID = False
     POOLS_SQUARES = False
 
     def tabulate(self, done: StoredFits) -> Tables:
-        return tables_from_fits(self, read_fits(done))
+        fits = read_fits(done)
+        return tables_from_fits(self, fits) | saved_tables(fits, self.metrics)
 
     def derive(self, tables: Tables) -> Tables:
         return derived_tables(self, tables)

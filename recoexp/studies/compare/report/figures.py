@@ -1,4 +1,4 @@
-"""A comparison's figures: the leaderboard, and the errors in each stratum."""
+"""Which figures a comparison has, and the figure of the scores in each stratum."""
 
 from functools import partial
 from typing import Any
@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from recoexp import wording
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
@@ -17,11 +16,12 @@ from recoexp.reporting import marks
 from recoexp.reporting.canvas import PlannedFigure, wrapped
 from recoexp.reporting.frames import Tables, rows_where
 from recoexp.reporting.scores import ScoreReport
+from recoexp.studies.compare.report.leaderboard import leaderboard_figure
+from recoexp.studies.compare.report.protocol import observations, what_lists_show
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
 
 _WIDTH = 8  # inches
 _TITLE_WIDTH = 75  # characters
-_STANDINGS = {"winner": "beats all others", "best": "best mean", "tied": "tied with the best"}
 
 
 def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
@@ -29,62 +29,42 @@ def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
     for dataset, metric in report.leading_metrics(tables).items():
         if "leaderboard" in tables:
             rows = rows_where(tables["leaderboard"], dataset=dataset)
-            caption = f"{dataset}: each method's {metric.title}, with its 95% interval."
-            draw = partial(_leaderboard_figure, rows, report.methods, metric)
-            planned.append(PlannedFigure(f"leaderboard_{file_name(dataset)}", caption, draw))
+            pairs = rows_where(tables["pairs"], dataset=dataset, metric=metric.name)
+            planned.append(leaderboard_figure(report, dataset, metric, rows, pairs))
         if "strata" in tables:
             strata = rows_where(tables["strata"], dataset=dataset)
-            planned += _strata_figures(strata, dataset, report.methods)
+            planned += _strata_figures(report, strata, dataset)
     return planned
 
 
-def _strata_figures(strata: pd.DataFrame, dataset: str, methods: list[str]) -> list[PlannedFigure]:
+def _strata_figures(report: ScoreReport, strata: pd.DataFrame, dataset: str) -> list[PlannedFigure]:
     """A figure for each stratum, of the first metric that was scored on test ratings."""
     planned = []
     for stratum, rows in strata.groupby("stratum", sort=False):
-        metric = Metric.named(rows["metric"].iloc[0])
+        scored = set(rows.dropna(subset="mean")["metric"]) or set(rows["metric"])
+        metric = Metric.named(next(name for name in report.metrics if name in scored))
         name = f"strata_{file_name(dataset)}.{file_name(stratum)}"
         caption = f"{dataset}: {metric.title} by {stratum}, with 95% intervals."
-        draw = partial(_strata_figure, rows_where(rows, metric=metric.name), methods, metric)
+        caption += what_lists_show(report, dataset, metric)
+        rows = rows_where(rows, metric=metric.name)
+        draw = partial(_strata_figure, rows, report.methods, metric, observations(report, metric))
         planned.append(PlannedFigure(name, caption, draw))
     return planned
 
 
-def _leaderboard_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:
-    height = 1.5 + _row_height(rows["method"]) * len(rows)
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-    axes = figure.subplots()
-    for position, row in enumerate(rows.itertuples()):
-        style = marks.method_style(methods, row.method)
-        marks.draw_intervals(
-            axes, [position], [row.ci_low], [row.ci_high], style["color"], horizontal=True
-        )
-        axes.plot([row.mean], [position], **marks.marker_only(style))
-    axes.set_yticks(range(len(rows)), [marks.wrapped_label(label) for label in rows["method"]])
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.set_xlabel(f"{marks.axis_title(metric)}, with 95% intervals")
+def _strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric, unit: str) -> Figure:
+    """A horizontal band for each level, in which each method has its own height.
 
-    notes = []
-    for row in rows.itertuples():
-        notes.append(f"{wording.number(row.mean)}  {_STANDINGS.get(row.standing, '')}")
-    right = axes.secondary_yaxis("right")
-    right.set_yticks(range(len(rows)), notes)
-    right.tick_params(length=0)
-    right.spines["right"].set_visible(False)
-    figure.suptitle(wrapped(f"{rows['dataset'].iloc[0]}: leaderboard", _TITLE_WIDTH))
-    return figure
-
-
-def _strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Figure:
-    """A horizontal band for each level, in which each method has its own height."""
+    `unit` says what the intervals take as independent: "ratings" or "users".
+    """
     levels = rows.drop_duplicates("level")
     shown = [label for label in methods if label in set(rows["method"])]
     handles = marks.method_handles(methods, shown, linestyle="none")
     if rows["too_small"].any():
         hollow = marks.marker_only({"marker": "o", "color": "black"}, markerfacecolor="white")
-        handles.append(Line2D([], [], label=f"under {FEWEST_TRUSTED} ratings", **hollow))
+        handles.append(Line2D([], [], label=f"under {FEWEST_TRUSTED} {unit}", **hollow))
 
-    band_height = max(_row_height(levels["level"]), 0.08 * len(shown) + 0.1)
+    band_height = max(marks.row_height(levels["level"]), 0.08 * len(shown) + 0.1)
     height = 1.2 + marks.legend_shape(handles, _WIDTH).height + len(levels) * band_height
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
     axes = figure.subplots()
@@ -103,7 +83,8 @@ def _strata_figure(rows: pd.DataFrame, methods: list[str], metric: Metric) -> Fi
     _label_bands(axes, levels)
     axes.set_xlabel(f"{marks.axis_title(metric)}, with 95% intervals")
     first = rows.iloc[0]
-    title = f"{first['dataset']}, by {first['stratum']} (test ratings in a split)"
+    counted = "users" if metric.on == "lists" else "test ratings"
+    title = f"{first['dataset']}, by {first['stratum']} ({counted} in a split)"
     figure.suptitle(wrapped(title, _TITLE_WIDTH))
     marks.add_legend(figure, handles, "outside lower center")
     return figure
@@ -120,7 +101,7 @@ def _draw_method(axes: Axes, rows: pd.DataFrame, positions: Floats, style: dict[
 
 
 def _label_bands(axes: Axes, levels: pd.DataFrame) -> None:
-    """Name each level with its number of test ratings, and draw lines between the levels."""
+    """Name each level with its count, and draw lines between the levels."""
     names = [f"{marks.wrapped_label(row.level)} ({row.count:,.0f})" for row in levels.itertuples()]
     axes.set_yticks(range(len(levels)), names)
     axes.set_yticks(np.arange(len(levels) - 1) + 0.5, minor=True)
@@ -128,9 +109,3 @@ def _label_bands(axes: Axes, levels: pd.DataFrame) -> None:
     axes.grid(False, axis="y")
     axes.grid(True, axis="y", which="minor", color="0.8")
     axes.set_ylim(len(levels) - 0.5, -0.5)
-
-
-def _row_height(labels: pd.Series) -> float:
-    """The inches that each row needs, so that the tallest label fits."""
-    most_lines = max(len(marks.wrapped_label(label).splitlines()) for label in labels)
-    return 0.2 + 0.17 * most_lines

@@ -11,12 +11,16 @@ from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
 from recoexp.reporting.sentences import best_in_cell, margin
 from recoexp.reporting.winners import ordered_pairs
+from recoexp.studies.compare.report import protocol
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
 
 # The title and the note of each table that only the page shows.
 _PAGE_TABLES = {
     "pairs": ("Paired differences", "method − other; p is adjusted by Holm's method."),
-    "strata": ("Strata", f"too_small marks under {FEWEST_TRUSTED} test ratings in a split."),
+    "strata": (
+        "Strata",
+        f"too_small marks under {FEWEST_TRUSTED} test ratings or users in a split.",
+    ),
     "tuning": ("Tuning", "Scores on the selection set."),
 }
 
@@ -29,24 +33,28 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
         best = best_in_cell(tables, {"dataset": dataset}, metric, report.methods)
         findings.append(f"On {dataset}, {best}")
         findings += _gain_on_baseline(report, tables, dataset, metric)
+        findings += protocol.question_findings(report, dataset)
         cautions += score_cautions(report, tables, dataset, metric)
+        cautions += protocol.ranking_cautions(report, dataset)
         summary = rows_where(tables["summary"], dataset=dataset)
         headlines.append(headline_table(dataset, summary, metric))
-    return Conclusions(findings, cautions, headlines, more=_page_tables(tables))
+    limits = protocol.design_limits(report)
+    return Conclusions(findings, cautions, headlines, more=_page_tables(tables), limits=limits)
 
 
 def _gain_on_baseline(
     report: ScoreReport, tables: Tables, dataset: str, metric: Metric
 ) -> Iterator[str]:
-    if report.baseline is None or "pairs" not in tables:
+    baseline = report.baseline(metric)
+    if baseline is None or "pairs" not in tables:
         return
     pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
-    better = rows_where(pairs, other=report.baseline, beats=True)
+    better = rows_where(pairs, other=baseline, beats=True)
     if better.empty:
         return
     largest = better.loc[better["difference"].abs().idxmax()]
     yield (
-        f"On {dataset}, {report.baseline} is beaten by {wording.listed(better['method'])}. "
+        f"On {dataset}, {baseline} is beaten by {wording.listed(better['method'])}. "
         f"{largest['method']} improves its {metric.title} by {margin(largest)}."
     )
 

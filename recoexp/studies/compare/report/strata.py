@@ -8,7 +8,7 @@ from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.statistics import nadeau_bengio_se, with_interval
 from recoexp.studies.compare.records import CompareFit
 
-FEWEST_TRUSTED = 30  # test ratings of a level in a split
+FEWEST_TRUSTED = 30  # test ratings of a level in a split, or users if scores go by user
 
 _KEY = ["dataset", "stratum", "level", "method", "metric"]
 _COLUMNS = [*_KEY, "count", "mean", "se", "ci_low", "ci_high", "repeats", "too_small"]
@@ -21,6 +21,7 @@ def strata_table(
     groups = _scores_of_each_split(fits).groupby([*_KEY, "place"], sort=False)
     table = groups.agg(
         total=("count", "sum"),
+        observations=("observations", "sum"),
         mean=("value", "mean"),
         variance=("value", "var"),
         repeats=("value", "count"),
@@ -32,12 +33,12 @@ def strata_table(
     split_counts = Counter((fit.at.dataset, fit.method) for fit in fits)
     splits = [split_counts[key] for key in zip(table["dataset"], table["method"], strict=True)]
     table["count"] = table["total"] / splits
-    table["too_small"] = table["count"] < FEWEST_TRUSTED
+    table["too_small"] = table["observations"] / splits < FEWEST_TRUSTED
 
     is_single = table["dataset"].isin(single_split)
     se_between_splits = nadeau_bengio_se(table["variance"], table["repeats"], table["overlap"])
     table["se"] = table["se_within_split"].where(is_single, se_between_splits)
-    table["df"] = table["total"].where(is_single, table["repeats"]) - 1
+    table["df"] = table["observations"].where(is_single, table["repeats"]) - 1
     return with_interval(_in_the_configs_order(report, table))[_COLUMNS]
 
 
@@ -47,7 +48,7 @@ def _scores_of_each_split(fits: list[CompareFit]) -> pd.DataFrame:
         overlap = fit.record.n_test / fit.record.n_train
         of_fit = {"dataset": fit.at.dataset, "method": fit.method, "overlap": overlap}
         for score in fit.record.strata:
-            rows.append(of_fit | dict(score))
+            rows.append(of_fit | dict(score) | {"observations": score.observations or score.count})
     return pd.DataFrame(rows)
 
 

@@ -21,4 +21,4 @@ class SegmentReport(Report):
         return segment_pictures(tables, self.config["of"])
 
     def conclusions(self, tables: Tables) -> Conclusions:
-        return segment_conclusions(tables, self.config["of"])
+        return segment_conclusions(tables, self.config["of"], self.feedback)

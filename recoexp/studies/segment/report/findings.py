@@ -21,17 +21,18 @@ _TABLE_NOTES = {
 }
 
 
-def segment_conclusions(tables: Tables, of: str) -> Conclusions:
+def segment_conclusions(tables: Tables, of: str, feedback: dict[str, str]) -> Conclusions:
+    """`feedback` says of each data set whether it has "ratings" or "interactions"."""
     conclusions = Conclusions(cautions=list(convergence_cautions(tables)))
-    for subject, fit_tables in _tables_by_fit(tables):
+    for dataset, subject, fit_tables in _tables_by_fit(tables):
         conclusions.findings.append(_finding(subject, fit_tables, of))
-        conclusions.cautions.extend(_cautions(subject, fit_tables, of))
+        conclusions.cautions.extend(_cautions(subject, fit_tables, of, feedback[dataset]))
     if "agreement" in tables:
         for dataset, rows in tables["agreement"].groupby("dataset", sort=False):
             conclusions.findings.extend(f"On {dataset}, {text}" for text in _agreement(rows))
     if "sizes" in tables:
         for dataset, rows in tables["sizes"].groupby("dataset", sort=False):
-            conclusions.headlines.append(_headline(dataset, rows))
+            conclusions.headlines.append(_headline(dataset, rows, feedback[dataset]))
     for name, note in _TABLE_NOTES.items():
         if name in tables:
             title = f"{name.capitalize()} ({name}.csv)"
@@ -39,14 +40,14 @@ def segment_conclusions(tables: Tables, of: str) -> Conclusions:
     return conclusions
 
 
-def _tables_by_fit(tables: Tables) -> Iterator[tuple[str, Tables]]:
-    """Yield how a sentence on each fit begins, such as "On insteval, zeros", and the fit's rows."""
+def _tables_by_fit(tables: Tables) -> Iterator[tuple[str, str, Tables]]:
+    """Yield each fit's data set, a subject such as "On insteval, zeros", and the fit's rows."""
     if "silhouettes" not in tables or "sizes" not in tables:
         return
     names = tables.keys() & {"silhouettes", "sizes", "profiles"}
     for where in tables["sizes"][FIT_COLUMNS].drop_duplicates().to_dict("records"):
         fit_tables = {name: rows_where(tables[name], **where) for name in names}
-        yield f"On {where['dataset']}, {where['representation']}", fit_tables
+        yield where["dataset"], f"On {where['dataset']}, {where['representation']}", fit_tables
 
 
 def _finding(subject: str, fit_tables: Tables, of: str) -> str:
@@ -84,7 +85,7 @@ def _clearest_difference(profiles: pd.DataFrame, of: str) -> str:
     )
 
 
-def _cautions(subject: str, fit_tables: Tables, of: str) -> Iterator[str]:
+def _cautions(subject: str, fit_tables: Tables, of: str, feedback: str) -> Iterator[str]:
     silhouettes, sizes = fit_tables["silhouettes"], fit_tables["sizes"]
     skipped = silhouettes[silhouettes["silhouette"].isna()]
     if not skipped.empty:
@@ -104,7 +105,7 @@ def _cautions(subject: str, fit_tables: Tables, of: str) -> Iterator[str]:
     if most > _UNEVEN_ACTIVITY * fewest:
         yield (
             f"{subject} may divide by activity more than by taste: its segments' "
-            f"{of} have from {fewest:,.0f} to {most:,.0f} ratings each."
+            f"{of} have from {fewest:,.0f} to {most:,.0f} {feedback} each."
         )
 
 
@@ -128,10 +129,14 @@ def _agreement(rows: pd.DataFrame) -> Iterator[str]:
         yield f"{row.pair} have one dimension each, and these correlate at {size}, up to sign."
 
 
-def _headline(dataset: str, sizes: pd.DataFrame) -> DisplayTable:
+def _headline(dataset: str, sizes: pd.DataFrame, feedback: str) -> DisplayTable:
+    table = sizes[["representation", "segment", "size", "ratings_each", "mean_rating"]]
+    mean = "mean"
+    if feedback == "interactions":
+        names = {"ratings_each": "interactions_each", "mean_rating": "mean_count"}
+        table, mean = table.rename(columns=names), "mean count"
     note = (
-        f"The whole has {sizes['whole_ratings_each'].iloc[0]:,.1f} ratings each, with "
-        f"a mean of {sizes['whole_mean_rating'].iloc[0]:.4g}."
+        f"The whole has {sizes['whole_ratings_each'].iloc[0]:,.1f} {feedback} each, with "
+        f"a {mean} of {sizes['whole_mean_rating'].iloc[0]:.4g}."
     )
-    columns = ["representation", "segment", "size", "ratings_each", "mean_rating"]
-    return DisplayTable(dataset, sizes[columns], note)
+    return DisplayTable(dataset, table, note)

@@ -128,5 +128,5 @@ def _estimates(scores: pd.DataFrame, column: str) -> dict[str, Any]:
     estimates = statistics.over_repeats(values, statistics.overlap_of(scores))
     if scores["repeat"].nunique() == 1:  # there is no spread between splits, so use the rows'
         estimates["se"] = scores[f"{column}_se"].to_numpy()
-        estimates["df"] = scores["n_test"].to_numpy() - 1
+        estimates["df"] = scores.get("observations", scores["n_test"]).to_numpy() - 1
     return estimates

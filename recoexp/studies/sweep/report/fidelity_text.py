@@ -26,6 +26,8 @@ def fidelity_display(report: ScoreReport, tables: Tables) -> DisplayTable | None
         "Each method's MAE on the real ratings, and on aEst's model at the same cells. "
         f"A gap beyond {POOR_FIDELITY:.0%} is poor."
     )
+    if report.ranks:
+        note += " This table is about predicted ratings, and does not vouch for any ranking."
     matched = report.manifest["fidelity"]["matched_methods"]
     if matched:
         note += (

@@ -12,7 +12,7 @@ from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds
 from recoexp.studies.sweep.report.grid_shape import GridShape
-from recoexp.studies.sweep.report.limits import what_intervals_cover
+from recoexp.studies.sweep.report.limits import what_intervals_cover, what_lists_show
 from recoexp.studies.sweep.report.line_plots import LinePlots
 from recoexp.studies.sweep.report.tradeoff import tradeoff_figure
 from recoexp.studies.sweep.report.winners_map import winners_map
@@ -34,9 +34,9 @@ def _error_figures(
     title = f"{dataset}: {metric.title}"
     summary = rows_from(tables, "summary", dataset=dataset, metric=metric.name)
     bars = f"Bars are 95% intervals {what_intervals_cover(report.manifest, dataset, metric)}."
-    hollow = ""
+    remarks = what_lists_show(metric)
     if not summary["supported"].all():
-        hollow = " A hollow marker is in a cell that the data do not support."
+        remarks += " A hollow marker is in a cell that the data do not support."
     plots = LinePlots(
         summary=summary,
         methods=report.methods,
@@ -44,7 +44,7 @@ def _error_figures(
         title=title,
         y_title=marks.axis_title(metric),
     )
-    caption = f"{title} against each factor. {bars}{hollow}"
+    caption = f"{title} against each factor. {bars}{remarks}"
     yield PlannedFigure(f"overview_{file_name(dataset)}", caption, plots.overview)
 
     winners = rows_from(tables, "winners", dataset=dataset, metric=metric.name)
@@ -53,14 +53,14 @@ def _error_figures(
         caption = (
             f"{dataset}: the method with the best mean in each cell, and its lead over the next. "
             "Where the lead is uncertain, the tile is pale, and shows the other methods that may "
-            f"be best at 95%.{hollow}"
+            f"be best at 95%.{remarks}"
         )
         draw = partial(winners_map, winners, report.methods, grid, map_title)
         yield PlannedFigure(f"winners_{file_name(dataset)}", caption, draw)
 
     if not grid.is_lines:
         for name, factor in FACTORS.items():
-            caption = f"{title} against {factor.title}, across the grid. {bars}{hollow}"
+            caption = f"{title} against {factor.title}, across the grid. {bars}{remarks}"
             yield PlannedFigure(
                 f"by_{name}_{file_name(dataset)}", caption, partial(plots.against, name)
             )
@@ -92,5 +92,6 @@ def _tradeoff(
     grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
     title = f"{dataset}: {metric.title} against run time"
     caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
+    caption += what_lists_show(metric)
     draw = partial(tradeoff_figure, rows, report.methods, grid, metric, title)
     yield PlannedFigure(f"timings_tradeoff_{file_name(dataset)}", caption, draw)

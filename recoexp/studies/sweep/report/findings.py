@@ -140,7 +140,7 @@ class Findings:
 
     def _against_the_baseline(self) -> Iterator[str]:
         """How far the methods that beat the baseline lie from it, as the density rises."""
-        baseline = self.report.baseline
+        baseline = self.report.baseline(self.metric)
         pairs = self._rows("pairs")
         if baseline is None or pairs.empty:
             return

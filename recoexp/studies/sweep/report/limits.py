@@ -34,8 +34,24 @@ def what_intervals_cover(manifest: dict[str, Any], dataset: str, metric: Metric)
     return "that include aEst's uncertainty and its measured misfit"
 
 
+def what_lists_show(metric: Metric) -> str:
+    """A sentence for the end of a caption, if the metric judges lists."""
+    if metric.on != "lists":
+        return ""
+    return " Lists are judged by aEst's rating of every item, and not by what users would pick."
+
+
+def question_findings(report: ScoreReport, dataset: str) -> Iterator[str]:
+    if report.ranks:
+        yield (
+            f"On {dataset}, the ranking asks which items a user would rate highly if made to rate "
+            "them all. Which items they will pick is another question, on which methods can come "
+            "in the opposite order: for that, use study: compare."
+        )
+
+
 def support_findings(
-    report: ScoreReport, dataset: str, metric_title: str, summary: pd.DataFrame
+    report: ScoreReport, dataset: str, metric: Metric, summary: pd.DataFrame
 ) -> Iterator[str]:
     """Vouch for the grid, or say how wide its supported intervals get.
 
@@ -50,14 +66,19 @@ def support_findings(
     if wide_count:
         yield (
             f"On {dataset}, {len(_cells(supported))} of {len(_cells(summary))} cells are "
-            f"supported, but in {wide_count} an interval of the {metric_title} is wider than "
+            f"supported, but in {wide_count} an interval of the {metric.title} is wider than "
             f"±{WIDEST:.0%}, up to ±{widths.max():.1%} for {supported['method'][widths.idxmax()]}. "
             "That can be luck, which more repeats reduce, or a gap in fidelity, which they do not."
+        )
+    elif summary["supported"].all() and metric.on == "lists":
+        yield (
+            f"On {dataset}, {draws} draws of aEst agree in the whole grid, with every interval of "
+            f"the {metric.title} within ±{WIDEST:.0%}. No check shows that real ratings would too."
         )
     elif summary["supported"].all():
         yield (
             f"On {dataset}, the data can speak for the whole grid: with {draws} draws of aEst, "
-            f"every interval of the {metric_title} is within ±{WIDEST:.0%}."
+            f"every interval of the {metric.title} is within ±{WIDEST:.0%}."
         )
 
 

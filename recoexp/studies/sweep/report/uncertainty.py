@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.ranking import MOST_GRADED_USERS
 from recoexp.reporting.frames import CELL_COLUMNS
 from recoexp.reporting.statistics import pooled_roots
 from recoexp.reporting.summaries import ScoreArray
-from recoexp.simulation.sprinkling import MOST_HIDDEN, MOST_RANKED_USERS
+from recoexp.simulation.sprinkling import MOST_HIDDEN
 
 _SPREAD_OF_ERRORS = 0.8  # about the standard deviation of absolute errors, as a share of their mean
 _MOST_GROWTH = 0.01
@@ -65,7 +66,7 @@ def scored_counts(fits: pd.DataFrame) -> pd.DataFrame:
         "test": cells["n_test"],
         "train": cells["n_train"],
         "hidden": hidden.clip(1, MOST_HIDDEN),
-        "lists": cells["n"].clip(upper=MOST_RANKED_USERS),
+        "lists": cells["n"].clip(upper=MOST_GRADED_USERS),
     }
     return pd.DataFrame(counts)
 

@@ -1,0 +1,145 @@
+"""Fitting one method to all of a data set's ratings."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from recoexp.api.fitted import FittedModel
+from recoexp.api.guest import as_guest
+from recoexp.config import Document, Model
+from recoexp.data import splits
+from recoexp.data.covariates import Covariates
+from recoexp.data.dataset import Dataset
+from recoexp.data.ratings import Ratings
+from recoexp.errors import ConfigError, FitError
+from recoexp.evaluation.entry import MethodEntry
+from recoexp.evaluation.holdouts import DEFAULT_SELECTION, per_user_problems, size_problems
+from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.predicting import predict_unclipped
+from recoexp.evaluation.ranking import Judgements
+from recoexp.evaluation.trial import Trial
+from recoexp.evaluation.tuning import tune
+from recoexp.loading.load import load
+from recoexp.loading.spec import DatasetSpec
+from recoexp.methods.base import Method, Predictor
+from recoexp.seeds import generator
+from recoexp.threads import one_thread
+
+
+class _FitConfig(Model):
+    """The arguments of `fit`, which are checked as a config's keys are."""
+
+    method: MethodEntry
+    data: DatasetSpec
+    seed: Annotated[int, Field(ge=0)]
+
+
+def fit(
+    method: str | Method | type[Method] | Mapping[str, Any],
+    data: pd.DataFrame | str | Mapping[str, Any],
+    *,
+    params: Mapping[str, Any] | None = None,
+    seed: int = 1,
+) -> FittedModel:
+    """Fit one method to all the ratings of a data set.
+
+    Args:
+        method: Any entry of a config's `methods`: a name such as "als" or "surprise:SVD", a
+            subclass of `Method`, an instance of one, or a dict. With `tune` in the dict, the
+            parameters are chosen on a fifth of the ratings, by MAE. If the method only ranks or the
+            data are interactions, that is a fifth of each user's, by nDCG@10.
+        data: A DataFrame with a row for each rating, or any entry of a config's `datasets`, such
+            as "insteval" or `{"path": "ratings.csv"}`.
+        params: The method's parameters.
+        seed: The same seed gives the same model.
+
+    Returns:
+        The model, which takes and gives the data's own IDs.
+
+    Raises:
+        ConfigError: An argument is wrong, or the method does not suit the data.
+        DataError: The data cannot be read.
+        FitError: The method failed.
+    """
+    with as_guest():
+        config = _check_arguments(method, data, params, seed)
+        entry = config.method
+        dataset = load(config.data, Path())
+        if dataset.is_table:
+            raise ConfigError(f"{dataset.name} is a plain table, and fit needs users and items.")
+        train = _with_room_for_unseen(dataset.ratings)
+        reason = entry.why_unsuitable(dataset, train)
+        if reason:
+            raise ConfigError(f"{entry.label} cannot run on {dataset.name}: {reason}")
+        selection = None
+        if entry.tune:
+            selection = _selection_trial(entry, dataset, train, config.seed)
+        try:
+            combination, predictor = _tune_and_fit(entry, train, selection, config.seed)
+        except (Exception, SystemExit) as error:
+            raise FitError(f"{entry.label} failed: {entry.source.explain(error)}") from error
+    return FittedModel(entry, entry.build(combination), predictor, dataset, train, config.seed)
+
+
+def _check_arguments(
+    method: object, data: object, params: Mapping[str, Any] | None, seed: int
+) -> _FitConfig:
+    if params is not None:
+        entry = dict(method) if isinstance(method, Mapping) else {"name": method}
+        if "params" in entry:
+            raise ConfigError("params is given twice: in the method's dict, and as an argument.")
+        method = entry | {"params": params}
+    document = Document({"method": method, "data": data, "seed": seed})
+    config = document.parse(_FitConfig)
+    document.raise_problems()
+    return config
+
+
+def _with_room_for_unseen(ratings: Ratings) -> Ratings:
+    """With one more user and one more item, who have no ratings and stand for all unseen IDs.
+
+    Covariates of single ratings are left out, as `predict` is given only users and items.
+    """
+    users, items = ratings.shape
+    covariates = Covariates(
+        users=tuple(column.with_missing_row() for column in ratings.covariates.users),
+        items=tuple(column.with_missing_row() for column in ratings.covariates.items),
+    )
+    return replace(ratings, shape=(users + 1, items + 1), covariates=covariates)
+
+
+def _selection_trial(entry: MethodEntry, dataset: Dataset, train: Ratings, seed: int) -> Trial:
+    """The trial on which the method is tuned. It has lists if the method is judged by those."""
+    ranks = entry.only_ranks or train.are_interactions
+    problems = size_problems((), dataset.name, len(train), DEFAULT_SELECTION)
+    if ranks:
+        problems = per_user_problems((), dataset.name, train.by_user.counts, DEFAULT_SELECTION)
+    for _, text in problems:
+        raise ConfigError(f"{entry.label} cannot be tuned: {text}")
+
+    rng = generator(seed, "selection")
+    if not ranks:
+        rest, selection = map(train.take, splits.holdout(len(train), DEFAULT_SELECTION, rng))
+        return Trial((seed, "selection"), rest, selection)
+    rest, selection = map(train.take, splits.per_user(train.users, DEFAULT_SELECTION, rng))
+    return Trial((seed, "selection"), rest, selection, lists=Judgements.held_out(rest, selection))
+
+
+def _tune_and_fit(
+    entry: MethodEntry, train: Ratings, selection: Trial | None, seed: int
+) -> tuple[dict[str, Any], Predictor]:
+    combination = entry.combinations()[0]
+    entry.fitter(combination)  # imports the method's libraries, so that the limit covers them
+    with one_thread(), np.errstate(all="ignore"):
+        if selection:
+            tuning = tune(entry, selection, Metric.named("ndcg@10" if selection.lists else "mae"))
+            combination = tuning.combinations[tuning.best]
+        predictor = entry.fitter(combination)(train, generator(seed, "method", entry.label))
+        # A fit that diverged shows only in its predictions.
+        predict_unclipped(predictor, train.take(np.arange(min(len(train), 1000))).pairs)
+    return combination, predictor

@@ -1,0 +1,125 @@
+"""Trials on real data, in which a fit learns nothing of the ratings that are held out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from recoexp.arrays import Array
+from recoexp.config.models import Problem
+from recoexp.data.dataset import Dataset
+from recoexp.data.ratings import Ratings
+from recoexp.data.splits import Split
+from recoexp.evaluation.holdouts import Holdout, per_user_problems, selection_problems
+from recoexp.evaluation.ranking import Judgements
+from recoexp.evaluation.trial import Trial
+from recoexp.loading.spec import DatasetSpec
+
+
+def scale_is_stated(dataset: Dataset, specs: list[DatasetSpec]) -> bool:
+    """Whether the data set's scale is known without looking at the ratings."""
+    spec = next(spec for spec in specs if spec.name == dataset.name)
+    return dataset.is_table or (bool(spec.scale) and not dataset.ratings.are_interactions)
+
+
+@dataclass(frozen=True, eq=False)
+class RealSplit:
+    """One of a holdout's splits of a data set."""
+
+    dataset: Dataset
+    holdout: Holdout
+    seed: int
+    number: int  # from 1
+    scale_is_stated: bool
+    ranks: bool = False  # whether a metric judges top-k lists
+
+    @cached_property
+    def positions(self) -> Split:
+        return self.holdout.split(self.dataset, self.seed, self.number)
+
+    @cached_property
+    def train(self) -> Ratings:
+        """Predictions are clipped to their scale.
+
+        Unless the config states a scale, it is narrowed to their own range, because the range of
+        all ratings would leak the test ratings.
+        """
+        train = self._known_before(self.positions.test).take(self.positions.train)
+        if self.scale_is_stated:
+            return train
+        low, high = float(train.values.min()), float(train.values.max())
+        return replace(train, scale=replace(train.scale, low=low, high=high))
+
+    @cached_property
+    def test(self) -> Ratings:
+        return self.dataset.ratings.take(self.positions.test)
+
+    def trial(self, *, with_lists: bool = False) -> Trial:
+        """`with_lists` lets lists be made although no metric judges them."""
+        lists = None
+        if self.ranks or with_lists:
+            lists = Judgements.held_out(self.train, self.test)
+        return Trial(
+            (self.seed, self.number),
+            self.train,
+            self.test,
+            lists=lists,
+            selector=self._rest_and_selection,
+            is_by_user=self.holdout.is_by_user,
+        )
+
+    def selection_problems(self, size: int | float) -> Iterator[Problem]:
+        """Why the training ratings cannot spare a selection set of this size."""
+        if self._given_selection is not None:
+            return
+        key = ("holdout", "selection")
+        what = f"{self.dataset.name}'s training set"
+        if self.holdout.cuts_each_user or (self.holdout.kind == "given" and self.ranks):
+            yield from per_user_problems(key, what, self.train.by_user.counts, size)
+            return
+        training = len(self.positions.train)
+        if self.holdout.kind == "kfold":
+            training = self.holdout.fewest_training(self.dataset)
+        yield from selection_problems(key, self.dataset.name, training, size)
+
+    @property
+    def _given_selection(self) -> Array | None:
+        if self.holdout.kind != "given":
+            return None
+        return self.dataset.selections.get(self.number)
+
+    def _rest_and_selection(
+        self, size: int | float, rng: np.random.Generator
+    ) -> tuple[Ratings, Ratings]:
+        train, test = self.positions
+        selection = self._given_selection
+        if selection is None:
+            cut = self.holdout.selection_split(self.dataset, train, size, rng, ranks=self.ranks)
+            rest, selection = cut
+        else:
+            rest = np.setdiff1d(train, selection, assume_unique=True)
+        known = self._known_before(np.concatenate([selection, test]))
+        known = replace(known, scale=self.train.scale)
+        return known.take(rest), known.take(selection)
+
+    def _known_before(self, held: Array) -> Ratings:
+        """All ratings, with each interaction's count as it stood when those at `held` began."""
+        dataset = self.dataset
+        ratings, recurrences, times = dataset.ratings, dataset.recurrences, dataset.times
+        if not self.holdout.needs_times or recurrences is None or times is None:
+            return ratings
+        ends = np.full(ratings.shape[0], np.inf)  # of each user's past
+        if self.holdout.kind == "last":
+            np.minimum.at(ends, ratings.users[held], times[held])
+        else:
+            ends[:] = times[held].min()
+        if self.holdout.at is not None:
+            ends = ends.clip(max=self.holdout.moment(dataset))
+        positions = recurrences.positions
+        is_known = recurrences.times < ends[ratings.users[positions]]
+        is_known |= recurrences.times == times[positions]
+        counts = ratings.values.copy()
+        counts[positions] = 0
+        np.add.at(counts, positions[is_known], recurrences.counts[is_known])
+        return ratings.with_values(counts)

@@ -1,0 +1,42 @@
+"""What the methods that learn only from likes share."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from recoexp.arrays import Array, Codes
+from recoexp.data.ratings import Ratings
+from recoexp.methods.base import Method, Ranker
+
+# From a block of users to their scores for all items, in a new array.
+ScoreUsers = Callable[[Codes], Array]
+
+
+class LikesMethod(Method):
+    """A method that ranks by a user's likes. A user with none gets the most liked items first."""
+
+    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
+
+    @abstractmethod
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+        """Learn from the training likes, of which there is at least one."""
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Ranker:
+        likes = train.likes()
+        if len(likes) == 0:
+            return _WithPopularity(lambda users: np.zeros((len(users), likes.shape[1])), likes)
+        return _WithPopularity(self.fit_likes(likes, rng), likes)
+
+
+class _WithPopularity(Ranker):
+    def __init__(self, score_users: ScoreUsers, likes: Ratings) -> None:
+        self._score_users = score_users
+        self._has_no_like = likes.by_user.counts == 0
+        self._popularity = likes.by_item.counts
+
+    def score_users(self, users: Codes) -> Array:
+        scores = self._score_users(users)
+        scores[self._has_no_like[users]] = self._popularity
+        return scores

@@ -1,0 +1,99 @@
+"""Methods that rank by the overlap of likes."""
+
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from recoexp.arrays import Floats
+from recoexp.config import Count
+from recoexp.data.ratings import Grouping, Ratings
+from recoexp.methods.base import NonNegative
+from recoexp.methods.likes import LikesMethod, ScoreUsers
+from recoexp.numerics.overlaps import (
+    Similarity,
+    entries_of,
+    largest_in_rows,
+    nearest_rows,
+    product_rows,
+)
+
+# Larger powers of a count would leave the range of single precision.
+Power = Annotated[float, Field(ge=0, le=2)]
+
+
+class ItemKNN(LikesMethod):
+    """Items that are liked together with the user's own. It only ranks.
+
+    Two items are as similar as s / (√c_i · √c_j + shrinkage), where s users like both and c counts
+    an item's likes. An item's score is the sum of its similarities to the user's likes, among its
+    k most similar items. A user with no like gets the items in the order of their likes.
+    """
+
+    k: Count = 100
+    shrinkage: NonNegative = 10
+
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+        neighbours = _by_cosine(likes.by_item, likes.by_user, self.k, self.shrinkage)
+        return _product(_ones(likes), neighbours.T.tocsr())
+
+
+class UserKNN(LikesMethod):
+    """Items that are liked by users with similar likes. It only ranks.
+
+    Two users are as similar as s / (√c_u · √c_v + shrinkage), where they share s likes and c counts
+    a user's likes. An item's score is the sum of the similarities of those who like it, among the
+    k most similar users. A user with no like gets the items in the order of their likes.
+    """
+
+    k: Count = 100
+    shrinkage: NonNegative = 0
+
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+        neighbours = _by_cosine(likes.by_user, likes.by_item, self.k, self.shrinkage)
+        return _product(neighbours, _ones(likes))
+
+
+class RP3Beta(LikesMethod):
+    """A random walk from the user's likes, through other users, to their likes. It only ranks.
+
+    The weight from item i to item j is c_i^−alpha · Σ c_u^−alpha · c_j^−beta, over the users u who
+    like both, where c counts likes. So `beta` holds popular items back. Each item keeps its k
+    largest weights to others, which `normalize` scales to sum to 1, and then its k largest from
+    others. An item's score is the sum of its weights from the user's likes. A user with no like
+    gets the items in the order of their likes.
+    """
+
+    k: Count = 200
+    alpha: Power = 0.7
+    beta: Power = 0.4
+    normalize: bool = True
+
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+        users, items = _counts(likes.by_user), _counts(likes.by_item)
+        similarity = Similarity(users**-self.alpha, items**self.alpha, items**self.beta)
+        weights = nearest_rows(likes.by_item, likes.by_user, similarity, self.k)
+        if self.normalize:
+            weights.data /= np.repeat(weights.sum(axis=1), np.diff(weights.indptr))
+        return _product(_ones(likes), largest_in_rows(weights.T.tocsr(), self.k).T.tocsr())
+
+
+def _by_cosine(rows: Grouping, links: Grouping, k: int, shrinkage: float) -> sparse.csr_array:
+    norms = np.sqrt(_counts(rows))
+    similarity = Similarity(np.ones(len(links.counts)), norms, norms, shrinkage)
+    return nearest_rows(rows, links, similarity, k)
+
+
+def _counts(rows: Grouping) -> Floats:
+    """A row with no like overlaps no other. It counts as having one, so that nothing is 0 / 0."""
+    return np.maximum(rows.counts, 1.0)
+
+
+def _ones(likes: Ratings) -> sparse.csr_array:
+    return likes.matrix(np.ones(len(likes), np.float32))
+
+
+def _product(left: sparse.csr_array, right: sparse.csr_array) -> ScoreUsers:
+    return partial(product_rows, entries_of(left), entries_of(right), width=right.shape[1])

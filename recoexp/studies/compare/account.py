@@ -1,0 +1,66 @@
+"""Who is tested in a split, and who is not."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from recoexp.evaluation.real_trials import RealSplit
+from recoexp.wording import counted
+
+
+@dataclass(frozen=True)
+class SplitAccount:
+    """The counts of a data set's first split. The manifest holds them under these names."""
+
+    splits: int
+    test_users: int
+    test_items: int
+    cold_users: int  # of the test users, those with no training rating
+    cold_items: int
+    too_few: int | None  # users who cannot spare a test rating, if the holdout cuts each user
+    without_like: int | None  # test users with no held-out like, if ratings are ranked
+
+    @classmethod
+    def of(cls, split: RealSplit) -> Self:
+        train, test = split.train, split.test
+        users, items = train.shape
+        is_test_user = np.bincount(test.users, minlength=users) > 0
+        is_test_item = np.bincount(test.items, minlength=items) > 0
+        is_cold_user = np.bincount(train.users, minlength=users) == 0
+        is_cold_item = np.bincount(train.items, minlength=items) == 0
+        test_users = int(is_test_user.sum())
+        too_few = None
+        if split.holdout.cuts_each_user:
+            too_few = users - test_users
+        without_like = None
+        if split.ranks and not test.are_interactions:
+            without_like = test_users - len(np.unique(test.users[test.is_like]))
+        return cls(
+            splits=split.holdout.count(split.dataset),
+            test_users=test_users,
+            test_items=int(is_test_item.sum()),
+            cold_users=int((is_test_user & is_cold_user).sum()),
+            cold_items=int((is_test_item & is_cold_item).sum()),
+            too_few=too_few,
+            without_like=without_like,
+        )
+
+    def text(self) -> str:
+        subject = "The split"
+        if self.splits > 1:
+            subject = f"The first of {self.splits:,} splits"
+        text = f"{subject} tests {counted(self.test_users, 'user')}"
+        if self.too_few is not None:
+            text += f", and leaves out {counted(self.too_few, 'user')} with too few ratings to test"
+        text += (
+            f". It has {counted(self.cold_users, 'cold test user')} and "
+            f"{counted(self.cold_items, 'cold test item')} (of {self.test_items:,}), with no "
+            "training rating."
+        )
+        if self.without_like:
+            text += (
+                f" Lists are not scored for {counted(self.without_like, 'test user')} with no "
+                "held-out like."
+            )
+        return text

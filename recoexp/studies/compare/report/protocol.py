@@ -1,0 +1,91 @@
+"""What a comparison's report says about the question that it answers, and about its splits."""
+
+from collections.abc import Iterator
+
+from recoexp import wording
+from recoexp.evaluation.holdouts import Holdout
+from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.scores import ScoreReport
+from recoexp.studies.compare.account import SplitAccount
+
+_MANY_COLD_USERS = 0.1
+
+
+def has_interactions(report: ScoreReport, dataset: str) -> bool:
+    return report.feedback[dataset] == "interactions"
+
+
+def observations(report: ScoreReport, metric: Metric) -> str:
+    """What one split's intervals take as independent."""
+    if metric.on == "lists" or Holdout.model_validate(report.config["holdout"]).is_by_user:
+        return "users"
+    return "ratings"
+
+
+def what_lists_show(report: ScoreReport, dataset: str, metric: Metric) -> str:
+    """A sentence for the end of a caption, if the metric judges lists."""
+    if metric.on != "lists":
+        return ""
+    return f" Lists are judged by the items that users really {_did(report, dataset)}."
+
+
+def question_findings(report: ScoreReport, dataset: str) -> Iterator[str]:
+    if not report.ranks:
+        return
+    relevant = "any held-out interaction"
+    if not has_interactions(report, dataset):
+        relevant = "a held-out rating in the top quarter of the scale"
+    yield (
+        f"On {dataset}, the ranking asks which items users really {_did(report, dataset)}, and not "
+        "how they would rate every item. Each test user's list is drawn from all "
+        f"{report.manifest['data'][dataset]['m']:,} items but their training ones, and {relevant} "
+        "is a hit."
+    )
+
+
+def ranking_cautions(report: ScoreReport, dataset: str) -> Iterator[str]:
+    if not report.ranks:
+        return
+    methods = report.manifest["rating_methods"]
+    methods = [label for label in methods if label != report.label_of("mean")]
+    if methods and has_interactions(report, dataset):
+        yield (
+            f"On {dataset}, the lists of {wording.listed(methods)} go by predicted counts. A "
+            "method for ratings learns only from the counts of the interactions that took place. "
+            "If those are all alike, its order can be mere chance."
+        )
+    elif methods:
+        yield (
+            f"On {dataset}, the lists of {wording.listed(methods)} go by predicted ratings, which "
+            "leave out whether a user will pick an item at all. A low ranking score does not show "
+            "that those ratings are wrong."
+        )
+    account = SplitAccount(**report.manifest["splits"][dataset])
+    if account.cold_users > _MANY_COLD_USERS * account.test_users:
+        yield (
+            f"On {dataset}, {account.cold_users:,} of {account.test_users:,} test users have no "
+            "training rating. Their lists show only what each method does for an unseen user. "
+            "strata: [user_activity] scores them apart."
+        )
+
+
+def design_limits(report: ScoreReport) -> list[str]:
+    """What a reader must know before quoting the comparison."""
+    limits = []
+    for dataset, counts in report.manifest.get("splits", {}).items():
+        limits.append(f"{dataset}: {SplitAccount(**counts).text()}")
+    if report.ranks:
+        limits.append(
+            "An item that a user never met counts as a miss, though they might have liked it. "
+            "People mostly meet popular items, so these scores favour methods that recommend those."
+        )
+        if report.config["holdout"]["kind"] not in ("time", "given"):
+            limits.append(
+                "A fit can learn from what happened after a test rating. To keep the future out "
+                "for all users, use holdout: {kind: time}."
+            )
+    return limits
+
+
+def _did(report: ScoreReport, dataset: str) -> str:
+    return "picked" if has_interactions(report, dataset) else "picked and liked"
