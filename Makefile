@@ -64,6 +64,7 @@ bench: .venv/installed .venv-peers/installed
 		micromamba create --quiet --yes --prefix ./.venv-peers-r --override-channels \
 			--channel conda-forge r-recosystem r-softimpute
 	$(BIN)/python benchmarks/fits.py
+	$(BIN)/python benchmarks/top_n.py
 	$(BIN)/python benchmarks/study.py
 	$(BIN)/python benchmarks/size.py
 	$(BIN)/python benchmarks/reading.py

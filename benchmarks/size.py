@@ -94,8 +94,32 @@ def large_runs(folder: Path) -> None:
     run(folder, "User-based `knn` on all 24,983 Jester users", config)
 
 
+def write_ten_million_clicks(path: Path) -> None:
+    """100,000 × 20,000, with times. A few users are very active, and a few items very popular."""
+    rng = np.random.default_rng(0)
+    shape = (100_000, 20_000)
+    weights = (rng.lognormal(0, 1, shape[0]), rng.lognormal(0, 1.5, shape[1]))
+    users, items = np.divmod(sprinkle(shape, 10**7, rng, weights), shape[1])
+    times = rng.integers(1_600_000_000, 1_700_000_000, len(users))
+    pd.DataFrame({"user": users, "item": items, "timestamp": times}).to_csv(path, index=False)
+
+
+def top_n_runs(folder: Path) -> None:
+    heading("Top-N, on two workers", "Run", "Seconds", "Largest process, GB", "All together, GB")
+    write_ten_million_clicks(folder / "clicks.csv")
+    config = {"study": "compare", "methods": ["popularity", "item_knn", "rp3beta", "ials"]}
+    large = {"datasets": [{"path": "clicks.csv"}], "holdout": {"repeats": 1}}
+    run(folder, "10 million interactions, one split", config | large)
+    lastfm = local_copy("lastfm/user_artist.dat")
+    if not lastfm:
+        row("Last.fm", "skipped: RECOEXP_TEST_DATA is not set")
+        return
+    config["datasets"] = [{"path": str(lastfm), "feedback": "interactions"}]
+    run(folder, "Last.fm, ten splits", config)
+
+
 if __name__ == "__main__":
-    for part in (large_runs, growth):
+    for part in (large_runs, top_n_runs, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

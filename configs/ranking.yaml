@@ -1,4 +1,5 @@
-# Top-10 lists, judged against aEst's rating of every item that a user has not rated.
+# Top-10 lists, judged against aEst's rating of every item that a user has not rated. They show
+# which items a user would rate highly. For which items a user will pick, see top-n.yaml.
 
 datasets: [movielens-small]
 

@@ -1,6 +1,7 @@
 """Ratings with a known structure, and small studies on them."""
 
 import contextlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -85,3 +86,17 @@ def keys_of(folder, **keys):
     """The keys of that study's fits, without those for fidelity."""
     tasks = open_study(write_config(folder, **keys)).tasks()
     return {fit.key for task in tasks for fit in task.fits if "n" in fit.where}
+
+
+def planted_clicks(n=120, m=70, seed=0, tastes=4):
+    """A log of clicks, in which each user mostly picks from one group of items."""
+    rng = np.random.default_rng(seed)
+    is_own = np.arange(n)[:, None] % tastes == np.arange(m) % tastes
+    users, items = np.nonzero(rng.random((n, m)) < np.where(is_own, 0.55, 0.03))
+    times = 1_600_000_000 + rng.integers(0, 10**7, len(users))
+    return pd.DataFrame({"user": users + 1, "item": items + 1, "timestamp": times})
+
+
+def likes_of(is_like):
+    """A 0/1 matrix as interactions."""
+    return replace(ratings_of(np.where(is_like, 1.0, np.nan)), are_interactions=True)

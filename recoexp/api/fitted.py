@@ -62,7 +62,8 @@ class FittedModel:
 
         Returns:
             An array with a number for each pair, clipped to the rating scale. A method that only
-            ranks gives scores, which order one user's items and are not ratings.
+            ranks, or any method on interactions, gives scores. They order one user's items, and are
+            not ratings.
         """
         user_codes = _codes(users, self._users, "users")
         item_codes = _codes(items, self._items, "items")
@@ -77,7 +78,7 @@ class FittedModel:
             )
         pairs = Pairs(user_codes, item_codes, self._train.shape, self._train.covariates)
         with self._asking_the_method():
-            if self._entry.only_ranks:
+            if self._entry.only_ranks or self._train.are_interactions:
                 return predict_unclipped(self._predictor, pairs)
             return predict_ratings(self._predictor, pairs, self._train.scale)
 

@@ -1,5 +1,6 @@
 """Fitting one method to all of a data set's ratings."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,8 @@ from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.base import Method, Predictor
 from recoexp.seeds import generator
 from recoexp.threads import one_thread
+
+log = logging.getLogger(__name__)
 
 
 class _FitConfig(Model):
@@ -76,6 +79,13 @@ def fit(
         reason = entry.why_unsuitable(dataset, train)
         if reason:
             raise ConfigError(f"{entry.label} cannot run on {dataset.name}: {reason}")
+        if train.are_interactions and not entry.only_ranks:
+            log.warning(
+                "%s predicts ratings, and %s has interactions. It learns only their counts, so its "
+                "lists can be mere chance. Methods such as ials and ease are made for these data.",
+                entry.label,
+                dataset.name,
+            )
         selection = None
         if entry.tune:
             selection = _selection_trial(entry, dataset, train, config.seed)

@@ -1,6 +1,6 @@
 """The one place where a predictor's answers are checked and clipped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +38,7 @@ def score_in_blocks(
 ) -> Iterator[tuple[Codes, Array]]:
     """Yield blocks of these users, each with its unclipped scores for all items."""
     item_count = train.shape[1]
-    score_users = getattr(predictor, "score_users", None)
+    score_users = _fast_way(predictor)
     if score_users is None:
         for block in user_blocks(users, item_count, _PAIRS_AT_ONCE):
             scores = predict_unclipped(predictor, _with_every_item(train, block))
@@ -54,6 +54,17 @@ def score_in_blocks(
         if scores.dtype != np.float32:
             scores = np.asarray(scores, np.float64)
         yield block, _checked(scores)
+
+
+def _fast_way(predictor: Predictor) -> Callable[[Codes], Array] | None:
+    """Its `score_users`, unless that comes from a base class whose predictions it has changed."""
+    if "score_users" not in getattr(predictor, "__dict__", ()):
+        for base in type(predictor).__mro__:
+            if "score_users" in vars(base):
+                break
+            if "__call__" in vars(base):
+                return None
+    return getattr(predictor, "score_users", None)
 
 
 def _with_every_item(train: Pairs, users: Codes) -> Pairs:

@@ -43,10 +43,10 @@ class Scorer:
         self.predict_seconds = cpu_seconds() - started
 
     def predictions(self, on: str) -> Floats:
-        """For the trial's ratings of this name. A method that only ranks gives its scores."""
+        """For the trial's ratings of this name. Scores that are no ratings are not clipped."""
         if on not in self._predictions:
             pairs = getattr(self.trial, on).pairs
-            if self._only_ranks:
+            if self._only_ranks or self.trial.train.are_interactions:
                 predicted = predict_unclipped(self._predictor, pairs)
             else:
                 predicted = predict_ratings(self._predictor, pairs, self.trial.train.scale)

@@ -124,8 +124,8 @@ class IALS(_LikesModel):
     """
 
     rank: Rank = 32
-    reg: Positive = 30
-    alpha: NonNegative = 3
+    reg: Positive = 60
+    alpha: NonNegative = 8
     iterations: Count = 15
     confidence: Literal["binary", "linear", "log"] = "binary"
 

@@ -66,8 +66,8 @@ class RP3Beta(LikesMethod):
     gets the items in the order of their likes.
     """
 
-    k: Count = 200
-    alpha: Power = 0.7
+    k: Count = 100
+    alpha: Power = 0.4
     beta: Power = 0.4
     normalize: bool = True
 

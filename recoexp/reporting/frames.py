@@ -1,8 +1,7 @@
 """Result tables: writing them as CSV, reading them back, and picking their rows."""
 
 import io
-from collections.abc import Callable
-from typing import Any
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -24,9 +23,10 @@ TEXT_COLUMNS = (
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """Numbers get ten significant digits, and a value that does not exist is left empty."""
+    as_cell = cache(lambda text: as_text_cell(str(text)))  # a long table repeats few texts
     texts = {}
     for name in table.columns.intersection(TEXT_COLUMNS):
-        texts[name] = _mapped(table[name], lambda text: as_text_cell(str(text)))
+        texts[name] = table[name].map(as_cell, na_action="ignore")
     content = table.assign(**texts).to_csv(index=False, float_format="%.10g", lineterminator="\n")
     return content.encode()
 
@@ -39,15 +39,10 @@ def from_csv(content: bytes) -> pd.DataFrame:
         na_values=[""],
     )
     for name in table.columns.intersection(TEXT_COLUMNS):
-        table[name] = _mapped(table[name], from_text_cell)
+        table[name] = table[name].map(cache(from_text_cell), na_action="ignore")
     if table.empty:  # with no rows, pandas cannot tell that the other columns are numbers
         return table.astype(dict.fromkeys(table.columns.difference(TEXT_COLUMNS), float))
     return table
-
-
-def _mapped(column: pd.Series, change: Callable[[Any], str]) -> pd.Series:
-    """A long table repeats few texts, so each is changed once. Missing values stay."""
-    return column.map({text: change(text) for text in column.dropna().unique()})
 
 
 def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pytest
 import recoexp
 from recoexp.methods import Method
 from recoexp.methods.registry import NAMES
+from tests.planted import planted_clicks
 
 
 def test_predictions_go_by_the_original_ids_seen_or_not(frame):
@@ -73,7 +74,7 @@ class Diverges(Method):
     [
         (lambda df: recoexp.fit("asl", df), recoexp.ConfigError, 'Did you mean "als"'),
         (lambda df: recoexp.fit("als", df, params={"rnak": 1}), recoexp.ConfigError, '"rank"'),
-        (lambda df: recoexp.fit("als", df.iloc[:, :2]), recoexp.DataError, "no rating"),
+        (lambda df: recoexp.fit("als", df.iloc[:, :1]), recoexp.DataError, "cannot tell"),
         (lambda df: recoexp.fit("logistic_mf", df), recoexp.ConfigError, "cannot run on"),
         (lambda df: recoexp.fit(Diverges, df), recoexp.FitError, "NaN"),
         (lambda df: recoexp.fit("bias", df).user_factors, recoexp.ConfigError, "no factors"),
@@ -85,3 +86,28 @@ class Diverges(Method):
 def test_a_mistake_is_one_of_our_errors(frame, call, error, message):
     with pytest.raises(error, match=message):
         call(frame)
+
+
+@pytest.mark.parametrize("method", ["ease", "ials", "popularity", "bias"])
+def test_recommendations_are_the_best_predictions_among_a_users_other_items(method):
+    log = planted_clicks().assign(item=lambda log: "i" + log["item"].astype(str))
+    model = recoexp.fit(method, log)
+    lists = model.recommend([7, "a stranger", 3, 7], k=5)
+    assert list(lists.columns) == ["user", "rank", "item", "score"]
+    assert lists["user"].tolist() == [7] * 5 + ["a stranger"] * 5 + [3] * 5 + [7] * 5
+    assert lists["rank"].tolist() == [1, 2, 3, 4, 5] * 4
+    assert lists.merge(log.astype({"user": object})).empty
+    np.testing.assert_allclose(lists["score"], model.predict(lists["user"], lists["item"]))
+    others = sorted(set(log["item"]) - set(log["item"][log["user"] == 7]))
+    np.testing.assert_allclose(lists["score"][:5], np.sort(model.predict(7, others))[:-6:-1])
+    everything = model.recommend(7, k=1000)
+    assert sorted(everything["item"]) == others
+    assert everything[:5].equals(model.recommend().query("user == 7")[:5].reset_index(drop=True))
+
+
+def test_recommend_takes_no_users_and_refuses_a_wrong_length():
+    model = recoexp.fit({"name": "ease", "tune": {"reg": [1e-3, 30]}}, planted_clicks())
+    assert model.params == {"reg": 30}
+    assert model.recommend([]).empty
+    with pytest.raises(recoexp.ConfigError, match="whole number"):
+        model.recommend([1], k=0)

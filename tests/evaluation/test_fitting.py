@@ -1,3 +1,6 @@
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 from scipy.sparse.linalg import lsmr
@@ -7,6 +10,8 @@ from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.ranking import Judgements
+from recoexp.evaluation.records import FitRecord
 from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
 from recoexp.methods.registry import NAMES, built_in
@@ -18,8 +23,21 @@ TRIAL = Trial((1,), TRAIN, TEST)
 TUNED = {"name": "als", "tune": {"rank": [1, 2], "reg": [0.5, 500]}}
 
 
+class Fitted(NamedTuple):
+    record: FitRecord
+    predictions: np.ndarray
+
+
 def run(entry, trial=TRIAL, metrics=("mae",), selection=None):
-    return Evaluation([*map(Metric.named, metrics)], selection).run(MethodEntry(**entry), trial)
+    predictions = []
+
+    def keep_predictions(record, scorer):
+        predictions.append(scorer.predictions("test"))
+        return record
+
+    trial = replace(trial, lists=Judgements.held_out(trial.train, trial.test))
+    evaluation = Evaluation([*map(Metric.named, metrics)], selection)
+    return Fitted(evaluation.run(MethodEntry(**entry), trial, keep_predictions), *predictions)
 
 
 @pytest.mark.parametrize(
@@ -170,9 +188,11 @@ def test_an_untuned_method_gets_a_selection_score_only_on_request():
 
 
 def test_ratings_are_clipped_but_lists_are_ranked_by_unclipped_scores():
-    trial = Trial((1,), TRAIN, TEST, lists=RATINGS)
+    trial = Trial((1,), TRAIN, TEST, lists=Judgements(TEST, TRAIN.by_user, is_graded=True))
     truth = RATINGS.matrix().toarray()
-    scorer = Scorer(lambda pairs: 100 + truth[pairs.users, pairs.items], trial, only_ranks=False)
+    scorer = Scorer(
+        lambda pairs: 100 + truth[pairs.users, pairs.items], trial, [], only_ranks=False
+    )
     assert scorer.score(Metric.named("mae")).value == pytest.approx(5 - TEST.values.mean())
     assert scorer.score(Metric.named("ndcg@3")).value == pytest.approx(1)
 
@@ -185,5 +205,7 @@ def test_test_ratings_of_unseen_users_or_items_are_counted_as_cold():
 
 
 def test_training_error_shows_its_optimism():
-    scores = run({"name": "als", "params": {"reg": 1}}, metrics=["rmse", "rmse_train"]).scores
-    assert scores["rmse_train"].value < 0.7 * scores["rmse"].value
+    scores = run(
+        {"name": "als", "params": {"reg": 1}}, metrics=["rmse", "rmse_train"]
+    ).record.scores
+    assert scores["rmse_train"] < 0.7 * scores["rmse"]

@@ -14,8 +14,6 @@ WIDE = {"layout": "wide"}
 @pytest.mark.parametrize(
     ("name", "keys", "parts"),
     [
-        ("clicks.csv", {}, ["no rating", '"clicked_at"']),
-        ("index-and-pairs.csv", {}, ["no rating", "row numbers"]),
         ("zero-filled-matrix.txt", WIDE, ["missing: [0]", "scale"]),
         ("count-and-99.csv", WIDE, ["missing: [99]"]),
         ("minus-one.csv", {}, ["missing: [-1]", "scale"]),
@@ -96,15 +94,30 @@ def rows(header, third):
         rows("", ",160000000{}000"),
         rows("", ",2024-01-0{}"),
         rows("", ",2024010{}"),
-        rows("", ",{}"),
         rows("user,item,viewedOn", ",4400{}"),
         rows("user,item,clickedat", ",4400{}"),
         rows("user,item,event_id", ",5{}"),
-        rows("user,item,rating", ",160000000{}"),
     ],
 )
-def test_pairs_times_and_row_numbers_have_no_rating(refusal, text):
-    assert "there is no rating" in refusal(text)
+def test_pairs_with_a_time_or_an_id_are_interactions(read, text):
+    dataset = read(text)
+    assert dataset.feedback == "interactions"
+    assert triples(dataset) == {(f"u{u}", f"i{i}"): 1 for u in range(3) for i in range(3)}
+
+
+@pytest.mark.parametrize("name", ["clicks.csv", "index-and-pairs.csv"])
+def test_neither_a_time_nor_a_row_number_is_a_rating(name):
+    dataset = load_entry({"path": name}, DOUBTFUL)
+    assert dataset.feedback == "interactions"
+    assert dataset.ratings.values.tolist() == [1] * 10
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(rows("", ",{}"), "row numbers"), (rows("user,item,rating", ",160000000{}"), "timestamps")],
+)
+def test_a_third_column_that_is_unlike_its_place_or_name_is_refused(refusal, text, cause):
+    assert cause in refusal(text)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +193,7 @@ def test_a_code_for_not_rated_is_refused_until_it_is_declared(read, refusal, kin
 @pytest.mark.parametrize("step", [1, 9_973])
 def test_row_numbers_and_times_in_any_order_are_no_ratings(refusal, header, step):
     values = 2 + step * np.random.default_rng(1).permutation(60)
-    assert "there is no rating" in refusal(header + long_file(values))
+    assert "may hold times or row numbers" in refusal(header + long_file(values))
 
 
 @pytest.mark.parametrize(

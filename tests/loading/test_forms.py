@@ -87,7 +87,6 @@ def tar_of(*names):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (BANNER + "pattern general\n2 3 2\n1 1\n2 3\n", "no rating"),
         (BANNER + "real general\n2 3 2\n1 1 3,5\n2 3 1\n", "line 3"),
         (BANNER + "real general\n2 3 3\n1 1 3\n2 3 1\n", "cannot read this MatrixMarket"),
         (BANNER + "real general\n", "MatrixMarket"),

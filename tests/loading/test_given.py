@@ -33,7 +33,7 @@ def test_filtered_ratings_leave_the_splits_too(read):
         ("b,x,3\n", "also in the training file"),
         ("a,z,3\n", "have no rating in"),
         ("b,new,3\n", "have no rating in"),
-        ("a,y,3\n", "another rating at"),
+        ("a,y,3\n", "another rating or count at"),
     ],
 )
 def test_a_test_rating_that_leaks_or_disagrees_is_refused(refusal, test, problem):

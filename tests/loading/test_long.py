@@ -49,8 +49,8 @@ def test_columns_are_picked_by_name_or_position(read):
 @pytest.mark.parametrize(
     ("text", "keys", "parts"),
     [
-        ("user,item,timestamp\na,x,900000000\n", {}, ["which column is the rating"]),
-        ("1,2,900000000\n1,3,900000001\n", {}, ["timestamps, not ratings"]),
+        ("user,item,timestamp\na,x,900000000\n", {"feedback": "ratings"}, ["needs ratings"]),
+        ("1,2,900000000,4\n1,3,900000001,5\n", {}, ["times, not ratings"]),
         ("user,item,rating,score\na,x,1,2\n", {}, ['"rating" or "score"']),
         ("0,1,2\n5,7,3\n5,8,4\n", {}, ["line 1", "header: true"]),
         ("".join(f"{i},7,{i + 20},4\n" for i in range(5)), {}, ["row numbers"]),

@@ -11,6 +11,7 @@ from recoexp.data.covariates import Covariates
 from recoexp.data.ratings import Pairs
 from recoexp.data.scale import Scale
 from recoexp.errors import TooLargeError
+from recoexp.evaluation.predicting import score_in_blocks
 from recoexp.methods.registry import NAMES, built_in
 from recoexp.numerics.factors import Factors
 from tests.planted import all_pairs, fitted, planted_matrix, predicted, ratings_of, thinned
@@ -105,6 +106,13 @@ def test_it_says_whether_it_has_factors(name):
     assert isinstance(fitted(name, suited(name, KNOWN)), Factors) == built_in(name).has_factors
 
 
+@every_method
+def test_scoring_a_block_of_users_agrees_with_predicting_their_pairs(name):
+    train, users = suited(name, KNOWN), np.array([70, 3, 4], np.int32)
+    ((_, scores),) = score_in_blocks(fitted(name, train), train, users)
+    np.testing.assert_allclose(scores, predicted(name, train)[users], rtol=1e-12, atol=1e-12)
+
+
 def another_value(parameter, field):
     if get_origin(field.annotation) is Literal:
         return next(value for value in get_args(field.annotation) if value != field.default)
@@ -112,7 +120,7 @@ def another_value(parameter, field):
         return not field.default
     if field.default == "auto":
         return 20.0
-    special = {"tol": 50.0, "k": 2, "max_iter": 2}
+    special = {"tol": 50.0, "k": 2, "max_iter": 2, "iterations": 2, "beta": 1.0}
     return special.get(parameter, 3 * field.default if field.default else 2.0)
 
 
@@ -123,6 +131,8 @@ def test_each_parameter_changes_the_predictions(name, parameter):
     matrix = KNOWN.copy()
     matrix[0], matrix[:, 0] = np.nan, np.nan  # logistic_mf uses its effects only for the unseen
     train = suited(name, matrix)
+    if parameter == "confidence":  # the ratings serve as counts
+        train = replace(train, are_interactions=True)
     base = {"penalty": "ridge"} if (name, parameter) == ("linear", "reg") else {}
     change = {parameter: another_value(parameter, built_in(name).model_fields[parameter])}
     assert not np.allclose(predicted(name, train, **base), predicted(name, train, **base | change))

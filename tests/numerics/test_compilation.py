@@ -50,6 +50,6 @@ def test_a_fits_time_leaves_out_the_compilation_of_a_plug_in(monkeypatch):
     ratings = ratings_of(planted_matrix())
     monkeypatch.setattr(kernels, "_clock", lambda: now[0])
     with numba.core.event.install_listener("numba:compile", HourOfCompiling()):
-        outcome = Evaluation([Metric.named("mae")]).run(entry, Trial((1,), ratings, ratings))
+        record = Evaluation([Metric.named("mae")]).run(entry, Trial((1,), ratings, ratings))
     assert now[0] >= 3600
-    assert abs(outcome.record.fit_seconds) < 1e-6
+    assert abs(record.fit_seconds) < 1e-6

@@ -9,6 +9,7 @@ from recoexp.data.scale import Scale
 from recoexp.data.splits import holdout
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.trial import Trial
 from recoexp.evaluation.tuning import tune
 from recoexp.seeds import generator
 from tests.planted import (
@@ -173,7 +174,7 @@ def test_auc_has_delongs_standard_error_with_three_likes_in_a_hundred(tmp_path):
 def test_tuning_by_auc_has_delongs_standard_error():
     likes = ratings_of(thinned((planted_matrix() >= 5).astype(float), 0.5))
     entry = MethodEntry(name="bias", tune={"reg_user": [5]})
-    (row,) = tune(entry, likes, Metric("auc"), 100, (1,)).rows()
+    (row,) = tune(entry, Trial((1,), likes, likes).for_selection(100), Metric("auc")).rows()
     inner, held = map(likes.take, holdout(len(likes), 100, generator(1, "selection")))
     predictions = fitted("bias", inner, reg_user=5)(held).clip(0, 1)
     assert row.se == pytest.approx(delong_se(held.values, predictions))

@@ -74,12 +74,18 @@ def design_limits(report: ScoreReport) -> list[str]:
     limits = []
     for dataset, counts in report.manifest.get("splits", {}).items():
         limits.append(f"{dataset}: {SplitAccount(**counts).text()}")
+    holdout = report.config["holdout"]
+    if holdout["kind"] == "per_user" and holdout["repeats"] > 1:
+        limits.append(
+            "Every split tests the same users, so the intervals hold for these users. With "
+            "repeats: 1, they also allow for which users are in the data."
+        )
     if report.ranks:
         limits.append(
             "An item that a user never met counts as a miss, though they might have liked it. "
             "People mostly meet popular items, so these scores favour methods that recommend those."
         )
-        if report.config["holdout"]["kind"] not in ("time", "given"):
+        if holdout["kind"] not in ("time", "given"):
             limits.append(
                 "A fit can learn from what happened after a test rating. To keep the future out "
                 "for all users, use holdout: {kind: time}."

@@ -1,0 +1,110 @@
+"""The methods that rank by likes, against slow and obvious versions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import recoexp
+from recoexp import resources
+from tests.planted import fitted, likes_of, planted_clicks, predicted
+
+
+def random_likes(shape, density):
+    rng = np.random.default_rng(0)
+    x = rng.random(shape) < density * rng.uniform(0.3, 1.7, shape[1])
+    x[np.arange(shape[0]), rng.integers(shape[1], size=shape[0])] = True
+    return x.astype(float)
+
+
+def largest_in_rows(weights, k):
+    weights = weights - np.diag(weights.diagonal())
+    places = np.argsort(np.argsort(-weights.astype(np.float32), axis=1, kind="stable"), axis=1)
+    return np.where(places < k, weights, 0)
+
+
+def cosine(x, shrinkage):
+    norms = np.sqrt(x.sum(axis=1))
+    return x @ x.T / (np.outer(norms, norms) + shrinkage)
+
+
+# In the sparse case each row visits only those it overlaps, and k is too large for ties to matter.
+CASES = pytest.mark.parametrize(
+    ("shape", "density", "k"), [((70, 45), 0.3, 6), ((400, 900), 0.002, 50)]
+)
+
+
+@CASES
+def test_item_knn_and_user_knn_follow_their_formulas(shape, density, k):
+    x = random_likes(shape, density)
+    found = predicted("item_knn", likes_of(x), k=k, shrinkage=2)
+    np.testing.assert_allclose(found, x @ largest_in_rows(cosine(x.T, 2), k).T, rtol=1e-5)
+    found = predicted("user_knn", likes_of(x), k=k, shrinkage=2)
+    np.testing.assert_allclose(found, largest_in_rows(cosine(x, 2), k) @ x, rtol=1e-5)
+
+
+@CASES
+@pytest.mark.parametrize("normalize", [False, True])
+def test_rp3beta_follows_its_formula(shape, density, k, normalize):
+    x = random_likes(shape, density)
+    users, items = x.sum(axis=1), np.maximum(x.sum(axis=0), 1)
+    walks = (x.T * users**-0.8) @ x * items[:, None] ** -0.8 * items**-0.3
+    weights = largest_in_rows(walks, k)
+    if normalize:
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    found = predicted("rp3beta", likes_of(x), k=k, alpha=0.8, beta=0.3, normalize=normalize)
+    np.testing.assert_allclose(found, x @ largest_in_rows(weights.T, k).T, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(400, 300), (40, 300), (30, 7)])
+def test_ease_follows_its_formula_whichever_side_it_inverts(shape):
+    x = random_likes(shape, 0.2)
+    inverse = np.linalg.inv(x.T @ x + 12 * np.eye(shape[1]))
+    weights = np.eye(shape[1]) - inverse / inverse.diagonal()
+    np.testing.assert_allclose(predicted("ease", likes_of(x), reg=12), x @ weights, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("confidence", "strength"),
+    [("binary", np.sign), ("linear", np.abs), ("log", lambda counts: np.log2(1 + counts))],
+)
+def test_the_factors_of_ials_minimise_its_loss(confidence, strength):
+    counts = random_likes((50, 30), 0.3) * np.random.default_rng(1).integers(1, 9, (50, 30))
+    likes = replace(likes_of(counts), values=counts[counts > 0])
+    model = fitted("ials", likes, rank=3, reg=2, alpha=1.5, iterations=200, confidence=confidence)
+    errors = (1 + 1.5 * strength(counts)) * (np.sign(counts) - model.users @ model.items.T)
+    assert np.abs(model.items).max() > 0.5
+    np.testing.assert_allclose(errors.T @ model.users, 2 * model.items, atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["item_knn", "user_knn", "rp3beta", "ease"])
+def test_a_user_with_no_like_gets_the_most_liked_items(name):
+    x = random_likes((20, 12), 0.4)
+    x[5] = 0
+    assert predicted(name, likes_of(x))[5].tolist() == x.sum(axis=0).tolist()
+
+
+def test_ease_refuses_a_catalogue_that_does_not_fit_before_any_work(monkeypatch):
+    monkeypatch.setattr(resources, "free_memory", lambda: 5 * 10**8)
+    clicks = planted_clicks(n=8, m=100_000)
+    study = {"study": "compare", "datasets": [clicks], "methods": ["ease"]}
+    items = clicks["item"].nunique()
+    message = f"catalogue of {items:,} items needs about {4 * items**2 / 1e9:.1f} GB"
+    with pytest.raises(recoexp.ConfigError, match=message):
+        recoexp.run(study)
+
+
+def test_the_published_scores_on_movielens_100k_are_reproduced(real_data):
+    folder = real_data / "ml-100k-last"
+    split = {"train": "train.csv", "selection": "validation.csv", "test": "test.csv"}
+    methods = [
+        {"name": "item_knn", "params": {"k": 227, "shrinkage": 5}},
+        {"name": "rp3beta", "params": {"k": 441, "alpha": 0, "beta": 0.48936, "normalize": True}},
+        {"name": "ease", "params": {"reg": 250}},
+    ]
+    dataset = {"splits": [{part: folder / name for part, name in split.items()}]}
+    study = {"study": "compare", "datasets": [dataset], "holdout": {"kind": "given"}}
+    fits = recoexp.run(study | {"methods": methods}).tables["fits"]
+    # The first two are those of Chin, Chen and Cong (2022). EASE's are from a dense NumPy version.
+    expected = [[0.06473, 0.12195], [0.06457, 0.12407], [0.07452, 0.14422]]
+    np.testing.assert_allclose(fits[["ndcg@10", "recall@10"]], expected, atol=0.0005)
