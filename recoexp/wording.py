@@ -35,7 +35,9 @@ def estimate(value: float, low: float, high: float, digits: int = 4) -> str:
 
 
 def percent(value: float, low: float, high: float) -> str:
-    """A share with its interval."""
+    """A share, followed by its 95% interval if it has one."""
+    if not np.isfinite(low):
+        return f"{value:z.1%}"
     if max(abs(low), abs(high)) < _LEAST_SHARE_SHOWN:
         return "under 0.1%"
     return f"{value:z.1%} (95% interval {low:z.1%} to {high:z.1%})"

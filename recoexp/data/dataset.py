@@ -43,6 +43,7 @@ class Dataset:
     splits: tuple[Split, ...] = ()  # those that come with the data
     # The selection sets that come with those splits, by the split's number from 1.
     selections: dict[int, NDArray[np.int64]] = field(default_factory=dict)
+    looks_like_counts: bool = False  # although it was read as ratings
     target: str | None = None  # the column to predict, if this is a plain table
     unused: tuple[str, ...] = ()  # the files' columns that could be covariates, and are not
     # If the ratings came from a frame, its own value for each of `user_ids` and `item_ids`.

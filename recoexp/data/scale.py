@@ -1,6 +1,6 @@
 """The rating scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,7 @@ class Scale:
     low: float
     high: float
     step: float | None = None
+    _like: float | None = field(default=None, repr=False)  # of the scale that this is a part of
 
     @classmethod
     def of(cls, values: Floats, stated: tuple[float, float] | None = None) -> "Scale":
@@ -35,7 +36,13 @@ class Scale:
     @property
     def like(self) -> float:
         """The lowest rating in the top quarter of the scale: 4 of 1 to 5, and 1 of 0/1."""
+        if self._like is not None:
+            return self._like
         return self.low + 0.75 * (self.high - self.low)
+
+    def narrowed_to(self, values: Floats) -> "Scale":
+        """The part of the scale that these values span. What is a like stays the same."""
+        return Scale(float(values.min()), float(values.max()), self.step, self.like)
 
     def clip(self, values: Floats) -> Floats:
         return np.clip(values, self.low, self.high)

@@ -98,8 +98,13 @@ class MethodEntry(Model):
                 fit = partial(covariate_use.adjusted, fit)
         return fit
 
-    def why_unsuitable(self, dataset: Dataset, ratings: Ratings) -> str | None:
-        """Why this entry cannot run on `ratings`, which are the data set's as a study uses them."""
+    def why_unsuitable(
+        self, dataset: Dataset, ratings: Ratings, shape: tuple[int, int] | None = None
+    ) -> str | None:
+        """Why this entry cannot run on `ratings`, which are the data set's as a study uses them.
+
+        `shape` is that of the largest fit, if it has fewer users or items.
+        """
         covariates = ratings.covariates
         if dataset.is_table and not self.source.load().takes_tables:
             return "a plain table has no users or items. Use mean or regression."
@@ -109,7 +114,9 @@ class MethodEntry(Model):
             return "cold_start: neighbours needs covariates of users or items, and it has none."
         for combination in self.combinations():
             try:
-                reason = self.build(combination).why_unsuitable(ratings)
+                method = self.build(combination)
+                reason = method.why_unsuitable(ratings)
+                reason = reason or method.why_too_large(shape or ratings.shape)
             except Exception as error:  # from the user's own code
                 reason = self.source.explain(error)
             if reason:

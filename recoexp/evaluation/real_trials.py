@@ -48,8 +48,7 @@ class RealSplit:
         train = self._known_before(self.positions.test).take(self.positions.train)
         if self.scale_is_stated:
             return train
-        low, high = float(train.values.min()), float(train.values.max())
-        return replace(train, scale=replace(train.scale, low=low, high=high))
+        return replace(train, scale=train.scale.narrowed_to(train.values))
 
     @cached_property
     def test(self) -> Ratings:

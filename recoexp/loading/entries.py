@@ -25,6 +25,7 @@ class Entries:
     notes: tuple[str, ...]
     taken_rows: Array | None = None  # each entry's row in the sheet; None if entry i is row i
     times: Floats | None = None
+    time_column: Column | None = None  # which of `other_columns` the times are from
     times_are_seconds: bool = True  # or else they give only an order
     # Why the file's times cannot be read, which matters only if they must order two ratings.
     time_problem: str | None = None

@@ -72,13 +72,14 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         entries = replace(entries, users=entries.users.compact(), items=entries.items.compact())
     users, items = entries.users, entries.items
 
+    count_notes = []
     if are_interactions:
         values = entries.ratings.values()
         scale = Scale(float(values.min()), float(values.max()))
         scale_notes: list[str] = []
     else:
         values, scale, scale_notes = scaled(entries.ratings, spec, whole.levels)
-        scale_notes += notes_on_counts(entries, spec)
+        count_notes = notes_on_counts(entries, spec)
     covariates, unused, covariate_notes = _covariates(entries, sides, inputs, spec, also)
     notes = (
         *_split_notes(parts, spec),
@@ -87,6 +88,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         *look_alikes(users.labels, "users"),
         *look_alikes(items.labels, "items"),
         *scale_notes,
+        *count_notes,
         *covariate_notes,
     )
     shape = (len(users.labels), len(items.labels))
@@ -103,6 +105,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         recurrences=located_recurrences(entries),
         splits=tuple(splits),
         selections=selections,
+        looks_like_counts=bool(count_notes),
         unused=unused,
         frame_user_ids=_frame_ids(users),
         frame_item_ids=_frame_ids(items),

@@ -93,6 +93,11 @@ def names_quantity(name: str) -> bool:
     return words[-1] in ("rating", "score") or bool(_QUANTITIES.intersection(words))
 
 
+def names_rating(name: str) -> bool:
+    """Whether any word of this name is one for a rating, as in "rating_id"."""
+    return any(word in _RATINGS for word in _words(name))
+
+
 def names_count(name: str) -> bool:
     """Whether a column of this name says how often, as "plays" and "play_count" do."""
     return bool(_COUNTS.intersection(_words(name)))

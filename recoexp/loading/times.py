@@ -20,6 +20,8 @@ _DAY_AND_MONTH = re.compile(
     r"(?P<first>\d{1,2})(?P<mark>[-/.])(?P<second>\d{1,2})(?P=mark)(?P<year>\d{4}|\d\d)\b"
     r"(?P<clock>.*)"
 )
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+_TWELVE_HOURS = re.compile(r"(\d\d?)(:[\d:.]+)\s?([ap])m\b", re.IGNORECASE)
 _EARLIEST = -3e10  # in the year 1019
 _LATEST = 1e11  # in the year 5138, so a larger timestamp counts in smaller units
 
@@ -46,6 +48,27 @@ def read_times(column: Column) -> Floats:
         (seconds < _EARLIEST) | (seconds > _LATEST), "{} is not a time. Correct it or remove it."
     )
     return seconds[column.codes]
+
+
+def seconds_of_day(column: Column) -> Floats | None:
+    """Each row's seconds since midnight, or None unless all cells are clock times or blank."""
+    seconds = []
+    for text in column.as_text().labels:
+        match = _CLOCK.fullmatch(_on_24_hours(text) or "0:00")
+        if not match:
+            return None
+        seconds.append(3600 * int(match[1]) + 60 * int(match[2]) + float(match[3] or 0))
+    return np.array(seconds)[column.as_text().codes]
+
+
+def _on_24_hours(text: str) -> str:
+    """With a time such as "1:05 PM" as "13:05"."""
+
+    def convert(match: re.Match[str]) -> str:
+        hour = int(match[1]) % 12 + 12 * (match[3].lower() == "p")
+        return f"{hour:02}{match[2]}"
+
+    return _TWELVE_HOURS.sub(convert, text)
 
 
 def seconds_of(moment: str | float) -> float:
@@ -105,7 +128,7 @@ def _year_first(text: str, *, day_is_first: bool) -> str:
         year += 2000
     elif year < 100:
         year += 1900
-    return f"{year}-{month:02}-{day:02}{match['clock']}"
+    return f"{year}-{month:02}-{day:02}{_on_24_hours(match['clock'])}"
 
 
 def _from_dates(labels: Texts) -> Floats:

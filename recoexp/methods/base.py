@@ -56,6 +56,10 @@ class Method(Model):
         """Why this method cannot run on these ratings, if it cannot."""
         return None
 
+    def why_too_large(self, shape: tuple[int, int]) -> str | None:
+        """Why this method cannot run on this many users and items, if it cannot."""
+        return None
+
     @classmethod
     def unknown_key(cls, key: str) -> str:
         return f'"{key}" is not a parameter of this method.'

@@ -95,9 +95,8 @@ class _LikesModel(Method):
     @abstractmethod
     def _model(self, **shared: Any) -> Any: ...
 
-    def _learn(self, model: Any, likes: Ratings) -> Factors:
-        _fit(model, _matrix(likes, np.ones(len(likes))))
-        return _factors(model.user_factors, model.item_factors)
+    def _weights(self, likes: Ratings) -> Floats:
+        return np.ones(len(likes))
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "this method")
@@ -106,10 +105,17 @@ class _LikesModel(Method):
         if len(likes) == 0:
             return _factors(np.zeros((n, 1)), np.zeros((m, 1)))
         model = self._model(factors=self.rank, num_threads=1, random_state=library_seed(rng))
-        scores = self._learn(model, likes)
-        # The library scores an item with no like 0, which can be above all the liked ones.
+        # Users and items with no like are left out, as they would shift the others' random numbers.
+        has_user, has_item = likes.by_user.counts > 0, likes.by_item.counts > 0
+        _fit(model, _matrix(likes, self._weights(likes))[has_user][:, has_item])
+        users = np.tile(model.user_factors.mean(axis=0), (n, 1))
+        users[has_user] = model.user_factors
+        items = np.zeros((m, users.shape[1]), np.float32)
+        items[has_item] = model.item_factors
+        scores = _factors(users, items)
+        # An item with no like would score 0, which can be above all the liked ones.
         bound = np.abs(scores.users).sum(axis=1).max() * np.abs(scores.items).max()
-        scores.item_effects[likes.by_item.counts == 0] = -1 - bound
+        scores.item_effects[~has_item] = -1 - bound
         return scores
 
 
@@ -134,28 +140,21 @@ class IALS(_LikesModel):
             regularization=self.reg, iterations=self.iterations, **shared
         )
 
-    def _learn(self, model: Any, likes: Ratings) -> Factors:
+    def _weights(self, likes: Ratings) -> Floats:
         strengths = np.ones(len(likes))
         if self.confidence == "linear":
             strengths = likes.values
         elif self.confidence == "log":
             strengths = np.log2(1 + likes.values)
-        # Users and items with no like are left out, as they would shift the others' random start.
-        has_user, has_item = likes.by_user.counts > 0, likes.by_item.counts > 0
-        _fit(model, _matrix(likes, 1 + self.alpha * strengths)[has_user][:, has_item])
-        users = np.tile(model.user_factors.mean(axis=0), (len(has_user), 1))
-        users[has_user] = model.user_factors
-        items = np.zeros((len(has_item), self.rank), np.float32)
-        items[has_item] = model.item_factors
-        return _factors(users, items)
+        return 1 + self.alpha * strengths
 
 
 class ImplicitBPR(_LikesModel):
     """The `implicit` library's Bayesian personalised ranking. It only ranks.
 
     It learns factors and an item bias under which a user's likes score above other items (Rendle
-    and others 2009). A user with no like gets the order of the item biases, and an item with no
-    like comes last.
+    and others 2009). A user with no like gets the mean user's factors, and an item with no like
+    comes last.
     """
 
     reg: NonNegative = 0.01
@@ -175,8 +174,8 @@ class ImplicitLMF(_LikesModel):
     """The `implicit` library's logistic matrix factorisation. It only ranks.
 
     It learns factors and biases whose logistic score tells a user's likes from sampled other items
-    (Johnson 2014). A user with no like gets the order of the item biases, and an item with no like
-    comes last.
+    (Johnson 2014). A user with no like gets the mean user's factors, and an item with no like comes
+    last.
     """
 
     reg: NonNegative = 0.6

@@ -49,8 +49,8 @@ def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     The standing of the one with the best mean is `winner` if it is alone. If not, it is `best`, and
     the others are `tied`. A cell with only one method has no rows.
     """
-    table = summary.dropna(subset="mean")[[*_CELL_AND_METRIC, "method", "mean"]]
-    table = table.reset_index(drop=True)
+    table = summary.dropna(subset="mean")[[*_CELL_AND_METRIC, "method", "mean", "se"]]
+    table = table.rename(columns={"se": "own_se"}).reset_index(drop=True)
     table["loss"] = _as_loss(table, "mean")
     table["group"] = table.groupby(_CELL_AND_METRIC, sort=False).ngroup()
     table = table.sort_values(["group", "loss"], kind="stable")
@@ -58,6 +58,7 @@ def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     groups = table.groupby("group")
     has_rivals = groups["mean"].transform("size") > 1
     table = table.assign(best=groups["method"].transform("first"), place=groups.cumcount())
+    table["best_se"] = groups["own_se"].transform("first")
 
     tests = ordered_pairs(pairs).rename(columns={"method": "best", "other": "method"})
     tests["is_beaten"] = tests.groupby([*_CELL_AND_METRIC, "method"])["beats"].transform("any")
@@ -77,16 +78,27 @@ def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _leads(seconds: pd.DataFrame) -> pd.DataFrame:
-    """From each cell's second method: the best one's lead, as a share of the second's mean."""
-    unit = seconds["mean"].abs().replace(0, np.nan)
-    lead = seconds["difference"].abs() / unit
-    half = (seconds["ci_high"] - seconds["difference"]) / unit
+    """From each cell's second method: the best one's lead, as a share of the second's mean.
+
+    Its interval is Fieller's: the shares x for which a t test allows difference = x · mean. It is
+    empty if the mean itself could be 0.
+    """
+    mean = seconds["mean"].replace(0, np.nan)
+    difference, se, own_se = seconds["difference"], seconds["se"], seconds["own_se"]
+    covariance = ((seconds["best_se"] ** 2 - own_se**2 - se**2) / 2).clip(-se * own_se, se * own_se)
+    t_squared = half_width(1, seconds["df"]) ** 2
+    a = mean**2 - t_squared * own_se**2
+    b = difference * mean - t_squared * covariance
+    c = difference**2 - t_squared * se**2
+    a = a.where(a > 0)
+    middle = (b / a) * np.where(difference / mean < 0, -1, 1)
+    half = np.sqrt((b**2 - a * c).clip(lower=0)) / a
     return seconds[["group"]].assign(
         place=0,
         next_method=seconds["method"],
-        lead=lead,
-        lead_low=lead - half,
-        lead_high=lead + half,
+        lead=(difference / mean).abs(),
+        lead_low=middle - half,
+        lead_high=middle + half,
     )
 
 

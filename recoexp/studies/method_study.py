@@ -67,13 +67,17 @@ class MethodStudy(Study[C]):
         values = Cell.of(where)._asdict()
         return ", ".join(f"{factor} = {value:.10g}" for factor, value in values.items())
 
-    def suitability_problems(self, dataset: Dataset, ratings: Ratings) -> Iterator[Problem]:
+    def suitability_problems(
+        self, dataset: Dataset, ratings: Ratings, shape: tuple[int, int] | None = None
+    ) -> Iterator[Problem]:
         """Find methods and metrics that do not suit `ratings`, the data as this study uses them."""
         for i, entry in enumerate(self.config.methods):
             if entry.only_ranks and not self.config.evaluation.ranks:
                 advice = "It needs a ranking metric, such as ndcg@10."
+                if dataset.looks_like_counts:
+                    advice = f"If {dataset.name} has counts, set feedback: interactions."
                 yield ("methods", i), f"{entry.name} only ranks, and predicts no rating. {advice}"
-            reason = entry.why_unsuitable(dataset, ratings)
+            reason = entry.why_unsuitable(dataset, ratings, shape)
             if reason:
                 yield ("methods", i), f"{entry.label} cannot run on {dataset.name}: {reason}"
         for i, metric in enumerate(self.config.evaluation.metrics):

@@ -22,6 +22,8 @@ def test_every_kind_of_study_is_kept_in_the_current_format():
 
 # What derives from the fits follows today's rules. These are where they differ from a format's own.
 FOLLOW_NEWER_RULES = {
+    "2-compare": {"winners.csv": ["lead_low", "lead_high"]},
+    "2-sweep": {"winners.csv": ["lead_low", "lead_high"]},
     "1-sweep": {
         "winners.csv": None,
         "timings_tradeoff.csv": ["worth_cost"],

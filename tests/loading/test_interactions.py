@@ -33,6 +33,10 @@ def saved(header, row="{user},{item}"):
         (saved("visitor,page,when", "{user},{item},2024-01-1{n} 10:00"), True),
         (saved("timestamp,visitor,page", "170000000{n},{user},{item}"), True),
         (saved(",user,item,date", "{n},{user},{item},2024-01-1{n}"), True),
+        (saved("visitor,clicked_at,page", "{user},170000000{n},{item}"), True),
+        (saved("", "{user},2014-04-07T10:51:0{n}.277Z,{item}"), True),
+        (saved("user,item,view_time", "{user},{item},170000000{n}"), True),
+        (saved("session_id,user_id,item_id,t", "7,{user},{item},170000000{n}"), True),
         (saved("user,item,day", "{user},{item},1{n}"), True),
         (saved("%%MatrixMarket matrix coordinate pattern general\n3 30 5", "{user} {item}"), False),
     ],
@@ -63,13 +67,19 @@ def test_a_first_row_of_words_is_told_from_a_header(read, text, users):
         ("ann,pear\nbob,fig\n", {}, "header: true"),
         ("0,1\n0,2\n1,1\n", {}, "header: true"),
         ("height,weight\n1.82,80.5\n1.65,61.2\n", {}, "fractions"),
-        ("1 10 3,5\n1 20 4,5\n2 10 1,5\n", {}, "several values in one"),
+        ("u1 10 3,5\nu1 20 4,5\nu2 10 1,5\n", {}, "several values in one"),
+        ("user,item\n1,2\nuser,item\n3,4\n", {}, "line 3: this row repeats the header"),
+        (saved("user,item,event", "{user},{item},view"), {}, "feedback: interactions"),
         ("user,rating\n1,4\n2,5\n", {}, "which column is the item"),
         (saved("user,item,event,timestamp", "{user},{item},view,5"), {}, "feedback: interactions"),
+        ("".join(f"17000000{i},{i % 3},{i}\n" for i in range(10, 40)), {}, "IDs or times"),
+        (saved("user,item,listen_time", "{user},{item},2{n}"), {}, "when, or for how long"),
+        (saved("user,item,rating_id", "{user},{item},3"), {}, "row numbers or IDs"),
+        (saved("user,item,weekday", "{user},{item},{n}"), INTERACTIONS, "ignore: [3]"),
         (saved("user,item"), {"binarize": 1}, "binarize needs ratings"),
         (saved("user,item"), INTERACTIONS | {"min_rating": 4}, "min_rating needs ratings"),
         (saved("user,item,n", "{user},{item},-1"), INTERACTIONS, "line 2: -1 cannot be a count"),
-        (saved("user,item,n", "{user},{item},0"), INTERACTIONS, "every count is 0"),
+        (saved("user,item,plays", "{user},{item},0"), INTERACTIONS, "every count is 0"),
         (saved("user,item,n", "{user},{item},3"), INTERACTIONS | {"min_rating": 4}, "highest"),
         (saved("user,item,views,clicks", "{user},{item},3,1"), INTERACTIONS, "could be the count"),
     ],
@@ -114,6 +124,28 @@ def test_repeated_pairs_add_up_and_keep_their_first_time_in_any_order(read):
         checksums.add(dataset.checksum)
     assert len(checksums) == 1
     assert "7 rows: 3 kept, 2 with a count of 0 or none, 2 repeated (added up)" in dataset.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("header", "moment"),
+    [
+        ("date,time", "2024-01-31,{}:05:00"),
+        ("date,time", "1/31/2024,{}:05 AM"),
+        ("date", "1/31/2024 {}:05:00 AM"),
+    ],
+)
+def test_the_time_of_day_counts_in_its_own_column_and_on_a_twelve_hour_clock(read, header, moment):
+    rows = [f"a,{hour},{moment.format(hour)}" for hour in (3, 11)]
+    dataset = read("\n".join([f"user,item,{header}", *rows]), **INTERACTIONS)
+    assert dataset.times.tolist() == [1_706_659_200 + 3600 * hour + 300 for hour in (3, 11)]
+
+
+def test_repeats_that_are_even_in_time_show_no_trend(recoexp, tmp_path):
+    rng = np.random.default_rng(0)
+    log = {"user": rng.integers(9, size=900), "item": rng.integers(30, size=900)}
+    pd.DataFrame(log | {"timestamp": 17 * 10**8 + np.arange(900)}).to_csv(tmp_path / "r.csv")
+    (summary,) = json.loads(recoexp("describe", "r.csv", "--trend", "time", "--json").stdout)
+    assert [point["smoothed"] for point in summary["trend"]["curve"]] == pytest.approx([1] * 200)
 
 
 def test_min_rating_keeps_the_likes_before_the_minimums(read):

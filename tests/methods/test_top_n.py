@@ -56,12 +56,13 @@ def test_rp3beta_follows_its_formula(shape, density, k, normalize):
     np.testing.assert_allclose(found, x @ largest_in_rows(weights.T, k).T, rtol=1e-5)
 
 
-@pytest.mark.parametrize("shape", [(400, 300), (40, 300), (30, 7)])
-def test_ease_follows_its_formula_whichever_side_it_inverts(shape):
+@pytest.mark.parametrize("shape", [(400, 300), (200, 300), (40, 300), (30, 7)])
+@pytest.mark.parametrize("reg", [12, 1e-4])
+def test_ease_follows_its_formula_whichever_side_it_inverts(shape, reg):
     x = random_likes(shape, 0.2)
-    inverse = np.linalg.inv(x.T @ x + 12 * np.eye(shape[1]))
+    inverse = np.linalg.inv(x.T @ x + reg * np.eye(shape[1]))
     weights = np.eye(shape[1]) - inverse / inverse.diagonal()
-    np.testing.assert_allclose(predicted("ease", likes_of(x), reg=12), x @ weights, atol=2e-5)
+    np.testing.assert_allclose(predicted("ease", likes_of(x), reg=reg), x @ weights, atol=2e-5)
 
 
 @pytest.mark.parametrize(

@@ -75,15 +75,16 @@ def test_a_clearly_worse_method_is_ruled_out_however_many_cells_there_are():
     assert "worse" not in set(many_cells(errors, noise=0.01)["method"])
 
 
-def test_the_lead_is_the_paired_interval_as_a_share_of_the_next_methods_mean():
+def test_the_lead_is_a_share_of_the_next_methods_mean_with_fiellers_interval():
     _, tables = reported({"a": lambda *_: 2.1, "b": lambda *_: 2, "c": lambda *_: 3}, grid=SMALL)
     assert len(tables["winners"]) == 6
     for row in tables["winners"].itertuples():
         best, second = (samples(tables["fits"], row, method) for method in "ba")
-        interval = np.array(stats.ttest_rel(second, best).confidence_interval()) / second.mean()
         assert (row.method, row.standing, row.next_method) == ("b", "winner", "a")
         assert row.lead == pytest.approx(0.1 / 2.1, abs=0.001)
-        assert (row.lead_low, row.lead_high) == pytest.approx(interval)
+        assert row.lead_low < row.lead < row.lead_high
+        for end in (row.lead_low, row.lead_high):
+            assert stats.ttest_rel((1 - end) * second, best).pvalue == pytest.approx(0.05)
 
 
 def test_users_text_stays_text_in_a_csv_and_comes_back():

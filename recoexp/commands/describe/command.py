@@ -5,6 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from recoexp.arrays import Floats
 from recoexp.commands.data_argument import DataConfig, read_data_argument
 from recoexp.commands.describe.groups import FEWEST_FOR_DENSITY, Groups, group_means
 from recoexp.commands.describe.summary import Summary, summarise
@@ -113,17 +116,28 @@ def _find_trends(datasets: list[Dataset], options: DescribeOptions) -> dict[Data
     found = {}
     for dataset in datasets:
         column = _find_covariate(dataset, options.trend)
+        ratings = dataset.ratings.values
         is_time = False
         if dataset.seconds is not None and role_of(options.trend) == "timestamp":
-            column = Covariate("time", "number", dataset.seconds)
+            times, ratings = _each_row(dataset, dataset.seconds)
+            column = Covariate("time", "number", times)
             is_time = True
         if column is None:
             continue
         _require_varying_numbers(dataset, column)
-        ratings = dataset.ratings.values
         found[dataset] = find_trend(column.name, column.values, ratings, smoother, span, is_time)
     _check_found(datasets, found, "--trend", options.trend)
     return found
+
+
+def _each_row(dataset: Dataset, times: Floats) -> tuple[Floats, Floats]:
+    """The times and values, not added up. A pair's total would favour those that began early."""
+    values = dataset.ratings.values
+    if dataset.recurrences is None:
+        return times, values
+    positions, later_times, counts = dataset.recurrences
+    times = np.append(np.delete(times, positions), later_times)
+    return times, np.append(np.delete(values, positions), counts)
 
 
 def _require_varying_numbers(dataset: Dataset, column: Covariate) -> None:

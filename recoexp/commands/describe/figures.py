@@ -54,6 +54,8 @@ def histogram(dataset: str, bars: pd.DataFrame, label: str) -> PlannedFigure:
             if len(bars) <= _MOST_LABELLED_BARS and gap > np.ptp(middles) / 12:
                 axes.xaxis.set_major_locator(FixedLocator(middles))
                 axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
+        elif label == "Count":  # its bins double in width
+            axes.set_xscale("log")
         shares = bars["count"] / bars["count"].sum()
         axes.bar(middles, shares, widths, color=_COLOUR, edgecolor="white", linewidth=0.5)
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -29,14 +29,17 @@ def summarise(dataset: Dataset, groups: Groups | None, trend: Trend | None) -> S
         "items": None,
         "density": None,
         **_statistics(ratings.values),
-        "histogram": histogram(ratings.values),
+        "histogram": histogram(ratings.values, by_doublings=ratings.are_interactions),
     }
     if dataset.is_table:
         summary["target"] = dataset.target
     else:
         summary["users"], summary["items"] = ratings.shape
         summary["density"] = ratings.density
-        summary["scale"] = None if ratings.are_interactions else vars(ratings.scale)
+        summary["scale"] = None
+        if not ratings.are_interactions:
+            scale = ratings.scale
+            summary["scale"] = {"low": scale.low, "high": scale.high, "step": scale.step}
         summary["per_user"] = _activity(ratings.users)
         summary["per_item"] = _activity(ratings.items)
 
@@ -69,12 +72,18 @@ def gini(counts: Array) -> float:
     return float(weights @ np.sort(counts) / (n * counts.sum()))
 
 
-def histogram(values: Floats) -> list[Summary]:
-    """Give each value a bar with equal ends, or, if there are many, make bins of equal width."""
+def histogram(values: Floats, *, by_doublings: bool = False) -> list[Summary]:
+    """Give each value a bar with equal ends, or, if there are many, make bins.
+
+    Those have equal widths, or, for positive values with a long tail, end at the powers of 2.
+    """
     distinct, counts = np.unique(values, return_counts=True)
     lows = highs = distinct
     if len(distinct) > _MOST_BARS:
         edges = _bin_edges(distinct[0], distinct[-1])
+        if by_doublings:
+            powers = np.floor(np.log2(distinct[[0, -1]]))
+            edges = 2.0 ** np.arange(powers[0], powers[1] + 2)
         counts, _ = np.histogram(values, edges)
         lows, highs = edges[:-1], edges[1:]
     bars = zip(lows.tolist(), highs.tolist(), counts.tolist(), strict=True)

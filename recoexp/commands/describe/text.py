@@ -108,10 +108,12 @@ def _activity(summary: Summary) -> TextTable:
 
 
 def _time(time: Summary, feedback: str) -> Paragraph:
-    start = "Rated" if feedback == "ratings" else "Interactions"
+    start, events = "Rated", "ratings"
+    if feedback == "interactions":  # a pair has its first time
+        start, events = "First interactions", "first interactions"
     lines = [
         f"{start} from {time['first'][:10]} to {time['last'][:10]}",
-        f"Mean wait between {feedback}, overall: {_duration(time['mean_wait_seconds'])}",
+        f"Mean wait between {events}, overall: {_duration(time['mean_wait_seconds'])}",
     ]
     waits = time["user_mean_wait_seconds"]
     if waits:

@@ -29,6 +29,7 @@ class Candidate:
     coding: Coding
     default: bool  # whether it is used without being listed under `covariates`
     categorical: bool = False
+    is_time: bool = False  # whether it gives the ratings their times
 
     def read(self, categorical: bool) -> Covariate:
         found = self.rows >= 0
@@ -65,6 +66,7 @@ def row_candidates(
             coding,
             default=column.name in defaults,
             categorical=column.name in categorical,
+            is_time=column is entries.time_column,
         )
         for column in entries.other_columns
     ]

@@ -65,7 +65,8 @@ def choose(candidates: Sequence[Candidate], spec: DatasetSpec, also: Sequence[st
 
 
 def _is_worth_a_mention(candidate: Candidate) -> bool:
-    return bool(candidate.column.name) and role_of(candidate.name) != "timestamp"
+    is_time = candidate.is_time or role_of(candidate.name) == "timestamp"
+    return bool(candidate.column.name) and not is_time
 
 
 def _with_distinct_names(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -12,8 +12,8 @@ from recoexp.loading.formats.header import Expectation
 from recoexp.loading.formats.reader import FileOrFrame, read_sheet
 from recoexp.loading.formats.rows import Row
 from recoexp.loading.ids import check_ids
+from recoexp.loading.layouts.looks import EARLIEST_TIMESTAMP
 from recoexp.loading.layouts.roles import (
-    EARLIEST_TIMESTAMP,
     ROLES,
     Roles,
     find_roles,
@@ -23,7 +23,7 @@ from recoexp.loading.names import names_id, role_of
 from recoexp.loading.numbers import CodedValues, Coding, is_number, number, read_ratings
 from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import DatasetSpec
-from recoexp.loading.times import looks_like_date, read_times
+from recoexp.loading.times import looks_like_date, read_times, seconds_of_day
 from recoexp.wording import counted
 
 _DAYS_FROM_1900_TO_1970 = 25_569
@@ -50,6 +50,10 @@ def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
     ratings = CodedValues.ones(len(sheet))
     if rating is not None:
         ratings = read_ratings(rating, spec, spec.stated_scale)
+    elif users.name and items.name:  # where there are ratings, such a row has a word for one
+        is_header = users.rows_with(users.labels == users.name)
+        is_header &= items.rows_with(items.labels == items.name)
+        users.refuse(is_header, "this row repeats the header. Remove it.")
     rated = ratings.known()
     rated_count = int(np.count_nonzero(rated))
     require_ratings(sheet, rated_count, len(sheet), "row")
@@ -72,6 +76,7 @@ def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
                 "A value before it is absent: add it.",
             )
         entries = _with_times(entries, roles["timestamp"], is_stated=bool(spec.columns.timestamp))
+        entries = _with_time_of_day(replace(entries, time_column=roles["timestamp"]))
     if unrated:
         return entries.take(np.flatnonzero(rated))
     return entries
@@ -134,6 +139,19 @@ def _with_times(entries: Entries, column: Column, is_stated: bool) -> Entries:
     # Small numbers may be days, years or ranks, which give only an order.
     are_seconds = name in ("timestamp", "time") or bool(max(-low, high) > 1e6)
     return replace(entries, times=times, times_are_seconds=are_seconds)
+
+
+def _with_time_of_day(entries: Entries) -> Entries:
+    """Add a column such as "14:05:33" to times that are whole days."""
+    if entries.times is None or not entries.times_are_seconds:
+        return entries
+    for column in entries.other_columns:
+        if column is not entries.time_column and "time" in plain(column.name):
+            seconds = seconds_of_day(column)
+            if seconds is not None and not np.nan_to_num(entries.times % 86_400).any():
+                entries = replace(entries, times=entries.times + seconds)
+                return entries.with_note(f"The time of day is from {column.title}.")
+    return entries
 
 
 def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:

@@ -3,10 +3,7 @@
 import re
 from typing import NoReturn
 
-import numpy as np
-import pandas as pd
-
-from recoexp.arrays import Texts
+from recoexp.loading.layouts import looks
 from recoexp.loading.names import (
     named_as,
     names_count,
@@ -14,18 +11,17 @@ from recoexp.loading.names import (
     names_moment,
     names_outcome,
     names_quantity,
+    names_rating,
     names_rows,
 )
-from recoexp.loading.numbers import Coding, number
+from recoexp.loading.numbers import Coding
 from recoexp.loading.sheet import Column, Sheet
 from recoexp.loading.spec import DatasetSpec
-from recoexp.loading.times import looks_like_date
 
 ROLES = ("user", "item", "rating", "timestamp")
-EARLIEST_TIMESTAMP = 1e8  # 1973
 
-_SAMPLE = 200
 _FEWEST_TO_SHOW_REPEATS = 50  # among this many ratings, some are equal
+_MOST_STARS = 21  # a column with more values may hold IDs
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*")
 _JOINED = re.compile(r".*[\s,;|][-+]?[\d.]+")  # as in "7 12 3", which was split at a decimal comma
 
@@ -48,7 +44,7 @@ def find_roles(sheet: Sheet, spec: DatasetSpec) -> Roles:
 
     if "rating" in roles:
         roles = _add_by_position(sheet, columns, roles, ROLES[:3])
-        if not spec.columns.rating and _holds_times(roles["rating"], spec):
+        if not spec.columns.rating and looks.holds_times(roles["rating"], spec):
             _refuse_unclear(sheet, f"{roles['rating'].title} holds timestamps, not ratings")
         return roles
 
@@ -98,7 +94,7 @@ def _without_row_numbers(sheet: Sheet, columns: list[Column], known: Roles) -> l
     first = columns[0]
     if not sheet.has_header or not names_rows(first.name):
         return columns
-    if len(columns) > 3 and _counts_up(first):
+    if len(columns) > 3 and looks.counts_up(first):
         return columns[1:]
     # The index that pandas and R write has no name, and need not be in order.
     if "rating" in known or len(first.labels) < len(sheet):
@@ -121,7 +117,7 @@ def _add_by_position(
     has_usual_width = len(columns) == len(wanted) or (len(columns) == 4 and not sheet.has_header)
     if not has_usual_width:
         _refuse_unclear(sheet, unclear)
-    if len(columns) == 4 and not known and len(sheet) > 3 and _counts_up(columns[0]):
+    if len(columns) == 4 and not known and len(sheet) > 3 and looks.counts_up(columns[0]):
         _refuse_unclear(sheet, "column 1 could be users or row numbers")
     placed = dict(zip(ROLES, columns, strict=False))
     if known.get("user") is columns[1] and known.get("item") is columns[0]:
@@ -138,6 +134,9 @@ def _without_named_rating(
     sheet: Sheet, columns: list[Column], known: Roles, spec: DatasetSpec
 ) -> Roles:
     """The roles where neither the config nor a usual name says which column is the rating."""
+    known = _add_time_by_values(columns, known, sheet.has_header)
+    if _has_both_ids(known) and sheet.has_header:
+        columns = [c for c in columns if c in known.values() or not _is_another_id(c.name)]
     are_interactions = spec.feedback == "interactions"
     if are_interactions and _has_both_ids(known) and (sheet.has_header or len(columns) > 4):
         return _add_count_and_time(sheet, columns, known, spec)
@@ -145,12 +144,42 @@ def _without_named_rating(
     if len(without_time) == 2:
         return _add_by_position(sheet, without_time, known, ROLES[:2])
     is_unlabelled = len(columns) == 3 and not sheet.has_header and columns[0] not in known.values()
-    if is_unlabelled and len(sheet) > 3 and len(columns[1].labels) > 1 and _counts_up(columns[0]):
+    if (
+        is_unlabelled
+        and len(sheet) > 3
+        and len(columns[1].labels) > 1
+        and looks.counts_up(columns[0])
+    ):
         _refuse_unclear(sheet, "column 1 could be users, or row numbers in a file with no rating")
     if are_interactions:
         columns = without_time
     roles = _add_by_position(sheet, columns, known, ROLES[:3])
-    return _with_unnamed_column_checked(sheet, roles, spec, ids_are_sure=_has_both_ids(known))
+    roles = _with_unnamed_column_checked(sheet, roles, spec, ids_are_sure=_has_both_ids(known))
+    if "timestamp" not in roles and len(roles.get("rating", roles["user"]).labels) > _MOST_STARS:
+        for column in _without_roles([roles["user"], roles["item"]], known):
+            if looks.has_recent_seconds(column) and len(column.labels) > 0.9 * len(column):
+                _refuse_unclear(sheet, f"{column.title} could hold IDs or times")
+    return roles
+
+
+def _is_another_id(name: str) -> bool:
+    return names_id(name) and not names_rating(name)
+
+
+def _add_time_by_values(columns: list[Column], known: Roles, has_header: bool) -> Roles:
+    """Wherever it stands, a column of dates is the time. So are seconds, if their name fits."""
+    if "timestamp" in known:
+        return known
+    found = []
+    for column in _without_roles(columns, known):
+        may_be_time = names_moment(column.name) or column.name.lower().endswith("time")
+        if has_header and _has_both_ids(known):
+            may_be_time |= not (names_id(column.name) or names_quantity(column.name))
+        if looks.holds_dates(column) or (may_be_time and looks.has_recent_seconds(column)):
+            found.append(column)
+    if len(found) != 1:
+        return known
+    return known | {"timestamp": found[0]}
 
 
 def _add_count_and_time(
@@ -160,7 +189,7 @@ def _add_count_and_time(
     roles = dict(known)
     others = _without_roles(columns, roles)
     moments = [column for column in others if names_moment(column.name)]
-    if "timestamp" not in roles and len(moments) == 1:
+    if "timestamp" not in roles and len(moments) == 1 and not _may_be_duration(moments[0], spec):
         roles["timestamp"] = moments[0]
     others = [column for column in others if column not in moments]
     counts = [column for column in others if names_count(column.name) or names_outcome(column.name)]
@@ -182,32 +211,48 @@ def _with_unnamed_column_checked(
     without = {role: found for role, found in roles.items() if role != "rating"}
     is_binary = len(column.labels) == 2 and set(column.as_text().labels) == {"0", "1"}
     is_quantity = names_quantity(column.name) or is_binary
-    if _holds_times(column, spec) or (names_moment(column.name) and not is_quantity):
+    if looks.holds_times(column, spec) or (names_moment(column.name) and not is_quantity):
         if "timestamp" in roles:
             _refuse_unclear(sheet, f"{column.title} holds times, not ratings")
+        if _may_be_duration(column, spec):
+            _refuse_unclear(sheet, f"{column.title} could say when, or for how long")
         return without | {"timestamp": column}
+    if spec.has_counts and column.name and not names_count(column.name):
+        _refuse_doubtful_zeros(sheet, column, spec)
     if is_quantity:
         return roles
 
     # A few ratings may count up by chance, so a short column also needs an index's blank name.
     has_blank_name = sheet.has_header and not column.name
-    numbers_rows = (len(sheet) > 5 or has_blank_name) and _counts_up(column)
+    numbers_rows = (len(sheet) > 5 or has_blank_name) and looks.counts_up(column)
     if numbers_rows or (column.name and (names_rows(column.name) or names_id(column.name))):
-        if not ids_are_sure:
+        if not ids_are_sure or names_rating(column.name):
             _refuse_unclear(sheet, f"{column.title} holds row numbers or IDs, not ratings")
         return without
-    if len(sheet) >= _FEWEST_TO_SHOW_REPEATS and _are_distinct_whole_numbers(column):
-        problem = f"{column.title} hardly ever repeats a value, so it may hold times or row numbers"
+    if len(sheet) >= _FEWEST_TO_SHOW_REPEATS and looks.are_distinct_whole_numbers(column):
+        problem = f"{column.title} hardly ever repeats, so it may hold times or row numbers"
         _refuse_unclear(sheet, problem)
-    if spec.has_counts and _holds_only_words(column, spec):  # such as "view" and "buy"
-        return without
+    if looks.holds_only_words(column, spec):  # such as "view" and "buy"
+        if spec.has_counts:
+            return without
+        if ids_are_sure and column.name:
+            _refuse_unclear(sheet, f"{column.title} holds words, which need values to be ratings")
     return roles
 
 
-def _holds_only_words(column: Column, spec: DatasetSpec) -> bool:
-    values, words = Coding(spec).numbers(column)
-    is_boolean = set(column.as_text().labels) <= {"True", "False", "true", "false", "TRUE", "FALSE"}
-    return bool(words.any() and np.isnan(values).all() and not is_boolean)
+def _may_be_duration(column: Column, spec: DatasetSpec) -> bool:
+    return column.name.lower().endswith(("time", "hour")) and not looks.holds_times(column, spec)
+
+
+def _refuse_doubtful_zeros(sheet: Sheet, column: Column, spec: DatasetSpec) -> None:
+    """A count of 0 drops its row, which must not happen on a guess."""
+    is_named = names_outcome(column.name) or names_rows(column.name) or names_id(column.name)
+    if not is_named and (Coding(spec).numbers(column).values == 0).any():
+        sheet.refuse(
+            f"{column.title} could be a count, and its rows with 0 would then be dropped. If it "
+            f"is, set columns: {{rating: {column.position}}}, and if not, "
+            f"ignore: [{column.position}]."
+        )
 
 
 def _refuse_unlikely_ids(sheet: Sheet, roles: Roles, spec: DatasetSpec) -> None:
@@ -216,51 +261,10 @@ def _refuse_unlikely_ids(sheet: Sheet, roles: Roles, spec: DatasetSpec) -> None:
         column = roles[role]
         if role in spec.columns.stated or named_as(role, [column]):
             continue
-        sample = _first_values(column)
+        sample = looks.first_values(column)
         for pattern, what in ((_FRACTION, "fractions"), (_JOINED, "several values in one")):
             if sum(bool(pattern.fullmatch(text)) for text in sample) > len(sample) / 2:
                 _refuse_unclear(sheet, f"there is no rating, and {column.title} holds {what}")
-
-
-def _are_distinct_whole_numbers(column: Column) -> bool:
-    if len(column.labels) < 0.9 * len(column):
-        return False
-    return all(text.removesuffix(".0").isdigit() for text in _first_values(column))
-
-
-def _first_values(column: Column) -> Texts:
-    """The text of the first cells that are not blank."""
-    rows = np.arange(min(len(column), _SAMPLE))
-    if column.blank_labels.any():
-        rows = np.flatnonzero(~column.blank)[:_SAMPLE]
-    first = column.take(rows).compact().as_text()
-    return first.labels[first.codes]
-
-
-def _holds_times(column: Column, spec: DatasetSpec) -> bool:
-    """Whether most values are dates, or seconds or finer units since 1970."""
-    if spec.scale or (names_quantity(column.name) and not named_as("rating", [column])):
-        return False
-    sample = _first_values(column)
-    numbers = np.array([number(text) for text in sample], float)
-    is_time = numbers > EARLIEST_TIMESTAMP
-    is_time |= np.array([looks_like_date(text) for text in sample], bool)
-    is_time &= ~np.isin(sample, [*(spec.values or {})])
-    eight_digits = sample[(numbers > 1970_00_00) & (numbers < 2100_00_00)]
-    days = pd.to_datetime(eight_digits, format="%Y%m%d", errors="coerce")
-    return bool(is_time.sum() + days.notna().sum() > len(sample) / 2)
-
-
-def _counts_up(column: Column) -> bool:
-    """Whether the column numbers the rows, from 0 or from 1."""
-    if len(column.labels) != len(column) or column.text_at(0) not in ("0", "1"):
-        return False
-    values = column.labels[column.codes]
-    start = int(column.text_at(0))
-    if column.is_text:
-        return all(text == str(number) for number, text in enumerate(values, start))
-    is_from_frame = column.originals is not None  # a file's floats are its timestamps
-    return is_from_frame and np.array_equal(values, np.arange(start, start + len(values)))
 
 
 def _refuse_unclear(sheet: Sheet, problem: str) -> NoReturn:

@@ -20,9 +20,11 @@ class SplitAccount:
     cold_items: int
     too_few: int | None  # users who cannot spare a test rating, if the holdout cuts each user
     without_like: int | None  # test users with no held-out like, if ratings are ranked
+    least_like: float | None  # the lowest rating that is a like there, as the file has it
+    tied: int  # test users with a test rating at the same time as one of their training ratings
 
     @classmethod
-    def of(cls, split: RealSplit) -> Self:
+    def of(cls, split: RealSplit, binarize: float | None) -> Self:
         train, test = split.train, split.test
         users, items = train.shape
         is_test_user = np.bincount(test.users, minlength=users) > 0
@@ -33,9 +35,13 @@ class SplitAccount:
         too_few = None
         if split.holdout.cuts_each_user:
             too_few = users - test_users
-        without_like = None
+        without_like = least_like = None
         if split.ranks and not test.are_interactions:
             without_like = test_users - len(np.unique(test.users[test.is_like]))
+            ratings = split.dataset.ratings
+            least_like = float(ratings.values[ratings.is_like].min(initial=ratings.scale.high))
+            if binarize is not None:
+                least_like = binarize
         return cls(
             splits=split.holdout.count(split.dataset),
             test_users=test_users,
@@ -44,6 +50,8 @@ class SplitAccount:
             cold_items=int((is_test_item & is_cold_item).sum()),
             too_few=too_few,
             without_like=without_like,
+            least_like=least_like,
+            tied=_tied_users(split),
         )
 
     def text(self) -> str:
@@ -58,9 +66,24 @@ class SplitAccount:
             f"{counted(self.cold_items, 'cold test item')} (of {self.test_items:,}), with no "
             "training rating."
         )
+        if self.tied:
+            text += f" For {counted(self.tied, 'user')}, the seed broke a tie in time at the cut."
+        if self.least_like is not None:
+            text += f" A like is a rating of {self.least_like:g} or more."
         if self.without_like:
             text += (
-                f" Lists are not scored for {counted(self.without_like, 'test user')} with no "
+                f" Hits are not scored for {counted(self.without_like, 'test user')} with no "
                 "held-out like."
             )
         return text
+
+
+def _tied_users(split: RealSplit) -> int:
+    times, ratings = split.dataset.times, split.dataset.ratings
+    if not split.holdout.needs_times or times is None:
+        return 0
+    train, test = split.positions
+    latest = np.full(ratings.shape[0], -np.inf)
+    np.maximum.at(latest, ratings.users[train], times[train])
+    users = ratings.users[test]
+    return len(np.unique(users[times[test] == latest[users]]))

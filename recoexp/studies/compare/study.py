@@ -44,6 +44,7 @@ class Compare(MethodStudy[CompareConfig]):
             for i, name in enumerate(self.config.save):
                 if dataset.is_table and name != "predictions":
                     yield ("save", i), f"{dataset.name} is a plain table, and has no users."
+        yield from self._nothing_to_find()
         yield from self._unknown_strata()
 
     def _selection_problems(self, dataset: Dataset) -> Iterator[Problem]:
@@ -57,6 +58,8 @@ class Compare(MethodStudy[CompareConfig]):
         notes = super().notes(dataset)
         if dataset.splits and self.config.holdout.kind != "given":
             notes.append("Its given splits are not used. To use them, set holdout: {kind: given}.")
+        elif dataset.selections and self.config.holdout.selection:
+            notes.append("Its selection file is used, whatever size holdout.selection has.")
         if dataset.name in self._accounts:
             notes.append(self._accounts[dataset.name].text())
         return notes
@@ -71,11 +74,22 @@ class Compare(MethodStudy[CompareConfig]):
 
     @cached_property
     def _accounts(self) -> dict[str, SplitAccount]:
+        specs = {spec.name: spec for spec in self.config.datasets}
         accounts = {}
         for name, dataset in self.datasets.items():
-            if not dataset.is_table:
-                accounts[name] = SplitAccount.of(self._split(dataset, 1))
+            if not dataset.is_table and not any(self.config.holdout.problems(dataset)):
+                accounts[name] = SplitAccount.of(self._split(dataset, 1), specs[name].binarize)
         return accounts
+
+    def _nothing_to_find(self) -> Iterator[Problem]:
+        for name, account in self._accounts.items():
+            if account.without_like == account.test_users:
+                text = (
+                    f"no test rating of {name} is a like, which is {account.least_like:,g} or "
+                    "more, so no list could have a hit. Set binarize to another threshold, or, "
+                    "for plays or clicks, feedback: interactions."
+                )
+                yield self.config_key(self.datasets[name]), text
 
     def _unknown_strata(self) -> Iterator[Problem]:
         if len(self.datasets) < len(self.config.datasets):

@@ -27,6 +27,10 @@ class SweepConfig(MethodStudyConfig):
             yield ("holdout", "kind"), "a sweep takes random holdouts only. See study: compare."
 
         metrics = self.evaluation.metrics
+        for i, metric in enumerate(metrics):
+            if metric.formula == "coverage":
+                text = "coverage grows with the number of lists, so cells could not be compared."
+                yield ("metrics", i), f"{text} Use it in study: compare."
         all_need_hidden = bool(metrics) and all(metric.needs_hidden for metric in metrics)
         if all_need_hidden and self.grid.values("density") == [1]:
             yield ("metrics",), "at density 1 no cell is hidden. Add a holdout metric, such as mae."

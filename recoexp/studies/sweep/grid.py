@@ -35,6 +35,12 @@ class Grid(FactorValues):
     def values(self, factor: str) -> list[Any]:
         return getattr(self, factor)
 
+    @property
+    def largest_shape(self) -> tuple[int, int]:
+        """The most users and the most items that any cell has."""
+        n, m = (max((size for _, size in self._keyed_values(name)), default=1) for name in "nm")
+        return n, m
+
     def cells(self) -> list[Cell]:
         """Every combination of the values, or else a line through `around` for each factor."""
         if self.around is None:

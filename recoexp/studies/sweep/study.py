@@ -67,7 +67,8 @@ class Sweep(MethodStudy[SweepConfig]):
                 yield self.config_key(dataset), text
                 continue
             yield from self.config.grid.problems(dataset)
-            yield from self.suitability_problems(dataset, dataset.ratings.without_row_covariates())
+            ratings = dataset.ratings.without_row_covariates()
+            yield from self.suitability_problems(dataset, ratings, self.config.grid.largest_shape)
             completion = self.config.completion.build(len(dataset.ratings))
             reason = completion.why_unsuitable(dataset.ratings)
             if reason:

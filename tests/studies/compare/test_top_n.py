@@ -91,7 +91,9 @@ def test_a_user_who_is_only_in_the_test_set_changes_no_other_list():
     train, test = CLICKS[CLICKS.index % 3 > 0], CLICKS[CLICKS.index % 3 == 0]
     with_stranger = pd.concat([test, test[:1].assign(user=0)])
     one, other = (
-        given(train, part, ["mean", *RANKERS], save="recommendations").tables["recommendations"]
+        given(
+            train, part, ["mean", *RANKERS, "implicit_bpr", "implicit_lmf"], save="recommendations"
+        ).tables["recommendations"]
         for part in (test, with_stranger)
     )
     assert len(one.merge(other)) == len(one) < len(other)
@@ -129,6 +131,34 @@ def test_in_ratings_only_a_held_out_like_is_relevant():
         [1, np.nan], nan_ok=True
     )
     assert "not scored for 1 test user with no held-out like" in results.notes[-1]
+
+
+def test_fits_and_hits_have_one_threshold_for_a_like_although_the_training_ratings_span_less():
+    ratings = CLICKS.assign(rating=2 + CLICKS.index % 4)
+    train, test = ratings[ratings.index % 5 > 0], ratings[ratings.index % 5 == 0].copy()
+    test.loc[0, "rating"] = 1
+    data = {"splits": [{"train": train, "test": test}]}
+    found, stated = (
+        compare(entry, ["ease"], holdout={"kind": "given"}, metrics="ndcg@10")
+        for entry in (data, data | {"scale": [1, 5]})
+    )
+    assert found.tables["fits"].equals(stated.tables["fits"])
+    assert "a held-out rating of 4 or more is a hit" in found.findings[-1]
+    other = compare({"frame": ratings, "binarize": 3}, ["ease"], metrics="ndcg@10")
+    assert "a held-out rating of 3 or more is a hit" in other.findings[-1]
+
+
+def test_a_test_set_without_a_like_is_refused():
+    with pytest.raises(recoexp.ConfigError, match="no test rating of data is a like, which is 5"):
+        given(CLICKS[9:].assign(rating=5), CLICKS[:9].assign(rating=1), ["ease"], metrics="map@3")
+
+
+def test_the_interval_of_a_lead_allows_for_the_luck_of_both_means():
+    tables = compare(CLICKS, ["popularity", "ease"], metrics="hit@3", save="per_user").tables
+    scores = tables["per_user"].pivot(index="user", columns="method", values="hit@3")
+    for share in tables["winners"].iloc[0][["lead_low", "lead_high"]]:
+        test = stats.ttest_rel(scores["ease"], (1 + share) * scores["popularity"])
+        assert test.pvalue == pytest.approx(0.05, rel=1e-5)
 
 
 def test_strata_judge_the_same_lists_by_the_test_ratings_of_each_level():
@@ -197,6 +227,7 @@ def test_ranking_counts_in_predict_seconds(tmp_path, monkeypatch, study, pairs):
     [
         ({"study": "compare", "metrics": ["ndcg@5", "rmse"]}, r"metrics\[1\]: rmse.*ndcg@10"),
         ({"study": "compare", "metrics": "ndcg"}, "as in ndcg@10"),
+        ({"grid": {"n": 9, "m": 9, "density": 0.1}, "metrics": "coverage@3"}, "number of lists"),
         ({"study": "compare", "save": "lists"}, "recommendations"),
     ],
 )

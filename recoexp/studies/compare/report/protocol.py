@@ -34,7 +34,8 @@ def question_findings(report: ScoreReport, dataset: str) -> Iterator[str]:
         return
     relevant = "any held-out interaction"
     if not has_interactions(report, dataset):
-        relevant = "a held-out rating in the top quarter of the scale"
+        least_like = report.manifest["splits"][dataset]["least_like"]
+        relevant = f"a held-out rating of {least_like:g} or more"
     yield (
         f"On {dataset}, the ranking asks which items users really {_did(report, dataset)}, and not "
         "how they would rate every item. Each test user's list is drawn from all "
