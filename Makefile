@@ -71,6 +71,7 @@ bench: .venv/installed .venv-peers/installed
 
 truth: .venv/installed
 	$(BIN)/python benchmarks/truth.py
+	$(BIN)/python benchmarks/growth.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

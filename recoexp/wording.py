@@ -18,7 +18,9 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def level(value: float) -> str:
-    """A value of n, m or density."""
+    """A value of n, m or density. One that is a multiple of the data's own gets fewer digits."""
+    if float(f"{value:.6g}") != value and value < 1:
+        return f"{value:.3g}"
     return f"{value:,.10g}"
 
 
@@ -44,7 +46,9 @@ def percent(value: float, low: float, high: float) -> str:
 
 
 def change(value: float, low: float, high: float) -> str:
-    """A relative change with its sign, and its interval."""
+    """A relative change with its sign, followed by its 95% interval if it has one."""
+    if not np.isfinite(low):
+        return f"{value:+z.1%}"
     if max(abs(low), abs(high)) < _LEAST_SHARE_SHOWN:
         return "under 0.1%"
     text = f"{value:+z.1%} (95% interval {low:+z.1%} to {high:+z.1%})"

@@ -1,6 +1,5 @@
 """The arguments and the output of `recoexp forecast`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,22 +8,23 @@ import typer
 
 def forecast(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's result folder.")],
-    n: Annotated[int, typer.Option("--n", min=1, max=10**12, metavar="N", help="Users.")],
-    m: Annotated[int, typer.Option("--m", min=1, max=10**12, metavar="M", help="Items.")],
-    density: Annotated[float, typer.Option(metavar="D", help="The share of cells that are rated.")],
+    n: Annotated[str | None, typer.Option("--n", metavar="N", help="Users.")] = None,
+    m: Annotated[str | None, typer.Option("--m", metavar="M", help="Items.")] = None,
+    density: Annotated[
+        str | None, typer.Option(metavar="D", help="The share of cells that are rated.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Estimate each method's error at another size."""
-    from recoexp import wording
-    from recoexp.cli import terminal
-    from recoexp.commands import forecast as command
-    from recoexp.evaluation.cells import Cell
-    from recoexp.reporting.page import formatted_rows
+    """Estimate each method's error and run time at another size.
 
-    point = Cell(n, m, density)
-    table = command.forecast(folder, point)
+    A size is a number, or a multiple of the data's own, such as 3x. For a sweep of real ratings,
+    one that is left out is 1x.
+    """
+    from recoexp.cli import terminal
+    from recoexp.commands.forecast import command, text
+
+    table = command.forecast(folder, {"n": n, "m": m, "density": density})
     if as_json:
-        typer.echo(json.dumps(table.to_dict("records"), indent=2))
+        typer.echo(table.to_json(orient="records", indent=2, double_precision=15))
     else:
-        title = f"Forecast at {wording.point(**point._asdict())}"
-        terminal.show_table(title, list(table.columns), formatted_rows(table))
+        terminal.show_conclusions(text.as_conclusions(table))

@@ -22,13 +22,23 @@ log = logging.getLogger(__name__)
 
 def init(
     file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("sweep.yaml"),
+    data: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="Fit it to this ratings file or built-in data set."),
+    ] = None,
 ) -> None:
     """Write a commented starter config. It never overwrites."""
     from recoexp.files import publish_once
 
     if file.exists() or file.is_symlink():
         raise ConfigError(f"{file}: this exists already. Give another name: recoexp init FILE")
-    publish_once(file, resources.files("recoexp.cli").joinpath("starter.yaml").read_bytes())
+    if data is None:
+        content = resources.files("recoexp.cli").joinpath("starter.yaml").read_bytes()
+    else:
+        from recoexp.commands.init import config_for
+
+        content = config_for(data, file).encode()
+    publish_once(file, content)
     log.info("Wrote %s. Run it with: recoexp run %s", file, shlex.quote(str(file)))
 
 

@@ -4,6 +4,7 @@ The config's `grid`, the tables' columns and the figures' axes all follow this d
 comparison has one cell for each data set: the data's own size.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Self, get_type_hints
@@ -16,13 +17,38 @@ from recoexp.config import Count
 def _checked_density(value: float) -> float:
     if not 0 < value <= 1:
         raise ValueError(f"a density lies in (0, 1], and {value:g} does not. 5% is 0.05.")
-    return float(f"{value:.10g}")  # rounded as the tables write it
+    return rounded_density(value)
+
+
+def rounded_density(value: float) -> float:
+    """As the tables write it."""
+    return float(f"{value:.10g}")
 
 
 @dataclass(frozen=True)
 class Factor:
     title: str  # its name on an axis and in a sentence
     value_type: Any  # what a config may give as one of its values
+
+
+def multiple_in(value: object) -> float | None:
+    """The number in a multiple of the data's own size, such as "0.5x". None for anything else."""
+    if not isinstance(value, str):
+        return None
+    match = re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+) ?[xX×]", value)
+    if not match or float(match[1]) == 0:
+        return None
+    return float(match[1])
+
+
+def resolved_size(factor: str, value: Any, own: float) -> Any:
+    """A factor's value as a number. A multiple is one of `own`, the value that the data have."""
+    multiple = multiple_in(value)
+    if multiple is None:
+        return value
+    if factor == "density":
+        return rounded_density(multiple * own)
+    return max(1, round(multiple * own))
 
 
 Density = Annotated[float, AfterValidator(_checked_density)]
@@ -39,6 +65,11 @@ class Cell(NamedTuple):
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Pick the factors' values from a mapping, such as a row of a table."""
         return cls(**{name: values[name] for name in FACTORS})
+
+    @classmethod
+    def own(cls, size: Mapping[str, Any]) -> Self:
+        """The cell that is 1x in every factor, from a data set's size."""
+        return cls(size["n"], size["m"], rounded_density(size["density"]))
 
 
 FACTORS: dict[str, Factor] = {

@@ -72,8 +72,6 @@ class Holdout(Model):
                 problems.append(((key,), "give size or at, not both."))
             else:
                 problems.append(((key,), f"this key does not apply to kind: {self.kind}."))
-        if self.needs_times and self.repeats > 1:
-            problems.append((("repeats",), f"kind: {self.kind} has only one split. Remove this."))
         if problems:
             refuse(problems)
         return self
@@ -108,6 +106,18 @@ class Holdout(Model):
         """This holdout in a study that ranks real data, where the default kind is another."""
         stated = self.model_dump(include=self.model_fields_set)
         return Holdout.model_validate({"kind": "per_user"} | stated)
+
+    def needless_repeats(self) -> Iterator[Problem]:
+        """A split by time is always the same. Only a sweep, with other corners, repeats it."""
+        if self.needs_times and self.repeats > 1:
+            yield ("holdout", "repeats"), f"kind: {self.kind} has only one split. Remove this."
+
+    def notes(self, dataset: Dataset) -> list[str]:
+        if dataset.splits and self.kind != "given":
+            return ["Its given splits are not used. To use them, set holdout: {kind: given}."]
+        if dataset.selections and self.selection:
+            return ["Its selection file is used, whatever size holdout.selection has."]
+        return []
 
     def resolved(self) -> dict[str, Any]:
         return self.model_dump(include=self._keys, exclude_none=True)

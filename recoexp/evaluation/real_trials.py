@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from recoexp.arrays import Array
-from recoexp.config.models import Problem
+from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.data.splits import Split
@@ -64,23 +64,20 @@ class RealSplit:
             self.train,
             self.test,
             lists=lists,
-            selector=self._rest_and_selection,
+            selector=partial(self.rest_and_selection, self.positions.train),
             is_by_user=self.holdout.is_by_user,
         )
 
-    def selection_problems(self, size: int | float) -> Iterator[Problem]:
-        """Why the training ratings cannot spare a selection set of this size."""
+    def selection_problems(
+        self, key: Key, what: str, train: Ratings, size: int | float
+    ) -> Iterator[Problem]:
+        """Why `train`, the training ratings of `what`, cannot spare such a selection set."""
         if self._given_selection is not None:
             return
-        key = ("holdout", "selection")
-        what = f"{self.dataset.name}'s training set"
         if self.holdout.cuts_each_user or (self.holdout.kind == "given" and self.ranks):
-            yield from per_user_problems(key, what, self.train.by_user.counts, size)
-            return
-        training = len(self.positions.train)
-        if self.holdout.kind == "kfold":
-            training = self.holdout.fewest_training(self.dataset)
-        yield from selection_problems(key, self.dataset.name, training, size)
+            yield from per_user_problems(key, f"{what}'s training set", train.by_user.counts, size)
+        else:
+            yield from selection_problems(key, what, len(train), size)
 
     @property
     def _given_selection(self) -> Array | None:
@@ -88,17 +85,19 @@ class RealSplit:
             return None
         return self.dataset.selections.get(self.number)
 
-    def _rest_and_selection(
-        self, size: int | float, rng: np.random.Generator
+    def rest_and_selection(
+        self, train: Array, size: int | float, rng: np.random.Generator
     ) -> tuple[Ratings, Ratings]:
-        train, test = self.positions
+        """What tuning fits to and is judged on. `train` is all or some of `positions.train`."""
         selection = self._given_selection
         if selection is None:
             cut = self.holdout.selection_split(self.dataset, train, size, rng, ranks=self.ranks)
             rest, selection = cut
         else:
             rest = np.setdiff1d(train, selection, assume_unique=True)
-        known = self._known_before(np.concatenate([selection, test]))
+            unused = np.setdiff1d(self.positions.train, train, assume_unique=True)
+            selection = np.setdiff1d(selection, unused, assume_unique=True)
+        known = self._known_before(np.concatenate([selection, self.positions.test]))
         known = replace(known, scale=self.train.scale)
         return known.take(rest), known.take(selection)
 

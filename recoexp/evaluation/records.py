@@ -4,12 +4,33 @@ A fit is stored in two parts, both as JSON: the plan has its coordinates, and th
 record. The field names here are the stored names, so changing one changes the result format.
 """
 
+import base64
+import io
+import zlib
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
+from recoexp.arrays import Array
 from recoexp.evaluation.cells import Cell
+
+
+def _pack(array: Array) -> str:
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return base64.b64encode(zlib.compress(file.getvalue(), level=1)).decode()
+
+
+def _unpack(array: str | Array) -> Array:
+    if isinstance(array, str):
+        return np.load(io.BytesIO(zlib.decompress(base64.b64decode(array))), allow_pickle=False)
+    return array
+
+
+# An array of numbers, which is stored in NumPy's format, compressed, as base64 text.
+PackedArray = Annotated[np.ndarray, PlainValidator(_unpack), PlainSerializer(_pack)]
 
 
 class StoredModel(BaseModel):

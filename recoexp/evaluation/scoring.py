@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recoexp.arrays import Array, Floats
+from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.lists import Lists, top_lists
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
@@ -78,6 +78,13 @@ class Scorer:
         if self.trial.is_by_user:
             return score.by_user(ratings.users[chosen])
         return score
+
+    def scored_pairs(self, metric: Metric) -> tuple[Codes, Codes | None]:
+        """The user and the item of each term of a mean's `influence`. A list has no item."""
+        if metric.on != "lists":
+            ratings = getattr(self.trial, metric.on)
+            return ratings.users, ratings.items
+        return self.lists().users[~np.isnan(self.user_scores(metric))], None
 
     def user_scores(self, metric: Metric) -> Floats:
         """The score of each user who has test ratings, on a metric of lists or of those ratings."""

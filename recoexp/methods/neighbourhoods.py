@@ -66,10 +66,10 @@ class RP3Beta(LikesMethod):
     gets the items in the order of their likes.
     """
 
-    k: Count = 100
+    k: Count = 500
     alpha: Power = 0.4
     beta: Power = 0.4
-    normalize: bool = True
+    normalize: bool = False
 
     def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
         users, items = _counts(likes.by_user), _counts(likes.by_item)

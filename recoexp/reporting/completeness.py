@@ -56,6 +56,8 @@ def counted(
 
 def _planned(fits: pd.DataFrame, manifest: dict[str, Any]) -> int:
     """The number of splits of one data set, whose fits may have a column `given_splits`."""
+    if "repeats" in manifest:
+        return int(manifest["repeats"][fits["dataset"].iloc[0]])
     given_splits = 0
     if "given_splits" in fits:
         given_splits = int(fits["given_splits"].fillna(0).max())

@@ -109,6 +109,40 @@ def over_draws(
     return estimates | {"se": np.sqrt(variance), "df": df, "se_given_aest": estimates["se"]}
 
 
+def over_groups(values: Floats, overlap: Floats | float, deviations: Floats) -> dict[str, Any]:
+    """Like `over_repeats`, for the score on fresh data with other users and items like these.
+
+    All repeats have the same users and items, so their luck is read from random groups of them.
+    `deviations` has the axes of `values`, and then user groups × item groups: what each pair of
+    groups adds to the value. Averaged over the repeats, they give a variance that is clustered by
+    user and by item. That misses the luck of training, so the repeats' own is used if it is larger.
+    """
+    estimates = over_repeats(values, overlap)
+    is_known = ~np.isnan(values)[..., None, None]
+    parts = np.where(is_known, deviations, 0).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
+    parts = parts.reshape(-1, *parts.shape[-2:]).astype(np.float64)
+    is_used = parts != 0
+    user_groups = is_used.any(axis=2).sum(axis=1)
+    item_groups = is_used.any(axis=1).sum(axis=1)
+    of_users = _variance_of_sum(parts.sum(axis=2), user_groups)
+    of_items = _variance_of_sum(parts.sum(axis=1), item_groups)
+    of_both = _variance_of_sum(parts.reshape(len(parts), -1), is_used.sum(axis=(1, 2)))
+    variance = np.max([of_users, of_items, of_users + of_items - of_both], axis=0)
+    df = np.where(item_groups > 1, np.minimum(user_groups, item_groups), user_groups) - 1
+
+    is_larger = (df > 0) & ~(variance <= estimates["se"] ** 2) & ~np.isnan(variance)
+    return estimates | {
+        "se": np.where(is_larger, np.sqrt(variance), estimates["se"]),
+        "df": np.where(is_larger, df, estimates["df"]),
+        "se_given_aest": over_repeats(values)["se"],
+    }
+
+
+def _variance_of_sum(parts: Floats, count: NDArray[Any]) -> Floats:
+    """For each row of independent, centred parts, of which `count` are in use."""
+    return (parts**2).sum(axis=1) * count / np.maximum(count - 1, 1)
+
+
 def pooled_roots(roots: Floats) -> Floats:
     """For RMSEs, whose first axis is the repeat: values whose mean is the root of the mean square.
 

@@ -1,15 +1,16 @@
 """From each fit's scores to summary.csv and pairs.csv."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Floats
 from recoexp.reporting import statistics
 from recoexp.reporting.frames import CELL_COLUMNS
 
@@ -40,6 +41,10 @@ class ScoreArray:
     gaps: Floats  # cells × methods × metrics: the share by which all draws may put a score off
     least_spread: Floats  # for each metric, the least share by which the draws' scores differ
     draws: int = 1  # the repeats were dealt to them in turn
+    # On real subsamples: like `values`, and then user groups × item groups. They say what each pair
+    # of groups adds to a score (see `statistics.over_groups`), and what share of it they have.
+    deviations: Floats | None = None
+    shares: Floats | None = None
 
     @classmethod
     def of(
@@ -53,11 +58,7 @@ class ScoreArray:
         """Arrange a table like fits.csv. Set `overlapping` if its splits share their ratings."""
         by_cell = fits.groupby(CELL_COLUMNS, sort=False)
         cells = fits[CELL_COLUMNS].drop_duplicates(ignore_index=True)
-        repeat_index = fits["repeat"].to_numpy() - 1
-        cell_index = by_cell.ngroup().to_numpy()
-        method_index = pd.Index(methods).get_indexer(fits["method"])
-        values = np.full((repeat_index.max() + 1, len(cells), len(methods), len(metrics)), np.nan)
-        values[repeat_index, cell_index, method_index] = fits[metrics].to_numpy(np.float64)
+        values = arranged(fits, methods, fits[metrics].to_numpy(np.float64))
         overlap = np.zeros(len(cells))
         if overlapping:
             overlap = statistics.overlap_of(by_cell).to_numpy()
@@ -69,32 +70,43 @@ class ScoreArray:
     def of_metric(self, metric: str) -> Self:
         """The scores on one metric, in the cells where it has any."""
         position = [self.metrics.index(metric)]
-        values = self.values[..., position]
-        kept = ~np.isnan(values).all(axis=(0, 2, 3))
+        kept = ~np.isnan(self.values[..., position]).all(axis=(0, 2, 3))
+        arrays = {}
+        for name in ("values", "steady", "deviations", "shares"):
+            if getattr(self, name) is not None:
+                arrays[name] = getattr(self, name)[:, :, :, position][:, kept]
         return replace(
             self,
             cells=self.cells[kept].reset_index(drop=True),
             metrics=[metric],
-            values=values[:, kept],
             overlap=self.overlap[kept],
-            steady=self.steady[:, kept][..., position],
             gaps=self.gaps[kept][..., position],
             least_spread=self.least_spread[position],
+            **arrays,
         )
 
     def estimate(
         self,
-        values: Floats,
-        steady: Floats,
+        combine: Callable[[Floats], Floats],
         misfit: Floats,
         overlap: Floats | float = 0.0,
         least_spread: Floats | float = 0.0,
+        group_effect: float = 1.0,
     ) -> dict[str, NDArray[Any]]:
-        """The columns mean, se, df and repeats of something that was computed for each repeat.
+        """The columns mean, se, df and repeats of a sum or a difference of scores.
 
-        The other arguments are those of `statistics.over_draws` and `statistics.over_repeats`.
+        `combine` computes it for each repeat, from an array whose first axes are those of `values`.
+        The next arguments are those of `statistics.over_draws` and `statistics.over_repeats`.
+
+        A group's ratings also train the fit for the other groups, which its `deviations` do not
+        show. Where a value is all about what was learnt, that can double the group's effect on it.
+        `group_effect` multiplies the deviations to allow for this.
         """
+        values = combine(self.values)
+        if self.deviations is not None:
+            return statistics.over_groups(values, overlap, group_effect * combine(self.deviations))
         if self.draws > 1:
+            steady = combine(self.steady)
             return statistics.over_draws(values, steady, self.draws, misfit, least_spread)
         estimates = statistics.over_repeats(values, overlap)
         return estimates | {"se_given_aest": estimates["se"]}
@@ -113,7 +125,7 @@ class ScoreArray:
         """The mean, se, df and repeats for each cell, method and metric."""
         overlap = self.overlap[:, None, None]
         least_spread = self.mean_values * self.least_spread
-        estimates = self.estimate(self.values, self.steady, self.misfits, overlap, least_spread)
+        estimates = self.estimate(lambda scores: scores, self.misfits, overlap, least_spread)
         rows = self._cells_crossed_with(method=self.methods, metric=self.metrics)
         return rows.assign(**estimates)
 
@@ -122,10 +134,11 @@ class ScoreArray:
         pairs = list(itertools.combinations(range(len(self.methods)), 2))
         estimates = []
         for first, second in pairs:
-            difference = self.values[:, :, first] - self.values[:, :, second]
-            steady = self.steady[:, :, first] - self.steady[:, :, second]
+            difference = partial(_difference, first=first, second=second)
             misfit = self.misfits[:, first] - self.misfits[:, second]
-            estimates.append(self.estimate(difference, steady, misfit, self.overlap[:, None]))
+            estimates.append(
+                self.estimate(difference, misfit, self.overlap[:, None], group_effect=2)
+            )
 
         table = self._cells_crossed_with(metric=self.metrics, pair=list(range(len(pairs))))
         pair_of_row = table.pop("pair").to_numpy(int)
@@ -142,6 +155,21 @@ class ScoreArray:
         for name, values in columns.items():
             table = table.merge(pd.DataFrame({name: values}), how="cross")
         return table
+
+
+def arranged(fits: pd.DataFrame, methods: list[str], values: Array) -> Array:
+    """From a value or an array for each row of `fits` to repeats × cells × methods, with NaNs."""
+    repeat_index = fits["repeat"].to_numpy() - 1
+    cell_index = fits.groupby(CELL_COLUMNS, sort=False).ngroup().to_numpy()
+    method_index = pd.Index(methods).get_indexer(fits["method"])
+    shape = (repeat_index.max() + 1, cell_index.max() + 1, len(methods), *values.shape[1:])
+    result = np.full(shape, np.nan, values.dtype)
+    result[repeat_index, cell_index, method_index] = values
+    return result
+
+
+def _difference(scores: Floats, first: int, second: int) -> Floats:
+    return scores[:, :, first] - scores[:, :, second]
 
 
 def summary_table(means: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """From a config to a study that is ready to run."""
 
 import logging
+import shlex
+from pathlib import Path
 from typing import Any
 
 from recoexp.config import ConfigSource, Document
@@ -15,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def open_study(source: ConfigSource) -> Study[Any]:
     """Check the config and read its data. One error holds every problem with either."""
-    document = Document(source)
+    document = _read_config(source)
     name = str(document.get("study", "sweep"))
     if name not in KINDS:
         document.complain(("study",), f'"{name}" is not a study. {suggest(name, KINDS)}')
@@ -31,6 +33,19 @@ def open_study(source: ConfigSource) -> Study[Any]:
     for note in notes_on_data(study):
         log.info("%s", note)
     return study
+
+
+def _read_config(source: ConfigSource) -> Document:
+    """People also try to run their ratings, so a file that is no config may be those."""
+    try:
+        return Document(source)
+    except ConfigError as error:
+        if not isinstance(source, Path) or source.suffix.lower() in (".yaml", ".yml"):
+            raise
+        raise ConfigError(
+            f"{error}\nIf {source} is a data set, first write a config for it, and then run that: "
+            f"recoexp init --data {shlex.quote(str(source))}"
+        ) from None
 
 
 def notes_on_data(study: Study[Any]) -> list[str]:

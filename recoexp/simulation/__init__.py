@@ -1,1 +1,1 @@
-"""aEst, its corners, and the NAs sprinkled on them."""
+"""Where a sweep's trials come from: aEst with its corners and sprinkling, or the real ratings."""

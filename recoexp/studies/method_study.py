@@ -1,7 +1,9 @@
 """What the sweep and the comparison share: the `methods` and `metrics` keys, and their tasks."""
 
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from functools import cached_property
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator
 
@@ -9,11 +11,13 @@ from recoexp.config import Items, distinct
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
+from recoexp.evaluation.account import SplitAccount
 from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric, MetricName
+from recoexp.evaluation.real_trials import RealSplit, scale_is_stated
 from recoexp.execution.tasks import Fit, Task
 from recoexp.methods.sources import MethodSource
 from recoexp.studies.base import Study, StudyConfig, Where, repeated
@@ -36,6 +40,22 @@ class MethodStudyConfig(StudyConfig):
         """The size of each selection set that a method is scored on."""
         sizes = [self.evaluation.selection_size(entry) for entry in self.methods]
         return {size for size in sizes if size}
+
+    def for_real_data(self, datasets: Iterable[Dataset]) -> Self:
+        """The config with the default metrics and holdout that suit these real data."""
+        config = self
+        if "metrics" not in self.model_fields_set:
+            metrics = ["mae", "rmse"]
+            if any(dataset.ratings.are_interactions for dataset in datasets):
+                metrics = ["ndcg@10", "recall@10"]
+            config = config.model_copy(update={"metrics": metrics})
+        if config.evaluation.ranks:
+            config = config.model_copy(update={"holdout": self.holdout.for_ranking()})
+        return config
+
+    def real_split(self, dataset: Dataset, number: int) -> RealSplit:
+        is_stated = scale_is_stated(dataset, self.datasets)
+        return RealSplit(dataset, self.holdout, self.seed, number, is_stated, self.evaluation.ranks)
 
     def entry_of(self, fit: Fit) -> MethodEntry:
         """The entry of `methods` that this fit runs."""
@@ -84,6 +104,41 @@ class MethodStudy(Study[C]):
             reason = metric.why_unsuitable(ratings)
             if reason:
                 yield ("metrics", i), f"{metric.name} does not apply to {dataset.name}: {reason}"
+
+    @cached_property
+    def _accounts(self) -> dict[str, SplitAccount]:
+        """For a study that splits the real data."""
+        specs = {spec.name: spec for spec in self.config.datasets}
+        accounts = {}
+        for name, dataset in self.datasets.items():
+            if not dataset.is_table and not any(self.config.holdout.problems(dataset)):
+                split = self.config.real_split(dataset, 1)
+                accounts[name] = SplitAccount.of(split, specs[name].binarize)
+        return accounts
+
+    def nothing_to_find(self) -> Iterator[Problem]:
+        for name, account in self._accounts.items():
+            if account.without_like == account.test_users:
+                text = (
+                    f"no test rating of {name} is a like, which is {account.least_like:,g} or "
+                    "more, so no list could have a hit. Set binarize to another threshold, or, "
+                    "for plays or clicks, feedback: interactions."
+                )
+                yield self.config_key(self.datasets[name]), text
+
+    def real_data_notes(self, dataset: Dataset) -> list[str]:
+        notes = self.config.holdout.notes(dataset)
+        if dataset.name in self._accounts:
+            notes.append(self._accounts[dataset.name].text())
+        return notes
+
+    def real_data_facts(self) -> dict[str, Any]:
+        """The keys of the manifest that `reporting.real_data` reads."""
+        methods = self.config.methods
+        return {
+            "splits": {name: asdict(account) for name, account in self._accounts.items()},
+            "rating_methods": [entry.label for entry in methods if not entry.only_ranks],
+        }
 
     def task_maker(
         self,

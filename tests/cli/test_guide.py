@@ -7,6 +7,7 @@ from recoexp.config import Document
 from recoexp.methods.registry import NAMES
 from recoexp.studies.kinds import kind_named
 from tests.conftest import ROOT
+from tests.planted import planted_clicks
 
 
 def test_init_writes_a_config_that_is_ready_to_run_and_never_overwrites(tmp_path, recoexp):
@@ -49,3 +50,26 @@ def test_every_shipped_config_is_valid(path):
     config = document.parse(kind_named(document.get("study", "sweep")).Config)
     document.raise_problems()
     assert list(config.problems()) == []
+
+
+@pytest.mark.parametrize("kind", ["ratings", "clicks", "plays"])
+def test_init_fits_a_config_to_the_data_that_then_runs_from_any_folder(tmp_path, recoexp, kind):
+    log = planted_clicks()
+    if kind != "clicks":
+        log.insert(2, kind, 1 + log.index % 5)
+        log = log.drop(columns="timestamp")
+    name = "my #1 'data' é $x.csv"
+    log.sample(200, random_state=0).to_csv(tmp_path / name, index=False)
+    assert "recoexp init --data" in recoexp("run", name, status=2).stderr
+    recoexp("init", "configs/mine.yaml", "--data", name)
+    shown = recoexp("run", "configs/mine.yaml").stdout
+    assert ("MAE" if kind == "ratings" else "nDCG@10") in shown
+    assert "the last doubling of users" in shown
+
+
+@pytest.mark.parametrize(("rows", "cause"), [(50, "halving them needs 200"), (300, "no user of")])
+def test_init_says_what_is_too_small_and_writes_nothing(tmp_path, recoexp, rows, cause):
+    (tmp_path / "r.csv").write_text("".join(f"u{i},i{i % 9}\n" for i in range(rows)))
+    message = recoexp("init", "--data", "r.csv", status=2).stderr
+    assert "too small" in message and cause in message
+    assert not (tmp_path / "sweep.yaml").exists()

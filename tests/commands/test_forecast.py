@@ -3,6 +3,7 @@ import json
 import pytest
 
 from recoexp.reporting.frames import to_csv
+from tests.planted import planted_matrix, thinned, write_config, write_ratings
 from tests.reporting.planted import GRID, planted_fidelity, planted_fits, reported
 
 
@@ -11,7 +12,7 @@ def law(n, m, density):
     return 0.7 + 0.5 / (m * density + 3) ** 0.7 + 0.4 / (n * density + 6) ** 0.6
 
 
-def write_results(folder, grid=GRID, gaps=(0.01,), draws=1, spread=lambda fits: 0):
+def write_results(folder, grid=GRID, gaps=(0.01,), draws=1, spread=lambda fits: 0, own=()):
     """One method for each of the gaps in fidelity. `spread` is how far apart the draws lie."""
     methods = dict.fromkeys(["als", "knn"][: len(gaps)], law)
     fits = planted_fits(methods, grid=grid, noise=0.003, draws=draws)
@@ -21,6 +22,7 @@ def write_results(folder, grid=GRID, gaps=(0.01,), draws=1, spread=lambda fits: 
     for name, table in tables.items():
         (folder / f"{name}.csv").write_bytes(to_csv(table))
     manifest = report.manifest | {"tool": "recoexp", "partial": False, "versions": {}}
+    manifest["data"]["planted"].update(own)
     manifest["files"] = {f"{name}.csv": "" for name in tables}
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return tables
@@ -34,9 +36,30 @@ def test_a_forecast_covers_the_planted_law(tmp_path, recoexp, point):
     [row] = json.loads(
         recoexp("forecast", ".", "--n", n, "--m", m, "--density", density, "--json").stdout
     )
-    assert list(row) == ["dataset", "method", "metric", "mean", "low", "high"]
+    assert list(row)[:6] == ["dataset", "method", "metric", "mean", "low", "high"]
     assert row["low"] < law(*point) < row["high"]
     assert fitted.backtest_error < row["high"] / row["mean"] - 1 < 0.03
+
+
+def test_multiples_are_of_the_datas_own_size_and_the_spread_is_called_even(tmp_path, recoexp):
+    write_results(tmp_path, own={"n": 800, "m": 200, "density": 0.1})
+    done = recoexp("forecast", ".", "--n", "3x", "--m", "1x", "--density", "1x", "--json")
+    [row] = json.loads(done.stdout)
+    assert row["change_low"] < law(2400, 200, 0.1) / law(800, 200, 0.1) - 1 < row["change_high"] < 0
+    assert "evenly spread ratings" in done.stderr
+    assert "needs --m and --density" in recoexp("forecast", ".", "--n", "3x", status=2).stderr
+
+
+@pytest.mark.parametrize("values", [3, 2])
+def test_lines_through_a_point_give_a_forecast_or_the_run_says_not(tmp_path, recoexp, values):
+    grid = {name: ["0.25x", "0.5x", "1x"][-values:] for name in ("n", "m", "density")}
+    grid["around"] = dict.fromkeys(grid, "1x")
+    write_ratings(tmp_path / "ratings.csv", thinned(planted_matrix(200, 120), 0.3))
+    write_config(tmp_path, grid=grid, holdout={"repeats": 10}, metrics="mae_hidden", methods="bias")
+    said = recoexp("run", "study.yaml", "--out", "out").stderr
+    assert ("too small for `recoexp forecast`" in said) == (values == 2)
+    point = ("--n", "2x", "--m", "1x", "--density", "1x")
+    recoexp("forecast", "out", *point, status=0 if values == 3 else 2)
 
 
 def test_a_point_far_outside_the_grid_is_refused_with_the_reach(tmp_path, recoexp):

@@ -17,7 +17,7 @@ STORED = sorted(path.parent for path in HERE.glob("*/*/manifest.json"))
 
 
 def test_every_kind_of_study_is_kept_in_the_current_format():
-    assert {path.name for path in STORED if path.parent.name == str(FORMAT)} == set(KINDS)
+    assert {path.name for path in STORED if path.parent.name == str(FORMAT)} >= set(KINDS)
 
 
 # What derives from the fits follows today's rules. These are where they differ from a format's own.

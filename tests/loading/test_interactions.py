@@ -156,6 +156,15 @@ def test_min_rating_keeps_the_likes_before_the_minimums(read):
     assert read(text, min_rating=4, **INTERACTIONS).ratings.shape == (2, 2)
 
 
+def test_with_min_rating_only_a_code_that_would_pass_for_a_like_is_refused(read, refusal):
+    def text(code):
+        return "".join(f"u{i % 9},i{i // 9},{code if i % 3 else 1 + i % 10}\n" for i in range(300))
+
+    assert len(read(text(0), min_rating=0, **INTERACTIONS).ratings) == 300
+    assert len(read(text(0), min_rating=8, **INTERACTIONS).ratings) == 30
+    assert "missing: [99]" in refusal(text(99), min_rating=8, **INTERACTIONS)
+
+
 def test_a_matrix_of_zeros_and_ones_holds_interactions_where_it_has_a_one(read):
     dataset = read("user,x,y,z\na,1,0,0\nb,0,1,0\n", layout="wide", **INTERACTIONS)
     assert triples(dataset) == {("a", "x"): 1, ("b", "y"): 1}

@@ -76,6 +76,8 @@ def refuse_codes(tally: Tally, spec: DatasetSpec, source: str, *, is_full: bool)
         suspects += _nines(tally) + _negative_codes(tally)
         suspects += _nine_above_a_short_scale(tally) + _far_ends(tally)
     codes = sorted(set(suspects) - set((spec.values or {}).values()))
+    if spec.min_rating is not None:  # it drops those below it, and names one that equals it
+        codes = [code for code in codes if code > spec.min_rating]
     if not codes:
         return
     rest = tally.without(codes)

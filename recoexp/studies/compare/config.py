@@ -1,16 +1,13 @@
 """The keys of `study: compare`."""
 
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
 from recoexp.config import distinct
 from recoexp.config.models import Problem
-from recoexp.data.dataset import Dataset
 from recoexp.studies.method_study import MethodStudyConfig, Metrics
-
-_METRICS_FOR_INTERACTIONS = ["ndcg@10", "recall@10"]
 
 
 def _one_name_as_list(value: Any) -> Any:
@@ -29,18 +26,9 @@ class CompareConfig(MethodStudyConfig):
     strata: Strata = []  # noqa: RUF012
     save: Save = []  # noqa: RUF012
 
-    def suited_to(self, datasets: Iterable[Dataset]) -> Self:
-        """The config with the defaults that depend on the data: the metrics, and the holdout."""
-        config = self
-        has_interactions = any(dataset.ratings.are_interactions for dataset in datasets)
-        if has_interactions and "metrics" not in self.model_fields_set:
-            config = config.model_copy(update={"metrics": _METRICS_FOR_INTERACTIONS})
-        if config.evaluation.ranks:
-            config = config.model_copy(update={"holdout": self.holdout.for_ranking()})
-        return config
-
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
+        yield from self.holdout.needless_repeats()
         metrics = self.evaluation.metrics
         for i, metric in enumerate(metrics):
             if metric.on == "hidden":

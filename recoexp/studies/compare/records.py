@@ -1,15 +1,19 @@
 """The record of a comparison's fit, and how it is read."""
 
 import base64
-import io
-import zlib
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
-from recoexp.arrays import Array, Floats
-from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord, StoredModel
+from recoexp.arrays import Floats
+from recoexp.evaluation.records import (
+    CellCoordinates,
+    FinishedFit,
+    FitRecord,
+    PackedArray,
+    StoredModel,
+)
 
 
 def _encode(losses: Floats) -> str:
@@ -26,26 +30,10 @@ def _decode(losses: str | Floats) -> Floats:
 Losses = Annotated[np.ndarray, PlainValidator(_decode), PlainSerializer(_encode)]
 
 
-def _pack(column: Array) -> str:
-    file = io.BytesIO()
-    np.save(file, column, allow_pickle=False)
-    return base64.b64encode(zlib.compress(file.getvalue(), level=1)).decode()
-
-
-def _unpack(column: str | Array) -> Array:
-    if isinstance(column, str):
-        return np.load(io.BytesIO(zlib.decompress(base64.b64decode(column))), allow_pickle=False)
-    return column
-
-
-# A column of numbers, which is stored in NumPy's format, compressed, as base64 text.
-PackedColumn = Annotated[np.ndarray, PlainValidator(_unpack), PlainSerializer(_pack)]
-
-
 class SavedRows(StoredModel):
     """One fit's rows of the tables that `save` names."""
 
-    tables: dict[str, dict[str, PackedColumn]]
+    tables: dict[str, dict[str, PackedArray]]
     ids: dict[str, list[str]]  # the columns `user` and `item` hold positions in these
 
 

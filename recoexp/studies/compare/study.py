@@ -1,8 +1,6 @@
 """The comparison: the same methods on the real ratings, or on a plain table."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +16,6 @@ from recoexp.evaluation.trial import Trial
 from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.seeds import digest
 from recoexp.studies.base import Compute, Where, too_many
-from recoexp.studies.compare.account import SplitAccount
 from recoexp.studies.compare.config import CompareConfig
 from recoexp.studies.compare.records import CompareRecord, StratumScore
 from recoexp.studies.compare.saving import ids_of, saved_rows
@@ -32,7 +29,7 @@ class Compare(MethodStudy[CompareConfig]):
     Config = CompareConfig
 
     def __init__(self, config: CompareConfig, datasets: dict[str, Dataset]) -> None:
-        super().__init__(config.suited_to(datasets.values()), datasets)
+        super().__init__(config.for_real_data(datasets.values()), datasets)
 
     def problems(self) -> Iterator[Problem]:
         holdout = self.config.holdout
@@ -44,52 +41,23 @@ class Compare(MethodStudy[CompareConfig]):
             for i, name in enumerate(self.config.save):
                 if dataset.is_table and name != "predictions":
                     yield ("save", i), f"{dataset.name} is a plain table, and has no users."
-        yield from self._nothing_to_find()
+        yield from self.nothing_to_find()
         yield from self._unknown_strata()
 
     def _selection_problems(self, dataset: Dataset) -> Iterator[Problem]:
-        """Only given splits differ in size by more than a rating, so of others one is checked."""
+        """Random splits all have one size, and the first fold leaves the fewest for training."""
         count = len(dataset.splits) if self.config.holdout.kind == "given" else 1
+        key = ("holdout", "selection")
         for size in self.config.selection_sizes:
             for number in range(1, count + 1):
-                yield from self._split(dataset, number).selection_problems(size)
+                split = self.config.real_split(dataset, number)
+                yield from split.selection_problems(key, dataset.name, split.train, size)
 
     def notes(self, dataset: Dataset) -> list[str]:
-        notes = super().notes(dataset)
-        if dataset.splits and self.config.holdout.kind != "given":
-            notes.append("Its given splits are not used. To use them, set holdout: {kind: given}.")
-        elif dataset.selections and self.config.holdout.selection:
-            notes.append("Its selection file is used, whatever size holdout.selection has.")
-        if dataset.name in self._accounts:
-            notes.append(self._accounts[dataset.name].text())
-        return notes
+        return [*super().notes(dataset), *self.real_data_notes(dataset)]
 
     def facts_for_the_report(self) -> dict[str, Any]:
-        return {
-            "splits": {name: asdict(account) for name, account in self._accounts.items()},
-            "rating_methods": [
-                entry.label for entry in self.config.methods if not entry.only_ranks
-            ],
-        }
-
-    @cached_property
-    def _accounts(self) -> dict[str, SplitAccount]:
-        specs = {spec.name: spec for spec in self.config.datasets}
-        accounts = {}
-        for name, dataset in self.datasets.items():
-            if not dataset.is_table and not any(self.config.holdout.problems(dataset)):
-                accounts[name] = SplitAccount.of(self._split(dataset, 1), specs[name].binarize)
-        return accounts
-
-    def _nothing_to_find(self) -> Iterator[Problem]:
-        for name, account in self._accounts.items():
-            if account.without_like == account.test_users:
-                text = (
-                    f"no test rating of {name} is a like, which is {account.least_like:,g} or "
-                    "more, so no list could have a hit. Set binarize to another threshold, or, "
-                    "for plays or clicks, feedback: interactions."
-                )
-                yield self.config_key(self.datasets[name]), text
+        return self.real_data_facts()
 
     def _unknown_strata(self) -> Iterator[Problem]:
         if len(self.datasets) < len(self.config.datasets):
@@ -131,7 +99,7 @@ class Compare(MethodStudy[CompareConfig]):
         config = self.config
         at = CellCoordinates.read(where)
         dataset = self.datasets[at.dataset]
-        split = self._split(dataset, at.repeat)
+        split = self.config.real_split(dataset, at.repeat)
         trial = split.trial(with_lists="recommendations" in config.save)
         levels = {name: _levels(name, split, trial) for name in self._strata(dataset)}
         # The metrics are sorted, because their order in the config is not in the fit's key.
@@ -161,12 +129,6 @@ class Compare(MethodStudy[CompareConfig]):
             return config.evaluation.run(config.entry_of(fit), trial, extend).stored()
 
         return compute
-
-    def _split(self, dataset: Dataset, number: int) -> RealSplit:
-        config = self.config
-        is_stated = scale_is_stated(dataset, config.datasets)
-        ranks = config.evaluation.ranks
-        return RealSplit(dataset, config.holdout, config.seed, number, is_stated, ranks)
 
     def _has_single_split(self, dataset: Dataset) -> bool:
         return self.config.holdout.count(dataset) == 1

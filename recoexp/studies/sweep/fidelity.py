@@ -22,6 +22,7 @@ from recoexp.simulation.sprinkling import ratings_kept, sprinkle
 from recoexp.studies.base import Compute
 from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep.config import SweepConfig
+from recoexp.studies.sweep.grid import Grid
 from recoexp.studies.sweep.records import FidelityCoordinates, FidelityRatings, FidelityRecord
 
 _MAE = Metric("mae")
@@ -30,23 +31,23 @@ _SMALLEST_SAMPLE = 4000
 _FEWEST_RATINGS = 2 * FOLDS  # with fewer, a tuned method would have no selection set
 
 
-def sample_size(config: SweepConfig, total: int) -> int:
+def sample_size(grid: Grid, total: int) -> int:
     """How many of the data set's `total` ratings are used: once to twice those of the largest cell.
 
     The size goes by doublings, so that most changes to the grid leave it as it is.
     """
-    largest_cell = max(ratings_kept(*cell) for cell in config.grid.cells())
+    largest_cell = max(ratings_kept(*cell) for cell in grid.cells())
     size = _SMALLEST_SAMPLE
     while size < largest_cell:
         size *= 2
     return min(size, MOST_RATINGS, total)
 
 
-def tasks(study: MethodStudy[SweepConfig], dataset: Dataset) -> list[Task]:
+def tasks(study: MethodStudy[SweepConfig], dataset: Dataset, grid: Grid) -> list[Task]:
     """A task for each holdout and kind of ratings. Methods that only rank are left out."""
     config = study.config
     entries = [entry for entry in config.methods if not entry.only_ranks]
-    size = sample_size(config, len(dataset.ratings))
+    size = sample_size(grid, len(dataset.ratings))
     if not entries or size < _FEWEST_RATINGS:
         return []
 
@@ -74,8 +75,8 @@ class Sample:
     simulated_values: Floats
 
     @classmethod
-    def of(cls, config: SweepConfig, aest: AEst) -> Self:
-        real = sample_of(aest.real, sample_size(config, len(aest.real)), config.seed)
+    def of(cls, config: SweepConfig, grid: Grid, aest: AEst) -> Self:
+        real = sample_of(aest.real, sample_size(grid, len(aest.real)), config.seed)
         filling = aest.filling
         if filling is None:
             return cls(real, real.values)

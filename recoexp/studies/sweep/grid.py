@@ -3,20 +3,58 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, create_model
+from pydantic import (
+    AfterValidator,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    create_model,
+)
 
+from recoexp import wording
 from recoexp.config import Items, Model, distinct
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
-from recoexp.evaluation.cells import FACTORS, Cell
+from recoexp.evaluation.cells import FACTORS, Cell, multiple_in, resolved_size
+
+_FEWEST_IN_A_CHOSEN_CELL = 100  # ratings, on average
+
+_WHOLE = {"n": "1x", "m": "1x", "density": "1x"}
+_HALVES, _QUARTERS = ["0.5x", "1x"], ["0.25x", "0.5x", "1x"]
+# Without a `grid`, the first of these is taken whose smallest cell has enough ratings. Each comes
+# after the share of the ratings that this cell has.
+_USUAL_GRIDS: tuple[tuple[float, dict[str, Any]], ...] = (
+    (1 / 128, {"n": _QUARTERS, "m": _QUARTERS, "density": ["0.125x", *_QUARTERS]}),
+    (1 / 8, {"n": _QUARTERS, "m": _QUARTERS, "density": ["0.125x", *_QUARTERS], "around": _WHOLE}),
+    (1 / 4, {"n": _QUARTERS, "m": _QUARTERS, "density": _QUARTERS, "around": _WHOLE}),
+    (1 / 2, {"n": _HALVES, "m": _HALVES, "density": _HALVES, "around": _WHOLE}),
+)
+
+
+def _number_or_multiple(value: Any, as_number: ValidatorFunctionWrapHandler) -> Any:
+    if not isinstance(value, str):
+        return as_number(value)
+    multiple = multiple_in(value)
+    if multiple is None:
+        raise ValueError(
+            f"expected a number, or a multiple of the data's own such as 0.5x, not "
+            f"{wording.quoted(value)}."
+        )
+    return f"{multiple:.10f}".rstrip("0").removesuffix(".") + "x"
+
+
+def _unchanged(value: Any) -> Any:
+    return value
 
 
 def _model_with_a_key_for_each_factor(name: str, *, several_values: bool) -> Any:
     keys: dict[str, Any] = {}
     for key, factor in FACTORS.items():
-        value_type: Any = factor.value_type
+        value_type: Any = Annotated[
+            factor.value_type, WrapValidator(_number_or_multiple), PlainSerializer(_unchanged)
+        ]
         if several_values:
             value_type = Annotated[Items[value_type], AfterValidator(distinct)]
         keys[key] = (value_type, ...)
@@ -28,9 +66,32 @@ FactorValues: Any = _model_with_a_key_for_each_factor("FactorValues", several_va
 
 
 class Grid(FactorValues):
-    """A list of values for each factor. With `around`, only one factor varies at a time."""
+    """A list of values for each factor. With `around`, only one factor varies at a time.
+
+    A value may be a multiple, such as "0.5x". Only a grid from `in_numbers` has cells.
+    """
 
     around: Point | None = None
+
+    @classmethod
+    def chosen_for(cls, dataset: Dataset) -> Self | None:
+        """A grid that halves the data in each factor, or None if they are too few for any."""
+        for smallest_share, keys in _USUAL_GRIDS:
+            if smallest_share * len(dataset.ratings) >= _FEWEST_IN_A_CHOSEN_CELL:
+                return cls.model_validate(keys)
+        return None
+
+    def in_numbers(self, dataset: Dataset) -> Self:
+        """With each multiple resolved for this data set. Values that become equal count once."""
+        own = dataset.size
+        keys: dict[str, Any] = {}
+        for factor in FACTORS:
+            numbers = [resolved_size(factor, value, own[factor]) for value in self.values(factor)]
+            keys[factor] = list(dict.fromkeys(numbers))
+        if self.around is not None:
+            around = {name: resolved_size(name, value, own[name]) for name, value in self.around}
+            keys["around"] = around
+        return self.model_validate(keys)
 
     def values(self, factor: str) -> list[Any]:
         return getattr(self, factor)
@@ -53,20 +114,49 @@ class Grid(FactorValues):
                 cells.add(centre._replace(**{factor: value}))
         return sorted(cells)
 
+    def smallest_cells(self) -> list[Cell]:
+        """Cells such that every other holds one of them: the smallest, or that of each line."""
+        least = {factor: min(self.values(factor)) for factor in FACTORS}
+        if self.around is None:
+            return [Cell(**least)]
+        centre = dict(self.around)
+        return [Cell(**centre | {name: min(least[name], centre[name])}) for name in FACTORS]
+
     def cell_count(self) -> int:
         """The number of cells, without listing all combinations, which may be far too many."""
         if self.around is None:
             return math.prod(len(self.values(factor)) for factor in FACTORS)
-        return len(self.cells())
+        return 1 + sum(len({*self.values(name), value}) - 1 for name, value in self.around)
 
-    def problems(self, dataset: Dataset) -> Iterator[Problem]:
-        """Find the values that ask for more users or items than the data set has."""
-        users, items = dataset.ratings.shape
-        for factor, noun, most in (("n", "users", users), ("m", "items", items)):
-            for key, size in self._keyed_values(factor):
-                if size > most:
-                    text = f"{dataset.name} has {most:,} {noun}, so give 1 to {most}, not {size}."
+    def values_text(self, factor: str) -> str:
+        return " / ".join(map(wording.level, self.values(factor)))
+
+    def text(self) -> str:
+        text = wording.listed(f"{factor} = {self.values_text(factor)}" for factor in FACTORS)
+        if self.around is not None:
+            text += f", each varied alone from {wording.point(**dict(self.around))}"
+        return f"{text} ({wording.counted(self.cell_count(), 'cell')})"
+
+    def problems(self, dataset: Dataset, *, is_real: bool) -> Iterator[Problem]:
+        """Find the values that ask for more than the data set has, or than a matrix can have."""
+        own = Cell.own(dataset.size)
+        for factor, noun, most in (("n", "users", own.n), ("m", "items", own.m)):
+            for key, value in self._keyed_values(factor):
+                if resolved_size(factor, value, most) > most:
+                    text = f"{dataset.name} has {most:,} {noun}, so give 1 to {most}, not {value}."
+                    if multiple_in(value):
+                        text = f"{dataset.name} has no more {noun} than 1x. For more, use forecast."
                     yield key, text
+        for key, value in self._keyed_values("density"):
+            density = resolved_size("density", value, dataset.ratings.density)
+            start = f"{dataset.name} has density {own.density:.10g}"
+            if is_real and density > own.density:
+                text = f"{start}, and real ratings can only be thinned. Give at most that, or 1x."
+                if not dataset.ratings.are_interactions:
+                    text += " For denser cells, set population: aest."
+                yield key, text
+            elif density > 1:
+                yield key, f"{start}, so {value} would be above 1."
 
     def _keyed_values(self, factor: str) -> Iterator[tuple[Key, Any]]:
         """Each of the factor's values, with its place in the config."""
@@ -74,3 +164,12 @@ class Grid(FactorValues):
             yield ("grid", factor, i), value
         if self.around is not None:
             yield ("grid", "around", factor), getattr(self.around, factor)
+
+
+def why_no_grid(dataset: Dataset) -> str:
+    """For a data set that `Grid.chosen_for` has none for."""
+    return (
+        f"{dataset.name} is too small to sweep: it has {len(dataset.ratings):,} "
+        f"{dataset.feedback}, and halving them needs {2 * _FEWEST_IN_A_CHOSEN_CELL}. "
+        "Use study: compare."
+    )

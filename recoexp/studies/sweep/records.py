@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from recoexp.evaluation.cells import Cell
-from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord
+from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord, PackedArray
 
 # A matrix with no missing cell is "complete": its real and simulated ratings are the same.
 FidelityRatings = Literal["real", "simulated", "complete"]
@@ -25,6 +25,9 @@ class SweepRecord(FitRecord):
 
     aest_unconverged: str | None = None  # why aEst's own solver stopped early, if it did
     floor: dict[str, float] | None = None  # in format 1, the split's noise floor for each metric
+    # On real ratings, for each metric: what each pair of a user's and an item's group adds to the
+    # score, and its share of what was scored. See `real_cells.by_groups`.
+    groups: dict[str, PackedArray] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,12 @@ class FidelityRecord(FitRecord):
     own_size_mae: float | None = None
 
 
-CellFit = FinishedFit[DrawCoordinates, SweepRecord]
+CellFit = FinishedFit[CellCoordinates, SweepRecord]
 FidelityFit = FinishedFit[FidelityCoordinates, FidelityRecord]
 
 
 def read_coordinates(where: dict[str, Any]) -> DrawCoordinates | FidelityCoordinates:
-    """The typed form of stored coordinates. Only this function knows how the two kinds differ."""
+    """The typed form of coordinates on aEst. Only this function knows how the two kinds differ."""
     match where:
         case {"dataset": dataset, "fidelity": ratings, "repeat": repeat}:
             return FidelityCoordinates(dataset, ratings, repeat)
@@ -63,12 +66,14 @@ def read_coordinates(where: dict[str, Any]) -> DrawCoordinates | FidelityCoordin
             return DrawCoordinates(where["dataset"], Cell.of(where), where["repeat"], draw)
 
 
-def read_fits(rows: list[dict[str, Any]]) -> tuple[list[CellFit], list[FidelityFit]]:
+def read_fits(
+    rows: list[dict[str, Any]], *, is_real: bool
+) -> tuple[list[CellFit], list[FidelityFit]]:
     """The typed form of finished fits. Each row holds a fit's coordinates and its record."""
-    cell_fits = []
+    cell_fits: list[CellFit] = []
     fidelity_fits = []
     for row in rows:
-        at = read_coordinates(row)
+        at = CellCoordinates.read(row) if is_real else read_coordinates(row)
         if isinstance(at, FidelityCoordinates):
             fidelity_fits.append(FinishedFit(at, row["method"], FidelityRecord.model_validate(row)))
         else:

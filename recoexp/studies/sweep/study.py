@@ -1,11 +1,11 @@
-"""The sweep: each method's error and run time in corners of aEst, thinned to each density.
+"""The sweep: each method's error and run time in corners of a matrix, thinned to each density.
 
-`Sweep` plans a task for each cell and repeat, and completes each data set to its aEst. `SweepWork`
-then runs in the workers. It draws each task's trial from aEst, and fits every method on it.
+`Sweep` plans a task for each cell and repeat. The matrix is aEst (see `aest_cells`) or the real one
+(see `real_cells`), and only the source of the trials differs between them.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,113 +13,151 @@ import numpy as np
 
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
-from recoexp.data.ratings import group
-from recoexp.data.splits import holdout
-from recoexp.evaluation.cells import Cell
-from recoexp.evaluation.ranking import Judgements
-from recoexp.evaluation.trial import Trial
-from recoexp.execution.tasks import Fit, Task
-from recoexp.resources import require_memory
-from recoexp.seeds import generator
-from recoexp.simulation.aest import AEst
+from recoexp.evaluation.cells import FACTORS, Cell
+from recoexp.evaluation.real_trials import scale_is_stated
+from recoexp.evaluation.records import CellCoordinates
+from recoexp.execution.tasks import Task, Work
 from recoexp.simulation.calibration import MATCHED_METHODS
 from recoexp.simulation.checking import FOLDS
-from recoexp.simulation.completing import complete
-from recoexp.simulation.corners import Corner
-from recoexp.simulation.sprinkling import (
-    hidden_positions,
-    positions_to_rank,
-    ratings_kept,
-    sprinkle,
-)
-from recoexp.studies.base import Compute, Where
+from recoexp.simulation.sprinkling import ratings_kept
+from recoexp.studies.base import MOST_FITS, Where, too_many
 from recoexp.studies.method_study import MethodStudy
-from recoexp.studies.sweep import fidelity
+from recoexp.studies.sweep import aest_cells, backtest, fidelity, real_cells
 from recoexp.studies.sweep.config import SweepConfig
-from recoexp.studies.sweep.records import (
-    DrawCoordinates,
-    FidelityCoordinates,
-    SweepRecord,
-    read_coordinates,
-)
+from recoexp.studies.sweep.grid import Grid, why_no_grid
+from recoexp.studies.sweep.records import DrawCoordinates, FidelityCoordinates, read_coordinates
+from recoexp.wording import listed
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
-
-_BYTES_PER_RATING = 120
 
 
 class Sweep(MethodStudy[SweepConfig]):
     Config = SweepConfig
 
+    def __init__(self, config: SweepConfig, datasets: dict[str, Dataset]) -> None:
+        super().__init__(config.suited_to(datasets.values()), datasets)
+
     def problems(self) -> Iterator[Problem]:
+        config = self.config
+        # Data that could not be read may be interactions, which would change the population.
+        if len(self.datasets) == len(config.datasets) or "population" in config.model_fields_set:
+            yield from config.population_problems()
+        suitable = []
         for dataset in self.datasets.values():
-            if dataset.is_table:
-                yield (
-                    self.config_key(dataset),
-                    "a sweep needs ratings. A plain table suits study: compare.",
-                )
-                continue
-            if dataset.ratings.are_interactions:
-                text = (
-                    f"aEst needs ratings, and {dataset.name} has interactions. Use study: compare."
-                )
-                yield self.config_key(dataset), text
-                continue
-            yield from self.config.grid.problems(dataset)
-            ratings = dataset.ratings.without_row_covariates()
-            yield from self.suitability_problems(dataset, ratings, self.config.grid.largest_shape)
-            completion = self.config.completion.build(len(dataset.ratings))
-            reason = completion.why_unsuitable(dataset.ratings)
+            reason = self._why_unsuitable(dataset)
             if reason:
-                yield ("completion",), f"it cannot complete {dataset.name}: {reason}"
+                yield self.config_key(dataset), reason
+            else:
+                suitable.append(dataset)
+        splits = [
+            self._grid_of(data).cell_count() * config.holdout.count(data) for data in suitable
+        ]
+        fit_count = sum(splits) * len(config.methods)
+        yield from too_many("grid", fit_count)
+        for dataset in suitable:
+            yield from self._data_problems(
+                dataset, check_cells=all(splits) and fit_count <= MOST_FITS
+            )
+        if config.is_real:
+            yield from self.nothing_to_find()
+
+    def _why_unsuitable(self, dataset: Dataset) -> str | None:
+        if dataset.is_table:
+            return "a sweep needs ratings. A plain table suits study: compare."
+        if dataset.ratings.are_interactions and not self.config.is_real:
+            return f"aEst needs ratings, and {dataset.name} has interactions. Set population: real."
+        if self.config.grid is None and Grid.chosen_for(dataset) is None:
+            return why_no_grid(dataset)
+        return None
+
+    def _data_problems(self, dataset: Dataset, *, check_cells: bool) -> Iterator[Problem]:
+        config, ratings = self.config, dataset.ratings
+        if config.is_real:
+            problems = list(config.holdout.problems(dataset))
+        else:
+            ratings = ratings.without_row_covariates()
+            problems = list(aest_cells.data_problems(config, dataset))
+        problems += self._grid_of(dataset).problems(dataset, is_real=config.is_real)
+        yield from problems
+        if problems or not check_cells:  # a grid that is wrong says nothing of a method's size
+            yield from self.suitability_problems(dataset, ratings, shape=(1, 1))
+            return
+        grid = self._grid_of(dataset).in_numbers(dataset)
+        yield from self.suitability_problems(dataset, ratings, grid.largest_shape)
+        if config.is_real:
+            yield from real_cells.cell_problems(config, dataset, grid)
+        else:
+            yield from aest_cells.cell_problems(config, grid)
+
+    def _grid_of(self, dataset: Dataset) -> Grid:
+        grid = self.config.grid or Grid.chosen_for(dataset)
+        assert grid is not None
+        return grid
+
+    @cached_property
+    def grids(self) -> dict[str, Grid]:
+        """Each data set's grid, in numbers."""
+        datasets = self.datasets.items()
+        return {name: self._grid_of(dataset).in_numbers(dataset) for name, dataset in datasets}
+
+    def notes(self, dataset: Dataset) -> list[str]:
+        config, grid = self.config, self.grids[dataset.name]
+        notes = super().notes(dataset)
+        if config.is_real:
+            notes += self.real_data_notes(dataset)
+        if config.grid is None:
+            notes.append(f"With no grid in the config, it is {grid.text()}.")
+        elif grid != config.grid:
+            notes.append(f"Its grid is {grid.text()}.")
+        if any(map(backtest.follows_law, config.metrics)):
+            notes += _notes_on_forecasts(grid, is_real=config.is_real)
+        return notes
 
     def tasks(self) -> list[Task]:
         tasks = []
-        for dataset in self.datasets.values():
+        for name, dataset in self.datasets.items():
             tasks += self._cell_tasks(dataset)
-            tasks += fidelity.tasks(self, dataset)
+            if not self.config.is_real:
+                tasks += fidelity.tasks(self, dataset, self.grids[name])
         return tasks
 
     def _cell_tasks(self, dataset: Dataset) -> list[Task]:
         config = self.config
-        settings = (
-            config.completion.identity(),
-            config.order,
-            config.sprinkle,
-            config.holdout.identity(),
-        )
+        settings: list[object] = [config.population, config.order, config.holdout.identity()]
+        if config.is_real:
+            settings.append(scale_is_stated(dataset, config.datasets))
+        else:
+            settings += [config.completion.identity(), config.sprinkle]
         make_task = self.task_maker(dataset, config.evaluation, config.methods, *settings)
         tasks = []
-        for cell in config.grid.cells():
-            for repeat in range(1, config.holdout.repeats + 1):
-                draw = config.completion.draw_of(dataset, repeat)
-                at = DrawCoordinates(dataset.name, cell, repeat, draw)
+        for cell in self.grids[dataset.name].cells():
+            for repeat in range(1, config.holdout.count(dataset) + 1):
+                at = CellCoordinates(dataset.name, cell, repeat)
+                if not config.is_real:
+                    draw = config.completion.draw_of(dataset, repeat)
+                    at = DrawCoordinates(dataset.name, cell, repeat, draw)
                 tasks.append(make_task(at.stored(), _cost_of_a_fit(cell)))
         return tasks
 
-    def prepare(self, store: Path, tasks: list[Task], threads: int) -> "SweepWork":
-        """Fit the draws of aEst that these tasks use, or read them from the store."""
-        config = self.config
-        places = [read_coordinates(task.fits[0].where) for task in tasks]
-        aests = {}
-        samples = {}
-        for name, dataset in self.datasets.items():
-            here = [at for at in places if at.dataset == name]
-            if not here:
-                continue
-            draws = sorted({at.draw for at in here})
-            aests[name] = complete(dataset, config.completion, config.seed, store, draws, threads)
-            if any(isinstance(at, FidelityCoordinates) for at in here):
-                samples[name] = fidelity.Sample.of(config, aests[name][FidelityCoordinates.draw])
-        return SweepWork(config, aests, samples)
+    def prepare(self, store: Path, tasks: list[Task], threads: int) -> Work:
+        if self.config.is_real:
+            return real_cells.RealWork(self.config, self.datasets)
+        return aest_cells.prepare(self.config, self.datasets, self.grids, store, tasks, threads)
 
     def facts_for_the_report(self) -> dict[str, Any]:
+        config = self.config
+        facts: dict[str, Any] = {
+            "grids": {name: grid.model_dump() for name, grid in self.grids.items()},
+            "repeats": {name: config.holdout.count(data) for name, data in self.datasets.items()},
+        }
+        if config.is_real:
+            return facts | self.real_data_facts()
         matched = []
         has_missing_cells = any(dataset.ratings.density < 1 for dataset in self.datasets.values())
-        if has_missing_cells and self.config.completion.noise == "calibrated":
+        if has_missing_cells and config.completion.noise == "calibrated":
             matched = list(MATCHED_METHODS)
-        return {"fidelity": {"holdouts": FOLDS, "matched_methods": matched}}
+        return facts | {"fidelity": {"holdouts": FOLDS, "matched_methods": matched}}
 
     def cell_label(self, where: Where) -> str:
         if isinstance(read_coordinates(where), FidelityCoordinates):
@@ -133,78 +171,18 @@ class Sweep(MethodStudy[SweepConfig]):
         return SweepReport
 
 
+def _notes_on_forecasts(grid: Grid, *, is_real: bool) -> list[str]:
+    """Say beforehand what `forecast` will not do for a grid that someone may expect it of."""
+    cells = np.array(grid.cells())
+    if is_real:
+        fixed = [name for name, values in zip(FACTORS, cells.T, strict=True) if np.ptp(values) == 0]
+        if fixed:
+            return [f"With one value of {listed(fixed)}, `recoexp forecast` cannot change that."]
+    elif grid.around is not None and backtest.held_out_cells(cells) is None:
+        return [f"This grid is too small for `recoexp forecast`. {backtest.WHAT_A_LAW_NEEDS}"]
+    return []
+
+
 def _cost_of_a_fit(cell: Cell) -> int:
     """A rough guess in units of one rating, which is used to balance the workers' loads."""
     return ratings_kept(*cell) + 10 * (cell.n + cell.m) + 2000
-
-
-@dataclass(frozen=True, eq=False)
-class SweepWork:
-    """All that a worker needs to compute a sweep's fits."""
-
-    config: SweepConfig
-    aests: dict[str, dict[int, AEst]]  # by the data set's name, and the draw
-    samples: dict[str, fidelity.Sample]
-
-    def import_methods(self) -> None:
-        self.config.import_methods()
-
-    def start(self, where: Where) -> Compute:
-        """Build the split at these coordinates, and return what computes a fit on it."""
-        at = read_coordinates(where)
-        aest = self.aests[at.dataset][at.draw]
-        if isinstance(at, FidelityCoordinates):
-            return fidelity.start(self.config, aest, self.samples[at.dataset], at)
-
-        corner = self._corner(aest, at.cell, at.repeat)
-        trial = self._trial(corner, at.cell, at.repeat)
-        evaluation = self.config.evaluation
-
-        def compute(fit: Fit) -> dict[str, Any]:
-            record = evaluation.run(self.config.entry_of(fit), trial)
-            return SweepRecord(**dict(record), aest_unconverged=aest.unconverged or None).stored()
-
-        return compute
-
-    def _corner(self, aest: AEst, cell: Cell, repeat: int) -> Corner:
-        """Shuffle aEst's rows and columns, and take the north-west n × m corner.
-
-        The shuffle depends only on the repeat, so its smaller corners lie inside its larger ones.
-        """
-        shuffle = None
-        if self.config.order == "shuffled":
-            shuffle = generator(self.config.seed, "shuffle", repeat)
-        return Corner.of(aest, cell.n, cell.m, shuffle)
-
-    def _trial(self, corner: Corner, cell: Cell, repeat: int) -> Trial:
-        """Thin the corner to the cell's density, and hold out some of the ratings that are left."""
-        config = self.config
-        count = ratings_kept(*cell)
-        memory = count * _BYTES_PER_RATING
-        require_memory(memory, f"A cell of {count:,} ratings", "Shrink the grid.")
-
-        # This seed leaves out the density, so sparser ratings are a subset of denser ones.
-        rng = generator(config.seed, "sprinkle", repeat, cell.n, cell.m)
-        weights = None
-        if config.sprinkle == "popularity":
-            weights = corner.popularity()
-        kept = sprinkle(corner.shape, count, rng, weights)
-
-        seed = (config.seed, repeat, *cell)
-        split = holdout(count, config.holdout.size, generator(*seed, "holdout"))
-        train = corner.ratings(kept[split.train])
-        test = corner.ratings(kept[split.test])
-
-        # aEst also knows the ratings that were not kept, so metrics can be scored on those.
-        scored_on = {metric.on for metric in config.evaluation.metrics}
-        hidden = None
-        if "hidden" in scored_on:
-            hidden = corner.ratings(
-                hidden_positions(corner.shape, kept, generator(*seed, "hidden"))
-            )
-        lists = None
-        if "lists" in scored_on:
-            to_rank = positions_to_rank(corner.shape, kept, generator(*seed, "lists"))
-            users, items = np.array(np.divmod(kept, cell.m), np.int32)
-            lists = Judgements(corner.ratings(to_rank), group(users, items, cell.n), is_graded=True)
-        return Trial(seed, train, test, hidden, lists)

@@ -15,9 +15,9 @@ from recoexp.files import file_name
 from recoexp.reporting import marks
 from recoexp.reporting.canvas import PlannedFigure, wrapped
 from recoexp.reporting.frames import Tables, rows_where
+from recoexp.reporting.real_data import observations, what_lists_show
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.compare.report.leaderboard import leaderboard_figure
-from recoexp.studies.compare.report.protocol import observations, what_lists_show
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
 
 _WIDTH = 8  # inches

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
+from recoexp.reporting import real_data
 from recoexp.reporting.cautions import fit_cautions, score_cautions
 from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
 from recoexp.reporting.sentences import best_in_cell, margin
 from recoexp.reporting.winners import ordered_pairs
-from recoexp.studies.compare.report import protocol
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
 
 # The title and the note of each table that only the page shows.
@@ -33,12 +33,12 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
         best = best_in_cell(tables, {"dataset": dataset}, metric, report.methods)
         findings.append(f"On {dataset}, {best}")
         findings += _gain_on_baseline(report, tables, dataset, metric)
-        findings += protocol.question_findings(report, dataset)
+        findings += real_data.question_findings(report, dataset)
         cautions += score_cautions(report, tables, dataset, metric)
-        cautions += protocol.ranking_cautions(report, dataset)
+        cautions += real_data.ranking_cautions(report, dataset)
         summary = rows_where(tables["summary"], dataset=dataset)
         headlines.append(headline_table(dataset, summary, metric))
-    limits = protocol.design_limits(report)
+    limits = real_data.design_limits(report)
     return Conclusions(findings, cautions, headlines, more=_page_tables(tables), limits=limits)
 
 

@@ -13,9 +13,9 @@ from recoexp.files import file_name
 from recoexp.reporting import marks
 from recoexp.reporting.canvas import PlannedFigure, wrapped
 from recoexp.reporting.frames import rows_where
+from recoexp.reporting.real_data import what_lists_show
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.winners import ordered_pairs
-from recoexp.studies.compare.report.protocol import what_lists_show
 
 _WIDTH = 8  # inches
 _TITLE_WIDTH = 75  # characters

@@ -7,6 +7,7 @@ from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.records import read_fits
 from recoexp.studies.sweep.report.conclusions import draw_conclusions
 from recoexp.studies.sweep.report.figures import all_figures
+from recoexp.studies.sweep.report.grid_shape import is_real
 from recoexp.studies.sweep.report.tables import derived_tables, failures_table, tables_from_fits
 
 
@@ -14,14 +15,14 @@ class SweepReport(ScoreReport):
     TITLE = "How users, items and density change each method"
     TABLES = (
         *("fits", "timings", "tuning", "fidelity", "own_size", "floor", "convergence"),
-        *("summary", "pairs", "winners", "effects", "factors", "laws"),
+        *("summary", "pairs", "winners", "effects", "factors", "gains", "laws"),
         *("timings_summary", "timings_effects", "timings_laws", "timings_tradeoff"),
     )
     HAS_GRID = True
     POOLS_SQUARES = True
 
     def tabulate(self, done: StoredFits) -> Tables:
-        cell_fits, fidelity_fits = read_fits(done)
+        cell_fits, fidelity_fits = read_fits(done, is_real=is_real(self.manifest))
         return tables_from_fits(self, cell_fits, fidelity_fits)
 
     def failures(self, failed: StoredFits) -> Tables:

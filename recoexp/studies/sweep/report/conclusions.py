@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import pandas as pd
 
-from recoexp import wording
 from recoexp.evaluation.metrics import Metric
+from recoexp.reporting import real_data
 from recoexp.reporting.cautions import fit_cautions, score_cautions
 from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
 from recoexp.reporting.scores import ScoreReport, headline_table
 from recoexp.studies.sweep.report import fidelity_text, limits
 from recoexp.studies.sweep.report.findings import Findings
-from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
 from recoexp.studies.sweep.report.support import supported_only
 
 # The title of each table that only the page shows.
 _PAGE_TABLES = {
+    "gains": "Each step through the centre of the grid",
     "factors": "The effect of each factor",
     "effects": "The effect of each step",
     "laws": "Scaling laws",
@@ -26,23 +27,28 @@ _PAGE_TABLES = {
 
 
 def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
+    is_on_aest = not is_real(report.manifest)
     findings = []
-    cautions = [
-        *fit_cautions(report, tables),
-        *limits.draw_cautions(report, tables),
-        *fidelity_text.fidelity_cautions(report, tables),
-    ]
+    cautions = list(fit_cautions(report, tables))
+    if is_on_aest:
+        cautions += limits.draw_cautions(report, tables)
+        cautions += fidelity_text.fidelity_cautions(report, tables)
     headlines = []
     supported = supported_only(tables)
     leading_metrics = report.leading_metrics(tables)
     for dataset, metric in leading_metrics.items():
-        grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
+        grid = GridShape.of(report.manifest, dataset, metric)
         summary = rows_where(tables["summary"], dataset=dataset, metric=metric.name)
         findings += Findings(report, supported, grid, dataset, metric).sentences()
-        findings += limits.question_findings(report, dataset)
-        findings += limits.support_findings(report, dataset, metric, summary)
-        findings += fidelity_text.own_size_findings(report, tables, dataset)
-        cautions += limits.support_cautions(dataset, metric.title, summary)
+        if is_on_aest:
+            findings += limits.question_findings(report, dataset)
+            findings += limits.support_findings(report, dataset, metric, summary)
+            findings += fidelity_text.own_size_findings(report, tables, dataset)
+            cautions += limits.support_cautions(dataset, metric.title, summary)
+        else:
+            findings += real_data.question_findings(report, dataset)
+            cautions += real_data.ranking_cautions(report, dataset)
+            cautions += limits.few_corner_cautions(dataset, grid, summary)
         cautions += score_cautions(report, supported, dataset, metric)
         headlines += _headline(report, tables, dataset, metric, grid)
 
@@ -63,7 +69,7 @@ def _headline(
     rows = rows_where(tables["summary"], dataset=dataset, **grid.centre)
     if rows.empty:
         return []
-    title = f"{dataset}, at {wording.point(**grid.centre)}"
+    title = f"{dataset}, at {grid.name_of(grid.centre)}"
     if not rows_where(rows, metric=metric.name)["supported"].all():
         title += " (not supported by the data)"
     cover = limits.what_intervals_cover(report.manifest, dataset, metric)

@@ -1,4 +1,4 @@
-"""effects.csv and factors.csv: how a step from one value of a factor to another changes a score."""
+"""effects.csv, factors.csv and gains.csv: how a step in a factor changes a score."""
 
 from collections.abc import Callable, Iterable
 from itertools import pairwise
@@ -8,12 +8,13 @@ import pandas as pd
 
 from recoexp.arrays import Array, Floats
 from recoexp.evaluation.cells import FACTORS, other_factors
-from recoexp.reporting.frames import stacked
+from recoexp.reporting.frames import rows_where, stacked
 from recoexp.reporting.statistics import half_width, over_repeats, ratio_uncertainty
 from recoexp.reporting.summaries import ScoreArray
 
 WORTHWHILE = 0.01  # a doubling that gains less than this has diminishing returns
 
+_GROUP_EFFECT_ON_A_STEP = 1.5  # see `ScoreArray.estimate`
 _CURVE = ["dataset", "method", "metric", "factor"]  # rows that agree in these are one curve's steps
 _COLUMNS = [
     *(*_CURVE, "from", "to", "change", "se", "ci_low", "ci_high"),
@@ -56,18 +57,38 @@ def factors_table(scores: ScoreArray) -> pd.DataFrame:
     return stacked(tables)
 
 
+def gains_table(scores: ScoreArray, centre: dict[str, float]) -> pd.DataFrame:
+    """The change over each step of a factor, with the other factors at the grid's `centre`."""
+    tables = []
+    for metric in scores.metrics:
+        tables.append(_changes(scores.of_metric(metric), pairwise, through=centre))
+    return stacked(tables)
+
+
 def _whole_range(values: list[float]) -> list[tuple[float, float]]:
     if len(values) < 2:
         return []
     return [(values[0], values[-1])]
 
 
-def _changes(scores: ScoreArray, steps: Steps, *, log_scale: bool = False) -> pd.DataFrame:
-    """A row for each data set, method, metric, factor and step, in that order."""
+def _changes(
+    scores: ScoreArray,
+    steps: Steps,
+    *,
+    log_scale: bool = False,
+    through: dict[str, float] | None = None,
+) -> pd.DataFrame:
+    """A row for each data set, method, metric, factor and step, in that order.
+
+    A step is averaged over the other factors' values, or taken on the lines `through` one cell.
+    """
     parts = []
     numbered_cells = scores.cells.reset_index(names="position")
-    for dataset, cells in numbered_cells.groupby("dataset", sort=False):
+    for dataset, all_cells in numbered_cells.groupby("dataset", sort=False):
         for factor in FACTORS:
+            cells = all_cells
+            if through:
+                cells = rows_where(cells, **{name: through[name] for name in other_factors(factor)})
             for start, end in steps(sorted(set(cells[factor]))):
                 # Pair the cells at the step's two ends that agree in the other factors.
                 pairs = cells[cells[factor] == start].merge(
@@ -113,8 +134,12 @@ def _mean_change(
     before_by_repeat = np.where(np.isnan(change_by_repeat), np.nan, before_by_repeat)
     mean_before = over_repeats(before_by_repeat)["mean"]
 
-    steady = _mean_over_cells(scores.steady[:, after] - scores.steady[:, before], is_used)
-    estimates = scores.estimate(change_by_repeat, steady, _mean_over_cells(misfits[None], is_used))
+    estimates = scores.estimate(
+        lambda values: _mean_over_cells(values[:, after] - values[:, before], is_used),
+        _mean_over_cells(misfits[None], is_used),
+        overlap=scores.overlap[after].max(initial=0),
+        group_effect=_GROUP_EFFECT_ON_A_STEP,
+    )
     change = estimates["mean"]
     half = half_width(estimates["se"], estimates["df"])
     low, high = change - half, change + half
@@ -132,5 +157,6 @@ def _mean_change(
 
 def _mean_over_cells(values: Floats, is_used: np.ndarray) -> Floats:
     """A repeat that lacks any used cell gets NaN, so that all repeats average the same cells."""
+    is_used = np.expand_dims(is_used, tuple(range(3, values.ndim - 1)))  # for the axes of groups
     with np.errstate(invalid="ignore"):
         return np.where(is_used, values, 0).sum(axis=1) / is_used.sum(axis=0)

@@ -30,11 +30,11 @@ def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
 def _error_figures(
     report: ScoreReport, tables: Tables, dataset: str, metric: Metric
 ) -> Iterator[PlannedFigure]:
-    grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
+    grid = GridShape.of(report.manifest, dataset, metric)
     title = f"{dataset}: {metric.title}"
     summary = rows_from(tables, "summary", dataset=dataset, metric=metric.name)
     bars = f"Bars are 95% intervals {what_intervals_cover(report.manifest, dataset, metric)}."
-    remarks = what_lists_show(metric)
+    remarks = what_lists_show(report, dataset, metric)
     if not summary["supported"].all():
         remarks += " A hollow marker is in a cell that the data do not support."
     plots = LinePlots(
@@ -74,7 +74,7 @@ def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterato
     plots = LinePlots(
         summary=times.assign(**converted, supported=True),
         methods=report.methods,
-        grid=GridShape.of(report.config["grid"]),
+        grid=GridShape.of(report.manifest, dataset),
         title=f"{dataset}: run time",
         y_title=TIME_TITLE,
         shows_time=True,
@@ -89,9 +89,9 @@ def _tradeoff(
     rows = rows_from(tables, "timings_tradeoff", dataset=dataset, metric=metric.name)
     if rows.empty:
         return
-    grid = GridShape.of(report.config["grid"], needs_hidden=metric.needs_hidden)
+    grid = GridShape.of(report.manifest, dataset, metric)
     title = f"{dataset}: {metric.title} against run time"
     caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
-    caption += what_lists_show(metric)
+    caption += what_lists_show(report, dataset, metric)
     draw = partial(tradeoff_figure, rows, report.methods, grid, metric, title)
     yield PlannedFigure(f"timings_tradeoff_{file_name(dataset)}", caption, draw)

@@ -13,7 +13,8 @@ from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.sentences import best_in_cell
 from recoexp.reporting.winners import ordered_pairs
-from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report import growth
+from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
 
 _MOST_RIVALS = 3
 _NEGLIGIBLE = 0.005  # a change below this share is not called a gain or a loss
@@ -36,14 +37,19 @@ class Findings:
     def sentences(self) -> list[str]:
         if self._rows("summary")["mean"].isna().all():
             return []
-        endings = [
-            *self._best_method(),
-            *self._leaders(),
-            *self._effect_of_each_factor(),
-            *self._harmful_steps(),
-            *self._diminishing_returns(),
-            *self._against_the_baseline(),
-        ]
+        endings = list(self._best_method())
+        if is_real(self.report.manifest):
+            gains = self._rows("gains")
+            if not gains.empty:
+                endings += growth.last_doublings(gains, self.metric)
+                endings += growth.steps_measured(gains, self.grid, self.metric)
+            endings += growth.changes_of_leader(self.tables, self.dataset, self.metric, self.grid)
+        else:
+            endings += self._leaders()
+            endings += self._effect_of_each_factor()
+            endings += self._harmful_steps()
+            endings += self._diminishing_returns()
+            endings += self._against_the_baseline()
         return [f"On {self.dataset}, {ending}" for ending in endings]
 
     def _best_method(self) -> Iterator[str]:
@@ -51,7 +57,7 @@ class Findings:
         cell = self.grid.featured_among(self._rows("summary").dropna(subset="mean"))[-1]
         columns = {"dataset": self.dataset, **cell}
         text = best_in_cell(self.tables, columns, self.metric, self.report.methods)
-        yield f"at {wording.point(**cell)}, {text}"
+        yield f"at {self.grid.name_of(cell)}, {text}"
 
     def _leaders(self) -> Iterator[str]:
         """Who leads in how many cells, and how large the leads are."""

@@ -13,9 +13,7 @@ from scipy import optimize
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.cells import FACTORS
-from recoexp.evaluation.metrics import Metric
-
-FEWEST_CELLS = 8  # that the back-test is fitted to
+from recoexp.studies.sweep.backtest import held_out_cells
 
 _KEY = ["dataset", "method", "metric"]
 # The values that are tried for an error law's `power`, and for its two `k`.
@@ -94,28 +92,19 @@ class TimeLaw:
         return cls(float(np.exp((log_seconds - logs @ powers).mean())), *powers)
 
 
-def follows_law(name: str) -> bool:
-    """Whether this metric is an error on unseen ratings, which is what `ErrorLaw` describes.
-
-    A ranking metric is not, because a top-k list also gains from the wider choice in a larger m.
-    """
-    metric = Metric.named(name)
-    return metric.on in ("test", "hidden") and not metric.higher_is_better
-
-
 def laws_table(means: pd.DataFrame, kind: type[ErrorLaw] | type[TimeLaw]) -> pd.DataFrame:
     """A law for each data set, method and metric whose grid is large enough to test one.
 
-    The back-test fits the law without the largest n and the largest m, and predicts those cells.
-    It is compared with simply copying the nearest smaller cell.
+    The back-test fits the law without the largest cells, and predicts those. It is compared
+    with simply copying the nearest smaller cell.
     """
     rows = []
     for key, cells in means[means["mean"] > 0].groupby(_KEY, sort=False):
-        is_largest = (cells["n"] == cells["n"].max()) | (cells["m"] == cells["m"].max())
+        is_largest = held_out_cells(cells[list(FACTORS)].to_numpy())
+        if is_largest is None:
+            continue
         smaller = cells[~is_largest]
         largest = cells[is_largest]
-        if len(smaller) < FEWEST_CELLS or min(smaller["n"].nunique(), smaller["m"].nunique()) < 2:
-            continue
 
         law = kind.fit(cells)
         fitted = law.predict(**_factor_values(cells))

@@ -8,9 +8,21 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS, measures_of_size
 from recoexp.evaluation.metrics import Metric
+from recoexp.reporting import real_data
 from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.scores import ScoreReport
+from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
 from recoexp.studies.sweep.report.support import WIDEST
+
+_FEWEST_CORNERS = 4  # repeats, which have then covered everyone with a quarter of the users
+_ON_REAL_RATINGS = (
+    "Every cell is a part of the real data, and nothing is simulated. Users, items and ratings "
+    "were dropped at random, so a gain is that of more data of the same kind. New users who "
+    "are less active, or new items that are less popular, may bring less.",
+    "Intervals are for fresh data of the cell's size, with other users and items like these. "
+    "Much of that luck is shared by all methods and cells, so differences are surer than the "
+    "bars suggest.",
+)
 
 
 def has_missing_cells(manifest: dict[str, Any], dataset: str) -> bool:
@@ -25,6 +37,8 @@ def draws_used(manifest: dict[str, Any]) -> int:
 
 def what_intervals_cover(manifest: dict[str, Any], dataset: str, metric: Metric) -> str:
     """The end of a caption's sentence about the intervals of this metric."""
+    if is_real(manifest):
+        return "that include the luck of which users and items the data have"
     if not has_missing_cells(manifest, dataset):
         return "over the repeats"
     if draws_used(manifest) == 1:
@@ -34,8 +48,10 @@ def what_intervals_cover(manifest: dict[str, Any], dataset: str, metric: Metric)
     return "that include aEst's uncertainty and its measured misfit"
 
 
-def what_lists_show(metric: Metric) -> str:
+def what_lists_show(report: ScoreReport, dataset: str, metric: Metric) -> str:
     """A sentence for the end of a caption, if the metric judges lists."""
+    if is_real(report.manifest):
+        return real_data.what_lists_show(report, dataset, metric)
     if metric.on != "lists":
         return ""
     return " Lists are judged by aEst's rating of every item, and not by what users would pick."
@@ -46,7 +62,7 @@ def question_findings(report: ScoreReport, dataset: str) -> Iterator[str]:
         yield (
             f"On {dataset}, the ranking asks which items a user would rate highly if made to rate "
             "them all. Which items they will pick is another question, on which methods can come "
-            "in the opposite order: for that, use study: compare."
+            "in the opposite order: for that, use population: real or study: compare."
         )
 
 
@@ -141,8 +157,36 @@ def draw_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:
         )
 
 
+def few_corner_cautions(dataset: str, grid: GridShape, summary: pd.DataFrame) -> Iterator[str]:
+    repeats = summary["repeats"].max()
+    has_corners = any(grid.values[name][0] < grid.own[name] for name in ("n", "m"))
+    if has_corners and repeats < _FEWEST_CORNERS:
+        yield (
+            f"On {dataset}, {wording.counted(repeats, 'split')} cannot cover all users and items "
+            "with the smaller corners, so their scores hold the luck of which ones they have. "
+            "Raise holdout.repeats, if its kind has that key."
+        )
+
+
 def design_limits(report: ScoreReport) -> list[str]:
     """What a reader must know before quoting the sweep."""
+    if is_real(report.manifest):
+        limits = [*_ON_REAL_RATINGS, *real_data.design_limits(report)]
+    else:
+        limits = _limits_of_aest(report)
+    if report.config["order"] == "as_given":
+        limits.append(
+            "Every repeat has the same corner, so the intervals hold for that corner only."
+        )
+    return [
+        *limits,
+        "Each interval holds on its own at 95%, so among many cells some will miss.",
+        "Methods run with the parameters in the config. Other parameters can change their order.",
+        "Run times are those of these implementations on one thread of one machine.",
+    ]
+
+
+def _limits_of_aest(report: ScoreReport) -> list[str]:
     config = report.config
     limits = []
     if config["sprinkle"] == "uniform":
@@ -165,13 +209,4 @@ def design_limits(report: ScoreReport) -> list[str]:
             "their ratings of other items may differ in ways that no check on these data can show. "
             "Cells that are denser than the real data rest more on the model.",
         ]
-    if config["order"] == "as_given":
-        limits.append(
-            "Every repeat has the same corner, so the intervals hold for that corner only."
-        )
-    limits += [
-        "Each interval holds on its own at 95%, so among many cells some will miss.",
-        "Methods run with the parameters in the config. Other parameters can change their order.",
-        "Run times are those of these implementations on one thread of one machine.",
-    ]
     return limits

@@ -27,6 +27,7 @@ from recoexp.studies.sweep.report.grid_shape import GridShape
 
 _MOST_PANELS = 5  # across, and down
 _HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "white", "markersize": 6}
+_OWN_SIZE: dict[str, Any] = {"color": "0.85", "linewidth": 7, "zorder": 1}
 # Margins, in inches. A layout engine would triple the time that a figure takes.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 0.95, 0.35, 0.5, 0.6
 
@@ -83,7 +84,7 @@ class LinePlots:
         self, panels: list[list[_Panel]], panel_size: _Inches, title: str
     ) -> tuple[Figure, np.ndarray]:
         """Draw these rows of panels, all with the same y axis."""
-        figure, all_axes = self._empty_figure(len(panels), len(panels[0]), panel_size, title)
+        figure, all_axes = self._empty_figure(panels, panel_size, title)
         y_axis = self._y_axis(panels)
         for (row, column), axes in np.ndenumerate(all_axes):
             panel = panels[row][column]
@@ -97,11 +98,17 @@ class LinePlots:
             axes.xaxis.set_label_coords(0.5, -0.33 / panel_size.height)
             axes.yaxis.set_label_coords(0, 0)
 
+            if self._shows_own_size(panel.factor):
+                axes.axvline(self.grid.own[panel.factor], **_OWN_SIZE)
             self._draw_methods(axes, panel)
         return figure, all_axes
 
+    def _shows_own_size(self, factor: str) -> bool:
+        low, high = factor_axis(self.grid.values[factor]).limits
+        return low < self.grid.own[factor] < high
+
     def _empty_figure(
-        self, rows: int, columns: int, panel_size: _Inches, title: str
+        self, panels: list[list[_Panel]], panel_size: _Inches, title: str
     ) -> tuple[Figure, np.ndarray]:
         """A figure with its titles, its legend and empty panels."""
         handles = marks.method_handles(self.methods, self.summary.dropna(subset="mean")["method"])
@@ -109,6 +116,9 @@ class LinePlots:
             handles.append(
                 Line2D([], [], label="not supported", marker="o", color="0.3", **_HOLLOW)
             )
+        if any(self._shows_own_size(panel.factor) for panel in panels[0]):
+            handles.append(Line2D([], [], label="the data's own", **_OWN_SIZE))
+        rows, columns = len(panels), len(panels[0])
         width = _LEFT + columns * panel_size.width + _RIGHT
         title = wrapped(title, int(width * 9))
         top = _TOP + 0.22 * len(title.splitlines())

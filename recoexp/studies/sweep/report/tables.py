@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from recoexp.arrays import Array, Mask
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness
 from recoexp.reporting.convergence import convergence_table
@@ -14,9 +14,10 @@ from recoexp.reporting.fit_tables import fit_tables
 from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_from, rows_where, stacked
 from recoexp.reporting.report import StoredFits
 from recoexp.reporting.scores import ScoreReport
-from recoexp.reporting.statistics import on_log_scale
+from recoexp.reporting.statistics import on_log_scale, pooled_roots
 from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import winners_table
+from recoexp.studies.sweep.backtest import follows_law
 from recoexp.studies.sweep.grid import Grid
 from recoexp.studies.sweep.records import (
     CellFit,
@@ -24,9 +25,11 @@ from recoexp.studies.sweep.records import (
     FidelityFit,
     read_coordinates,
 )
-from recoexp.studies.sweep.report.effects import effects_table, factors_table
+from recoexp.studies.sweep.report.effects import effects_table, factors_table, gains_table
 from recoexp.studies.sweep.report.fidelity import fidelity_table, own_size_table
-from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, follows_law, laws_table
+from recoexp.studies.sweep.report.grid_shape import GridShape, grid_of, is_real
+from recoexp.studies.sweep.report.laws import ErrorLaw, TimeLaw, laws_table
+from recoexp.studies.sweep.report.subsample_luck import on_subsamples, without_corner_luck
 from recoexp.studies.sweep.report.support import (
     supported_cells,
     supported_only,
@@ -46,6 +49,9 @@ def tables_from_fits(
         with_floor = [fit for fit in counted if fit.record.floor]
         if with_floor:
             tables["floor"] = _floor_table(with_floor)
+    if is_real(report.manifest):
+        groups = [[(fit.record.groups or {})[name] for name in report.metrics] for fit in cell_fits]
+        return tables | _all_error_tables(report, tables, np.array(groups))
     tables["fidelity"] = fidelity_table(fidelity_fits, report.manifest)
     return tables | own_size_table(fidelity_fits, report.manifest)
 
@@ -90,37 +96,57 @@ def failures_table(failed: StoredFits) -> Tables:
 
 def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
     derived: Tables = {}
-    if "fits" in tables:
-        parts = []
-        for dataset, fits in tables["fits"].groupby("dataset", sort=False):
-            fidelity = rows_from(tables, "fidelity", dataset=dataset)
-            parts.append(_error_tables(report, fits, fidelity, report.manifest["data"][dataset]))
-        for name in parts[0]:
-            derived[name] = stacked([part[name] for part in parts])
+    # The intervals of real subsamples need the records, so `tables_from_fits` has made those.
+    if "fits" in tables and not is_real(report.manifest):
+        derived |= _all_error_tables(report, tables)
     if "timings" in tables:
-        derived |= _time_tables(report, tables | derived)
-    # A grid that is too small for any law gives a table with no columns, which is not written.
-    return {name: table for name, table in derived.items() if len(table.columns)}
+        derived |= _with_columns(_time_tables(report, tables | derived))
+    return derived
+
+
+def _with_columns(tables: Tables) -> Tables:
+    """A grid that is too small for any law gives a table with no columns, which is not written."""
+    return {name: table for name, table in tables.items() if len(table.columns)}
+
+
+def _all_error_tables(report: ScoreReport, tables: Tables, groups: Array | None = None) -> Tables:
+    """On real subsamples, `groups` has each fit's scores by the groups of users and of items."""
+    parts = []
+    for dataset, fits in tables["fits"].groupby("dataset", sort=False):
+        data = report.manifest["data"][dataset]
+        scores, whole_grid = map(_with_pooled_roots, _score_arrays(report, fits, report.metrics))
+        if groups is None:
+            fidelity = rows_from(tables, "fidelity", dataset=dataset)
+            scores = on_aest(scores, fits, fidelity, data)
+            is_supported = supported_cells(scores, fits, data)
+            values = np.where(is_supported, whole_grid.values, np.nan)
+            whole_grid = on_aest(replace(whole_grid, values=values), fits, fidelity, data)
+        else:
+            scores = on_subsamples(scores, fits, groups[fits.index], data)
+            is_supported = np.array(True)
+            whole_grid = without_corner_luck(replace(scores, values=whole_grid.values))
+        centre = GridShape.of(report.manifest, dataset).centre
+        parts.append(_error_tables(scores, whole_grid, is_supported, centre))
+    return _with_columns({name: stacked([part[name] for part in parts]) for name in parts[0]})
+
+
+def _with_pooled_roots(scores: ScoreArray) -> ScoreArray:
+    is_root = [Metric.named(name).formula == "rmse" for name in scores.metrics]
+    return replace(scores, values=np.where(is_root, pooled_roots(scores.values), scores.values))
 
 
 def _error_tables(
-    report: ScoreReport, fits: pd.DataFrame, fidelity: pd.DataFrame, data: dict[str, Any]
+    scores: ScoreArray, whole_grid: ScoreArray, is_supported: Mask, centre: dict[str, float]
 ) -> Tables:
-    """The tables of one data set. Effects and laws rest on the supported cells alone."""
-    scores, whole_grid = _score_arrays(report, fits, report.metrics)
-    scores = on_aest(scores, fits, fidelity, data)
-    is_supported = supported_cells(scores, fits, data)
-    whole_grid = replace(whole_grid, values=np.where(is_supported, whole_grid.values, np.nan))
-    whole_grid = on_aest(whole_grid, fits, fidelity, data)
-
+    """The tables of one data set. Effects and laws rest on `whole_grid`."""
     means = scores.means()
     summary = summary_table(means).assign(
         se_given_aest=means["se_given_aest"],
         supported=np.broadcast_to(is_supported, scores.values.shape[1:]).ravel(),
     )
     pairs = pairs_table(scores.differences())
-    rising = [name for name in report.metrics if Metric.named(name).higher_is_better]
-    with_law = [name for name in report.metrics if follows_law(name)]
+    rising = [name for name in scores.metrics if Metric.named(name).higher_is_better]
+    with_law = [name for name in scores.metrics if follows_law(name)]
     law_means = whole_grid.means()
     return {
         "summary": summary,
@@ -128,6 +154,7 @@ def _error_tables(
         "winners": without_unsupported_winners(winners_table(summary, pairs), summary),
         "effects": effects_table(whole_grid, rising),
         "factors": factors_table(whole_grid),
+        "gains": gains_table(whole_grid, centre),
         "laws": laws_table(law_means[law_means["metric"].isin(with_law)], ErrorLaw),
     }
 
@@ -161,8 +188,11 @@ def _score_arrays(
     is_counted = report.counted(fits)
     counted_cells = fits[is_counted].drop_duplicates([*CELL_COLUMNS, "method"])
     cell_counts = counted_cells.value_counts(["dataset", "method"])
-    cells_in_grid = Grid.model_validate(report.config["grid"]).cell_count()
-    in_every_cell = cell_counts.index[cell_counts == cells_in_grid]
+    cells_in_grid = {}
+    for dataset in report.manifest["data"]:
+        cells_in_grid[dataset] = Grid.model_validate(grid_of(report.manifest, dataset)).cell_count()
+    planned_counts = cell_counts.index.get_level_values("dataset").map(cells_in_grid)
+    in_every_cell = cell_counts.index[cell_counts.to_numpy() == planned_counts]
     has_whole_grid = pd.MultiIndex.from_frame(fits[["dataset", "method"]]).isin(in_every_cell)
 
     counted = completeness.blanked(fits, metrics, is_counted)

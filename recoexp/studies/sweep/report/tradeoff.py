@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import marks
 from recoexp.reporting.canvas import wrapped
@@ -63,7 +62,7 @@ def tradeoff_figure(
     panels = figure.subplots(1, len(cells), squeeze=False, sharey=True)[0]
     for axes, cell in zip(panels, cells, strict=True):
         _draw_cell(axes, rows_where(rows, **cell), methods)
-        axes.set(title=wording.point(**cell), xlabel=TIME_TITLE)
+        axes.set(title=wrapped(grid.name_of(cell), 50), xlabel=TIME_TITLE)
     panels[0].set_ylabel(marks.axis_title(metric))
     figure.suptitle(wrapped(title, 80))
     marks.add_legend(figure, handles, "outside lower center")

@@ -12,7 +12,6 @@ from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.ranking import MOST_GRADED_USERS
 from recoexp.reporting.frames import CELL_COLUMNS
-from recoexp.reporting.statistics import pooled_roots
 from recoexp.reporting.summaries import ScoreArray
 from recoexp.simulation.sprinkling import MOST_HIDDEN
 
@@ -23,13 +22,11 @@ _MOST_GROWTH = 0.01
 def on_aest(
     scores: ScoreArray, fits: pd.DataFrame, fidelity: pd.DataFrame, data: dict[str, Any]
 ) -> ScoreArray:
-    """One data set's scores with aEst's uncertainty, and with each RMSE's squares pooled.
+    """One data set's scores with aEst's uncertainty.
 
     `fits` and `fidelity` have that data set's rows, and `data` its facts from the manifest.
     """
     metrics = [Metric.named(name) for name in scores.metrics]
-    is_root = np.array([metric.formula == "rmse" for metric in metrics])
-    scores = replace(scores, values=np.where(is_root, pooled_roots(scores.values), scores.values))
     return replace(
         scores,
         steady=_steady_scores(scores, metrics, scored_counts(fits)),

@@ -18,6 +18,7 @@ from recoexp.studies.sweep.report.grid_shape import GridShape
 
 _TILE_INCHES = 0.72
 _MOST_INCHES = 16  # tiles shrink so that all of them fit in this width and height
+_OWN_SIZE: dict[str, Any] = {"fill": False, "linewidth": 3, "edgecolor": "black", "clip_on": False}
 
 
 class _Panel(NamedTuple):
@@ -44,6 +45,8 @@ def winners_map(winners: pd.DataFrame, methods: list[str], grid: GridShape, titl
         handles.append(
             Patch(label="not supported", **_tile_style("0.2", "best", is_supported=False))
         )
+    if not rows_where(winners, **grid.own).empty:
+        handles.append(Patch(label="the data's own size", **_OWN_SIZE))
     if grid.is_lines:
         panels = [_Panel(grid.held_fixed(factor), factor, None) for factor in FACTORS]
         columns = 1
@@ -90,6 +93,8 @@ def _draw_tiles(
         colour = marks.method_style(methods, best["method"])["color"]
         tile_style = _tile_style(colour, best["standing"], is_supported=is_supported)
         axes.add_artist(Rectangle((x - 0.47, y - 0.47), 0.94, 0.94, **tile_style))
+        if best[list(FACTORS)].to_dict() == grid.own:
+            axes.add_artist(Rectangle((x - 0.47, y - 0.47), 0.94, 0.94, **_OWN_SIZE))
         if not is_supported:
             markers.setdefault(best["method"], []).append(_Marker(x, y, (zoom * 11) ** 2, True))
             continue

@@ -1,12 +1,12 @@
-"""What a comparison's report says about the question that it answers, and about its splits."""
+"""What a report on real data says about the question that it answers, and about its splits."""
 
 from collections.abc import Iterator
 
 from recoexp import wording
+from recoexp.evaluation.account import SplitAccount
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.scores import ScoreReport
-from recoexp.studies.compare.account import SplitAccount
 
 _MANY_COLD_USERS = 0.1
 
@@ -66,17 +66,17 @@ def ranking_cautions(report: ScoreReport, dataset: str) -> Iterator[str]:
         yield (
             f"On {dataset}, {account.cold_users:,} of {account.test_users:,} test users have no "
             "training rating. Their lists show only what each method does for an unseen user. "
-            "strata: [user_activity] scores them apart."
+            "A comparison's strata: [user_activity] scores them apart."
         )
 
 
 def design_limits(report: ScoreReport) -> list[str]:
-    """What a reader must know before quoting the comparison."""
+    """What a reader must know before quoting a study of real data."""
     limits = []
     for dataset, counts in report.manifest.get("splits", {}).items():
         limits.append(f"{dataset}: {SplitAccount(**counts).text()}")
     holdout = report.config["holdout"]
-    if holdout["kind"] == "per_user" and holdout["repeats"] > 1:
+    if holdout["kind"] == "per_user" and holdout["repeats"] > 1 and not report.HAS_GRID:
         limits.append(
             "Every split tests the same users, so the intervals hold for these users. With "
             "repeats: 1, they also allow for which users are in the data."

@@ -1,0 +1,62 @@
+"""Forecasts that go on from the measured steps of gains.csv, as suits a sweep of real ratings.
+
+Near the data's own size, the last step says more than a law that is fitted to far smaller cells.
+Changes are logarithms of ratios here, so those of the steps and of the factors add up.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from recoexp.evaluation.cells import FACTORS, Cell
+from recoexp.reporting.frames import rows_where
+
+# Each further doubling gains a share of the one before: as the last did, within these bounds.
+_LEAST_SHARE, _USUAL_SHARE, _MOST_SHARE = 0.6, 0.75, 0.9
+DOUBT = 0.5  # nothing within the grid shows whether gains go on beyond it, so half are in doubt
+
+
+class Change(NamedTuple):
+    value: float
+    half: float  # of its 95% interval
+
+
+@dataclass(frozen=True)
+class Steps:
+    gains: pd.DataFrame  # the rows of one data set, method and metric
+
+    def change(self, start: Cell, end: Cell) -> Change:
+        """It is NaN if the two differ in a factor that has no step."""
+        value = variance = 0.0
+        for factor in FACTORS:
+            first, last = getattr(start, factor), getattr(end, factor)
+            if first != last:
+                change = _along(rows_where(self.gains, factor=factor), *sorted([first, last]))
+                value += change.value * np.sign(last - first)
+                variance += change.half**2
+        return Change(value, float(np.sqrt(variance)))
+
+
+def _along(steps: pd.DataFrame, low: float, high: float) -> Change:
+    """From one value of a factor to a higher one."""
+    if steps.empty:
+        return Change(np.nan, np.nan)
+    starts, ends = np.log2(steps["from"].to_numpy()), np.log2(steps["to"].to_numpy())
+    gains = np.log1p(steps["per_doubling"].to_numpy())
+    halves = (steps["per_doubling_high"] - steps["per_doubling"]).to_numpy()
+    low, high = np.log2(low), np.log2(high)
+
+    # How many times each step's gain counts. The outermost steps also stand for what lies beyond.
+    inside = np.clip(high, starts, ends) - np.clip(low, starts, ends)
+    beyond = np.zeros(len(gains))
+    beyond[0] += min(high, starts[0]) - min(low, starts[0])
+    share = _USUAL_SHARE
+    if len(gains) > 1 and gains[-2] != 0:
+        share = np.clip(gains[-1] / gains[-2], _LEAST_SHARE, _MOST_SHARE)
+    near, far = max(low - ends[-1], 0), max(high - ends[-1], 0)
+    beyond[-1] += share * (share**near - share**far) / (1 - share)
+
+    luck = np.linalg.norm((inside + beyond) * halves)
+    return Change((inside + beyond) @ gains, float(np.hypot(luck, DOUBT * (beyond @ gains))))

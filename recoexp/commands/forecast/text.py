@@ -1,0 +1,55 @@
+"""A forecast as tables and sentences for the terminal."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from recoexp import wording
+from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.report import Conclusions, DisplayTable
+
+
+def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
+    tables, findings = [], []
+    for dataset, rows in forecasts.groupby("dataset", sort=False):
+        point = wording.point(**Cell.of(rows.iloc[0])._asdict())
+        changes = []
+        for row in rows.itertuples():
+            has_change = pd.notna(row.change)
+            changes.append(
+                wording.change(row.change, row.change_low, row.change_high) if has_change else ""
+            )
+        shown = rows[["method", "metric", "mean", "low", "high"]].assign(
+            **{"change from 1x": changes, "seconds": rows["seconds"].map(_seconds)}
+        )
+        tables.append(DisplayTable(f"{dataset}: forecast at {point}", shown))
+        findings += [f"On {dataset}, {text}" for text in _best_method(rows)]
+    return Conclusions(findings, headlines=tables)
+
+
+def _best_method(rows: pd.DataFrame) -> Iterator[str]:
+    """By the first metric. A rival is near if the luck of their changes could close the gap."""
+    rows = rows[rows["metric"] == rows["metric"].iloc[0]].sort_values("mean", kind="stable")
+    if len(rows) < 2:
+        return
+    best, rivals = rows.iloc[0], rows.iloc[1:]
+    text = (
+        f"{best['method']} has the best forecast {Metric.named(best['metric']).title} there, "
+        f"{wording.number(best['mean'])}"
+    )
+    if pd.notna(best["seconds"]):
+        text += f", and takes about {_seconds(best['seconds'])} CPU seconds to fit and predict"
+    halves = (rows["mean"] * (rows["change_high"] - rows["change"])).fillna(
+        rows["high"] - rows["mean"]
+    )
+    is_near = (rivals["mean"] - best["mean"]) ** 2 <= halves.iloc[1:] ** 2 + halves.iloc[0] ** 2
+    if is_near.any():
+        text += (
+            f". It is too near to call against {wording.listed(rivals['method'][is_near], 'or')}"
+        )
+    yield f"{text}."
+
+
+def _seconds(seconds: float) -> str:
+    return wording.number(seconds, 2)

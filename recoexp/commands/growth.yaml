@@ -1,0 +1,26 @@
+# What would more users, more items, or more from each user buy? Run this with `recoexp run`.
+# The data have $size.
+
+seed: 1
+
+# A path starts from this file's folder.
+datasets:
+  - $dataset
+
+# Every cell is a part of the real data. For ratings, population: aest can simulate denser cells.
+population: real
+
+# Users, items and density, as multiples of the data's own.
+grid:
+  $grid
+
+# Each repeat holds out other test ratings, and takes other users and items for the smaller cells.
+# With times, {kind: last} or {kind: time} tests on the latest ones.
+holdout: {$holdout, repeats: $repeats}
+
+# `recoexp methods` lists them all. An entry can also be {name: NAME, params: {...}, tune: {...}}.
+methods:
+  - $methods
+
+# The first leads the figures and findings.
+metrics: [$metrics]
