@@ -24,7 +24,10 @@ def init(
     file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("sweep.yaml"),
     data: Annotated[
         str | None,
-        typer.Option(metavar="SOURCE", help="Fit it to this ratings file or built-in data set."),
+        typer.Option(
+            metavar="SOURCE",
+            help="Fit it to this ratings file, built-in set, or config's data set.",
+        ),
     ] = None,
 ) -> None:
     """Write a commented starter config. It never overwrites."""

@@ -1,5 +1,6 @@
 """`recoexp init --data`: a commented config that fits one data set."""
 
+import json
 import logging
 import os
 from importlib import resources
@@ -26,17 +27,26 @@ _MOST_RATINGS_FOR_TEN_REPEATS = 2_000_000
 
 
 def config_for(argument: str, file: Path) -> str:
-    """The text of a sweep of this file or built-in set, which is to be saved as `file`."""
-    if argument.lower().endswith((".yaml", ".yml")):
-        raise ConfigError(f"{argument}: --data takes a file of ratings, or a built-in data set.")
+    """The text of a sweep, to be saved as `file`, of a file, a built-in set or a config's data."""
     given, folder = read_data_argument(argument, DataConfig)
+    if len(given.datasets) > 1:
+        raise ConfigError(f"{argument}: --data takes a config with one data set.")
     (spec,) = given.datasets
-    dataset = load(spec, folder)
+    try:
+        dataset = load(spec, folder)
+    except DataError as error:
+        if spec.path != str(Path(argument)):
+            raise
+        raise DataError(
+            f"{error}\nTo set a key, write `datasets: [{{path: FILE, KEY: VALUE}}]` in data.yaml, "
+            "and give that to --data."
+        ) from None
     entry: dict[str, Any] = spec.model_dump(exclude_defaults=True)
-    if spec.path:
-        entry["path"] = _as_seen_from(Path(spec.path), file.parent)
+    for holder in [entry, entry.get("users", {}), entry.get("items", {}), *entry.get("splits", [])]:
+        for key in holder.keys() & {"path", "train", "selection", "test"}:
+            holder[key] = _as_seen_from(folder / holder[key], file.parent)
     remark = ""
-    if dataset.looks_like_counts:
+    if dataset.looks_like_counts and not spec.feedback:
         entry["feedback"] = "interactions"
         dataset = load(spec.model_copy(update={"feedback": "interactions"}), folder)
         remark = "The values look like counts. If they are ratings, set feedback: ratings."
@@ -104,6 +114,8 @@ def _filled_template(dataset: Dataset, entry: dict[str, Any], grid: Grid, remark
     )
 
 
-def _quoted(text: str) -> str:
-    """In quotes, so that YAML takes any name as text."""
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=10**6).strip()
+def _quoted(value: Any) -> str:
+    """On one line, and with text in quotes, so that YAML takes any name as text."""
+    if not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=10**6).strip()

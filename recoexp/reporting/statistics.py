@@ -115,7 +115,8 @@ def over_groups(values: Floats, overlap: Floats | float, deviations: Floats) -> 
     All repeats have the same users and items, so their luck is read from random groups of them.
     `deviations` has the axes of `values`, and then user groups × item groups: what each pair of
     groups adds to the value. Averaged over the repeats, they give a variance that is clustered by
-    user and by item. That misses the luck of training, so the repeats' own is used if it is larger.
+    user and by item. That misses the luck of training, so what the repeats' own has beyond it is
+    added. The degrees of freedom of the sum follow Welch and Satterthwaite's formula.
     """
     estimates = over_repeats(values, overlap)
     is_known = ~np.isnan(values)[..., None, None]
@@ -130,10 +131,14 @@ def over_groups(values: Floats, overlap: Floats | float, deviations: Floats) -> 
     variance = np.max([of_users, of_items, of_users + of_items - of_both], axis=0)
     df = np.where(item_groups > 1, np.minimum(user_groups, item_groups), user_groups) - 1
 
-    is_larger = (df > 0) & ~(variance <= estimates["se"] ** 2) & ~np.isnan(variance)
+    further_luck = np.nan_to_num(estimates["se"] ** 2 - variance).clip(min=0)
+    total = variance + further_luck
+    with np.errstate(invalid="ignore", divide="ignore"):
+        joint_df = total**2 / (variance**2 / df + further_luck**2 / np.maximum(estimates["df"], 1))
+    has_groups = (df > 0) & (variance > 0)
     return estimates | {
-        "se": np.where(is_larger, np.sqrt(variance), estimates["se"]),
-        "df": np.where(is_larger, df, estimates["df"]),
+        "se": np.where(has_groups, np.sqrt(total), estimates["se"]),
+        "df": np.where(has_groups, np.minimum(joint_df, df), estimates["df"]),
         "se_given_aest": over_repeats(values)["se"],
     }
 

@@ -40,7 +40,8 @@ def _read_config(source: ConfigSource) -> Document:
     try:
         return Document(source)
     except ConfigError as error:
-        if not isinstance(source, Path) or source.suffix.lower() in (".yaml", ".yml"):
+        is_file = isinstance(source, Path) and source.exists()
+        if not is_file or str(source).lower().endswith((".yaml", ".yml")):
             raise
         raise ConfigError(
             f"{error}\nIf {source} is a data set, first write a config for it, and then run that: "

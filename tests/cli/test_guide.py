@@ -1,13 +1,15 @@
+import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from recoexp.config import Document
 from recoexp.methods.registry import NAMES
 from recoexp.studies.kinds import kind_named
 from tests.conftest import ROOT
-from tests.planted import planted_clicks
+from tests.planted import planted_clicks, planted_matrix, thinned
 
 
 def test_init_writes_a_config_that_is_ready_to_run_and_never_overwrites(tmp_path, recoexp):
@@ -73,3 +75,15 @@ def test_init_says_what_is_too_small_and_writes_nothing(tmp_path, recoexp, rows,
     message = recoexp("init", "--data", "r.csv", status=2).stderr
     assert "too small" in message and cause in message
     assert not (tmp_path / "sweep.yaml").exists()
+
+
+def test_init_takes_the_keys_that_a_file_needs_from_a_config(tmp_path, recoexp):
+    (tmp_path / "data").mkdir()
+    matrix = thinned(planted_matrix(60, 40), 0.5)
+    np.savetxt(tmp_path / "data" / "r.csv", np.nan_to_num(matrix, nan=99), "%g", ",")
+    assert "give that to --data" in recoexp("init", "--data", "data/r.csv", status=2).stderr
+    keys = "layout: wide, header: false, missing: [99], columns: {user: false}"
+    (tmp_path / "data" / "d.yaml").write_text(f"datasets: [{{path: r.csv, {keys}}}]")
+    recoexp("init", "--data", "data/d.yaml")
+    described = json.loads(recoexp("describe", "sweep.yaml", "--json").stdout)
+    assert described[0]["ratings"] == np.count_nonzero(~np.isnan(matrix))

@@ -1,5 +1,6 @@
 """From a result folder and a size to each method's forecast."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,17 @@ from recoexp.commands.forecast import aest
 from recoexp.commands.forecast.curves import AEstCurve, RealCurve
 from recoexp.commands.forecast.folder import read_sweep
 from recoexp.commands.forecast.reach import doublings_beyond
+from recoexp.commands.forecast.standings import with_standings
 from recoexp.commands.forecast.steps import Steps
 from recoexp.commands.forecast.times import seconds_at
 from recoexp.errors import ConfigError, ResultsError
-from recoexp.evaluation.cells import Cell, multiple_in, resolved_size
+from recoexp.evaluation.cells import FACTORS, Cell, multiple_in, resolved_size
 from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.studies.manifests import Manifest
 from recoexp.studies.sweep.backtest import follows_law
 from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
+
+log = logging.getLogger(__name__)
 
 _KEY = ["dataset", "method", "metric"]
 _LARGEST = 10**12
@@ -31,28 +35,38 @@ def forecast(folder: Path, asked: Asked) -> pd.DataFrame:
     """A row for each data set, method and metric that can be forecast.
 
     `mean`, `low` and `high` are the error. `change` is its share above that at the data's own size,
-    `best` marks the lowest mean, and `seconds` is the time to fit and predict.
+    and `seconds` is the time to fit and predict. See `with_standings` for the rest.
     """
     sizes = {factor: _parsed(factor, text) for factor, text in asked.items()}
     manifest, tables = read_sweep(folder)
     points = {name: _point(manifest, name, sizes) for name in tables["summary"]["dataset"].unique()}
     if is_real(manifest):
-        curves = tables["summary"][_KEY].drop_duplicates()
-        curves = curves.merge(tables["gains"][_KEY].drop_duplicates())
-        curves = curves[curves["metric"].map(follows_law)]
+        curves = _curves_with_steps(folder, manifest, tables)
     else:
         curves = aest.usable_laws(folder, manifest, tables, points)
     rows = [
         _row(manifest, tables, row, points[row["dataset"]]) for row in curves.to_dict("records")
     ]
-    if not rows:
-        raise ResultsError(
-            f"{folder}: no method has an error in every cell, so none has a forecast."
-        )
-    table = pd.DataFrame(rows)
-    lowest = table.groupby(["dataset", "metric"])["mean"].transform("min")
-    table.insert(table.columns.get_loc("seconds"), "best", table["mean"] == lowest)
-    return table
+    return with_standings(pd.DataFrame(rows), tables)
+
+
+def _curves_with_steps(folder: Path, manifest: Manifest, tables: Tables) -> pd.DataFrame:
+    """The data sets, methods and metrics that a sweep of real ratings can forecast."""
+    curves = tables["summary"][_KEY].drop_duplicates()
+    curves = curves[curves["metric"].map(follows_law)]
+    usable = curves.merge(tables["gains"][_KEY].drop_duplicates())
+    why = "A forecast needs a mean in every cell on the lines through the grid's centre."
+    if usable.empty:
+        if len(tables["summary"].drop_duplicates(list(FACTORS))) == 1 and not manifest["partial"]:
+            why = "This sweep has only one cell, so it has no step to go on from."
+        raise ResultsError(f"{folder}: no method has a forecast. {why}")
+    methods = [entry["label"] for entry in manifest["config"]["methods"]]
+    for dataset in manifest["data"]:
+        present = set(rows_where(usable, dataset=dataset)["method"])
+        absent = [method for method in methods if method not in present]
+        if absent:
+            log.warning("On %s, %s has no forecast. %s", dataset, wording.listed(absent, "or"), why)
+    return usable
 
 
 def _parsed(factor: str, text: str | None) -> Any:
@@ -80,6 +94,11 @@ def _point(manifest: Manifest, dataset: str, sizes: dict[str, Any]) -> Cell:
     for factor, size in sizes.items():
         numbers[factor] = resolved_size(factor, "1x" if size is None else size, own[factor])
     point = Cell(**numbers)
+    if point.density > 1 and multiple_in(sizes["density"]):
+        raise ConfigError(
+            f"{dataset} has density {wording.level(own['density'])}, so --density "
+            f"{sizes['density']} is above 1, where every user has rated every item."
+        )
     if not 0 < point.density <= 1:
         raise ConfigError(f"--density lies in (0, 1], and {point.density:g} does not. 5% is 0.05.")
     if not 1 <= min(point.n, point.m) <= max(point.n, point.m) <= _LARGEST:

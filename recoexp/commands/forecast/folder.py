@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _NUMBERS = {
     "laws": [*COEFFICIENTS, "fit_error", "backtest_max"],
     "summary": [*FACTORS, "mean", "ci_high"],
+    "pairs": [*FACTORS, "difference", "se"],
     "fidelity": ["gap"],
     "gains": ["from", "to", "per_doubling", "per_doubling_low", "per_doubling_high"],
     "timings_summary": [*FACTORS, "mean"],
@@ -32,7 +33,7 @@ _NUMBERS = {
 
 
 def read_sweep(folder: Path) -> tuple[Manifest, Tables]:
-    """The manifest and the tables. Only that of the run times may be absent."""
+    """The manifest and the tables. Those of the pairs and the run times may be absent."""
     manifest = manifest_file.require(folder)
     stale = why_stale(folder)
     if stale:
@@ -41,13 +42,14 @@ def read_sweep(folder: Path) -> tuple[Manifest, Tables]:
     if study != "sweep":
         raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
     _refuse_rankings(folder, manifest)
-    names = ["summary", "gains"]
+    names = ["summary"]
     if not is_real(manifest):
         _check_it_has_laws(folder, manifest)
         names = ["summary", "laws", "fidelity"]
     if manifest["partial"]:
         log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
-    names += [name for name in ("gains", "timings_summary") if (folder / f"{name}.csv").exists()]
+    optional = ("gains", "pairs", "timings_summary")
+    names += [name for name in optional if (folder / f"{name}.csv").exists()]
     tables = upgraded_tables(manifest, {name: _read_table(folder, name) for name in set(names)})
     tables.setdefault("gains", pd.DataFrame(columns=["dataset", "method", "metric", "factor"]))
     if "supported" not in tables["summary"]:

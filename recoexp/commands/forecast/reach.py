@@ -5,9 +5,8 @@ import pandas as pd
 
 from recoexp.errors import ConfigError
 from recoexp.evaluation.cells import Cell, measures_of_size
+from recoexp.studies.sweep.backtest import FURTHEST
 from recoexp.studies.sweep.report.laws import nearest_cells
-
-FURTHEST = 4  # a forecast reaches this many times beyond the grid
 
 
 def nearest_cell(cells: pd.DataFrame, point: Cell) -> pd.Series:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from recoexp.arrays import Floats
 from recoexp.evaluation.cells import FACTORS, Cell
 from recoexp.reporting.frames import rows_where
 
@@ -43,20 +44,42 @@ def _along(steps: pd.DataFrame, low: float, high: float) -> Change:
     """From one value of a factor to a higher one."""
     if steps.empty:
         return Change(np.nan, np.nan)
-    starts, ends = np.log2(steps["from"].to_numpy()), np.log2(steps["to"].to_numpy())
     gains = np.log1p(steps["per_doubling"].to_numpy())
     halves = (steps["per_doubling_high"] - steps["per_doubling"]).to_numpy()
+    starts, ends = np.log2(steps["from"].to_numpy()), np.log2(steps["to"].to_numpy())
     low, high = np.log2(low), np.log2(high)
 
-    # How many times each step's gain counts. The outermost steps also stand for what lies beyond.
-    inside = np.clip(high, starts, ends) - np.clip(low, starts, ends)
-    beyond = np.zeros(len(gains))
-    beyond[0] += min(high, starts[0]) - min(low, starts[0])
     share = _USUAL_SHARE
     if len(gains) > 1 and gains[-2] != 0:
-        share = np.clip(gains[-1] / gains[-2], _LEAST_SHARE, _MOST_SHARE)
+        doublings_apart = (ends[-1] - starts[-2]) / 2
+        share = max(gains[-1] / gains[-2], 0) ** (1 / doublings_apart)
+        share = np.clip(share, _LEAST_SHARE, _MOST_SHARE)
     near, far = max(low - ends[-1], 0), max(high - ends[-1], 0)
-    beyond[-1] += share * (share**near - share**far) / (1 - share)
+
+    # How many times each step's gain counts. The outermost steps also stand for what lies beyond.
+    inside, beyond, bend = np.zeros((3, len(gains)))
+    for i, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        edges, weights = _doublings_of_a_step(start, end)
+        covered = np.diff(np.clip(edges, low, high))
+        inside[i] = covered @ weights
+        if i == 0:
+            beyond[i] += weights[0] * (min(high, start) - min(low, start))
+        if i == len(gains) - 1:
+            further = share * (share**near - share**far) / (1 - share)
+            beyond[i] += weights[-1] * further
+            bend[i] += (weights[-1] - 1) * further
+        bend[i] += covered @ (weights - 1)
 
     luck = np.linalg.norm((inside + beyond) * halves)
-    return Change((inside + beyond) @ gains, float(np.hypot(luck, DOUBT * (beyond @ gains))))
+    doubts = [luck, DOUBT * (beyond @ gains), np.linalg.norm(bend * gains)]
+    return Change((inside + beyond) @ gains, float(np.linalg.norm(doubts)))
+
+
+def _doublings_of_a_step(start: float, end: float) -> tuple[Floats, Floats]:
+    """The edges of a step's parts of about one doubling, and each part's gain over their mean.
+
+    Nothing shows how a wide step's gain is spread, so all that this bends it by is in doubt.
+    """
+    edges = np.linspace(start, end, max(round(end - start), 1) + 1)
+    weights = _USUAL_SHARE ** edges[:-1]
+    return edges, weights / weights.mean()

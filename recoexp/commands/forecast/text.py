@@ -29,9 +29,9 @@ def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
 
 
 def _best_method(rows: pd.DataFrame) -> Iterator[str]:
-    """By the first metric. A rival is near if the luck of their changes could close the gap."""
+    """By the first metric."""
     rows = rows[rows["metric"] == rows["metric"].iloc[0]].sort_values("mean", kind="stable")
-    if len(rows) < 2:
+    if len(rows) < 2 or not rows["best"].any():
         return
     best, rivals = rows.iloc[0], rows.iloc[1:]
     text = (
@@ -40,10 +40,7 @@ def _best_method(rows: pd.DataFrame) -> Iterator[str]:
     )
     if pd.notna(best["seconds"]):
         text += f", and takes about {_seconds(best['seconds'])} CPU seconds to fit and predict"
-    halves = (rows["mean"] * (rows["change_high"] - rows["change"])).fillna(
-        rows["high"] - rows["mean"]
-    )
-    is_near = (rivals["mean"] - best["mean"]) ** 2 <= halves.iloc[1:] ** 2 + halves.iloc[0] ** 2
+    is_near = rivals["may_be_best"]
     if is_near.any():
         text += (
             f". It is too near to call against {wording.listed(rivals['method'][is_near], 'or')}"

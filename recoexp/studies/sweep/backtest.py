@@ -7,6 +7,7 @@ from recoexp.evaluation.metrics import Metric
 
 _FEWEST_CELLS = 8  # that the back-test is fitted to
 
+FURTHEST = 4  # a forecast reaches this many times beyond the grid
 WHAT_A_LAW_NEEDS = (
     f"Without its largest n and m, it needs {_FEWEST_CELLS} cells, and two values of each of those "
     "that varies, as 3 × 3 × 2 and 3 × 1 × 4 have. With grid.around, it needs three values of each "

@@ -111,7 +111,7 @@ class Sweep(MethodStudy[SweepConfig]):
         elif grid != config.grid:
             notes.append(f"Its grid is {grid.text()}.")
         if any(map(backtest.follows_law, config.metrics)):
-            notes += _notes_on_forecasts(grid, is_real=config.is_real)
+            notes += _notes_on_forecasts(grid, dataset, is_real=config.is_real)
         return notes
 
     def tasks(self) -> list[Task]:
@@ -171,13 +171,18 @@ class Sweep(MethodStudy[SweepConfig]):
         return SweepReport
 
 
-def _notes_on_forecasts(grid: Grid, *, is_real: bool) -> list[str]:
+def _notes_on_forecasts(grid: Grid, dataset: Dataset, *, is_real: bool) -> list[str]:
     """Say beforehand what `forecast` will not do for a grid that someone may expect it of."""
     cells = np.array(grid.cells())
     if is_real:
         fixed = [name for name, values in zip(FACTORS, cells.T, strict=True) if np.ptp(values) == 0]
         if fixed:
             return [f"With one value of {listed(fixed)}, `recoexp forecast` cannot change that."]
+        if Cell.own(dataset.size) not in grid.cells():
+            return [
+                "No cell has the data's own size, and `recoexp forecast` reaches only "
+                f"{backtest.FURTHEST} times beyond the cells, also in ratings per user or item."
+            ]
     elif grid.around is not None and backtest.held_out_cells(cells) is None:
         return [f"This grid is too small for `recoexp forecast`. {backtest.WHAT_A_LAW_NEEDS}"]
     return []

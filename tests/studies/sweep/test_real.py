@@ -208,6 +208,11 @@ def test_what_the_population_cannot_give_is_refused(keys, message):
         recoexp.run({"population": "real", "datasets": [RATINGS], "methods": ["bias"]} | keys)
 
 
+def near_zero(*shape):
+    ratings = np.random.default_rng(0).normal(0, 1e-3, shape)
+    return {"frame": frame_of(ratings), "scale": [-9, 9], "name": "planted"}
+
+
 class Planted(Method):
     """On ratings that are all near 0, its error is level · n^−0.2 · (ratings per user)^−power."""
 
@@ -223,14 +228,12 @@ class Planted(Method):
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
-    rng = np.random.default_rng(0)
-    data = {"frame": frame_of(rng.normal(0, 1e-3, (64, 200))), "scale": [-9, 9], "name": "planted"}
     methods = [
         {"name": Planted, "label": "flat"},
         {"name": Planted, "label": "steep", "params": {"level": 8, "power": 0.5}},
     ]
     grid = {"n": HALVES, "m": "1x", "density": ["0.125x", "0.25x", *HALVES]}
-    return folder, sweep(data, methods, grid, folder)
+    return folder, sweep(near_zero(64, 200), methods, grid, folder)
 
 
 def test_the_findings_give_each_methods_last_doublings_and_where_the_best_changes(planted):
@@ -264,6 +267,50 @@ def test_a_forecast_gives_the_error_its_change_the_best_method_and_the_time(plan
     assert "only m = 200" in forecast("--m", "2x", status=2).stderr
     assert "too far" in forecast("--n", "5x", status=2).stderr
     assert "such as 3x" in forecast("--n", "many", status=2).stderr
+
+
+class Fragile(Planted):
+    fails_at: int = 0  # this many training ratings, or fewer
+
+    def fit(self, train, rng):
+        if len(train) <= self.fails_at:
+            raise ValueError("too few")
+        return super().fit(train, rng)
+
+
+@pytest.mark.parametrize(("fails_at", "best"), [(1500, ["good"]), (3000, [])])
+def test_a_method_that_failed_somewhere_is_forecast_or_named(tmp_path, fails_at, best):
+    data = near_zero(64, 100)
+    methods = [
+        {"name": Fragile, "label": "good", "params": {"fails_at": fails_at}},
+        {"name": Planted, "label": "weak", "params": {"level": 2}},
+    ]
+    config = {"population": "real", "datasets": [data], "methods": methods, "metrics": "mae"}
+    recoexp.run(config | {"grid": GRID | {"m": "1x"}}, out=tmp_path)
+    done = run_recoexp("forecast", ".", "--n", "2x", "--json", cwd=tmp_path)
+    assert [row["method"] for row in json.loads(done.stdout) if row["best"]] == best
+    assert ("good has no forecast" in done.stderr) == (not best)
+
+
+def test_a_forecast_near_today_keeps_the_doubt_of_todays_gap(tmp_path):
+    twins = [{"name": "mf", "label": f"mf{rank}", "params": {"rank": rank}} for rank in (3, 4)]
+    results = sweep(RATINGS, ["mean", *twins], out=tmp_path, metrics="mae")
+    assert "cannot be told from" in " ".join(results.findings)
+    rows = json.loads(run_recoexp("forecast", ".", "--json", cwd=tmp_path).stdout)
+    assert [row["may_be_best"] for row in rows] == [False, True, True]
+
+
+class Levelling(Method):
+    def fit(self, train, rng):
+        return lambda pairs: np.full(len(pairs), 1 + (len(train) / train.shape[0]) ** -0.5)
+
+
+def test_a_wide_step_is_not_taken_for_the_last_doubling(tmp_path):
+    data = near_zero(40, 200)
+    sweep(data, [Levelling], {"n": "1x", "m": "1x", "density": ["0.05x", "1x"]}, tmp_path)
+    done = run_recoexp("forecast", ".", "--density", "0.5x", "--json", cwd=tmp_path)
+    row = json.loads(done.stdout)[0]
+    assert row["change_low"] < (1 + 90**-0.5) / (1 + 180**-0.5) - 1 < row["change_high"]
 
 
 def test_a_forecast_of_a_ranking_is_refused_with_the_measured_gains(tmp_path):

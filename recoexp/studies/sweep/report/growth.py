@@ -23,7 +23,11 @@ def last_doublings(gains: pd.DataFrame, metric: Metric) -> Iterator[str]:
         parts: list[str] = []
         for row in rows.to_dict("records"):
             subject = "it" if parts else f"{method}'s {metric.title}"
-            parts.append(f"of {_DOUBLED[row['factor']]} {_what_it_did(row, subject, metric)}")
+            what = _DOUBLED[row["factor"]]
+            if abs(row["to"] / row["from"] - 2) > 0.5:
+                start = wording.point(**{row["factor"]: row["from"]})
+                what += f" (taken as the mean doubling from {start} to {wording.level(row['to'])})"
+            parts.append(f"of {what} {_what_it_did(row, subject, metric)}")
         yield f"the last doubling {'; '.join(parts)}."
 
 
@@ -86,7 +90,8 @@ def changes_of_leader(
     for method, names in steady.items():
         yield (
             f"the best method does not change with the number of {wording.listed(names, 'or')}: "
-            f"{method} has the best mean at every size that was tried."
+            f"{method} has the best mean while one of those shrinks or grows from "
+            f"{grid.name_of(grid.centre)}."
         )
 
 

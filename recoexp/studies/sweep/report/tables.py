@@ -115,18 +115,21 @@ def _all_error_tables(report: ScoreReport, tables: Tables, groups: Array | None 
     for dataset, fits in tables["fits"].groupby("dataset", sort=False):
         data = report.manifest["data"][dataset]
         scores, whole_grid = map(_with_pooled_roots, _score_arrays(report, fits, report.metrics))
+        grid = GridShape.of(report.manifest, dataset)
         if groups is None:
             fidelity = rows_from(tables, "fidelity", dataset=dataset)
             scores = on_aest(scores, fits, fidelity, data)
             is_supported = supported_cells(scores, fits, data)
             values = np.where(is_supported, whole_grid.values, np.nan)
             whole_grid = on_aest(replace(whole_grid, values=values), fits, fidelity, data)
+            whole_lines = whole_grid
         else:
             scores = on_subsamples(scores, fits, groups[fits.index], data)
             is_supported = np.array(True)
             whole_grid = without_corner_luck(replace(scores, values=whole_grid.values))
-        centre = GridShape.of(report.manifest, dataset).centre
-        parts.append(_error_tables(scores, whole_grid, is_supported, centre))
+            whole_lines = without_corner_luck(_with_whole_lines(scores, grid))
+        parts.append(_error_tables(scores, whole_grid, is_supported))
+        parts[-1]["gains"] = gains_table(whole_lines, grid.centre)
     return _with_columns({name: stacked([part[name] for part in parts]) for name in parts[0]})
 
 
@@ -135,9 +138,15 @@ def _with_pooled_roots(scores: ScoreArray) -> ScoreArray:
     return replace(scores, values=np.where(is_root, pooled_roots(scores.values), scores.values))
 
 
-def _error_tables(
-    scores: ScoreArray, whole_grid: ScoreArray, is_supported: Mask, centre: dict[str, float]
-) -> Tables:
+def _with_whole_lines(scores: ScoreArray, grid: GridShape) -> ScoreArray:
+    """The scores of the methods that have a mean in every cell on the lines through the centre."""
+    is_on_a_line = (scores.cells[list(grid.centre)] != list(grid.centre.values())).sum(axis=1) <= 1
+    means = np.count_nonzero(~np.isnan(scores.mean_values[is_on_a_line.to_numpy()]), axis=0)
+    planned = 1 + sum(len(values) - 1 for values in grid.values.values())
+    return replace(scores, values=np.where(means == planned, scores.values, np.nan))
+
+
+def _error_tables(scores: ScoreArray, whole_grid: ScoreArray, is_supported: Mask) -> Tables:
     """The tables of one data set. Effects and laws rest on `whole_grid`."""
     means = scores.means()
     summary = summary_table(means).assign(
@@ -154,7 +163,6 @@ def _error_tables(
         "winners": without_unsupported_winners(winners_table(summary, pairs), summary),
         "effects": effects_table(whole_grid, rising),
         "factors": factors_table(whole_grid),
-        "gains": gains_table(whole_grid, centre),
         "laws": laws_table(law_means[law_means["metric"].isin(with_law)], ErrorLaw),
     }
 

@@ -1,0 +1,42 @@
+"""Which method is best at the size of a forecast, and which are too near to call."""
+
+import numpy as np
+import pandas as pd
+
+from recoexp.commands.forecast.reach import nearest_cell
+from recoexp.evaluation.cells import Cell
+from recoexp.reporting.frames import Tables, rows_from, rows_where
+from recoexp.reporting.winners import ordered_pairs
+
+
+def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    """Add the columns `best`, for the lowest mean, and `may_be_best`.
+
+    No method is marked if one without a forecast was better than it in the nearest cell.
+    """
+    forecasts = forecasts.assign(best=False, may_be_best=False)
+    for (dataset, metric), rows in forecasts.groupby(["dataset", "metric"]):
+        key = {"dataset": dataset, "metric": metric}
+        cells = rows_where(tables["summary"], **key).dropna(subset="mean")
+        best = rows.loc[rows["mean"].idxmin()]
+        nearest = nearest_cell(rows_where(cells, method=best["method"]), Cell.of(best))
+        key |= Cell.of(nearest)._asdict()
+        there = rows_where(cells, **key)
+        if (there["mean"][~there["method"].isin(rows["method"])] < nearest["mean"]).any():
+            continue
+        halves = (rows["mean"] * (rows["change_high"] - rows["change"])).fillna(
+            rows["high"] - rows["mean"]
+        )
+        measured = _doubt_of_gaps(rows_from(tables, "pairs", **key), best["method"], rows["method"])
+        doubt = np.sqrt(halves**2 + halves[best.name] ** 2 + measured**2)
+        forecasts.loc[best.name, "best"] = True
+        forecasts.loc[rows.index, "may_be_best"] = ~(rows["mean"] - best["mean"] > doubt)
+    return forecasts
+
+
+def _doubt_of_gaps(pairs: pd.DataFrame, best: str, methods: pd.Series) -> pd.Series:
+    """For each method, the gap to the best that a measured cell needs to tell the two apart."""
+    if pairs.empty:
+        return pd.Series(0.0, methods.index)
+    needed = rows_where(ordered_pairs(pairs), method=best).set_index("other")["needed"]
+    return methods.map(needed).fillna(0).astype(float)
