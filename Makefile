@@ -7,7 +7,7 @@ FIND_WHEELS := MACOSX_DEPLOYMENT_TARGET=14.0 $(UV) pip compile pyproject.toml $$
 	--python-platform $$system --python-version $$python >/dev/null
 
 # What results/reference/ keeps of a run, beside its manifest and figures.
-SMALL_TABLES := summary fidelity own_size winners effects factors laws \
+SMALL_TABLES := summary pairs fidelity own_size winners effects factors gains trends laws \
 	timings_summary timings_effects timings_laws timings_tradeoff
 
 .PHONY: run test lint lowest wheels reproduce reference fresh-sweep bench truth
@@ -50,8 +50,9 @@ reproduce: fresh-sweep
 	$(BIN)/recoexp verify build/sweep results/reference
 
 reference: fresh-sweep
-	rm -f results/reference/*.csv results/reference/figures/*.png
-	mkdir -p results/reference/figures
+	rm -f results/reference/*.csv results/reference/figures/*.png results/reference/tables/*
+	mkdir -p results/reference/figures results/reference/tables
+	cp build/sweep/tables/* results/reference/tables/
 	cp $(SMALL_TABLES:%=build/sweep/%.csv) build/sweep/manifest.json results/reference/
 	cp build/sweep/figures/*.png results/reference/figures/
 

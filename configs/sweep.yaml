@@ -26,3 +26,13 @@ methods: [mean, bias, knn, slope_one, als, implicit_als]
 # The first leads the figures and findings. mae_hidden is scored on up to 10,000 of the cells that
 # were made NA; the smallest cell's holdout has only 19 ratings.
 metrics: [mae_hidden, mae, rmse]
+
+# What goes into a two-column paper. Changing these refits nothing.
+figures:
+  formats: [png, pdf]
+  names: {insteval: InstEval, movielens-small: MovieLens}
+  extra:
+    - {name: density, x: density, at: {n: 600, m: 800}, methods: [bias, knn, als, implicit_als],
+       relative_to: bias, width: 3.3in}
+tables:
+  - {name: main, columns: density, at: {n: 600, m: 800}}

@@ -61,6 +61,12 @@ def source_digest() -> str:
 
 
 @cache
+def package_digest() -> str:
+    """Changes with any edit to the package's code, so also with one to its tables or figures."""
+    return digest_of_files(_files_except(()))
+
+
+@cache
 def library_versions() -> dict[str, str]:
     return {name: version(name) for name in NUMERIC_LIBRARIES}
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 _LEAST_SHARE_SHOWN = 0.001
+_MOST_DIGITS = 6
+_INTERVAL = "95% interval "
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -30,29 +32,38 @@ def point(**values: float) -> str:
 
 
 def estimate(value: float, low: float, high: float, digits: int = 4) -> str:
-    """A number, followed by its 95% interval if it has one."""
+    """A number, followed by its 95% interval if it has one. A narrow interval gets more digits."""
     if not np.isfinite(low):
         return number(value, digits)
-    return f"{number(value, digits)} (95% interval {number(low, digits)} to {number(high, digits)})"
+    for shown in range(digits, _MOST_DIGITS + 1):
+        middle, start, end = (number(each, shown) for each in (value, low, high))
+        if start != middle != end:
+            return f"{middle} ({_INTERVAL}{start} to {end})"
+    return number(value, digits)
 
 
-def percent(value: float, low: float, high: float) -> str:
+def percent(value: float, low: float, high: float, *, signed: bool = False) -> str:
     """A share, followed by its 95% interval if it has one."""
+    form = "+z.1%" if signed else "z.1%"
+    middle, start, end = (format(each, form).replace("+0.0", "0.0") for each in (value, low, high))
     if not np.isfinite(low):
-        return f"{value:z.1%}"
+        return middle
     if max(abs(low), abs(high)) < _LEAST_SHARE_SHOWN:
         return "under 0.1%"
-    return f"{value:z.1%} (95% interval {low:z.1%} to {high:z.1%})"
+    if start == end:
+        return f"{middle} ({_INTERVAL}within ±0.1%)"
+    return f"{middle} ({_INTERVAL}{start} to {end})"
 
 
 def change(value: float, low: float, high: float) -> str:
     """A relative change with its sign, followed by its 95% interval if it has one."""
-    if not np.isfinite(low):
-        return f"{value:+z.1%}"
-    if max(abs(low), abs(high)) < _LEAST_SHARE_SHOWN:
-        return "under 0.1%"
-    text = f"{value:+z.1%} (95% interval {low:+z.1%} to {high:+z.1%})"
-    return text.replace("+0.0%", "0.0%")
+    return percent(value, low, high, signed=True)
+
+
+def intervals_named_once(text: str) -> str:
+    """The text, in which only the first interval says that it is one."""
+    first, name, rest = text.partition(f"({_INTERVAL}")
+    return first + name + rest.replace(f"({_INTERVAL}", "(")
 
 
 def ordinal(place: int) -> str:

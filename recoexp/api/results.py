@@ -1,12 +1,31 @@
 """A study's results, as Python programs and notebooks see them."""
 
+import logging
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
+from matplotlib.figure import Figure
 
+from recoexp.api.guest import as_guest
+from recoexp.config import Document
+from recoexp.config.models import Key, Problem
+from recoexp.errors import ConfigError, ResultsError
+from recoexp.reporting import slices
+from recoexp.reporting.canvas import drawn, why_letters_are_missing
+from recoexp.reporting.display import DeclaredFigure, DeclaredTable, Slice
+from recoexp.reporting.frames import Tables
 from recoexp.reporting.page import notebook_view
+from recoexp.reporting.score_tables import score_tables
+from recoexp.reporting.scores import ScoreReport
+from recoexp.reporting.upgrading import upgraded_tables
 from recoexp.runner.publishing import StudyResults
+from recoexp.studies.kinds import report_of
+
+log = logging.getLogger(__name__)
+
+S = TypeVar("S", bound=Slice)
 
 
 class Results:
@@ -23,7 +42,7 @@ class Results:
 
     def __init__(self, results: StudyResults, folder: Path | None, notes: list[str]) -> None:
         self.tables: dict[str, pd.DataFrame] = results.tables
-        self.findings: list[str] = list(results.conclusions.findings)
+        self.findings: list[str] = results.conclusions.sentences
         self.cautions: list[str] = list(results.conclusions.cautions)
         if results.shortfall:
             self.cautions.insert(0, results.shortfall)
@@ -31,6 +50,56 @@ class Results:
         self.manifest: dict[str, Any] = results.manifest
         self.folder: Path | None = folder
         self._results = results
+
+    def plot(self, **keys: Any) -> Figure:
+        """Draw a figure, as an entry of the config's `figures.extra` does.
+
+        Args:
+            **keys: Those of that entry: `x`, `at`, `metric`, `methods`, `relative_to`, `width`, and
+                `dataset`, which is by default the first. A comparison takes no `x` or `at`.
+
+        Returns:
+            A matplotlib Figure at its printed size. `savefig` writes it, and a notebook shows it.
+
+        Raises:
+            ConfigError: A key is wrong, or names what the study does not have.
+            ResultsError: There is no result to show.
+        """
+        report, tables = self._for_declared()
+        declared = _checked(report, DeclaredFigure, keys, slices.figure_problems)
+        planned = report.declared_figure(tables, declared, slices.datasets_of(report, declared)[0])
+        if planned is None:
+            raise ResultsError("These results have no score to show in this figure.")
+        if self._results.shortfall:
+            planned = planned.stamped()
+        with as_guest():
+            figure, missing_letters = drawn(planned)
+        if missing_letters:
+            log.warning("%s", why_letters_are_missing(missing_letters))
+        return figure
+
+    def latex(self, **keys: Any) -> str:
+        """Set a table, as an entry of the config's `tables` does.
+
+        Args:
+            **keys: Those of that entry: `columns`, `at`, `metric`, `methods`, `width`, and
+                `dataset`, which is by default the first.
+
+        Returns:
+            The text of its .tex file, which needs the package booktabs.
+
+        Raises:
+            ConfigError: A key is wrong, or names what the study does not have.
+        """
+        report, tables = self._for_declared()
+        declared = _checked(report, DeclaredTable, keys, slices.table_problems)
+        return score_tables(report, tables, declared)[0].latex()
+
+    def _for_declared(self) -> tuple[ScoreReport, Tables]:
+        report = report_of(self._results.manifest)
+        if not isinstance(report, ScoreReport):
+            raise ConfigError("This shows methods' scores, so it needs a sweep or study: compare.")
+        return report, upgraded_tables(self._results.manifest, self._results.tables)
 
     def __repr__(self) -> str:
         lines = [f"Results with the tables {', '.join(self.tables)}."]
@@ -41,3 +110,18 @@ class Results:
     def _repr_html_(self) -> str:
         results = self._results
         return notebook_view(results.conclusions, results.shortfall, self.notes)
+
+
+def _checked(
+    report: ScoreReport,
+    model: type[S],
+    keys: dict[str, Any],
+    problems_of: Callable[[ScoreReport, S, Key], Iterator[Problem]],
+) -> S:
+    document = Document({"name": "unnamed"} | keys)
+    declared = document.parse(model)
+    document.raise_problems()
+    for problem in problems_of(report, declared, ()):
+        document.complain(*problem)
+    document.raise_problems()
+    return declared

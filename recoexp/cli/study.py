@@ -63,11 +63,19 @@ def run(
         raise typer.Exit(1)
 
 
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]) -> None:
-    """Rewrite the tables and figures from what is stored. It fits nothing."""
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take the keys figures and tables from this config."),
+    ] = None,
+) -> None:
+    """Rewrite the tables and figures from what is stored. It fits nothing, and needs no data."""
+    from joblib import cpu_count
+
     from recoexp.runner.publishing import republish
 
-    _show(republish(folder), folder)
+    _show(republish(folder, cpu_count(), config), folder)
 
 
 def _show(results: "StudyResults", folder: Path) -> None:

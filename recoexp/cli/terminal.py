@@ -44,13 +44,15 @@ def show_table(
 
 
 def show_conclusions(conclusions: "Conclusions") -> None:
-    for headline in conclusions.headlines:
-        _show_first_rows(headline)
-    if conclusions.fidelity:
-        _show_first_rows(conclusions.fidelity)
-        console().print(conclusions.fidelity.note, end="\n\n")
-    for finding in conclusions.findings:
-        console().print(f"- {finding}")
+    for table in [conclusions.overall] if conclusions.overall else conclusions.headlines:
+        _show_first_rows(table)
+    for dataset, findings in conclusions.by_dataset.items():
+        for finding in findings:
+            line = Text(f"- {finding.sentence}")
+            start = len(f"- On {dataset}, ")
+            line.stylize("bold", start, start + len(finding.headline))
+            console().print(line)
+        console().print()
     for caution in conclusions.cautions:
         console().print(f"! {caution}", style="yellow")
 

@@ -54,6 +54,12 @@ class Journal:
                 os.fsync(self._file.fileno())
 
 
+def journal_states(store: Path) -> dict[str, tuple[int, int]]:
+    """Each journal's size and time of change, which stay the same while its records do."""
+    facts = {path.name: path.stat() for path in store.glob("journal-*.jsonl")}
+    return {name: (fact.st_size, fact.st_mtime_ns) for name, fact in facts.items()}
+
+
 def read_records(store: Path, keys: set[str]) -> dict[str, Record]:
     """Return the stored record of each of these fits: its first success, or its last failure."""
     records: dict[str, Record] = {}

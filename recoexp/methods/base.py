@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -14,6 +14,7 @@ from recoexp.data.ratings import Pairs, Ratings, group
 Predictor = Callable[[Pairs], Floats]
 Fitter = Callable[[Ratings, np.random.Generator], Predictor]
 
+Family = Literal["factor", "non-factor"]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Rank = Annotated[int, Field(ge=1, le=10_000)]
@@ -37,6 +38,9 @@ class Method(Model):
     gives: ClassVar[Literal["ratings", "ranks"]] = "ratings"
     # Whether its predictor is a `Factors`.
     has_factors: ClassVar[bool] = False
+    # A sweep's findings compare the two families; see `family_of`. This has no default, so that a
+    # method can still have a parameter of this name.
+    family: ClassVar[Family]
 
     @abstractmethod
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
@@ -63,6 +67,14 @@ class Method(Model):
     @classmethod
     def unknown_key(cls, key: str) -> str:
         return f'"{key}" is not a parameter of this method.'
+
+
+def family_of(method: type[Method]) -> Family | None:
+    """The family that it declares. One that `has_factors` need not."""
+    declared: Family | None = getattr(method, "family", None)
+    if declared in get_args(Family):
+        return declared
+    return "factor" if method.has_factors else None
 
 
 class Ranker(ABC):

@@ -6,13 +6,14 @@ import numpy as np
 
 from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Method
+from recoexp.methods.base import Family, Method
 from recoexp.methods.effects import Effects, EffectsMethod
 
 
 class Mean(Method):
     """The mean training rating, for every pair."""
 
+    family: ClassVar[Family] = "non-factor"
     takes_tables: ClassVar[bool] = True
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
@@ -25,6 +26,8 @@ class UserMean(Method):
     An unseen user gets the overall mean.
     """
 
+    family: ClassVar[Family] = "non-factor"
+
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
         return _means(train, users=True, items=False)
 
@@ -35,6 +38,8 @@ class ItemMean(Method):
     An unseen item gets the overall mean.
     """
 
+    family: ClassVar[Family] = "non-factor"
+
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
         return _means(train, users=False, items=True)
 
@@ -44,6 +49,8 @@ class Moments(Method):
 
     The mean of an unseen user or item is taken to be the overall mean.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
         return _means(train, users=True, items=True)
@@ -58,6 +65,8 @@ class Bias(EffectsMethod):
     variance of the noise divided by that of the effects.
     """
 
+    family: ClassVar[Family] = "non-factor"
+
     def fit(self, train: Ratings, rng: np.random.Generator | None = None) -> Effects:
         return self.fit_effects(train)
 
@@ -68,6 +77,7 @@ class Popularity(Method):
     A like is an interaction, or a rating in the top quarter of the scale. An unseen item has none.
     """
 
+    family: ClassVar[Family] = "non-factor"
     gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:

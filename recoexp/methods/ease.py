@@ -1,6 +1,7 @@
 """EASE: a ridge regression of each item's likes on those of all other items."""
 
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import lapack
@@ -8,7 +9,7 @@ from scipy.linalg import lapack
 from recoexp.arrays import Array
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.errors import TooLargeError
-from recoexp.methods.base import Positive
+from recoexp.methods.base import Family, Positive
 from recoexp.methods.likes import LikesMethod, ScoreUsers
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.overlaps import all_overlaps, sums_of_rows
@@ -25,6 +26,8 @@ class EASE(LikesMethod):
     j is −P_ij / P_jj. An item's score is the sum of its weights from the user's likes. A user with
     no like gets the items in the order of their likes. It holds 4 bytes for each pair of items.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     reg: Positive = 250
 

@@ -14,7 +14,15 @@ from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.splits import can_split, holdout
-from recoexp.methods.base import Method, NonNegative, Positive, Predictor, Rank, standardised
+from recoexp.methods.base import (
+    Family,
+    Method,
+    NonNegative,
+    Positive,
+    Predictor,
+    Rank,
+    standardised,
+)
 from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.factors import Factors, plain_factors, require_room
@@ -36,6 +44,8 @@ class ImplicitALS(EffectsMethod):
     two last iterations. An unseen user or item has score 0. `reg_user` and `reg_item` are those
     of `bias`.
     """
+
+    family: ClassVar[Family] = "factor"
 
     rank: Rank = 16
     reg: Positive = 80

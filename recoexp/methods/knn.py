@@ -1,14 +1,14 @@
 """Nearest neighbours, with similarities computed one row at a time."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Pairs, Ratings, group
-from recoexp.methods.base import NonNegative, Predictor
+from recoexp.methods.base import Family, NonNegative, Predictor
 from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.numerics.grouped import Grouped
 from recoexp.numerics.kernels import helper, kernel
@@ -26,6 +26,8 @@ class KNN(EffectsMethod):
     ratings. With no such neighbour, as for an unseen user or item, the baseline stands
     (Koren 2010). `reg_user` and `reg_item` are those of `bias`.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     by: Literal["item", "user"] = "item"
     similarity: Literal["pearson", "cosine"] = "pearson"

@@ -1,6 +1,6 @@
 """Least squares on indicators and covariates, kept sparse."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -11,7 +11,7 @@ from sklearn.linear_model import Lasso
 from recoexp.arrays import Floats
 from recoexp.config import refuse
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.methods.base import Method, Positive, Predictor, standardised
+from recoexp.methods.base import Family, Method, Positive, Predictor, standardised
 from recoexp.methods.encoding import fit_encoder
 from recoexp.numerics.convergence import warn_unconverged
 
@@ -31,6 +31,8 @@ class Linear(Method):
     does. The covariates then explain all that they can, so an unseen user or item gets what its
     covariates predict, plus the mean effect.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     penalty: Literal["none", "ridge", "lasso"] = "none"
     reg: Positive = 5

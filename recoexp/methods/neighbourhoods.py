@@ -1,7 +1,7 @@
 """Methods that rank by the overlap of likes."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +10,7 @@ from scipy import sparse
 from recoexp.arrays import Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Ratings
-from recoexp.methods.base import NonNegative
+from recoexp.methods.base import Family, NonNegative
 from recoexp.methods.likes import LikesMethod, ScoreUsers
 from recoexp.numerics.overlaps import (
     Similarity,
@@ -32,6 +32,8 @@ class ItemKNN(LikesMethod):
     k most similar items. A user with no like gets the items in the order of their likes.
     """
 
+    family: ClassVar[Family] = "non-factor"
+
     k: Count = 100
     shrinkage: NonNegative = 10
 
@@ -47,6 +49,8 @@ class UserKNN(LikesMethod):
     a user's likes. An item's score is the sum of the similarities of those who like it, among the
     k most similar users. A user with no like gets the items in the order of their likes.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     k: Count = 100
     shrinkage: NonNegative = 0
@@ -65,6 +69,8 @@ class RP3Beta(LikesMethod):
     others. An item's score is the sum of its weights from the user's likes. A user with no like
     gets the items in the order of their likes.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     k: Count = 500
     alpha: Power = 0.4

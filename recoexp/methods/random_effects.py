@@ -1,12 +1,14 @@
 """Crossed random intercepts."""
 
+from typing import ClassVar
+
 import numpy as np
 from scipy import linalg, optimize, sparse
 from scipy.sparse import csgraph
 
 from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Method, standardised
+from recoexp.methods.base import Family, Method, standardised
 from recoexp.methods.effects import Effects
 from recoexp.numerics.convergence import warn_unconverged
 from recoexp.numerics.ridge_effects import ridge_effects
@@ -28,6 +30,8 @@ class RandomEffects(Method):
     ratings, the criterion's determinant is taken over blocks of 200 users or items, whichever are
     fewer. That is exact for one block, and a close approximation for more.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
         values, mean, unit = standardised(train.values)

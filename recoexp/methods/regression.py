@@ -13,7 +13,7 @@ from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.splits import folds
 from recoexp.errors import FitError, suggest
 from recoexp.methods import learners
-from recoexp.methods.base import Method, Predictor, standardised
+from recoexp.methods.base import Family, Method, Predictor, standardised
 from recoexp.methods.encoding import fit_encoder
 from recoexp.numerics.convergence import DivergedError
 from recoexp.resources import require_memory
@@ -34,6 +34,8 @@ class Regression(Method):
     the training rows. Any other parameter goes to the learner by name. `chunks` fits the learner
     on that many random parts, and averages the predictions.
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     model_config = ConfigDict(extra="allow")
     takes_tables: ClassVar[bool] = True

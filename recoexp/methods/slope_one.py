@@ -1,10 +1,12 @@
 """Slope One, with deviations computed one item at a time."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Pairs, Ratings, group
-from recoexp.methods.base import Method, Predictor
+from recoexp.methods.base import Family, Method, Predictor
 from recoexp.methods.baselines import Moments
 from recoexp.numerics.grouped import GroupedValues, grouped_values
 from recoexp.numerics.kernels import kernel
@@ -18,6 +20,8 @@ class SlopeOne(Method):
     Weighted, it predicts Σ c_ij · (r_uj + dev(i, j)) / Σ c_ij. With no such item, as for an unseen
     user or item, it predicts as `moments` does (Lemire and Maclachlan 2005).
     """
+
+    family: ClassVar[Family] = "non-factor"
 
     weighted: bool = True
 

@@ -1,20 +1,19 @@
-"""The figures' files, report.html, and a notebook's view of the results."""
+"""report.html, and a notebook's view of the results."""
 
 import base64
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
 import yaml
-from matplotlib.figure import Figure
 
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
-from recoexp.reporting.canvas import PlannedFigure, render
+from recoexp.reporting.canvas import DPI, PlannedFigure
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Conclusions, DisplayTable, Report
+from recoexp.reporting.typeset import ScoreTable
 
 # What a manifest has as its `config_file` if the config was no file.
 CONFIG_FROM_PYTHON = "a dict in Python"
@@ -24,49 +23,51 @@ MOST_ROWS = 1000
 _EXACT_COLUMNS = (*FACTORS, "from", "to", "diminishing_from", "k_user", "k_item", "power")
 
 
-def draw_figures_and_page(
-    report: Report, tables: Tables, conclusions: Conclusions, shortfall: str | None
-) -> dict[str, bytes]:
-    """The figures and report.html, by their names in the result folder.
+class _Image(NamedTuple):
+    """The page holds its own copy of each figure, so it needs no other file."""
 
-    `shortfall` says why the results are partial, if they are. Each figure is then stamped.
-    """
-    formats = report.config["figures"]["formats"]
-    files = {}
-    embedded = []  # the page holds its own copy of each figure, so it needs no other file
-    for planned in report.planned_figures(tables):
-        if shortfall:
-            planned = replace(planned, draw=partial(_draw_stamped, planned))
-        # Each save refines the layout a little, so the formats must always come in one order.
-        rendered = render(planned, dict.fromkeys(["png", *formats]))
-        for extension in formats:
-            name = f"{planned.name}.{extension}"
-            files[f"figures/{name}"] = rendered[name]
-        png = rendered[f"{planned.name}.png"]
-        embedded.append((planned.caption, base64.b64encode(png).decode()))
+    name: str
+    caption: str
+    place: str
+    dataset: str
+    base64: str
+    inches: float
 
+
+def page(
+    report: Report,
+    tables: Tables,
+    conclusions: Conclusions,
+    shortfall: str | None,
+    figures: list[tuple[PlannedFigure, bytes]],
+    score_tables: list[ScoreTable],
+) -> bytes:
+    """`shortfall` says why the results are partial, if they are. Each figure comes with its PNG."""
+    images = []
+    for planned, png in figures:
+        inches = int.from_bytes(png[16:20]) / DPI  # where a PNG has its width
+        text = base64.b64encode(png).decode()
+        images.append(
+            _Image(planned.name, planned.caption, planned.place, planned.dataset, text, inches)
+        )
     if "failures" in tables:
         failures = DisplayTable("Failed fits (failures.csv)", tables["failures"])
         conclusions = replace(conclusions, more=[*conclusions.more, failures])
     config = yaml.safe_dump(
         report.config, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
-    page = _template("page.html").render(
+    html = _template("page.html").render(
         title=report.TITLE,
         is_from_python=report.manifest["config_file"] == CONFIG_FROM_PYTHON,
         manifest=report.manifest,
         config=config,
         shortfall=shortfall,
         conclusions=conclusions,
-        figures=embedded,
+        images=images,
+        score_tables=score_tables,
+        method=report.method_paragraph(),
     )
-    return files | {"report.html": page.encode()}
-
-
-def _draw_stamped(planned: PlannedFigure) -> Figure:
-    figure = planned.draw()
-    figure.text(0.005, 0.995, "PARTIAL", color="#B00020", fontweight="bold", va="top")
-    return figure
+    return html.encode()
 
 
 def notebook_view(conclusions: Conclusions, shortfall: str | None, notes: list[str]) -> str:

@@ -6,6 +6,7 @@ from recoexp import wording
 from recoexp.evaluation.account import SplitAccount
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.report import Finding, Report
 from recoexp.reporting.scores import ScoreReport
 
 _MANY_COLD_USERS = 0.1
@@ -15,7 +16,7 @@ def has_interactions(report: ScoreReport, dataset: str) -> bool:
     return report.feedback[dataset] == "interactions"
 
 
-def observations(report: ScoreReport, metric: Metric) -> str:
+def observations(report: Report, metric: Metric) -> str:
     """What one split's intervals take as independent."""
     if metric.on == "lists" or Holdout.model_validate(report.config["holdout"]).is_by_user:
         return "users"
@@ -29,19 +30,22 @@ def what_lists_show(report: ScoreReport, dataset: str, metric: Metric) -> str:
     return f" Lists are judged by the items that users really {_did(report, dataset)}."
 
 
-def question_findings(report: ScoreReport, dataset: str) -> Iterator[str]:
+def question_findings(report: ScoreReport, dataset: str) -> Iterator[Finding]:
     if not report.ranks:
         return
-    relevant = "any held-out interaction"
-    if not has_interactions(report, dataset):
-        least_like = report.manifest["splits"][dataset]["least_like"]
-        relevant = f"a held-out rating of {least_like:g} or more"
-    yield (
-        f"On {dataset}, the ranking asks which items users really {_did(report, dataset)}, and not "
-        "how they would rate every item. Each test user's list is drawn from all "
-        f"{report.manifest['data'][dataset]['m']:,} items but their training ones, and {relevant} "
-        "is a hit."
+    yield Finding(
+        dataset,
+        f"the ranking asks which items users really {_did(report, dataset)}, and not how they "
+        "would rate every item",
+        f"Each test user's list is drawn from all {report.manifest['data'][dataset]['m']:,} items "
+        f"but their training ones, and {what_is_a_hit(report, dataset)} is a hit.",
     )
+
+
+def what_is_a_hit(report: ScoreReport, dataset: str) -> str:
+    if has_interactions(report, dataset):
+        return "any held-out interaction"
+    return f"a held-out rating of {report.manifest['splits'][dataset]['least_like']:g} or more"
 
 
 def ranking_cautions(report: ScoreReport, dataset: str) -> Iterator[str]:

@@ -1,13 +1,23 @@
 """The base of every study's report, which turns its fits into tables, figures and findings."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import pandas as pd
 
+from recoexp import wording
+from recoexp.config.models import Problem
+from recoexp.errors import suggest
 from recoexp.reporting.canvas import PlannedFigure
+from recoexp.reporting.display import Display, inches
 from recoexp.reporting.frames import Tables
+from recoexp.reporting.look import Look
+from recoexp.reporting.typeset import ScoreTable
+
+_OWN_BEGINNINGS = ("an ", "every ", "factor methods ", "no ", "returns ", "the ", "use ")
 
 # Fits as they are stored. Each row has a fit's coordinates, and its record or its error.
 StoredFits = list[dict[str, Any]]
@@ -23,15 +33,54 @@ class DisplayTable:
 
 
 @dataclass(frozen=True)
+class Finding:
+    dataset: str
+    claim: str  # short, with no full stop, and with a capital only if it begins with a name
+    evidence: str = ""  # its numbers, in sentences
+
+    @property
+    def headline(self) -> str:
+        return f"{self.claim}."
+
+    @property
+    def title(self) -> str:
+        """The headline as the start of a sentence. A name at its start stays as it is."""
+        if self.claim.startswith(_OWN_BEGINNINGS):
+            return self.headline[0].upper() + self.headline[1:]
+        return self.headline
+
+    @property
+    def detail(self) -> str:
+        return wording.intervals_named_once(self.evidence)
+
+    @property
+    def sentence(self) -> str:
+        """In a form that can stand alone."""
+        return f"On {self.dataset}, {self.headline} {self.detail}".rstrip()
+
+
+@dataclass(frozen=True)
 class Conclusions:
     """What a report tells its reader, in the terminal, on the page and in a notebook."""
 
-    findings: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
-    headlines: list[DisplayTable] = field(default_factory=list)
+    headlines: list[DisplayTable] = field(default_factory=list)  # one for each data set
+    overall: DisplayTable | None = None  # for the terminal, in place of several `headlines`
     fidelity: DisplayTable | None = None
     more: list[DisplayTable] = field(default_factory=list)  # shown only on the page
     limits: list[str] = field(default_factory=list)  # of the study's design; only on the page
+
+    @property
+    def sentences(self) -> list[str]:
+        return [finding.sentence for finding in self.findings]
+
+    @property
+    def by_dataset(self) -> dict[str, list[Finding]]:
+        groups: dict[str, list[Finding]] = {}
+        for finding in self.findings:
+            groups.setdefault(finding.dataset, []).append(finding)
+        return groups
 
 
 class Report(ABC):
@@ -46,6 +95,19 @@ class Report(ABC):
     def __init__(self, manifest: dict[str, Any]) -> None:
         self.manifest = manifest
         self.config = manifest["config"]
+        self.display = Display.model_validate(self.config)
+
+    @cached_property
+    def look(self) -> Look:
+        figures = self.display.figures
+        return Look(inches(figures.width), figures.titles, figures.names)
+
+    @property
+    def study_facts(self) -> dict[str, Any]:
+        """The manifest without what only says how results are shown, or which files they are in."""
+        config = {key: self.config[key] for key in self.config if key not in Display.model_fields}
+        facts = {key: self.manifest[key] for key in self.manifest if key not in ("plan", "files")}
+        return facts | {"config": config}
 
     @property
     def feedback(self) -> dict[str, str]:
@@ -65,9 +127,21 @@ class Report(ABC):
     def planned_figures(self, tables: Tables) -> list[PlannedFigure]:
         """The figures that these tables allow, in the order of the page."""
 
+    def declared_tables(self, tables: Tables) -> list[ScoreTable]:
+        """Those that the key `tables` asks for."""
+        return []
+
+    def declared_files(self) -> list[str]:
+        """The names in the result folder of all that `figures.extra` and `tables` ask for."""
+        return []
+
     @abstractmethod
     def conclusions(self, tables: Tables) -> Conclusions:
         """The findings and cautions that these tables support."""
+
+    @abstractmethod
+    def method_paragraph(self) -> str:
+        """What this run did, in a form that is fit for a paper."""
 
     def failures(self, failed: StoredFits) -> Tables:
         """failures.csv, if any fit failed."""
@@ -75,3 +149,23 @@ class Report(ABC):
             return {}
         table = pd.DataFrame(failed)
         return {"failures": table[[*table.columns.drop("error"), "error"]]}
+
+    def display_problems(self) -> Iterator[Problem]:
+        """What the keys `figures` and `tables` ask for that this study does not have."""
+        known = self.nameable()
+        for key in self.display.figures.names:
+            if key not in known:
+                text = f"the study has nothing called {wording.quoted(key)}. {suggest(key, known)}"
+                yield ("figures", "names", key), text
+        yield from self.declared_problems()
+
+    def nameable(self) -> list[str]:
+        """What `figures.names` can give another name."""
+        return [*self.manifest["data"], *self.config.get("metrics", ())]
+
+    def declared_problems(self) -> Iterator[Problem]:
+        text = "this shows methods' scores, so it needs a sweep or study: compare."
+        if self.display.figures.extra:
+            yield ("figures", "extra"), text
+        if self.display.tables:
+            yield ("tables",), text

@@ -1,5 +1,9 @@
 """The base of the reports that score methods, and how they show a mean with its interval."""
 
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,10 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from recoexp import wording
+from recoexp.config.models import Problem
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting import completeness
+from recoexp.reporting import completeness, slices
+from recoexp.reporting.canvas import PlannedFigure
+from recoexp.reporting.display import SECONDS, DeclaredFigure
 from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
+from recoexp.reporting.look import Look
 from recoexp.reporting.report import DisplayTable, Report
+from recoexp.reporting.score_tables import score_tables
+from recoexp.reporting.styles import method_styles
+from recoexp.reporting.typeset import ScoreTable
 from recoexp.reporting.winners import best_first
 
 _MOST_DECIMALS = 9
@@ -26,6 +37,71 @@ class ScoreReport(Report):
         super().__init__(manifest)
         self.methods: list[str] = [entry["label"] for entry in self.config["methods"]]
         self.metrics: list[str] = self.config["metrics"]
+
+    @cached_property
+    def look(self) -> Look:
+        names = {entry["label"]: entry["name"] for entry in self.config["methods"]}
+        return replace(super().look, styles=method_styles(names))
+
+    def centre(self, dataset: str) -> dict[str, float]:
+        """The cell at which a declared figure or table is by default, if there is a grid."""
+        return {}
+
+    def grid_values(self, dataset: str) -> dict[str, list[float]]:
+        return {}
+
+    def is_lines(self, dataset: str) -> bool:
+        return False
+
+    @abstractmethod
+    def declared_figure(
+        self, tables: Tables, declared: DeclaredFigure, dataset: str
+    ) -> PlannedFigure | None:
+        """None if the tables have nothing to show in it."""
+
+    def declared_figures(self, tables: Tables) -> list[PlannedFigure]:
+        planned = []
+        for declared in self.display.figures.extra:
+            name_of = partial(slices.file_stem, declared, shows_time=declared.metric == SECONDS)
+            for dataset in slices.datasets_of(self, declared):
+                figure = self.declared_figure(tables, declared, dataset)
+                if figure:
+                    figure = replace(figure, name=name_of(dataset), place="declared")
+                    planned.append(replace(figure, settings=declared.model_dump_json()))
+        return planned
+
+    def declared_tables(self, tables: Tables) -> list[ScoreTable]:
+        found = []
+        for declared in self.display.tables:
+            found += score_tables(self, tables, declared)
+        return found
+
+    def declared_files(self) -> list[str]:
+        names = []
+        for declared in self.display.figures.extra:
+            for dataset in slices.datasets_of(self, declared):
+                stem = slices.file_stem(declared, dataset, shows_time=declared.metric == SECONDS)
+                names += [f"figures/{stem}.{ending}" for ending in self.display.figures.formats]
+        for table in self.declared_tables({}):
+            names += [f"tables/{name}" for name in table.files()]
+        return names
+
+    def nameable(self) -> list[str]:
+        return [*self.methods, *super().nameable(), SECONDS]
+
+    def declared_problems(self) -> Iterator[Problem]:
+        for i, figure in enumerate(self.display.figures.extra):
+            yield from slices.figure_problems(self, figure, ("figures", "extra", i))
+        for i, table in enumerate(self.display.tables):
+            yield from slices.table_problems(self, table, ("tables", i))
+        for key, entries in (
+            (("figures", "extra"), self.display.figures.extra),
+            (("tables",), self.display.tables),
+        ):
+            names = [entry.name.lower() for entry in entries]
+            for i, name in enumerate(names):
+                if name in names[:i]:
+                    yield (*key, i, "name"), "this name is already used. Give each its own."
 
     def counted(self, fits: pd.DataFrame) -> NDArray[np.bool_]:
         """For each finished fit, whether it enters its method's mean in its cell."""
@@ -79,3 +155,22 @@ def headline_table(title: str, rows: pd.DataFrame, leading_metric: Metric) -> Di
     methods = best_first(rows_where(rows, metric=leading_metric.name), leading_metric)["method"]
     table = table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
     return DisplayTable(title, table.reset_index(), "Means, ± half the 95% interval.")
+
+
+def overall_table(
+    headlines: dict[str, DisplayTable], metrics: dict[str, Metric]
+) -> DisplayTable | None:
+    """From the data sets' headline tables to one, with a column for each one's leading metric."""
+    if len(headlines) < 2:
+        return next(iter(headlines.values()), None)
+    columns = {}
+    for dataset, headline in headlines.items():
+        columns[dataset] = headline.table.set_index("method")[metrics[dataset].name]
+    table = pd.concat(columns, axis=1).reset_index(allow_duplicates=True)
+    titles = wording.listed(dict.fromkeys(metrics[dataset].title for dataset in headlines))
+    places = {dataset: shown.title.removeprefix(dataset) for dataset, shown in headlines.items()}
+    if len(set(places.values())) == 1:
+        return DisplayTable(titles + next(iter(places.values())), table)
+    return DisplayTable(
+        f"{titles}: {'; '.join(shown.title for shown in headlines.values())}", table
+    )

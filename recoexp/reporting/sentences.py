@@ -1,13 +1,19 @@
-"""Parts of sentences that both the sweep's and the comparison's findings use."""
+"""Findings and parts of them that both a sweep and a comparison have."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import Tables, rows_where
+from recoexp.reporting.frames import Tables, rows_from, rows_where
+from recoexp.reporting.report import Finding
 from recoexp.reporting.winners import best_first
+
+NEGLIGIBLE = 0.005  # a difference below this share is too small to matter
+
+_LEAST_TIME_RATIO = 1.25  # a smaller one can come from the machine's mood
 
 
 def margin(pair: pd.Series) -> str:
@@ -17,38 +23,87 @@ def margin(pair: pd.Series) -> str:
     return wording.estimate(size, size - half, size + half, 2)
 
 
-def best_in_cell(
-    tables: Tables, cell: dict[str, Any], metric: Metric, methods: list[str]
-) -> str | None:
-    """The end of a sentence that names a cell's best method, or None if the cell has no mean.
+def size_of(share: float, low: float, high: float) -> str:
+    """A relative change without its sign, for a sentence that says which way it goes."""
+    if share < 0:
+        return wording.percent(-share, -high, -low)
+    return wording.percent(share, low, high)
 
-    `cell` has the values of the columns that pick it, and `methods` are all of the study's.
+
+def best_in_cell(
+    tables: Tables, cell: dict[str, Any], metric: Metric, methods: list[str], where: str = ""
+) -> Iterator[Finding]:
+    """Name a cell's best method, if it has a mean.
+
+    `cell` has the values of the columns that pick it, `where` names it, as in " at n = 100", and
+    `methods` are all of the study's.
     """
     rows = rows_where(tables["summary"], **cell, metric=metric.name).dropna(subset="mean")
     if rows.empty:
-        return None
+        return
     best = best_first(rows, metric).iloc[0]
+    name, dataset = best["method"], cell["dataset"]
     score = wording.estimate(best["mean"], best["ci_low"], best["ci_high"])
     if len(rows) == 1:
-        return f"{best['method']}'s {metric.title} is {score}."
+        yield Finding(dataset, f"{name}'s {metric.title}{where} is {score}")
+        return
+    standings = rows_from(tables, "winners", **cell, metric=metric.name)
+    if pd.isna(best["se"]) or standings.empty:
+        doubt = ""
+        if pd.isna(best["se"]):
+            doubt = "One repeat gives no interval, so this may be chance."
+        yield Finding(dataset, f"{name} has the best mean {metric.title}{where}, {score}", doubt)
+        return
 
-    text = f"{best['method']} has the best mean {metric.title}, {score}"
-    if pd.isna(best["se"]):
-        return f"{text}. One repeat gives no interval, so this may be chance."
-    if "winners" not in tables:
-        return f"{text}."
-    may_be_best = rows_where(tables["winners"], **cell, metric=metric.name)
-    tied = rows_where(may_be_best, standing="tied")["method"]
-    if not tied.empty:
-        text += f", but cannot be told from {wording.listed(tied, 'or')}."
-    elif len(rows) < len(methods):
-        text += ", and beats every other method that has this result."
+    lead = standings[standings["standing"] != "tied"].iloc[0]
+    tied = list(rows_where(standings, standing="tied")["method"])
+    evidence = f"{name} has the best mean {metric.title}, {score}"
+    if tied:
+        claim = f"no one method is clearly best{where}"
+        evidence += f", but cannot be told from {wording.listed(tied, 'or')}."
+    elif lead["lead"] < NEGLIGIBLE:
+        claim = f"{name} and {lead['next_method']} are level{where}"
+        evidence += f", and {lead['next_method']} is within {NEGLIGIBLE:.1%} of it."
     else:
-        text += ", and beats every other method."
-    for row in may_be_best.dropna(subset="lead_low").itertuples():
-        lead = wording.percent(row.lead, row.lead_low, row.lead_high)
-        text += f" Its lead over {row.next_method} is {lead}"
-        if row.lead_low > 0 and row.next_method in set(tied):
-            text += f", which is not sure enough to pick one of {len(rows)} methods"
-        text += "."
-    return text
+        claim = f"{name} is best{where}"
+        evidence = f"Its {metric.title} is {score}, and it beats every other method"
+        evidence += " that has this result." if len(rows) < len(methods) else "."
+    if pd.notna(lead["lead_low"]) and lead["lead"] >= NEGLIGIBLE:
+        size = wording.percent(lead["lead"], lead["lead_low"], lead["lead_high"])
+        evidence += f" Its lead over {lead['next_method']} is {size}"
+        if lead["lead_low"] > 0 and lead["next_method"] in tied:
+            evidence += f", which is not sure enough to pick one of {len(rows)} methods"
+        evidence += "."
+    yield Finding(dataset, claim, evidence)
+
+
+def cost_of_the_best(
+    tables: Tables, cell: dict[str, Any], metric: Metric, where: str = ""
+) -> Iterator[Finding]:
+    """The run time of the method with the best mean beside the next one's, if they differ."""
+    rows = rows_where(tables["summary"], **cell, metric=metric.name).dropna(subset="mean")
+    times = rows_from(tables, "timings_summary", **cell)
+    if len(rows) < 2 or times.empty:
+        return
+    best, following = best_first(rows, metric)["method"].iloc[:2]
+    pair = times.set_index("method").reindex([best, following])
+    ratio = pair["mean"][best] / pair["mean"].where(pair["mean"] > 0)[following]
+    overlap = pair["ci_low"].max() <= pair["ci_high"].min()
+    if overlap or not max(ratio, 1 / ratio) >= _LEAST_TIME_RATIO:
+        return
+    cost = f"takes {wording.number(ratio, 2)} times as long as"
+    if ratio < 1:
+        cost = f"is {wording.number(1 / ratio, 2)} times as fast as"
+    evidence = (
+        f"To fit and predict{where}, it takes {_duration(pair.loc[best])} of CPU time, against "
+        f"{_duration(pair.loc[following])}."
+    )
+    claim = f"{best} {cost} {following}, which has the next best mean"
+    yield Finding(cell["dataset"], claim, evidence)
+
+
+def _duration(row: pd.Series) -> str:
+    unit, size = ("s", 1.0) if row["mean"] >= 1 else ("ms", 1000.0)
+    text = wording.estimate(size * row["mean"], size * row["ci_low"], size * row["ci_high"], 2)
+    number, space, interval = text.partition(" ")
+    return f"{number} {unit}{space}{interval}"

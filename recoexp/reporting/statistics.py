@@ -205,6 +205,29 @@ def ratio_uncertainty(before: Floats, after: Floats) -> Floats:
     return np.exp(half_width(log_ratio["se"], log_ratio["df"]))
 
 
+def share_interval(
+    difference: pd.Series,
+    se: pd.Series,
+    df: pd.Series,
+    base: pd.Series,
+    base_se: pd.Series,
+    other_se: pd.Series,
+) -> tuple[pd.Series, pd.Series]:
+    """Fieller's 95% interval of difference / base, where the difference is other − base.
+
+    It holds the shares x for which a t test allows difference = x · base, so it holds 0 just when
+    the difference's own interval does. It is empty if the base itself could be 0.
+    """
+    covariance = ((other_se**2 - base_se**2 - se**2) / 2).clip(-se * base_se, se * base_se)
+    t_squared = half_width(1, df) ** 2
+    a = base**2 - t_squared * base_se**2
+    b = difference * base - t_squared * covariance
+    c = difference**2 - t_squared * se**2
+    a = a.where(a > 0)
+    half = np.sqrt((b**2 - a * c).clip(lower=0)) / a
+    return b / a - half, b / a + half
+
+
 def paired_p_values(difference: pd.Series, se: pd.Series, df: pd.Series) -> pd.Series:
     """Two-sided t tests of mean differences. Identical results get p = 1."""
     p = 2 * special.stdtr(np.maximum(df, 1), -(difference / se).abs())

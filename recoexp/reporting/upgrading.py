@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recoexp.methods.base import family_of
+from recoexp.methods.registry import NAMES, built_in
 from recoexp.reporting.frames import CELL_COLUMNS, Tables
 from recoexp.reporting.statistics import with_interval
 from recoexp.reporting.winners import LEAD_COLUMNS
@@ -14,11 +16,15 @@ def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     """A sweep of format 1 is one with a single draw of aEst, which was matched to no method."""
     if manifest["format"] > 1:
         return manifest
-    upgraded = manifest | {"format": 2}
+    upgraded: dict[str, Any] = manifest | {"format": 2}
     config = manifest["config"]
     if config["study"] == "sweep":
         upgraded["config"] = config | {"completion": config["completion"] | {"draws": 1}}
         upgraded["fidelity"] = {"holdouts": 3, "matched_methods": []}
+        upgraded["families"] = {}
+        for entry in config["methods"]:
+            if entry["name"] in NAMES:
+                upgraded["families"][entry["label"]] = family_of(built_in(entry["name"]))
     return upgraded
 
 

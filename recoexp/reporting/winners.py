@@ -5,7 +5,7 @@ import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import CELL_COLUMNS
-from recoexp.reporting.statistics import ALPHA, half_width, paired_p_values
+from recoexp.reporting.statistics import ALPHA, half_width, paired_p_values, share_interval
 
 LEAD_COLUMNS = ["next_method", "lead", "lead_low", "lead_high"]
 
@@ -78,28 +78,30 @@ def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _leads(seconds: pd.DataFrame) -> pd.DataFrame:
-    """From each cell's second method: the best one's lead, as a share of the second's mean.
-
-    Its interval is Fieller's: the shares x for which a t test allows difference = x · mean. It is
-    empty if the mean itself could be 0.
-    """
-    mean = seconds["mean"].replace(0, np.nan)
-    difference, se, own_se = seconds["difference"], seconds["se"], seconds["own_se"]
-    covariance = ((seconds["best_se"] ** 2 - own_se**2 - se**2) / 2).clip(-se * own_se, se * own_se)
-    t_squared = half_width(1, seconds["df"]) ** 2
-    a = mean**2 - t_squared * own_se**2
-    b = difference * mean - t_squared * covariance
-    c = difference**2 - t_squared * se**2
-    a = a.where(a > 0)
-    middle = (b / a) * np.where(difference / mean < 0, -1, 1)
-    half = np.sqrt((b**2 - a * c).clip(lower=0)) / a
+    """From each cell's second method: the best one's lead, as a share of the second's mean."""
+    share = seconds["difference"] / seconds["mean"].replace(0, np.nan)
+    columns = ("difference", "se", "df", "mean", "own_se", "best_se")
+    low, high = share_interval(*(seconds[name] for name in columns))
     return seconds[["group"]].assign(
         place=0,
         next_method=seconds["method"],
-        lead=(difference / mean).abs(),
-        lead_low=middle - half,
-        lead_high=middle + half,
+        lead=share.abs(),
+        lead_low=low.where(share >= 0, -high),
+        lead_high=high.where(share >= 0, -low),
     )
+
+
+def relative_pairs(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """`ordered_pairs`, with each difference as a share of the other's mean: share, low and high."""
+    means = summary[[*_CELL_AND_METRIC, "method", "mean", "se"]]
+    table = ordered_pairs(pairs).dropna(subset="difference")
+    table = table.merge(means.rename(columns={"mean": "own", "se": "own_se"}))
+    names = {"method": "other", "mean": "base", "se": "base_se"}
+    table = table.merge(means.rename(columns=names))
+    columns = ("difference", "se", "df", "base", "base_se", "own_se")
+    low, high = share_interval(*(table[name] for name in columns))
+    share = table["difference"] / table["base"].where(table["base"] > 0)
+    return table.assign(share=share, low=low, high=high)
 
 
 def _as_loss(table: pd.DataFrame, column: str) -> pd.Series:

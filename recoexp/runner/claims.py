@@ -69,7 +69,13 @@ def _other_plans_at_work(own: Path) -> set[str]:
 
 def _remove_temporary_files(folder: Path, own: Path) -> None:
     """Remove what killed processes left, unless another process is at work and may be using it."""
-    places = [folder, folder / STORE, folder / "figures"]
+    places = [
+        folder,
+        folder / STORE,
+        folder / STORE / "cache",
+        folder / "figures",
+        folder / "tables",
+    ]
     found = [path for place in places for path in place.glob(TEMPORARY_FILES)]
     if found and not _other_plans_at_work(own):
         for path in found:

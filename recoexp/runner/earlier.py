@@ -14,7 +14,7 @@ from recoexp.studies.manifests import FORMAT, Manifest, comparable_data
 log = logging.getLogger(__name__)
 
 # These change no fit. The data's checksums stand for how the data sets were read.
-_NOT_COMPARED = ("datasets", "figures", "fit_timeout")
+_NOT_COMPARED = ("datasets", "figures", "tables", "fit_timeout")
 
 
 def mark_if_stale(folder: Path, plan: Plan) -> None:

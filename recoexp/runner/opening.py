@@ -9,8 +9,10 @@ from recoexp.config import ConfigSource, Document
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, DataError, suggest
 from recoexp.loading.load import load
+from recoexp.reporting.display import Display
 from recoexp.studies.base import Study, StudyConfig
-from recoexp.studies.kinds import KINDS, kind_named
+from recoexp.studies.kinds import KINDS, kind_named, report_of
+from recoexp.studies.manifests import Manifest, describe_study
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +32,29 @@ def open_study(source: ConfigSource) -> Study[Any]:
     for problem in study.problems():
         document.complain(*problem)
     document.raise_problems()
+    _check_display(document, describe_study(study, ""))
     for note in notes_on_data(study):
         log.info("%s", note)
     return study
+
+
+def display_in(config_file: Path, manifest: Manifest) -> Display:
+    """The keys `figures` and `tables` of a config, checked against the results of this manifest."""
+    document = Document(config_file)
+    display = document.parse(Display)
+    known = kind_named(manifest["config"]["study"]).Config.model_fields
+    for key in display.model_extra or {}:
+        if key not in known:
+            document.complain((key,), f'"{key}" is not a key here. {suggest(key, known)}')
+    document.raise_problems()
+    _check_display(document, manifest | {"config": manifest["config"] | display.resolved()})
+    return display
+
+
+def _check_display(document: Document, manifest: Manifest) -> None:
+    for problem in report_of(manifest).display_problems():
+        document.complain(*problem)
+    document.raise_problems()
 
 
 def _read_config(source: ConfigSource) -> Document:

@@ -70,7 +70,7 @@ class Run:
             self._compute(executor)
             with one_thread():
                 if write:
-                    return publish(self.folder, self.plan)
+                    return publish(self.folder, self.plan, executor.cores)
                 return tabulate(self.folder, self.plan)
 
     def compute_shard(self, executor: Executor) -> bool:

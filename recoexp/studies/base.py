@@ -3,17 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from recoexp.config import Items, Model, distinct
+from recoexp.config import Items, Model
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
 from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.fingerprint import code_digest, library_versions
 from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.sources import MethodSource
+from recoexp.reporting.display import DeclaredTable, Display, Figures
 from recoexp.seeds import digest
 
 if TYPE_CHECKING:
@@ -25,10 +26,6 @@ Where = dict[str, Any]  # a fit's coordinates, as the plan stores them
 Compute = Callable[[Fit], dict[str, Any]]  # computes a fit, and returns what is stored for it
 
 
-class Figures(Model):
-    formats: Annotated[Items[Literal["png", "pdf"]], AfterValidator(distinct)] = ["png"]  # noqa: RUF012
-
-
 class StudyConfig(Model):
     """The keys that every kind of study has."""
 
@@ -36,6 +33,7 @@ class StudyConfig(Model):
     seed: Annotated[int, Field(ge=0)] = 1
     datasets: Items[DatasetSpec]
     figures: Figures = Figures()
+    tables: list[DeclaredTable] = []  # noqa: RUF012
     fit_timeout: Annotated[float, Field(gt=0)] | None = None
 
     def problems(self) -> Iterator[Problem]:
@@ -49,7 +47,8 @@ class StudyConfig(Model):
     def resolved(self) -> dict[str, Any]:
         """A config for the same study, with the defaults written out."""
         specs = [spec.model_dump(mode="json", exclude_defaults=True) for spec in self.datasets]
-        return self.model_dump(mode="json") | {"datasets": specs}
+        display = Display(figures=self.figures, tables=self.tables)
+        return self.model_dump(mode="json") | {"datasets": specs} | display.resolved()
 
 
 C = TypeVar("C", bound=StudyConfig)

@@ -107,7 +107,7 @@ def test_it_leaves_the_process_as_it_was_and_needs_no_guard_and_no_main_thread(f
 def test_the_documented_example_runs(frame, tmp_path):
     page = (ROOT / "docs/python.md").read_text("utf-8")
     code = re.search(r"```python\n(.*?)```", page, re.S)[1]
-    assert "has the best mean MAE" in run_program(tmp_path, code)
+    assert "als is best" in run_program(tmp_path, code)
 
 
 def test_the_example_notebook_runs_and_shows_progress_and_findings(tmp_path):
@@ -115,6 +115,6 @@ def test_the_example_notebook_runs_and_shows_progress_and_findings(tmp_path):
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     shown = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
-    assert "</progress> 30 of 30 fits" in shown and "has the best mean MAE" in shown
+    assert "</progress> 30 of 30 fits" in shown and "Findings on" in shown
     assert [output for output in outputs if output["output_type"] == "stream"] == []
     assert list(tmp_path.iterdir()) == []

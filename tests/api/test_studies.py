@@ -120,7 +120,7 @@ def test_failed_fits_are_a_caution_and_an_error_only_if_all_fail(frame, caplog):
 def test_a_notebook_sees_the_findings_with_users_text_as_text(frame):
     results = recoexp.run(COMPARE | {"datasets": [{"name": "<b>$1", "frame": frame}]})
     html = results._repr_html_()
-    assert "bias has the best mean MAE" in html and "&lt;b&gt;$1" in html and "<b>" not in html
+    assert "bias is best" in html and "&lt;b&gt;$1" in html and "<b>" not in html
     assert all(finding in repr(results) for finding in results.findings)
 
 

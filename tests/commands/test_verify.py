@@ -214,11 +214,11 @@ def draw(folder, kind, nudge=0.0, title="mae", colour="C0", paper="white"):
 
     def figure():
         drawing = Figure((3, 2))
-        axes = drawing.add_axes((0.2, 0.2, 0.6, 0.6), title=title, ylim=(0, 180), facecolor=paper)
+        axes = drawing.add_axes((0.2, 0.2, 0.6, 0.6), title=title, ylim=(0, 240), facecolor=paper)
         axes.plot([1, 2, 4], np.array([20, 90.5 + nudge, 130]), marker="o", color=colour)
         return drawing
 
-    for name, content in render(PlannedFigure("a", "", figure), [kind]).items():
+    for name, content in render(PlannedFigure("a", "", figure), [kind]).files.items():
         (folder / "figures" / name).write_bytes(content)
     return content
 

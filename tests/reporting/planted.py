@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pandas as pd
 
+from recoexp.methods.base import family_of
+from recoexp.methods.registry import NAMES, built_in
 from recoexp.studies.sweep.report import SweepReport
 
 GRID = {"n": [100, 200, 400, 800], "m": [50, 100, 200, 400], "density": [0.05, 0.1, 0.2]}
@@ -35,7 +37,8 @@ def planted_manifest(methods, metric="mae", grid=GRID, repeats=10, draws=1):
     }
     data = {"planted": {"n": 10_000, "m": 500, "density": 0.2, "ratings": 10**6}}
     fidelity = {"holdouts": 5, "matched_methods": ["bias", "als"]}
-    return {"format": 2, "config": config, "data": data, "fidelity": fidelity}
+    families = {name: family_of(built_in(name)) for name in methods if name in NAMES}
+    return {"format": 2, "config": config, "data": data, "fidelity": fidelity, "families": families}
 
 
 def planted_fidelity(real=0.7, **gaps):

@@ -112,11 +112,9 @@ def test_a_method_that_lacks_one_holdout_has_no_fidelity(sweep, how, why):
 
 def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
     report = sweep.study.report_class()(sweep.manifest)
-    whole, _ = sweep.report()
-    assert "beats all the others in" in " ".join(report.conclusions(whole).findings)
-    tables, _ = sweep.report(failed=at(method="twin", n=40, repeat=3))
-    assert "all the others that have this result in" in " ".join(
-        report.conclusions(tables).findings
+    tables, _ = sweep.report(failed=at(method="twin", n=50, density=0.5, repeat=3))
+    assert (
+        "beats every other method that has this result" in report.conclusions(tables).sentences[0]
     )
 
 

@@ -57,9 +57,23 @@ def test_names_stay_text_in_the_terminal_the_tables_and_the_paths(run):
 def test_the_page_has_the_terminals_findings_and_refers_to_no_other_file(run):
     folder, done = run
     page = (folder / "results/study/report.html").read_text("utf-8")
-    findings = [html.unescape(item) for item in re.findall("<li>(.*?)</li>", page)]
-    assert findings == re.findall("^- (.*)$", done.stdout, re.M) != []
-    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
+    findings = re.findall("<li><strong>(.*?)</strong>(.*?)</li>", page)
+    findings = [
+        html.unescape(f"On ../$x$, {claim}{rest}".strip().lower()) for claim, rest in findings
+    ]
+    assert findings == re.findall("^- (.*)$", done.stdout.lower(), re.M) != []
+    assert set(re.findall(r'src="(.{5})', page)) == {"data:"}
+    links = re.findall(r'href="(.*?)"', page)
+    assert len(links) > 4 and all(f'id="{link.removeprefix("#")}"' in page for link in links)
+
+
+def test_the_page_opens_with_the_findings_and_the_overview_and_ends_with_the_method(run):
+    page = (run[0] / "results/study/report.html").read_text("utf-8")
+    assert re.findall("<h2.*?>(.*?)</h2>", page)[0] == "Findings on ../$x$"
+    assert re.search("<code>(.*?)</code>", page)[1].startswith("overview_")
+    method = re.findall("<p>(.*?)</p>", page, re.S)[-1]
+    assert "n = 20 or 40; m = 20; density = 0.4, varied one at a time" in method
+    assert "=1+1 (item_mean)" in method
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
@@ -99,4 +113,4 @@ def test_figures_are_the_same_bytes_from_the_csvs_alone_under_any_settings(run, 
 def test_the_page_states_the_designs_limits_and_that_two_gaps_are_matched(run):
     page = (run[0] / "results/study/report.html").read_text("utf-8")
     assert "Limits of this design" in page and "spread evenly" in page
-    assert "calibrated on bias and als" in page and "calibrated on bias and als" in run[1].stdout
+    assert "calibrated on bias and als" in page

@@ -48,7 +48,7 @@ def test_one_repeat_gives_no_interval_and_no_winner():
     report, tables = reported(CLOSE, grid=SMALL, repeats=1)
     assert tables["summary"]["se"].isna().all()
     assert "winner" not in set(tables["winners"]["standing"])
-    assert "may be chance" in report.conclusions(tables).findings[0]
+    assert "may be chance" in report.conclusions(tables).sentences[0]
 
 
 def many_cells(errors, noise):

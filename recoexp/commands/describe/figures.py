@@ -15,7 +15,8 @@ from recoexp.commands.describe.groups import Groups
 from recoexp.commands.describe.summary import gini
 from recoexp.commands.describe.trend import Trend
 from recoexp.files import file_name
-from recoexp.reporting.canvas import PlannedFigure, line_style, wrapped
+from recoexp.reporting.canvas import PlannedFigure, wrapped
+from recoexp.reporting.styles import line_style
 
 _COLOUR = line_style(1)["color"]
 _MOST_OVERLAID = 4

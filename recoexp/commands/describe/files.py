@@ -1,5 +1,7 @@
 """The files of `describe --out`."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,9 @@ from recoexp.commands.describe.summary import Summary, mean_waits
 from recoexp.commands.describe.trend import Trend
 from recoexp.data.dataset import Dataset
 from recoexp.files import as_text_cell, file_name
-from recoexp.reporting.canvas import PlannedFigure, render
+from recoexp.reporting.canvas import PlannedFigure, render, why_letters_are_missing
+
+log = logging.getLogger(__name__)
 
 _TEXT_COLUMNS = ["user", "item", "level"]
 
@@ -44,7 +48,10 @@ def output_files(
 
     files = {f"{stem}.csv": _to_csv(table) for stem, table in tables.items()}
     for figure in planned:
-        files |= render(figure)
+        rendered = render(figure)
+        files |= rendered.files
+        if rendered.missing_letters:
+            log.warning("%s", why_letters_are_missing(rendered.missing_letters))
     return {f"{file_name(dataset.name)}-{name}": content for name, content in files.items()}
 
 

@@ -14,10 +14,11 @@ from recoexp.reporting.frames import Tables, from_csv, rows_where
 from recoexp.reporting.upgrading import upgraded_manifest, upgraded_tables
 from recoexp.runner import manifest_file
 from recoexp.runner.earlier import why_stale
+from recoexp.studies.kinds import report_of
 from recoexp.studies.manifests import Manifest
 from recoexp.studies.sweep.backtest import WHAT_A_LAW_NEEDS, follows_law
+from recoexp.studies.sweep.report.findings.doublings import last_doublings
 from recoexp.studies.sweep.report.grid_shape import is_real
-from recoexp.studies.sweep.report.growth import last_doublings
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,8 @@ def _refuse_rankings(folder: Path, manifest: Manifest) -> None:
         lines[0] += " These were measured (see gains.csv):"
         gains = rows_where(_read_table(folder, "gains"), metric=metrics[0].name)
         for dataset, rows in gains.groupby("dataset", sort=False):
-            lines += [f"- On {dataset}, {text}" for text in last_doublings(rows, metrics[0])]
+            found = last_doublings(dataset, rows, metrics[0], report_of(manifest).feedback[dataset])
+            lines += [f"- {finding.sentence}" for finding in found]
     else:
         lines[0] += " The measured gains are in effects.csv."
     if not any(map(follows_law, names)):

@@ -7,11 +7,12 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.report import Conclusions, DisplayTable
+from recoexp.reporting.report import Conclusions, DisplayTable, Finding
 
 
 def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
-    tables, findings = [], []
+    tables = []
+    findings: list[Finding] = []
     for dataset, rows in forecasts.groupby("dataset", sort=False):
         point = wording.point(**Cell.of(rows.iloc[0])._asdict())
         changes = []
@@ -24,11 +25,11 @@ def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
             **{"change from 1x": changes, "seconds": rows["seconds"].map(_seconds)}
         )
         tables.append(DisplayTable(f"{dataset}: forecast at {point}", shown))
-        findings += [f"On {dataset}, {text}" for text in _best_method(rows)]
+        findings += _best_method(dataset, rows)
     return Conclusions(findings, headlines=tables)
 
 
-def _best_method(rows: pd.DataFrame) -> Iterator[str]:
+def _best_method(dataset: str, rows: pd.DataFrame) -> Iterator[Finding]:
     """By the first metric."""
     rows = rows[rows["metric"] == rows["metric"].iloc[0]].sort_values("mean", kind="stable")
     if len(rows) < 2 or not rows["best"].any():
@@ -41,11 +42,10 @@ def _best_method(rows: pd.DataFrame) -> Iterator[str]:
     if pd.notna(best["seconds"]):
         text += f", and takes about {_seconds(best['seconds'])} CPU seconds to fit and predict"
     is_near = rivals["may_be_best"]
+    doubt = ""
     if is_near.any():
-        text += (
-            f". It is too near to call against {wording.listed(rivals['method'][is_near], 'or')}"
-        )
-    yield f"{text}."
+        doubt = f"It is too near to call against {wording.listed(rivals['method'][is_near], 'or')}."
+    yield Finding(dataset, text, doubt)
 
 
 def _seconds(seconds: float) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from recoexp.commands.verify.figures import figure_differences
@@ -15,8 +16,9 @@ from recoexp.runner import manifest_file
 from recoexp.runner.earlier import why_stale
 from recoexp.runner.publishing import PARTIAL_FILE
 from recoexp.studies.manifests import Manifest
+from recoexp.wording import printable
 
-_PATTERNS = ("*.csv", "figures/*.png", "figures/*.pdf")
+_PATTERNS = ("*.csv", "figures/*.png", "figures/*.pdf", "tables/*.tex", "tables/*.md")
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,8 @@ def compare_folders(folder: Path, reference: Path, tolerance: float) -> Verdict:
                 differences.append(line)
             else:
                 notes.append(line)
-    tables = sum(name.endswith(".csv") for name in names)
-    return Verdict(differences, notes, tables, figures=len(names) - tables)
+    figures = sum(name.startswith("figures/") for name in names)
+    return Verdict(differences, notes, len(names) - figures, figures)
 
 
 def _names_to_compare(folder: Path, reference: Path) -> list[str]:
@@ -84,7 +86,7 @@ def _file_differences(folder: Path, reference: Path, names: list[str], share: fl
     missing = [name for name in names if not (folder / name).is_file()]
     present = [name for name in names if name not in missing]
     tables = [name for name in present if name.endswith(".csv")]
-    figures = [name for name in present if name not in tables]
+    figures = [name for name in present if name.startswith("figures/")]
 
     lines = []
     if missing:
@@ -102,6 +104,12 @@ def _file_differences(folder: Path, reference: Path, names: list[str], share: fl
         for change in table_differences(found[name], expected[name], tolerance, briefly=briefly):
             lines.append(f"{name}: {change}")
 
+    for name in present:
+        if name.startswith("tables/"):
+            lines += [
+                f"{name}: {line}" for line in _text_difference(folder / name, reference / name)
+            ]
+
     changed_figures = []
     for name in figures:
         changes = figure_differences(folder / name, reference / name, same_numbers=same_numbers)
@@ -109,6 +117,17 @@ def _file_differences(folder: Path, reference: Path, names: list[str], share: fl
     if briefly and changed_figures:
         return [*lines, f"figures: {len(changed_figures)} of {len(figures)} differ."]
     return [*lines, *changed_figures]
+
+
+def _text_difference(path: Path, reference: Path) -> Iterator[str]:
+    """The first line that differs. A declared table is rounded, so it must match exactly."""
+    found, expected = (
+        file.read_text("utf-8", "replace").splitlines() for file in (path, reference)
+    )
+    for number, (line, other) in enumerate(zip_longest(found, expected, fillvalue=""), 1):
+        if line != other:
+            yield f'line {number} is "{printable(line)}", not "{printable(other)}".'
+            return
 
 
 def _read_tables(

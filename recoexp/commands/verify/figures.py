@@ -13,13 +13,14 @@ from PIL import Image
 from scipy import ndimage
 
 from recoexp.errors import one_line
+from recoexp.reporting.canvas import DPI
 
 # Each pair is a number of shades out of 255, and how many pixels may be off by more than that.
 # A marker that moves by a pixel uncovers about ten pixels, and a line shades a few hundred.
 _ALLOWED = ((32, 12), (6, 1000))
 # If the tables are the same, no marker moves, and a changed letter can be as few as five pixels.
 _ALLOWED_FOR_SAME_NUMBERS = ((32, 2), (6, 1000))
-_PDF_SCALE = 150 / 72  # as many pixels as the PNG has
+_PDF_SCALE = DPI / 72  # as many pixels as the PNG has
 
 Pixels = NDArray[np.int16]
 

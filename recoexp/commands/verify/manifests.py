@@ -9,7 +9,14 @@ from recoexp.studies.manifests import Manifest, comparable_data
 
 # Changes under these keys are only notes. The data's checksum already covers where and how the
 # data were read, and the others do not make it another study.
-_HARMLESS = ("config.datasets", "config.figures", "config.fit_timeout", "versions", "machine")
+_HARMLESS = (
+    "config.datasets",
+    "config.figures",
+    "config.tables",
+    "config.fit_timeout",
+    "versions",
+    "machine",
+)
 _ABSENT = object()  # the value of a key that a manifest lacks
 
 

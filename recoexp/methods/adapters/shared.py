@@ -13,11 +13,22 @@ from pydantic import PlainValidator, create_model
 
 from recoexp.arrays import Floats
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Method
+from recoexp.methods.base import Family, Method
 
 _SEED_ARGUMENTS = ("seed", "random_state")
 _FIXED_ARGUMENTS = {"verbose": False, "num_threads": 1, "n_threads": 1, "trainable": True}
 _NOT_PARAMETERS = {"name", *_SEED_ARGUMENTS, *_FIXED_ARGUMENTS}
+_FAMILIES: dict[Family, tuple[str, ...]] = {
+    "factor": (
+        *("SVD", "SVDpp", "NMF", "MF", "PMF", "BPR", "WBPR", "WMF", "HPF", "MMMF"),
+        *("IBPR", "OnlineIBPR", "COE"),
+    ),
+    "non-factor": (
+        *("NormalPredictor", "BaselineOnly", "SlopeOne", "CoClustering"),
+        *("KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"),
+        *("GlobalAvg", "MostPop", "UserKNN", "ItemKNN", "EASE"),
+    ),
+}
 
 
 class LibraryMethod(Method):
@@ -55,6 +66,9 @@ def method_for(
         library_class.__name__, __base__=base, __doc__=description, **(fields | special_fields)
     )
     method.library_class = library_class
+    for family, names in _FAMILIES.items():
+        if library_class.__name__ in names and "family" not in fields:
+            method.family = family
     return method
 
 

@@ -17,6 +17,7 @@ from recoexp.evaluation.cells import FACTORS, Cell
 from recoexp.evaluation.real_trials import scale_is_stated
 from recoexp.evaluation.records import CellCoordinates
 from recoexp.execution.tasks import Task, Work
+from recoexp.methods.base import family_of
 from recoexp.simulation.calibration import MATCHED_METHODS
 from recoexp.simulation.checking import FOLDS
 from recoexp.simulation.sprinkling import ratings_kept
@@ -150,6 +151,7 @@ class Sweep(MethodStudy[SweepConfig]):
         facts: dict[str, Any] = {
             "grids": {name: grid.model_dump() for name, grid in self.grids.items()},
             "repeats": {name: config.holdout.count(data) for name, data in self.datasets.items()},
+            "families": {entry.label: family_of(entry.source.load()) for entry in config.methods},
         }
         if config.is_real:
             return facts | self.real_data_facts()

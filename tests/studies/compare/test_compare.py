@@ -120,7 +120,7 @@ def test_a_plain_table_gets_the_classic_leaderboard(tmp_path, recoexp):
         methods=["mean", "regression", curve | {"tune": {"degree": [1, 2]}}],
         strata=["kind"],
     )
-    assert "curve has the best mean MAE" in recoexp("run", "study.yaml").stdout
+    assert "curve is best" in recoexp("run", "study.yaml").stdout
     folder = tmp_path / "results" / "study"
     board, tuning = (pd.read_csv(folder / f"{name}.csv") for name in ("leaderboard", "tuning"))
     assert list(board.loc[0, ["method", "standing"]]) == ["curve", "winner"]

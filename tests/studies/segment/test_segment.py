@@ -117,7 +117,7 @@ def test_every_representation_finds_the_planted_segments_and_numbers_them_by_siz
     assert found.shape == (60, 5)
     assert (found.loc[USERS].to_numpy() == GROUPS[:, None]).all()
     assert list(load(planted[0]).tables["agreement"]["ari"]) == [1] * 10
-    assert "zeros gives 3 segments, of 30, 20 and 10 users" in planted[1]
+    assert "zeros gives 3 segments. They have 30, 20 and 10 users" in planted[1]
 
 
 def test_the_silhouette_and_the_scree_are_those_of_the_zero_filled_matrix(planted):

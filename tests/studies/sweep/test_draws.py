@@ -121,8 +121,8 @@ def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
     assert set(tables["laws"]["cells"]) == {32}
 
     conclusions = report.conclusions(tables)
-    findings = " ".join(conclusions.findings)
-    assert "of 32 supported cells" in findings and "0.2" not in findings.replace("0.2%", "")
+    findings = " ".join(conclusions.sentences)
+    assert "In all 32 cells" in findings and "0.2" not in findings.replace("0.2%", "")
     [caution] = conclusions.cautions
     assert "can speak for 32 of 48 cells, those with density up to 0.1." in caution
 
@@ -131,7 +131,7 @@ def test_the_whole_grid_is_vouched_for_only_if_its_intervals_are_narrow():
     def said(**options):
         report, tables = planted(lambda fits: 0, **options)
         conclusions = report.conclusions(tables)
-        return " ".join([*conclusions.findings, *conclusions.cautions])
+        return " ".join([*conclusions.sentences, *conclusions.cautions])
 
     assert "speak for the whole grid" in said()
     assert "whole grid" not in said(noise=0.08) and "wider than ±5%" in said(noise=0.08)
@@ -161,6 +161,6 @@ def test_a_grid_with_no_supported_cell_has_no_findings_and_is_still_drawn():
     tables = {"fits": tables["fits"], "timings": timings}
     tables |= report.derive(tables)
     conclusions = report.conclusions(tables)
-    assert conclusions.findings == [] and "speak for no cell" in conclusions.cautions[0]
+    assert conclusions.sentences == [] and "speak for no cell" in conclusions.cautions[0]
     assert pd.concat([tables["effects"], tables["timings_tradeoff"]]).empty
     assert all(render(planned) for planned in report.planned_figures(tables)[:2])

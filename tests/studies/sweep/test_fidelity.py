@@ -93,8 +93,10 @@ def test_evenly_spread_ratings_are_shown_to_be_harder_than_movielens_own(tmp_pat
     [row] = pd.read_csv(tmp_path / "out" / "own_size.csv").itertuples()
     assert row.even_mae > 1.05 * row.real_mae
     assert "100,004 ratings at n = 671, m = 9,066" in said
-    assert f"MAE of {row.real_mae:.3f}" in said and "gather on active users" in said
-    assert "a sample of 4,000 of its 100,004 ratings" in said
+    assert f"MAE of {row.real_mae:.3f}" in said and "gather where they are easier" in said
+    assert "a sample of 4,000 of its 100,004 ratings" in (tmp_path / "out/report.html").read_text(
+        "utf-8"
+    )
     assert "conditional on one aEst" in said
 
 

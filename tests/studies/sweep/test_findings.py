@@ -3,7 +3,8 @@ import re
 import numpy as np
 import pytest
 
-from tests.reporting.planted import planted_fidelity, planted_fits, reported
+from recoexp import wording
+from tests.reporting.planted import GRID, planted_fidelity, planted_fits, reported
 
 
 def bias(n, m, density):
@@ -57,7 +58,8 @@ def test_higher_is_better_turns_the_winner_round():
     report, tables = reported({"a": lambda *_: 0.5, "b": lambda n, *_: 0.3 * n**0.15}, "accuracy")
     assert set(tables["winners"]["method"]) == {"b"}
     gain = re.search(
-        r"improves b's Accuracy by ([\d.]+)%", " ".join(report.conclusions(tables).findings)
+        r"b gains from more users. .* improves its Accuracy by ([\d.]+)%",
+        " ".join(report.conclusions(tables).sentences),
     )
     assert float(gain[1]) == pytest.approx(100 * (2**0.15 - 1), abs=0.1)
 
@@ -79,16 +81,17 @@ def test_run_time_gets_its_effects_and_its_power_law(planted):
 
 def test_the_findings_say_what_was_planted(planted):
     conclusions = planted[0].conclusions(planted[1])
-    findings, cautions = " ".join(conclusions.findings), " ".join(conclusions.cautions)
+    findings, cautions = " ".join(conclusions.sentences), " ".join(conclusions.cautions)
     for part in (
-        "at n = 800, m = 400, density = 0.2, knn has the best mean MAE, 0.82",
-        "and beats every other method. Its lead over bias is 2.",
-        "of 48 supported cells, the best mean is that of ",
-        "doubling density improves bias's MAE by 6.7% (95% interval",
-        "gains most from density",
-        "under 1% from m = 200",
-        "knn's MAE differs from bias's by +2.0% (95% interval +2.0% to +2.1%) at density 0.05",
-        "and -2.3% (95% interval -2.4% to -2.1%) at density 0.2.",
+        "knn is best at n = 800, m = 400, density = 0.2. Its MAE is 0.82",
+        "and it beats every other method. Its lead over bias is 2.",
+        "bias gains most from a higher density. ",
+        "of density improves it by 6.7% (",
+        "returns diminish for bias from m = 200. ",
+        "2.7% (95% interval 2.7% to 2.8%) from m = 100 to 200, and ",
+        "knn's run time grows with users, items and density",
+        "+100.0% (95% interval within ±0.1%) for users, +300.0% (within ±0.1%) for items",
+        "knn takes 2.0 times as long as bias, which has the next best mean",
     ):
         assert part in findings
     assert "awful does worse than always predicting the mean in 12 of 48 cells" in cautions
@@ -99,34 +102,98 @@ def test_the_findings_say_what_was_planted(planted):
 
 def test_no_factor_is_said_to_matter_most_where_two_are_equal():
     report, tables = reported({"bias": lambda n, m, d: (n * m) ** -0.05})
-    findings = " ".join(report.conclusions(tables).findings)
-    assert "improves bias's MAE" in findings and "gains most" not in findings
+    findings = " ".join(report.conclusions(tables).sentences)
+    assert "improves its MAE" in findings and "gains most" not in findings
 
 
 def test_a_hidden_metric_is_judged_up_to_the_last_density_that_hides_anything():
     errors = {"bias": lambda n, m, d: np.nan if d == 1 else bias(n, m, d)}
     grid = {"n": [100, 200], "m": [50, 100], "density": [0.1, 0.2, 1]}
     report, tables = reported(errors, "mae_hidden", grid)
-    findings = " ".join(report.conclusions(tables).findings)
-    assert "at n = 200, m = 100, density = 0.2, bias's" in findings
-    assert "gains most from density" in findings
+    findings = " ".join(report.conclusions(tables).sentences)
+    assert "at n = 200, m = 100, density = 0.2 is " in findings
+    assert "gains most from a higher density" in findings
 
 
 def test_harm_is_called_harm_and_a_tiny_effect_is_no_gain():
     report, tables = reported({"a": lambda n, m, d: n**0.3 * m**-0.001}, noise=1e-4)
-    findings = " ".join(report.conclusions(tables).findings)
-    assert "doubling users (n) worsens it by 23.1% (95% interval 23.1% to 23.1%)" in findings
-    assert "doubling items (m) hardly changes a's MAE, by under 0.1%" in findings
+    findings = " ".join(report.conclusions(tables).sentences)
+    assert "a gets worse with more users" in findings
+    assert "of users worsens its MAE by 23.1% (95% interval within ±0.1%)" in findings
+    assert "of items hardly changes it, by under 0.1%" in findings
     assert not re.search("gain|improve|from n =", findings)
 
 
-def test_an_advantage_is_given_where_it_is_largest_and_not_where_it_is_surest():
-    errors = {"bias": lambda *_: 1, "als": lambda n, m, d: {0.05: 0.98, 0.1: 0.95, 0.2: 0.99}[d]}
-    report, tables = reported(errors, noise=1e-4)
-    sizes = re.findall(
-        r"(-\d.\d)% \(.*?\) at density ([.\d]*\d)", report.conclusions(tables).findings[-1]
+def claims(errors, **options):
+    report, tables = reported(errors, **options)
+    return {found.claim: found.detail for found in report.conclusions(tables).findings}
+
+
+def crossing(n, m, density):
+    """Behind bias with up to 10 ratings per user, level with it at 20, and ahead from 40."""
+    return bias(n, m, density) * (1 - 0.02 * np.log2(m * density / 20))
+
+
+def test_the_findings_say_which_method_to_use_where_and_from_where_factors_pay():
+    found = claims({"bias": bias, "als": crossing, "mean": lambda *_: 1.3}, draws=5)
+    assert "use bias up to 10 ratings per user, and als from 20" in found
+    evidence = found["factor methods pay from about 40 ratings per user"]
+    assert "in 12 of 12 such cells, and in 0 of the other 36" in evidence
+    assert re.search(r"als's MAE is better than bias's by up to (3.9|4.0|4.1)%", evidence)
+    differing = "the trends differ: the best factor method gains on the best non-factor one with "
+    evidence = found[differing + "more items and a higher density"]
+    expected = np.mean([crossing(1, m, 0.2) / bias(1, m, 0.2) for m in GRID["m"]])
+    expected /= np.mean([crossing(1, m, 0.05) / bias(1, m, 0.05) for m in GRID["m"]])
+    assert float(re.search(r"(\S+)% \([^)]*\) for density", evidence)[1]) == pytest.approx(
+        100 * (expected - 1), abs=0.1
     )
-    assert sizes == [("-2.0", "0.05"), ("-5.0", "0.1"), ("-1.0", "0.2")]
+
+
+def test_the_choice_follows_the_users_where_they_decide():
+    found = claims({"bias": lambda *_: 1, "knn": lambda n, m, d: 0.97 if n >= 400 else 1.03})
+    assert "use bias up to 200 users, and knn from 400" in found
+
+
+def test_factors_that_need_users_too_or_that_never_pay_are_said_to():
+    found = claims({"bias": lambda *_: 1, "als": lambda n, m, d: 1 - 0.03 * (n * m * d >= 32000)})
+    assert "factor methods pay from about 80 ratings per user, given 200 users or more" in found
+    found = claims({"bias": bias, "als": lambda *cell: 1.05 * bias(*cell)})
+    assert "factor methods do not pay at 80 ratings per user, the most in the grid" in found
+    assert "the trends of factor and non-factor methods do not clearly differ" in found
+    assert "bias serves at every size in the grid" in found
+
+
+def test_a_method_without_a_family_is_named_and_left_out():
+    found = claims({"bias": bias, "als": crossing, "mine": lambda *_: 0.1})
+    assert found["factor methods pay from about 40 ratings per user"].endswith("leaves out mine.")
+
+
+def test_a_sure_difference_that_is_too_small_to_matter_is_no_finding():
+    errors = {"bias": lambda *_: 1, "als": lambda n, m, d: 1.002 if m * d < 20 else 0.998}
+    assert list(claims(errors, noise=1e-5)) == [
+        "als and bias are level at n = 800, m = 400, density = 0.2"
+    ]
+
+
+@pytest.mark.parametrize("noise", [0.002, 0.05])
+def test_noise_alone_seldom_gives_a_finding(noise):
+    errors = dict.fromkeys(["bias", "knn", "als", "mf"], lambda *_: 1)
+    grid = {"n": [100, 200], "m": [50, 100, 200], "density": [0.05, 0.1]}
+    with_finding = 0
+    for seed in range(20):
+        timings = planted_fits(errors, "fit_seconds", grid, noise=0.1, seed=seed + 100)
+        tables = {"timings": timings.assign(predict_seconds=0.0)}
+        found = claims(errors, grid=grid, noise=noise, seed=seed, tables=tables)
+        with_finding += len(found) > 1 or not next(iter(found)).startswith("no one method")
+    assert with_finding <= 3
+
+
+def test_no_interval_is_written_with_equal_ends():
+    assert (
+        wording.estimate(0.014, 0.01398, 0.01402, 2) == "0.01400 (95% interval 0.01398 to 0.01402)"
+    )
+    assert wording.estimate(0.5, 0.5, 0.5, 2) == "0.50"
+    assert wording.change(0.02, 0.0199, 0.0201) == "+2.0% (95% interval within ±0.1%)"
 
 
 def test_a_change_in_the_methods_order_is_named():
@@ -154,9 +221,9 @@ def test_run_times_have_positive_intervals_that_are_symmetric_in_the_logarithm()
 def test_a_harmful_step_is_named_though_the_whole_range_is_a_gain():
     errors = {"bias": lambda n, m, d: {100: 0.9, 200: 0.8, 400: 0.8, 800: 0.84}[n]}
     report, tables = reported(errors, noise=1e-4)
-    findings = " ".join(report.conclusions(tables).findings)
-    assert "doubling users (n) improves" in findings
-    assert "from n = 400 to 800, a doubling worsens bias's MAE by 5.0%" in findings
+    findings = " ".join(report.conclusions(tables).sentences)
+    assert "bias gains from more users" in findings
+    assert "worse from n = 400 to 800. A doubling there worsens its MAE by 5.0%" in findings
 
 
 def test_a_lead_whose_interval_excludes_0_is_explained_if_it_picks_no_winner():
@@ -165,5 +232,5 @@ def test_a_lead_whose_interval_excludes_0_is_explained_if_it_picks_no_winner():
     fits = planted_fits(errors, grid=grid, noise=0)
     fits.loc[fits["method"] == "b", "mae"] += 0.025 + 0.03 * np.resize([1, -1], 10)  # t = 2.5
     report, tables = reported(errors, grid=grid, tables={"fits": fits})
-    finding = report.conclusions(tables).findings[0]
+    finding = report.conclusions(tables).sentences[0]
     assert "cannot be told from b" in finding and "to pick one of 6 methods" in finding

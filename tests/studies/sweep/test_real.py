@@ -238,16 +238,14 @@ def planted(tmp_path_factory):
 
 def test_the_findings_give_each_methods_last_doublings_and_where_the_best_changes(planted):
     text = " ".join(planted[1].findings)
-    assert re.search(r"of users improved flat's MAE by 12.9% .*no clear change to it: under", text)
     assert re.search(
-        r"of users improved steep's MAE by 12.9% [^;]*; of ratings per user improved it by 29.3%",
-        text,
+        r"flat gains from more users. [^;]* by 12.9% [^;]*; [^;]* hardly changed", text
     )
-    assert (
-        "ratings per user, the best mean passes from flat to steep between density = 0.25 and 0.5."
-        in text
+    assert re.search(
+        r"steep gains most from more ratings per user. [^;]* 12.9% [^;]*; [^;]* by 29.3%", text
     )
-    assert "does not change with the number of users: steep" in text
+    assert "changes: use flat up to 50 ratings per user, and steep from 100." in text
+    assert "steep stays best, or nearly, if only the users change" in text
 
 
 def test_a_forecast_gives_the_error_its_change_the_best_method_and_the_time(planted):
@@ -318,7 +316,7 @@ def test_a_forecast_of_a_ranking_is_refused_with_the_measured_gains(tmp_path):
     assert recoexp.run(config, out=tmp_path).manifest["config"]["population"] == "real"
     done = run_recoexp("forecast", ".", "--n", "2x", cwd=tmp_path, status=2)
     assert "no forecast of ndcg@10 or recall@10" in done.stderr
-    assert "of ratings per user improved it by" in done.stderr
+    assert "of interactions per user improved it by" in done.stderr
 
 
 @pytest.fixture

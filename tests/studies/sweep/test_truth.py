@@ -62,7 +62,9 @@ def test_random_ratings_give_no_finding_of_a_gain(truth):
     config = {"datasets": [ratings], "grid": grid, "methods": methods, "metrics": ["mae_hidden"]}
     results = recoexp.run(config)
     assert "best mean" in results.findings[0]
-    assert not re.search("improves|gains|beats every|One method beats", " ".join(results.findings))
+    assert not re.search(
+        r"improves|\bgains|beats every|is best|use |serves|pay", " ".join(results.findings)
+    )
     assert not results.tables["summary"].query("n == 800 and density == 0.2")["supported"].any()
 
 

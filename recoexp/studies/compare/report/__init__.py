@@ -1,12 +1,15 @@
 """The report of `study: compare`."""
 
+from recoexp.reporting import method_text
 from recoexp.reporting.canvas import PlannedFigure
+from recoexp.reporting.display import DeclaredFigure
 from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Conclusions, StoredFits
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.compare.records import read_fits
 from recoexp.studies.compare.report.figures import all_figures
 from recoexp.studies.compare.report.findings import draw_conclusions
+from recoexp.studies.compare.report.leaderboard import declared_figure
 from recoexp.studies.compare.report.saved import saved_tables
 from recoexp.studies.compare.report.tables import derived_tables, tables_from_fits
 
@@ -15,7 +18,7 @@ class CompareReport(ScoreReport):
     TITLE = "Methods compared on real data"
     TABLES = (
         *("fits", "timings", "tuning", "convergence"),
-        *("summary", "pairs", "strata", "winners", "leaderboard"),
+        *("summary", "pairs", "strata", "winners", "leaderboard", "timings_summary"),
         *("predictions", "recommendations", "per_user"),
     )
     HAS_GRID = False
@@ -33,3 +36,20 @@ class CompareReport(ScoreReport):
 
     def conclusions(self, tables: Tables) -> Conclusions:
         return draw_conclusions(self, tables)
+
+    def declared_figure(
+        self, tables: Tables, declared: DeclaredFigure, dataset: str
+    ) -> PlannedFigure | None:
+        return declared_figure(self, tables, declared, dataset)
+
+    def method_paragraph(self) -> str:
+        return method_text.paragraph(
+            self,
+            f"We used {method_text.datasets(self)}.",
+            method_text.splits(self),
+            method_text.methods(self),
+            method_text.metrics(self),
+            method_text.real_lists(self),
+            method_text.intervals_of_splits(self),
+            method_text.paired_tests(self),
+        )

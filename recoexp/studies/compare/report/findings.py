@@ -8,10 +8,10 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import real_data
 from recoexp.reporting.cautions import fit_cautions, score_cautions
 from recoexp.reporting.frames import Tables, rows_from, rows_where
-from recoexp.reporting.report import Conclusions, DisplayTable
-from recoexp.reporting.scores import ScoreReport, headline_table
-from recoexp.reporting.sentences import best_in_cell, margin
-from recoexp.reporting.winners import ordered_pairs
+from recoexp.reporting.report import Conclusions, DisplayTable, Finding
+from recoexp.reporting.scores import ScoreReport, headline_table, overall_table
+from recoexp.reporting.sentences import NEGLIGIBLE, best_in_cell, cost_of_the_best, size_of
+from recoexp.reporting.winners import relative_pairs
 from recoexp.studies.compare.report.strata import FEWEST_TRUSTED
 
 # The title and the note of each table that only the page shows.
@@ -26,36 +26,47 @@ _PAGE_TABLES = {
 
 
 def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
-    findings = []
+    findings: list[Finding] = []
     cautions = list(fit_cautions(report, tables))
-    headlines = []
-    for dataset, metric in report.leading_metrics(tables).items():
-        best = best_in_cell(tables, {"dataset": dataset}, metric, report.methods)
-        findings.append(f"On {dataset}, {best}")
+    headlines = {}
+    leading_metrics = report.leading_metrics(tables)
+    for dataset, metric in leading_metrics.items():
+        findings += best_in_cell(tables, {"dataset": dataset}, metric, report.methods)
         findings += _gain_on_baseline(report, tables, dataset, metric)
+        findings += cost_of_the_best(tables, {"dataset": dataset}, metric)
         findings += real_data.question_findings(report, dataset)
         cautions += score_cautions(report, tables, dataset, metric)
         cautions += real_data.ranking_cautions(report, dataset)
         summary = rows_where(tables["summary"], dataset=dataset)
-        headlines.append(headline_table(dataset, summary, metric))
-    limits = real_data.design_limits(report)
-    return Conclusions(findings, cautions, headlines, more=_page_tables(tables), limits=limits)
+        headlines[dataset] = headline_table(dataset, summary, metric)
+    return Conclusions(
+        findings,
+        cautions,
+        list(headlines.values()),
+        overall_table(headlines, leading_metrics),
+        more=_page_tables(tables),
+        limits=real_data.design_limits(report),
+    )
 
 
 def _gain_on_baseline(
     report: ScoreReport, tables: Tables, dataset: str, metric: Metric
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     baseline = report.baseline(metric)
     if baseline is None or "pairs" not in tables:
         return
-    pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
+    key = {"dataset": dataset, "metric": metric.name}
+    pairs = relative_pairs(rows_where(tables["summary"], **key), rows_where(tables["pairs"], **key))
     better = rows_where(pairs, other=baseline, beats=True)
+    better = better[better["share"].abs() >= NEGLIGIBLE]
     if better.empty:
         return
-    largest = better.loc[better["difference"].abs().idxmax()]
-    yield (
-        f"On {dataset}, {baseline} is beaten by {wording.listed(better['method'])}. "
-        f"{largest['method']} improves its {metric.title} by {margin(largest)}."
+    largest = better.loc[better["share"].abs().idxmax()]
+    yield Finding(
+        dataset,
+        f"{baseline} is beaten by {wording.listed(better['method'])}",
+        f"{largest['method']} improves its {metric.title} by "
+        f"{size_of(*largest[['share', 'low', 'high']])}.",
     )
 
 

@@ -5,88 +5,154 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
-from recoexp.reporting import marks
-from recoexp.reporting.canvas import PlannedFigure, wrapped
-from recoexp.reporting.frames import rows_where
+from recoexp.reporting import slices
+from recoexp.reporting.canvas import NORMAL, SMALL, PlannedFigure
+from recoexp.reporting.display import SECONDS, DeclaredFigure
+from recoexp.reporting.fonts import fitted
+from recoexp.reporting.frames import Tables, rows_from, rows_where
+from recoexp.reporting.look import Look, draw_intervals, marker_only, methods_on_scale, text_height
 from recoexp.reporting.real_data import what_lists_show
 from recoexp.reporting.scores import ScoreReport
-from recoexp.reporting.winners import ordered_pairs
+from recoexp.reporting.styles import Style
+from recoexp.reporting.winners import best_first, ordered_pairs, relative_pairs
 
-_WIDTH = 8  # inches
-_TITLE_WIDTH = 75  # characters
-_AXIS_TITLE_WIDTH = 36
-_STANDINGS = {"winner": "beats all others", "best": "best mean", "tied": "tied with the best"}
+_STANDINGS = {"winner": "beats all", "best": "best mean", "tied": "tied"}
 
 
 def leaderboard_figure(
-    report: ScoreReport, dataset: str, metric: Metric, rows: pd.DataFrame, pairs: pd.DataFrame
+    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
 ) -> PlannedFigure:
-    """`rows` and `pairs` are this data set's rows of leaderboard.csv and pairs.csv."""
-    best = rows["method"].iloc[0]
-    differences = rows_where(ordered_pairs(pairs), other=best).dropna(subset="difference")
-    caption = f"{dataset}: each method's {metric.title}, with its 95% interval."
+    look = report.look
+    rows = rows_where(tables["leaderboard"], dataset=dataset)
+    best = look.name(rows["method"].iloc[0])
+    pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
+    differences = rows_where(pairs, other=rows["method"].iloc[0]).dropna(subset="difference")
+    caption = f"{look.name(dataset)}: each method's {look.metric(metric)}, with its 95% interval."
     if not differences.empty:
         caption += (
-            f" On the right is its paired difference from {best}, without the luck that they "
+            f" The second panel has its paired difference from {best}, without the luck that they "
             "share. A thick bar is the 95% interval. The thin one allows for the number of "
-            f"methods, and misses 0 where {best} beats that method."
+            f"methods, and misses 0 where {best} beats that method. One that is tied may be best."
         )
     caption += what_lists_show(report, dataset, metric)
-    draw = partial(_draw, rows, differences, report.methods, metric)
-    return PlannedFigure(f"leaderboard_{file_name(dataset)}", caption, draw)
+    draw = partial(_leaderboard, look, rows, differences, metric)
+    return PlannedFigure(f"leaderboard_{file_name(dataset)}", caption, draw, "main", dataset)
 
 
-def _draw(
-    rows: pd.DataFrame, differences: pd.DataFrame, methods: list[str], metric: Metric
-) -> Figure:
-    height = 1.6 + marks.row_height(rows["method"]) * len(rows)
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-    panels = figure.subplots(1, 1 if differences.empty else 2, sharey=True, squeeze=False)[0]
-    _draw_scores(panels[0], rows, methods, metric)
-    if not differences.empty:
-        _draw_differences(panels[1], list(rows["method"]), differences, methods)
-    for axes in panels:
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+def declared_figure(
+    report: ScoreReport, tables: Tables, declared: DeclaredFigure, dataset: str
+) -> PlannedFigure | None:
+    """One panel, of the scores, of the run times, or of the scores relative to one method's."""
+    look = report.look.with_width(declared.width)
+    name = declared.metric or report.metrics[0]
+    rows = rows_from(
+        tables, "timings_summary" if name == SECONDS else "summary", dataset=dataset, metric=name
+    )
+    if rows.empty:
+        return None
+    if name == SECONDS:
+        rows, axis, remark = rows.sort_values("mean"), "CPU seconds to fit and predict", ""
+    else:
+        metric = Metric.named(name)
+        axis, remark = look.axis_title(metric), what_lists_show(report, dataset, metric)
+        if declared.relative_to:
+            pairs = rows_where(tables["pairs"], dataset=dataset, metric=name)
+            rows = rows_where(relative_pairs(rows, pairs), other=declared.relative_to)
+            rows = rows.assign(mean=rows["share"], ci_low=rows["low"], ci_high=rows["high"])
+            axis = f"{look.metric(metric)} relative to {look.name(declared.relative_to)}"
+        rows = best_first(rows, metric)
+    rows = rows[rows["method"].isin(slices.methods_of(report, declared))].dropna(subset="mean")
+    if rows.empty:
+        return None
+    bars = "paired 95% intervals" if declared.relative_to else "95% intervals"
+    caption = f"{look.name(dataset)}: {axis}, with {bars}.{remark}"
+    return PlannedFigure(declared.name, caption, partial(_one_panel, look, rows, axis, declared))
 
-    notes = []
-    for row in rows.itertuples():
-        notes.append(f"{wording.number(row.mean)}  {_STANDINGS.get(row.standing, '')}")
-    right = panels[-1].secondary_yaxis("right")
-    right.set_yticks(range(len(rows)), notes)
-    right.tick_params(length=0)
-    right.spines["right"].set_visible(False)
-    figure.suptitle(wrapped(f"{rows['dataset'].iloc[0]}: leaderboard", _TITLE_WIDTH))
+
+def _one_panel(look: Look, rows: pd.DataFrame, axis: str, declared: DeclaredFigure) -> Figure:
+    figure = look.figure(_panel_height(look, rows), look.name(rows["dataset"].iloc[0]))
+    axes = figure.subplots()
+    _draw_scores(axes, look, rows, fitted(axis, 0.6 * look.width, NORMAL))
+    if declared.metric == SECONDS:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
+    elif declared.relative_to:
+        axes.axvline(0, color="black", linewidth=0.8)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
-def _draw_scores(axes: Axes, rows: pd.DataFrame, methods: list[str], metric: Metric) -> None:
+def _leaderboard(
+    look: Look, rows: pd.DataFrame, differences: pd.DataFrame, metric: Metric
+) -> Figure:
+    count = 1 if differences.empty else 2
+    down, across = (count, 1) if look.is_narrow else (1, count)
+    title = f"{look.name(rows['dataset'].iloc[0])}: leaderboard"
+    figure = look.figure(down * _panel_height(look, rows), title)
+    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    room = 0.6 * look.width / across
+    _draw_scores(panels[0], look, rows, fitted(look.axis_title(metric), room, NORMAL))
+    standings = [_STANDINGS.get(standing, "") for standing in rows["standing"]]
+    _write_beside(panels[0], [wording.number(mean) for mean in rows["mean"]])
+    if not differences.empty:
+        _draw_differences(panels[1], look, list(rows["method"]), differences)
+        best = look.name(rows["method"].iloc[0])
+        panels[1].set_xlabel(fitted(f"Paired difference from {best}", room, NORMAL))
+        _write_beside(panels[1], standings)
+    return figure
+
+
+def _panel_height(look: Look, rows: pd.DataFrame) -> float:
+    labels = look.row_labels(map(look.name, rows["method"]))
+    return 0.65 + len(rows) * (0.07 + max(text_height(label, NORMAL) for label in labels))
+
+
+def _write_beside(axes: Axes, notes: list[str]) -> None:
+    right = axes.secondary_yaxis("right")
+    right.set_yticks(range(len(notes)), notes)
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
+
+
+def _draw_scores(axes: Axes, look: Look, rows: pd.DataFrame, axis: str) -> None:
     for position, row in enumerate(rows.itertuples()):
-        style = marks.method_style(methods, row.method)
-        marks.draw_intervals(
+        style = look.styles[row.method]
+        draw_intervals(
             axes, [position], [row.ci_low], [row.ci_high], style["color"], horizontal=True
         )
-        axes.plot([row.mean], [position], **marks.marker_only(style))
-    axes.set_yticks(range(len(rows)), [marks.wrapped_label(label) for label in rows["method"]])
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.set_xlabel(f"{wrapped(marks.axis_title(metric), _AXIS_TITLE_WIDTH)},\nwith 95% intervals")
+        axes.plot([row.mean], [position], **marker_only(style))
+    axes.set_yticks(range(len(rows)), look.row_labels(map(look.name, rows["method"])), size=NORMAL)
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=axis)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
-def _draw_differences(
-    axes: Axes, best_first: list[str], differences: pd.DataFrame, methods: list[str]
-) -> None:
+def _draw_differences(axes: Axes, look: Look, order: list[str], differences: pd.DataFrame) -> None:
+    """A method that is far behind gets only its number, so that the rest can be read."""
     axes.axvline(0, color="black", linewidth=0.8)
+    distances = differences.assign(mean=differences["difference"].abs(), ci_low=0)
+    distances["ci_high"] = distances["mean"] + distances["needed"]
+    on_scale = methods_on_scale(distances, higher_is_better=False)
     for row in differences.itertuples():
-        position = best_first.index(row.method)
-        style = marks.method_style(methods, row.method)
+        position = order.index(row.method)
+        style = look.styles[row.method]
+        if row.method not in on_scale:
+            text = wording.number(row.difference, 2).replace("-", "−")
+            x, side, text = (
+                (1, "right", f"+{text} →") if row.difference > 0 else (0, "left", f"← {text}")
+            )
+            place: Style = {"transform": axes.get_yaxis_transform(), "ha": side, "va": "center"}
+            axes.text(x, position, text, size=SMALL, color=style["color"], **place)
+            continue
         low, high = row.difference - row.needed, row.difference + row.needed
-        marks.draw_intervals(axes, [position], [low], [high], style["color"], horizontal=True)
-        bar = {"color": style["color"], "linewidth": 3, "solid_capstyle": "butt"}
+        draw_intervals(axes, [position], [low], [high], style["color"], horizontal=True)
+        bar = {"color": style["color"], "linewidth": 2.2, "solid_capstyle": "butt"}
         axes.plot([row.ci_low, row.ci_high], [position, position], **bar)
-        axes.plot([row.difference], [position], **marks.marker_only(style, markersize=5))
-    axes.tick_params(axis="y", length=0)
-    axes.set_xlabel(wrapped(f"Paired difference from {best_first[0]}", _AXIS_TITLE_WIDTH))
+        axes.plot([row.difference], [position], **marker_only(style, markersize=4))
+    axes.tick_params(axis="y", length=0, labelsize=NORMAL)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

@@ -8,9 +8,11 @@ from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric, Score
 from recoexp.reporting import completeness
 from recoexp.reporting.convergence import convergence_table
+from recoexp.reporting.display import SECONDS
 from recoexp.reporting.fit_tables import fit_tables
 from recoexp.reporting.frames import Tables, rows_where
 from recoexp.reporting.scores import ScoreReport
+from recoexp.reporting.statistics import on_log_scale
 from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
 from recoexp.reporting.winners import best_first, winners_table
 from recoexp.studies.compare.records import CompareFit
@@ -86,9 +88,23 @@ def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
         rows = rows_where(tables["summary"], dataset=dataset, metric=metric.name)
         leaderboards.append(_leaderboard(rows, winners, metric))
     derived = {"winners": winners}
+    if "timings" in tables:
+        derived["timings_summary"] = _time_summary(report, tables)
     if leaderboards:
         derived["leaderboard"] = pd.concat(leaderboards)
     return derived
+
+
+def _time_summary(report: ScoreReport, tables: Tables) -> pd.DataFrame:
+    """The seconds to fit and predict, of the methods that have a mean score."""
+    timings = tables["timings"]
+    timings = timings.assign(seconds=timings["fit_seconds"] + timings["predict_seconds"])
+    scored = tables["summary"].dropna(subset="mean")[["dataset", "method"]].drop_duplicates()
+    is_scored = pd.MultiIndex.from_frame(timings[["dataset", "method"]]).isin(
+        pd.MultiIndex.from_frame(scored)
+    )
+    timings = completeness.blanked(timings, [SECONDS], is_scored)
+    return on_log_scale(summary_table(ScoreArray.of(timings, report.methods, [SECONDS]).means()))
 
 
 def _leaderboard(rows: pd.DataFrame, winners: pd.DataFrame, metric: Metric) -> pd.DataFrame:

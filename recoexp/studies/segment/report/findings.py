@@ -7,7 +7,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.reporting.convergence import convergence_cautions
 from recoexp.reporting.frames import Tables, rows_where
-from recoexp.reporting.report import Conclusions, DisplayTable
+from recoexp.reporting.report import Conclusions, DisplayTable, Finding
 from recoexp.reporting.statistics import ALPHA
 from recoexp.studies.segment.report.tables import FIT_COLUMNS
 
@@ -24,12 +24,13 @@ _TABLE_NOTES = {
 def segment_conclusions(tables: Tables, of: str, feedback: dict[str, str]) -> Conclusions:
     """`feedback` says of each data set whether it has "ratings" or "interactions"."""
     conclusions = Conclusions(cautions=list(convergence_cautions(tables)))
-    for dataset, subject, fit_tables in _tables_by_fit(tables):
-        conclusions.findings.append(_finding(subject, fit_tables, of))
+    for dataset, representation, fit_tables in _tables_by_fit(tables):
+        conclusions.findings.append(_finding(dataset, representation, fit_tables, of))
+        subject = f"On {dataset}, {representation}"
         conclusions.cautions.extend(_cautions(subject, fit_tables, of, feedback[dataset]))
     if "agreement" in tables:
         for dataset, rows in tables["agreement"].groupby("dataset", sort=False):
-            conclusions.findings.extend(f"On {dataset}, {text}" for text in _agreement(rows))
+            conclusions.findings.extend(_agreement(dataset, rows))
     if "sizes" in tables:
         for dataset, rows in tables["sizes"].groupby("dataset", sort=False):
             conclusions.headlines.append(_headline(dataset, rows, feedback[dataset]))
@@ -41,23 +42,20 @@ def segment_conclusions(tables: Tables, of: str, feedback: dict[str, str]) -> Co
 
 
 def _tables_by_fit(tables: Tables) -> Iterator[tuple[str, str, Tables]]:
-    """Yield each fit's data set, a subject such as "On insteval, zeros", and the fit's rows."""
+    """Yield each fit's data set, its representation, and its rows."""
     if "silhouettes" not in tables or "sizes" not in tables:
         return
     names = tables.keys() & {"silhouettes", "sizes", "profiles"}
     for where in tables["sizes"][FIT_COLUMNS].drop_duplicates().to_dict("records"):
         fit_tables = {name: rows_where(tables[name], **where) for name in names}
-        yield where["dataset"], f"On {where['dataset']}, {where['representation']}", fit_tables
+        yield where["dataset"], where["representation"], fit_tables
 
 
-def _finding(subject: str, fit_tables: Tables, of: str) -> str:
+def _finding(dataset: str, representation: str, fit_tables: Tables, of: str) -> Finding:
     silhouettes = fit_tables["silhouettes"]
     best = rows_where(silhouettes, chosen=True).iloc[0]
     sizes = wording.listed(f"{size:,}" for size in fit_tables["sizes"]["size"])
-    text = (
-        f"{subject} gives {best['k']} segments, of {sizes} {of}, with a silhouette of "
-        f"{best['silhouette']:.2f}"
-    )
+    text = f"They have {sizes} {of}, with a silhouette of {best['silhouette']:.2f}"
     tried = silhouettes.dropna(subset="silhouette")["k"]
     if len(tried) > 1:
         text += f", the best of k = {wording.listed(map(str, tried))}"
@@ -66,7 +64,7 @@ def _finding(subject: str, fit_tables: Tables, of: str) -> str:
         tested = rows_where(fit_tables["profiles"], among="members")
         if not tested.empty:
             text += f" {_clearest_difference(tested, of)}"
-    return text
+    return Finding(dataset, f"{representation} gives {best['k']} segments", text)
 
 
 def _clearest_difference(profiles: pd.DataFrame, of: str) -> str:
@@ -109,24 +107,24 @@ def _cautions(subject: str, fit_tables: Tables, of: str, feedback: str) -> Itera
         )
 
 
-def _agreement(rows: pd.DataFrame) -> Iterator[str]:
-    """Say how far one data set's representations agree. Each text follows "On <data set>, "."""
+def _agreement(dataset: str, rows: pd.DataFrame) -> Iterator[Finding]:
+    """Say how far one data set's representations agree."""
     rows = rows.assign(pair=rows["representation"] + " and " + rows["other"])
     most = rows.loc[rows["ari"].idxmax()]
     least = rows.loc[rows["ari"].idxmin()]
-    index = f"an adjusted Rand index of {most['ari']:z.2f} (1 is equal segments, and 0 is chance)"
+    index = f"an adjusted Rand index of {most['ari']:z.2f}"
+    key = "1 is equal segments, and 0 is chance."
     if len(rows) == 1:
-        yield f"{most['pair']} have {index}."
+        yield Finding(dataset, f"{most['pair']} have {index}", key)
     elif most["ari"] == least["ari"]:
-        yield f"every two representations have {index}."
+        yield Finding(dataset, f"every two representations have {index}", key)
     else:
-        yield (
-            f"{most['pair']} agree most, with {index}; {least['pair']} agree least, with "
-            f"{least['ari']:z.2f}."
-        )
+        evidence = f"They have {index}, and {least['pair']} agree least, with {least['ari']:z.2f}."
+        yield Finding(dataset, f"{most['pair']} agree most", f"{evidence} {key}")
     for row in rows.dropna(subset="correlation").itertuples():
         size = wording.estimate(row.correlation, row.ci_low, row.ci_high, 3)
-        yield f"{row.pair} have one dimension each, and these correlate at {size}, up to sign."
+        evidence = f"These correlate at {size}, up to sign."
+        yield Finding(dataset, f"{row.pair} have one dimension each", evidence)
 
 
 def _headline(dataset: str, sizes: pd.DataFrame, feedback: str) -> DisplayTable:

@@ -3,60 +3,67 @@
 from functools import partial
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from recoexp.files import file_name
-from recoexp.reporting import marks
-from recoexp.reporting.canvas import PlannedFigure, wrapped
+from recoexp.reporting.canvas import NORMAL, SMALL, PlannedFigure
+from recoexp.reporting.fonts import fitted
 from recoexp.reporting.frames import Tables
+from recoexp.reporting.look import Look, draw_intervals
+from recoexp.reporting.styles import Style
 from recoexp.studies.select.report.curves import SelectionCurve, selection_curves
 from recoexp.studies.select.report.findings import ordering_note
 
-_MOST_NAMED = 40
-_LONGEST_NAME = 30
+_INCHES_FOR_A_NAME = 0.125
+_LONGEST_NAME = 24
 _ORDERED_ON = {"all": "all rows", "training": "each training set"}
 
 
-def select_pictures(tables: Tables, rank_on: str) -> list[PlannedFigure]:
+def all_figures(look: Look, tables: Tables, rank_on: str) -> list[PlannedFigure]:
     planned = []
     for curve in selection_curves(tables):
         name = f"selection_{file_name(curve.dataset)}"
-        caption = (
-            f"{curve.dataset}: {curve.metric.title} as features are added. {ordering_note(rank_on)}"
-        )
-        planned.append(PlannedFigure(name, caption, partial(_selection_figure, curve, rank_on)))
+        caption = f"{look.name(curve.dataset)}: {look.metric(curve.metric)} as features are added."
+        draw = partial(_selection_figure, look, curve, rank_on)
+        caption += f" {ordering_note(rank_on)}"
+        planned.append(PlannedFigure(name, caption, draw, "main", curve.dataset))
     return planned
 
 
-def _selection_figure(curve: SelectionCurve, rank_on: str) -> Figure:
-    figure = Figure(figsize=(8, 6), layout="constrained")
-    axes = figure.subplots()
+def _selection_figure(look: Look, curve: SelectionCurve, rank_on: str) -> Figure:
     rows = curve.rows
-    marks.draw_intervals(axes, rows["size"], rows["ci_low"], rows["ci_high"], "0.55")
-    in_legend = axes.plot(
-        rows["size"], rows["mean"], "o-", color="#0072B2", label="mean, with its 95% interval"
-    )
+    label = "mean, with its 95% interval"
+    lines = [Line2D(rows["size"], rows["mean"], marker="o", color="#0072B2", label=label)]
     limit = _one_se_from_the_best(curve)
     if pd.notna(limit):
+        style: Style = {"color": "0.3", "linestyle": "--", "linewidth": 0.8}
         label = "one standard error from the best"
-        in_legend.append(axes.axhline(limit, color="0.3", linestyle="--", linewidth=1, label=label))
-    in_legend += _outline(axes, curve.best, "best", marker="o", size=11, colour="black")
-    in_legend += _outline(
-        axes,
-        curve.smallest_within_one_se,
-        "smallest within one standard error",
-        marker="s",
-        size=15,
-        colour="#D55E00",
+        lines.append(Line2D([0.5, len(rows) + 0.5], [limit, limit], label=label, **style))
+    lines.append(_outline(curve.best, "best", marker="o", size=8, colour="black"))
+    name = "smallest within one standard error"
+    lines.append(
+        _outline(curve.smallest_within_one_se, name, marker="s", size=11, colour="#D55E00")
     )
-    _label_sizes(axes, rows)
-    axes.set_ylabel(marks.axis_title(curve.metric))
-    title = f"{curve.dataset}: features ordered by p-value on {_ORDERED_ON[rank_on]}"
-    figure.suptitle(wrapped(title, 75))
-    marks.add_legend(figure, in_legend, "outside lower center")
+
+    is_named = len(rows) * _INCHES_FOR_A_NAME < look.width - 0.8 and rows["added"].all()
+    title = f"{look.name(curve.dataset)}: features ordered by p-value on {_ORDERED_ON[rank_on]}"
+    figure = look.figure(3.6 if is_named else 2.6, title, lines)
+    axes = figure.subplots()
+    draw_intervals(axes, rows["size"], rows["ci_low"], rows["ci_high"], "0.55")
+    for line in lines:
+        axes.add_line(line)
+    axes.autoscale()
+    axes.set_ylabel(fitted(look.axis_title(curve.metric), 2, NORMAL))
+    if is_named:
+        labels = [f"{_shorten(row.added)} ({row.size})" for row in rows.itertuples()]
+        axes.set_xticks(rows["size"], labels, rotation=90, size=SMALL)
+        axis = "Last feature added, in the order on all rows (number of features)"
+        axes.set_xlabel(fitted(axis, look.width - 0.8, NORMAL))
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_xlabel("Number of features")
     return figure
 
 
@@ -66,31 +73,19 @@ def _one_se_from_the_best(curve: SelectionCurve) -> float:
     return curve.best["mean"] + curve.best["se"]
 
 
-def _outline(
-    axes: Axes, row: pd.Series, name: str, *, marker: str, size: int, colour: str
-) -> list[Line2D]:
-    """Draw a hollow marker around one point of the curve."""
-    return axes.plot(
-        row["size"],
-        row["mean"],
-        marker,
+def _outline(row: pd.Series, name: str, *, marker: str, size: int, colour: str) -> Line2D:
+    """A hollow marker around one point of the curve."""
+    return Line2D(
+        [row["size"]],
+        [row["mean"]],
+        marker=marker,
+        linestyle="none",
         markersize=size,
         markerfacecolor="none",
-        markeredgewidth=1.6,
+        markeredgewidth=1.2,
         color=colour,
         label=f"{name}: {row['size']}",
     )
-
-
-def _label_sizes(axes: Axes, rows: pd.DataFrame) -> None:
-    """Name the feature that each size adds, if the names are known and there is room for them."""
-    if len(rows) > _MOST_NAMED or not rows["added"].all():
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_xlabel("Number of features")
-        return
-    labels = [f"{_shorten(row.added)} ({row.size})" for row in rows.itertuples()]
-    axes.set_xticks(rows["size"], labels, rotation=55, ha="right", rotation_mode="anchor", size=9)
-    axes.set_xlabel("Last feature added, in the order on all rows (number of features)")
 
 
 def _shorten(name: str) -> str:

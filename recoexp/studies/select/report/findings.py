@@ -8,7 +8,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.reporting import completeness
 from recoexp.reporting.frames import Tables, rows_where
-from recoexp.reporting.report import Conclusions, DisplayTable
+from recoexp.reporting.report import Conclusions, DisplayTable, Finding
 from recoexp.reporting.scores import plus_minus
 from recoexp.studies.select.report.curves import SelectionCurve, selection_curves
 
@@ -65,33 +65,37 @@ def _dropped_features(features: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _findings(curve: SelectionCurve) -> Iterator[str]:
+def _findings(curve: SelectionCurve) -> Iterator[Finding]:
     best = curve.best
     smallest = curve.smallest_within_one_se
     title = curve.metric.title
-    yield (
-        f"On {curve.dataset}, the best mean {title} is {_mean_with_interval(best)}, "
-        f"with {_feature_set(curve, best)}."
+    yield Finding(
+        curve.dataset,
+        f"the best set has {_feature_set(curve, best)}",
+        f"Its mean {title} is {_mean_with_interval(best)}.",
     )
     if smallest["size"] < best["size"]:
-        yield (
-            f"On {curve.dataset}, the smallest set within one standard error of the best has "
-            f"{title} {_mean_with_interval(smallest)}, with {_feature_set(curve, smallest)}."
+        yield Finding(
+            curve.dataset,
+            "the smallest set within one standard error of the best has "
+            f"{_feature_set(curve, smallest)}",
+            f"Its mean {title} is {_mean_with_interval(smallest)}.",
         )
     yield _gain_over_the_mean(curve)
 
 
-def _gain_over_the_mean(curve: SelectionCurve) -> str:
+def _gain_over_the_mean(curve: SelectionCurve) -> Finding:
     gain, low, high = curve.best[["change", "change_low", "change_high"]]
     if not curve.metric.higher_is_better:
         gain, low, high = -gain, -high, -low
-    sentence = (
-        f"On {curve.dataset}, the best set improves on predicting the mean by "
-        f"{wording.estimate(gain, low, high, 2)} in {curve.metric.title}."
-    )
+    claim = "no set is shown to beat the mean"
     if low > 0:
-        return sentence
-    return f"{sentence} So no set is shown to beat the mean."
+        claim = "the features beat the mean"
+    evidence = (
+        f"The best set improves on predicting the mean by {wording.estimate(gain, low, high, 2)} "
+        f"in {curve.metric.title}."
+    )
+    return Finding(curve.dataset, claim, evidence)
 
 
 def _mean_with_interval(row: pd.Series) -> str:

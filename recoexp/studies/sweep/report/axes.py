@@ -3,6 +3,7 @@
 They are worked out once and applied to each panel, which is far quicker than sharing axes.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,12 +14,14 @@ from matplotlib.axes import Axes
 
 from recoexp import wording
 from recoexp.arrays import Floats
+from recoexp.reporting.canvas import SMALL
+from recoexp.reporting.fonts import text_width
 
-TIME_TITLE = "CPU milliseconds to fit and predict"
+TIME_TITLE = "CPU ms to fit and predict"
 LEAST_MILLISECONDS = 1e-3
 
 _MOST_FACTOR_TICKS = 7
-_FEWEST_TIME_TICKS = 4
+_FEWEST_TIME_TICKS = 3
 # The ticks in each decade of a time axis. The first of these that gives enough ticks is used.
 _TIME_TICKS = ((1,), (1, 3), (1, 2, 5), (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8))
 
@@ -30,6 +33,11 @@ class AxisLayout:
     formatter: ticker.Formatter
     scale: str = "linear"  # matplotlib's name for it
     scale_options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def label_width(self) -> float:
+        """The inches of its widest tick label."""
+        return max((text_width(self.formatter(tick), SMALL) for tick in self.ticks), default=0)
 
     def apply_to_x(self, axes: Axes, *, labelled: bool = True) -> None:
         axes.set_xscale(self.scale, **self.scale_options)
@@ -49,14 +57,30 @@ class AxisLayout:
         axis.set_major_formatter(self.formatter)
 
 
-def factor_axis(values: list[float]) -> AxisLayout:
-    """Ticks at the grid's values, on a logarithmic scale if that spaces them more evenly."""
-    ticks = evenly_chosen(values, _MOST_FACTOR_TICKS)
+def factor_axis(values: list[float], width: float) -> AxisLayout:
+    """Ticks at as many of the grid's values as fit in `width` inches.
+
+    The scale is logarithmic if that spaces them more evenly.
+    """
     formatter = ticker.FuncFormatter(lambda value, _: wording.level(value))
-    array = np.array(values)
-    if len(values) > 2 and _evenness(np.log(array)) > _evenness(array):
-        return _log_axis(_padded_logarithmically(array, 0.08), ticks, formatter)
-    return AxisLayout(_padded(array, 0.08), ticks, formatter)
+    label_widths = np.array([text_width(wording.level(value), SMALL) for value in values])
+    margin = max(0.1, label_widths[[0, -1]].max() / 2)  # inches, at each end
+    padding = margin / max(width - 2 * margin, 0.3)
+    array = np.array(values, np.float64)
+    is_logarithmic = len(values) > 2 and _evenness(np.log(array)) > _evenness(array)
+    places = np.log(array) if is_logarithmic else array
+    low, high = _padded(places, padding)
+    inches = (places - low) / (high - low) * width
+
+    for step in range(math.ceil(len(values) / _MOST_FACTOR_TICKS), len(values) + 1):
+        chosen = np.arange(len(values))[::-step][::-1]
+        needed = (label_widths[chosen][1:] + label_widths[chosen][:-1]) / 2 + 0.04
+        if (np.diff(inches[chosen]) >= needed).all():
+            break
+    ticks = [values[i] for i in chosen]
+    if is_logarithmic:
+        return _log_axis((np.exp(low), np.exp(high)), ticks, formatter)
+    return AxisLayout((low, high), ticks, formatter)
 
 
 def _evenness(positions: Floats) -> float:
@@ -100,6 +124,18 @@ def error_axis(errors: Floats, most_ticks: int) -> AxisLayout:
     ticks, decimals = _round_ticks(low, high, most_ticks)
     formatter = ticker.FuncFormatter(lambda value, _: f"{value:z,.{decimals}f}")
     return AxisLayout((low, high), ticks, formatter)
+
+
+def share_axis(shares: Floats, most_ticks: int) -> AxisLayout:
+    low, high = _padded(shares, 0.05)
+    ticks, decimals = _round_ticks(low, high, most_ticks)
+
+    def signed(share: float, _: object) -> str:
+        if abs(share) < 1e-9 * (high - low):
+            return "0"
+        return f"{share:+,.{max(decimals - 2, 0)}%}".replace("-", "−")
+
+    return AxisLayout((low, high), ticks, ticker.FuncFormatter(signed))
 
 
 def _round_ticks(low: float, high: float, most: int) -> tuple[list[float], int]:

@@ -9,9 +9,10 @@ from recoexp.reporting import real_data
 from recoexp.reporting.cautions import fit_cautions, score_cautions
 from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.report import Conclusions, DisplayTable
-from recoexp.reporting.scores import ScoreReport, headline_table
+from recoexp.reporting.scores import ScoreReport, headline_table, overall_table
 from recoexp.studies.sweep.report import fidelity_text, limits
-from recoexp.studies.sweep.report.findings import Findings
+from recoexp.studies.sweep.report.findings import all_findings
+from recoexp.studies.sweep.report.findings.scope import Scope
 from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
 from recoexp.studies.sweep.report.support import supported_only
 
@@ -20,6 +21,7 @@ _PAGE_TABLES = {
     "gains": "Each step through the centre of the grid",
     "factors": "The effect of each factor",
     "effects": "The effect of each step",
+    "trends": "The effect of each factor on the ratio of the two families' best",
     "laws": "Scaling laws",
     "winners": "Who may be best where",
     "summary": "Every cell",
@@ -33,13 +35,13 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
     if is_on_aest:
         cautions += limits.draw_cautions(report, tables)
         cautions += fidelity_text.fidelity_cautions(report, tables)
-    headlines = []
+    headlines = {}
     supported = supported_only(tables)
     leading_metrics = report.leading_metrics(tables)
     for dataset, metric in leading_metrics.items():
         grid = GridShape.of(report.manifest, dataset, metric)
         summary = rows_where(tables["summary"], dataset=dataset, metric=metric.name)
-        findings += Findings(report, supported, grid, dataset, metric).sentences()
+        findings += all_findings(Scope(report, supported, grid, dataset, metric))
         if is_on_aest:
             findings += limits.question_findings(report, dataset)
             findings += limits.support_findings(report, dataset, metric, summary)
@@ -50,12 +52,15 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
             cautions += real_data.ranking_cautions(report, dataset)
             cautions += limits.few_corner_cautions(dataset, grid, summary)
         cautions += score_cautions(report, supported, dataset, metric)
-        headlines += _headline(report, tables, dataset, metric, grid)
+        headline = _headline(report, tables, dataset, metric, grid)
+        if headline:
+            headlines[dataset] = headline
 
     return Conclusions(
         findings,
         cautions,
-        headlines,
+        list(headlines.values()),
+        overall_table(headlines, leading_metrics),
         fidelity=fidelity_text.fidelity_display(report, tables),
         more=_page_tables(tables, leading_metrics),
         limits=limits.design_limits(report),
@@ -64,17 +69,17 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
 
 def _headline(
     report: ScoreReport, tables: Tables, dataset: str, metric: Metric, grid: GridShape
-) -> list[DisplayTable]:
+) -> DisplayTable | None:
     """The summary at the centre of the grid, if it has any."""
     rows = rows_where(tables["summary"], dataset=dataset, **grid.centre)
-    if rows.empty:
-        return []
+    if rows_where(rows, metric=metric.name)["mean"].isna().all():
+        return None
     title = f"{dataset}, at {grid.name_of(grid.centre)}"
     if not rows_where(rows, metric=metric.name)["supported"].all():
         title += " (not supported by the data)"
     cover = limits.what_intervals_cover(report.manifest, dataset, metric)
     note = f"Means, ± half of 95% intervals {cover}."
-    return [replace(headline_table(title, rows, metric), note=note)]
+    return replace(headline_table(title, rows, metric), note=note)
 
 
 def _page_tables(tables: Tables, leading_metrics: dict[str, Metric]) -> list[DisplayTable]:

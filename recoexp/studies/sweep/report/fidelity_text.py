@@ -8,7 +8,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.reporting import completeness
 from recoexp.reporting.frames import Tables, rows_from
-from recoexp.reporting.report import DisplayTable
+from recoexp.reporting.report import DisplayTable, Finding
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.limits import has_missing_cells
 from recoexp.studies.sweep.report.uncertainty import luck_of_an_mae
@@ -47,27 +47,27 @@ def fidelity_display(report: ScoreReport, tables: Tables) -> DisplayTable | None
     return DisplayTable("Fidelity of aEst", shown, note)
 
 
-def own_size_findings(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[str]:
+def own_size_findings(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[Finding]:
     """The real data's size and error, beside the error that a sweep has at that size."""
     for row in rows_from(tables, "own_size", dataset=dataset).itertuples():
-        text = (
-            f"On {dataset}, the real data are {row.ratings:,} ratings at "
-            f"{wording.point(n=row.n, m=row.m)}, density = {row.density:.3g}, on "
-            f"which bias has a held-out MAE of {wording.number(row.real_mae, 3)}."
+        claim = (
+            f"the real data are {row.ratings:,} ratings at {wording.point(n=row.n, m=row.m)}, "
+            f"density = {row.density:.3g}"
         )
+        evidence = f"On them, bias has a held-out MAE of {wording.number(row.real_mae, 3)}."
         is_calibrated = report.config["completion"]["noise"] == "calibrated"
         if has_missing_cells(report.manifest, dataset):
-            text += (
+            evidence += (
                 f" On as many of aEst's ratings, spread evenly, it has "
                 f"{wording.number(row.even_mae, 3)}."
             )
             least_excess = _EASIER + 3 * luck_of_an_mae(row.ratings)
             if is_calibrated and row.even_mae > (1 + least_excess) * row.real_mae:
-                text += (
-                    " Real ratings gather on active users and popular items, which are easier to "
-                    "predict, so do not read an even sweep's errors as those of the real data."
+                evidence += (
+                    " Real ratings gather where they are easier to predict, so do not read an even "
+                    "sweep's errors as those of the real data."
                 )
-        yield text
+        yield Finding(dataset, claim, evidence)
 
 
 def fidelity_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:

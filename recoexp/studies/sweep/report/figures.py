@@ -1,97 +1,231 @@
-"""Which figures a sweep has, with their names and captions."""
+"""Which figures a sweep has, with their panels, names and captions."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
-from recoexp.evaluation.cells import FACTORS
+import pandas as pd
+from matplotlib.figure import Figure
+
+from recoexp import wording
+from recoexp.evaluation.cells import FACTORS, other_factors
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
-from recoexp.reporting import marks
+from recoexp.reporting import slices
 from recoexp.reporting.canvas import PlannedFigure
-from recoexp.reporting.frames import Tables, rows_from
+from recoexp.reporting.display import SECONDS, DeclaredFigure
+from recoexp.reporting.frames import Tables, rows_from, rows_where
+from recoexp.reporting.look import in_parts, part_name
 from recoexp.reporting.scores import ScoreReport
-from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds
+from recoexp.reporting.winners import relative_pairs
+from recoexp.studies.sweep.report.axes import TIME_TITLE, evenly_chosen, milliseconds
 from recoexp.studies.sweep.report.grid_shape import GridShape
 from recoexp.studies.sweep.report.limits import what_intervals_cover, what_lists_show
-from recoexp.studies.sweep.report.line_plots import LinePlots
+from recoexp.studies.sweep.report.line_plots import Panel, Series, line_figure
 from recoexp.studies.sweep.report.tradeoff import tradeoff_figure
-from recoexp.studies.sweep.report.winners_map import winners_map
+from recoexp.studies.sweep.report.winners_map import map_parts, winners_map
+
+_MOST_PANELS = 5  # across, and down
+_NARROWEST_PANEL = 1.1  # inches
+_TIME_BARS = "Bars are 95% intervals over the repeats."
+_OFF_THE_SCALE = " A method that is far behind may leave the scale, and an arrow then names it."
 
 
 def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
     planned: list[PlannedFigure] = []
     for dataset, metric in report.leading_metrics(tables).items():
-        planned += _error_figures(report, tables, dataset, metric)
-        planned += _time_overview(report, tables, dataset)
-        planned += _tradeoff(report, tables, dataset, metric)
-    return planned
+        figures = _Figures(report, tables, dataset, metric)
+        planned += [figures.overview(), *figures.winners(), *figures.times()]
+        planned += [*figures.tradeoff(), *figures.grids()]
+    return [*planned, *report.declared_figures(tables)]
 
 
-def _error_figures(
-    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
-) -> Iterator[PlannedFigure]:
-    grid = GridShape.of(report.manifest, dataset, metric)
-    title = f"{dataset}: {metric.title}"
-    summary = rows_from(tables, "summary", dataset=dataset, metric=metric.name)
-    bars = f"Bars are 95% intervals {what_intervals_cover(report.manifest, dataset, metric)}."
-    remarks = what_lists_show(report, dataset, metric)
-    if not summary["supported"].all():
-        remarks += " A hollow marker is in a cell that the data do not support."
-    plots = LinePlots(
-        summary=summary,
-        methods=report.methods,
-        grid=grid,
-        title=title,
-        y_title=marks.axis_title(metric),
-    )
-    caption = f"{title} against each factor. {bars}{remarks}"
-    yield PlannedFigure(f"overview_{file_name(dataset)}", caption, plots.overview)
+def declared_figure(
+    report: ScoreReport, tables: Tables, declared: DeclaredFigure, dataset: str
+) -> PlannedFigure | None:
+    metric = report.leading_metrics(tables).get(dataset)
+    if metric is None:
+        return None
+    if declared.metric not in (None, SECONDS):
+        metric = Metric.named(str(declared.metric))
+    return _Figures(report, tables, dataset, metric).declared(declared)
 
-    winners = rows_from(tables, "winners", dataset=dataset, metric=metric.name)
-    if not winners.empty:
-        map_title = f"{dataset}: who leads where, by {metric.title}"
-        caption = (
-            f"{dataset}: the method with the best mean in each cell, and its lead over the next. "
-            "Where the lead is uncertain, the tile is pale, and shows the other methods that may "
-            f"be best at 95%.{remarks}"
-        )
-        draw = partial(winners_map, winners, report.methods, grid, map_title)
-        yield PlannedFigure(f"winners_{file_name(dataset)}", caption, draw)
 
-    if not grid.is_lines:
-        for name, factor in FACTORS.items():
-            caption = f"{title} against {factor.title}, across the grid. {bars}{remarks}"
-            yield PlannedFigure(
-                f"by_{name}_{file_name(dataset)}", caption, partial(plots.against, name)
+@dataclass(frozen=True)
+class _Figures:
+    """The figures of one data set and metric."""
+
+    report: ScoreReport
+    tables: Tables
+    dataset: str
+    metric: Metric
+
+    def overview(self) -> PlannedFigure:
+        """For each factor, the scores, and below them the same relative to the baseline's."""
+        series = [self._scores()]
+        caption = f"{self._title} against each factor. {self._bars}"
+        baseline = self.report.baseline(self.metric) or self.report.methods[0]
+        relative = self._relative(baseline)
+        if relative:
+            series.append(relative)
+            name = self.report.look.name(baseline)
+            caption += (
+                f" The {'right column' if self.report.look.is_narrow else 'lower row'} is relative "
+                f"to {name}, with paired intervals, which leave out the luck that methods share."
             )
+        caption += self._remarks + _OFF_THE_SCALE
+        draw = self._each_factor(series, self._grid, self._title)
+        return PlannedFigure(self._name("overview"), caption, draw, "main", self.dataset)
 
+    def times(self) -> Iterator[PlannedFigure]:
+        series = self._times()
+        if series:
+            title = f"{self.report.look.name(self.dataset)}: run time"
+            draw = self._each_factor(
+                [series], GridShape.of(self.report.manifest, self.dataset), title
+            )
+            caption = f"{title} against each factor. {_TIME_BARS}"
+            yield PlannedFigure(self._name("timings_overview"), caption, draw)
 
-def _time_overview(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[PlannedFigure]:
-    times = rows_from(tables, "timings_summary", dataset=dataset, metric="seconds")
-    if times.empty:
-        return
-    converted = {column: milliseconds(times[column]) for column in ("mean", "ci_low", "ci_high")}
-    plots = LinePlots(
-        summary=times.assign(**converted, supported=True),
-        methods=report.methods,
-        grid=GridShape.of(report.manifest, dataset),
-        title=f"{dataset}: run time",
-        y_title=TIME_TITLE,
-        shows_time=True,
-    )
-    caption = f"{dataset}: run time against each factor. Bars are 95% intervals over the repeats."
-    yield PlannedFigure(f"timings_overview_{file_name(dataset)}", caption, plots.overview)
+    def _each_factor(self, series: list[Series], grid: GridShape, title: str) -> partial[Figure]:
+        look = self.report.look
+        factors = [name for name in FACTORS if len(grid.values[name]) > 1] or ["n"]
+        panels = []
+        for place, one in enumerate(series):
+            row = []
+            for factor in factors:
+                fixed = grid.held_fixed(factor)
+                has_title = place == 0 or look.is_narrow
+                row.append(Panel(one, factor, fixed, wording.point(**fixed) if has_title else ""))
+            panels.append(row)
+        if look.is_narrow:
+            panels = [list(row) for row in zip(*panels, strict=True)]
+            return partial(line_figure, look, grid, panels, title, 1.25)
+        return partial(line_figure, look, grid, panels, title, 1.6 if len(series) > 1 else 2.0)
 
+    def grids(self) -> Iterator[PlannedFigure]:
+        """Each factor, in rows and columns for the other two. Surplus columns are split off."""
+        look, grid = self.report.look, self._grid
+        if grid.is_lines:
+            return
+        series = replace(self._scores(), title=look.metric(self.metric))
+        for factor in FACTORS:
+            down, across = other_factors(factor)
+            row_values = evenly_chosen(grid.values[down], _MOST_PANELS)
+            all_columns = evenly_chosen(grid.values[across], _MOST_PANELS)
+            title = f"{self._title} against {FACTORS[factor].title}"
+            caption = f"{title}, across the grid. {self._bars}{self._remarks}{_OFF_THE_SCALE}"
+            parts = in_parts(all_columns, int((look.width - 0.5) / _NARROWEST_PANEL))
+            for number, columns in enumerate(parts, 1):
+                cells = [[{down: row, across: column} for column in columns] for row in row_values]
+                panels = [
+                    [Panel(series, factor, at, wording.point(**at)) for at in row] for row in cells
+                ]
+                draw = partial(line_figure, look, grid, panels, title, min(2.0, 4.2 / len(panels)))
+                name = part_name(self._name(f"by_{factor}"), number)
+                yield PlannedFigure(name, caption, draw, place="grids")
 
-def _tradeoff(
-    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
-) -> Iterator[PlannedFigure]:
-    rows = rows_from(tables, "timings_tradeoff", dataset=dataset, metric=metric.name)
-    if rows.empty:
-        return
-    grid = GridShape.of(report.manifest, dataset, metric)
-    title = f"{dataset}: {metric.title} against run time"
-    caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
-    caption += what_lists_show(report, dataset, metric)
-    draw = partial(tradeoff_figure, rows, report.methods, grid, metric, title)
-    yield PlannedFigure(f"timings_tradeoff_{file_name(dataset)}", caption, draw)
+    def winners(self) -> Iterator[PlannedFigure]:
+        winners = self._rows("winners")
+        if winners.empty:
+            return
+        look = self.report.look
+        title = f"{look.name(self.dataset)}: who leads where, by {look.metric(self.metric)}"
+        caption = (
+            f"{look.name(self.dataset)}: the method with the best mean in each cell, and its lead "
+            "over the next. Where the lead is uncertain, the tile is pale, and shows the other "
+            f"methods that may be best at 95%.{self._remarks}"
+        )
+        for number, panels in enumerate(map_parts(look, self._grid), 1):
+            draw = partial(winners_map, look, self._grid, winners, panels, title)
+            yield PlannedFigure(part_name(self._name("winners"), number), caption, draw)
+
+    def tradeoff(self) -> Iterator[PlannedFigure]:
+        rows = self._rows("timings_tradeoff")
+        if not rows.empty:
+            title = f"{self._title} against run time"
+            caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
+            caption += what_lists_show(self.report, self.dataset, self.metric)
+            draw = partial(tradeoff_figure, self.report.look, self._grid, rows, self.metric, title)
+            yield PlannedFigure(self._name("timings_tradeoff"), caption, draw)
+
+    def declared(self, declared: DeclaredFigure) -> PlannedFigure | None:
+        """One panel. Methods that it lists are all kept on the scale."""
+        assert declared.x is not None
+        look, grid = self.report.look.with_width(declared.width), self._grid
+        subject, remarks = self._title, self._bars + self._remarks
+        series: Series | None = self._scores()
+        if declared.metric == SECONDS:
+            series, grid = self._times(), GridShape.of(self.report.manifest, self.dataset)
+            subject, remarks = f"{look.name(self.dataset)}: run time", _TIME_BARS
+        elif declared.relative_to:
+            series = self._relative(declared.relative_to)
+            subject += f" relative to {look.name(declared.relative_to)}"
+            remarks = f"Bars are paired 95% intervals.{self._remarks}"
+        if series is None:
+            return None
+        is_shown = series.points["method"].isin(slices.methods_of(self.report, declared))
+        series = replace(series, points=series.points[is_shown], shows_all=bool(declared.methods))
+        panel = Panel(
+            series, declared.x, slices.fixed_values(self.report, declared, self.dataset, declared.x)
+        )
+        if panel.points["mean"].isna().all():
+            return None
+        title = f"{subject}, at {wording.point(**panel.fixed)}"
+        height = min(0.55 * look.width, 3.0)
+        draw = partial(line_figure, look, grid, [[panel]], title, height)
+        return PlannedFigure(declared.name, f"{title}. {remarks}", draw)
+
+    def _scores(self) -> Series:
+        title = self.report.look.axis_title(self.metric)
+        return Series(self._rows("summary"), title, higher_is_better=self.metric.higher_is_better)
+
+    def _relative(self, baseline: str) -> Series | None:
+        summary, pairs = self._rows("summary"), self._rows("pairs")
+        if pairs.empty:
+            return None
+        shares = rows_where(relative_pairs(summary, pairs), other=baseline).dropna(subset="share")
+        if shares.empty:
+            return None
+        key = [*FACTORS, "method"]
+        shares = shares[key].assign(
+            mean=shares["share"], ci_low=shares["low"], ci_high=shares["high"]
+        )
+        own = rows_where(summary, method=baseline).dropna(subset="mean")[key].assign(mean=0.0)
+        points = pd.concat([own, shares]).merge(summary[[*key, "supported"]])
+        look = self.report.look
+        title = f"{look.metric(self.metric)} relative to {look.name(baseline)}"
+        return Series(points, title, "share", self.metric.higher_is_better)
+
+    def _times(self) -> Series | None:
+        times = rows_from(self.tables, "timings_summary", dataset=self.dataset)
+        if times.empty:
+            return None
+        converted = {name: milliseconds(times[name]) for name in ("mean", "ci_low", "ci_high")}
+        return Series(times.assign(**converted, supported=True), TIME_TITLE, "time")
+
+    def _rows(self, table: str) -> pd.DataFrame:
+        return rows_from(self.tables, table, dataset=self.dataset, metric=self.metric.name)
+
+    def _name(self, kind: str) -> str:
+        return f"{kind}_{file_name(self.dataset)}"
+
+    @property
+    def _grid(self) -> GridShape:
+        return GridShape.of(self.report.manifest, self.dataset, self.metric)
+
+    @property
+    def _title(self) -> str:
+        return f"{self.report.look.name(self.dataset)}: {self.report.look.metric(self.metric)}"
+
+    @property
+    def _bars(self) -> str:
+        cover = what_intervals_cover(self.report.manifest, self.dataset, self.metric)
+        return f"Bars are 95% intervals {cover}."
+
+    @property
+    def _remarks(self) -> str:
+        remarks = what_lists_show(self.report, self.dataset, self.metric)
+        if not self._rows("summary")["supported"].all():
+            remarks += " A hollow marker is in a cell that the data do not support."
+        return remarks

@@ -10,6 +10,7 @@ from recoexp.evaluation.cells import FACTORS, measures_of_size
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import real_data
 from recoexp.reporting.frames import Tables, rows_from
+from recoexp.reporting.report import Finding
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
 from recoexp.studies.sweep.report.support import WIDEST
@@ -57,18 +58,19 @@ def what_lists_show(report: ScoreReport, dataset: str, metric: Metric) -> str:
     return " Lists are judged by aEst's rating of every item, and not by what users would pick."
 
 
-def question_findings(report: ScoreReport, dataset: str) -> Iterator[str]:
+def question_findings(report: ScoreReport, dataset: str) -> Iterator[Finding]:
     if report.ranks:
-        yield (
-            f"On {dataset}, the ranking asks which items a user would rate highly if made to rate "
-            "them all. Which items they will pick is another question, on which methods can come "
-            "in the opposite order: for that, use population: real or study: compare."
+        yield Finding(
+            dataset,
+            "the ranking asks which items a user would rate highly if made to rate them all",
+            "Which items they will pick is another question, on which methods can come in the "
+            "opposite order: for that, use population: real or study: compare.",
         )
 
 
 def support_findings(
     report: ScoreReport, dataset: str, metric: Metric, summary: pd.DataFrame
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     """Vouch for the grid, or say how wide its supported intervals get.
 
     `summary` has one data set's rows for one metric.
@@ -80,22 +82,20 @@ def support_findings(
     widths = (supported["ci_high"] - supported["mean"]) / supported["mean"].abs()
     wide_count = len(_cells(supported[widths > WIDEST]))
     if wide_count:
-        yield (
-            f"On {dataset}, {len(_cells(supported))} of {len(_cells(summary))} cells are "
-            f"supported, but in {wide_count} an interval of the {metric.title} is wider than "
-            f"±{WIDEST:.0%}, up to ±{widths.max():.1%} for {supported['method'][widths.idxmax()]}. "
-            "That can be luck, which more repeats reduce, or a gap in fidelity, which they do not."
-        )
-    elif summary["supported"].all() and metric.on == "lists":
-        yield (
-            f"On {dataset}, {draws} draws of aEst agree in the whole grid, with every interval of "
-            f"the {metric.title} within ±{WIDEST:.0%}. No check shows that real ratings would too."
+        yield Finding(
+            dataset,
+            f"an interval is wide in {wide_count} of the {len(_cells(supported))} supported cells",
+            f"For the {metric.title}, it is wider than ±{WIDEST:.0%}, up to ±{widths.max():.1%} "
+            f"for {supported['method'][widths.idxmax()]}. That can be luck, which more repeats "
+            "reduce, or a gap in fidelity, which they do not.",
         )
     elif summary["supported"].all():
-        yield (
-            f"On {dataset}, the data can speak for the whole grid: with {draws} draws of aEst, "
-            f"every interval of the {metric.title} is within ±{WIDEST:.0%}."
-        )
+        evidence = f"Every interval of the {metric.title} is within ±{WIDEST:.0%}."
+        if metric.on == "lists":
+            evidence += " No check shows that real ratings would agree too."
+            yield Finding(dataset, f"{draws} draws of aEst agree in the whole grid", evidence)
+        else:
+            yield Finding(dataset, "the data can speak for the whole grid", evidence)
 
 
 def support_cautions(dataset: str, metric_title: str, summary: pd.DataFrame) -> Iterator[str]:

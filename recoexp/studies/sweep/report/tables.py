@@ -36,6 +36,7 @@ from recoexp.studies.sweep.report.support import (
     without_unsupported_winners,
 )
 from recoexp.studies.sweep.report.tradeoff import tradeoff_table
+from recoexp.studies.sweep.report.trends import trends_table
 from recoexp.studies.sweep.report.uncertainty import on_aest
 
 
@@ -130,6 +131,7 @@ def _all_error_tables(report: ScoreReport, tables: Tables, groups: Array | None 
             whole_lines = without_corner_luck(_with_whole_lines(scores, grid))
         parts.append(_error_tables(scores, whole_grid, is_supported))
         parts[-1]["gains"] = gains_table(whole_lines, grid.centre)
+        parts[-1]["trends"] = trends_table(whole_grid, report.manifest["families"])
     return _with_columns({name: stacked([part[name] for part in parts]) for name in parts[0]})
 
 

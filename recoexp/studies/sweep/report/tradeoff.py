@@ -2,24 +2,32 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting import marks
-from recoexp.reporting.canvas import wrapped
+from recoexp.reporting.canvas import NORMAL, SMALL
+from recoexp.reporting.fonts import fitted
 from recoexp.reporting.frames import CELL_COLUMNS, rows_where
+from recoexp.reporting.look import Look, draw_intervals, marker_only, methods_on_scale
 from recoexp.reporting.winners import ordered_pairs
-from recoexp.studies.sweep.report.axes import TIME_TITLE, milliseconds, time_axis
+from recoexp.studies.sweep.report.axes import (
+    TIME_TITLE,
+    error_axis,
+    milliseconds,
+    time_axis,
+)
 from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.line_plots import name_those_off_the_scale
 
 _KEY = [*CELL_COLUMNS, "method"]
-_WIDTH = 9  # inches
+_PANEL_HEIGHT = 2.4  # inches, with its labels
 _RING: dict[str, Any] = {
     "marker": "o",
-    "markersize": 15,
+    "markersize": 11,
     "markerfacecolor": "none",
     "color": "black",
     "linewidth": 0.8,
@@ -51,31 +59,34 @@ def tradeoff_table(errors: pd.DataFrame, times: pd.DataFrame, pairs: pd.DataFram
 
 
 def tradeoff_figure(
-    rows: pd.DataFrame, methods: list[str], grid: GridShape, metric: Metric, title: str
+    look: Look, grid: GridShape, rows: pd.DataFrame, metric: Metric, title: str
 ) -> Figure:
     """A panel for each featured cell, in which the methods that are worth their cost are ringed."""
     cells = grid.featured_among(rows)
-    handles = marks.method_handles(methods, rows["method"], linestyle="none")
+    down, across = (len(cells), 1) if look.is_narrow else (1, len(cells))
+    handles = look.handles(rows["method"], linestyle="none", markersize=5)
     handles.append(Line2D([], [], label="beats all cheaper", **_RING))
-    height = 4.4 + marks.legend_shape(handles, _WIDTH).height
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-    panels = figure.subplots(1, len(cells), squeeze=False, sharey=True)[0]
-    for axes, cell in zip(panels, cells, strict=True):
-        _draw_cell(axes, rows_where(rows, **cell), methods)
-        axes.set(title=wrapped(grid.name_of(cell), 50), xlabel=TIME_TITLE)
-    panels[0].set_ylabel(marks.axis_title(metric))
-    figure.suptitle(wrapped(title, 80))
-    marks.add_legend(figure, handles, "outside lower center")
+    figure = look.figure(down * _PANEL_HEIGHT, title, handles)
+    width = look.width / across - 0.7
+    for axes, cell in zip(figure.subplots(down, across, squeeze=False).flat, cells, strict=True):
+        _draw_cell(axes, look, rows_where(rows, **cell), metric, width)
+        axes.set(title=fitted(grid.name_of(cell), width, SMALL), xlabel=TIME_TITLE)
+        axes.set_ylabel(fitted(look.axis_title(metric), _PANEL_HEIGHT - 0.6, NORMAL))
     return figure
 
 
-def _draw_cell(axes: Axes, rows: pd.DataFrame, methods: list[str]) -> None:
+def _draw_cell(axes: Axes, look: Look, rows: pd.DataFrame, metric: Metric, width: float) -> None:
     rows = rows.assign(time=milliseconds(rows["seconds"])).sort_values("seconds")
+    on_scale = rows["method"].isin(methods_on_scale(rows, higher_is_better=metric.higher_is_better))
+    off_scale = [look.name(label) for label in rows["method"][~on_scale]]
+    rows = rows[on_scale]
+    scores = rows[["mean", "ci_low", "ci_high"]].to_numpy().ravel()
     time_axis(rows["time"].to_numpy()).apply_to_x(axes)
+    error_axis(scores[np.isfinite(scores)], most_ticks=6).apply_to_y(axes)
     for row in rows.itertuples():
-        style = marks.method_style(methods, row.method)
-        marks.draw_intervals(axes, [row.time], [row.ci_low], [row.ci_high], style["color"])
-        axes.plot([row.time], [row.mean], **marks.marker_only(style))
+        style = look.styles[row.method]
+        draw_intervals(axes, [row.time], [row.ci_low], [row.ci_high], style["color"])
+        axes.plot([row.time], [row.mean], **marker_only(style))
     worth = rows_where(rows, worth_cost=True)
     axes.plot(worth["time"], worth["mean"], **_RING, zorder=1)
-    axes.margins(y=0.1)
+    name_those_off_the_scale(axes, {"↓" if metric.higher_is_better else "↑": off_scale}, width)

@@ -1,0 +1,94 @@
+"""The keys `figures` and `tables`, which say how results are shown and change no fit."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, PlainValidator
+
+from recoexp.config import Items, Model, Text, distinct
+from recoexp.evaluation.cells import multiple_in
+
+SECONDS = "seconds"  # the `metric` that stands for run time
+
+_INCHES = {"in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27}  # TeX's point
+_NARROWEST, _WIDEST = 2.75, 20  # inches
+
+
+def inches(width: str) -> float:
+    return float(width[:-2]) * _INCHES[width[-2:]]
+
+
+def _check_width(value: Any) -> str:
+    """A number is in inches."""
+    match = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?(in|cm|mm|pt)?", str(value))
+    if not match:
+        raise ValueError("give a width such as 6.5in, 8.4cm, 84mm or 241pt.")
+    width = match[1] + (match[2] or "in")
+    if not _NARROWEST <= inches(width) <= _WIDEST:
+        raise ValueError(f"give from {_NARROWEST}in to {_WIDEST}in, in which 7 pt text has room.")
+    return width
+
+
+def _check_file_stem(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name):
+        raise ValueError("this names a file, so give up to 40 letters (a to z), digits, _ and -.")
+    return name
+
+
+def _check_size(value: Any) -> int | float | str:
+    if type(value) in (int, float) or multiple_in(value):
+        return value
+    raise ValueError("give one of the grid's values, as a number or a multiple such as 0.5x.")
+
+
+Width = Annotated[str, PlainValidator(_check_width)]
+Names = Annotated[Items[str], AfterValidator(distinct)]
+Size = Annotated[int | float | str, PlainValidator(_check_size)]
+
+
+class At(Model):
+    n: Size | None = None
+    m: Size | None = None
+    density: Size | None = None
+
+
+class Slice(Model):
+    """What a declared figure or table shows. What is left out follows the report's own choice."""
+
+    name: Annotated[str, AfterValidator(_check_file_stem)]
+    dataset: str | None = None
+    at: At = At()
+    methods: Names | None = None
+    width: Width | None = None
+
+
+class DeclaredFigure(Slice):
+    x: Literal["n", "m", "density"] | None = None
+    metric: str | None = None
+    relative_to: str | None = None
+
+
+class DeclaredTable(Slice):
+    columns: Literal["n", "m", "density", "metric", "dataset"] = "metric"
+    metric: Names | None = None  # several only for `columns: metric`
+
+
+class Figures(Model):
+    formats: Annotated[Items[Literal["png", "pdf"]], AfterValidator(distinct)] = ["png"]  # noqa: RUF012
+    width: Width = "6.5in"
+    titles: bool = True
+    names: dict[str, Text] = {}  # noqa: RUF012
+    extra: list[DeclaredFigure] = []  # noqa: RUF012
+
+
+class Display(Model):
+    """The two keys of any study's config. Its other keys are ignored."""
+
+    model_config = ConfigDict(extra="allow")
+
+    figures: Figures = Figures()
+    tables: list[DeclaredTable] = []  # noqa: RUF012
+
+    def resolved(self) -> dict[str, Any]:
+        """As a manifest's config has them."""
+        return self.model_dump(mode="json", include={"figures", "tables"}, exclude_none=True)

@@ -1,0 +1,169 @@
+"""A table of scores as LaTeX, as Markdown, and as cells for the page."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_LATEX = {
+    **{letter: f"\\{letter}" for letter in "_%&#"},
+    # In text, these would come from a bitmap font, which publishers refuse.
+    **{"$": r"$\$$", "{": r"$\{$", "}": r"$\}$", "†": r"$\dagger$"},
+    **{"\\": r"$\backslash$", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
+    **{'"': r'\texttt{"}', "[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$"},
+}
+_MARKDOWN_MARKS = re.compile(r"([\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_]))")  # "a_b" is plain
+_LETTER_POINTS, _SMALL_LETTER_POINTS, _GAP_POINTS = 4.7, 4.0, 8  # about, in \small
+_MOST_SHRINKING = 0.85
+
+
+class Entry(NamedTuple):
+    value: str = ""  # empty if there is no score
+    half: str = ""  # of its 95% interval
+    is_best: bool = False
+    may_be_best: bool = False
+    is_supported: bool = True
+
+    @property
+    def shown_value(self) -> str:
+        if not self.value:
+            return "–"
+        if not self.is_supported:
+            return f"({self.value})"
+        return self.value
+
+    @property
+    def rest(self) -> str:
+        """What follows the value in plain text."""
+        text = "†" if self.may_be_best else ""
+        if self.half:
+            text += f" ± {self.half}"
+        return text
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    name: str  # of its files, without the extension
+    caption: str
+    heading: str  # above the columns' own titles; may be empty
+    factor: str  # of which the columns are values; may be empty
+    columns: list[str]
+    rows: list[tuple[str, list[Entry]]]  # each method's name, with its entries
+    width: float  # inches
+    is_partial: bool
+
+    @property
+    def titles(self) -> list[str]:
+        """The columns' titles, where there is no heading above them."""
+        if self.factor:
+            return [f"{self.factor} = {value}" for value in self.columns]
+        return self.columns
+
+    @property
+    def notes(self) -> list[str]:
+        """The key to its marks, in short lines."""
+        entries = [entry for _, of_method in self.rows for entry in of_method]
+        marks = ["PARTIAL."] if self.is_partial else []
+        if any(entry.is_best for entry in entries):
+            marks.append("Bold: best.")
+        if any(entry.may_be_best for entry in entries):
+            marks.append("†: may be best.")
+        if not all(entry.is_supported for entry in entries):
+            marks.append("( ): not supported.")
+        if any(entry.half for entry in entries):
+            marks.append("±: 95% interval.")
+        return marks
+
+    def files(self) -> dict[str, bytes]:
+        return {
+            f"{self.name}.tex": self.latex().encode(),
+            f"{self.name}.md": self.markdown().encode(),
+        }
+
+    def markdown(self) -> str:
+        titles = self.titles
+        lines = [["Method", *map(_as_markdown, titles)], [":--", *["--:"] * len(titles)]]
+        for name, entries in self.rows:
+            cells = [_as_markdown(name)]
+            for entry in entries:
+                value = f"**{entry.shown_value}**" if entry.is_best else entry.shown_value
+                cells.append(value + entry.rest)
+            lines.append(cells)
+        table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+        return f"{table}\n{_as_markdown(' '.join([self.caption, *self.notes]))}\n"
+
+    def latex(self) -> str:
+        """A tabular for a float. Columns that do not fit the width go in a further block."""
+        blocks = self._blocks()
+        count = len(blocks[0])
+        lines = [r"\toprule"]
+        if self.heading:
+            lines.append(rf" & \multicolumn{{{count}}}{{c}}{{{_as_latex(self.heading)}}} \\")
+            lines.append(rf"\cmidrule(l){{2-{count + 1}}}")
+        for block in blocks:
+            titles = [_as_latex(self.columns[i]) for i in block]
+            lines += [_latex_row(["Method", *titles]), r"\midrule"]
+            for name, entries in self.rows:
+                lines.append(
+                    _latex_row([_as_latex(name), *(_latex_cell(entries[i]) for i in block)])
+                )
+            lines.append(r"\midrule")
+        lines[-1] = r"\bottomrule"
+        if self.notes:
+            notes = _as_latex(" ".join(self.notes))
+            lines.append(rf"\multicolumn{{{count + 1}}}{{@{{}}l@{{}}}}{{\scriptsize {notes}}} \\")
+        return "\n".join(
+            [
+                f"% {self.caption}",
+                r"% It needs \usepackage{booktabs}. With graphicx, it shrinks to fit the line.",
+                r"\begingroup\small\setlength{\tabcolsep}{4pt}%",
+                rf"\sbox0{{\begin{{tabular}}{{@{{}}l{'c' * count}@{{}}}}",
+                *lines,
+                r"\end{tabular}}%",
+                r"\ifdefined\resizebox\ifdim\wd0>\linewidth",
+                r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+                r"\noindent\usebox0\endgroup",
+                "",
+            ]
+        )
+
+    def _blocks(self) -> list[range]:
+        """The columns' positions, in as few blocks as fit the width."""
+        widths = [_LETTER_POINTS * len(title) for title in self.columns]
+        for _, entries in self.rows:
+            widths += [
+                _LETTER_POINTS * len(entry.shown_value)
+                + _SMALL_LETTER_POINTS * (len(entry.half) + 2)
+                for entry in entries
+            ]
+        names = _LETTER_POINTS * max(len(name) for name, _ in self.rows)
+        room = 72.27 * self.width / _MOST_SHRINKING - names
+        count = len(self.columns)
+        block_count = math.ceil(count / max(1, room // (max(widths) + _GAP_POINTS)))
+        size = math.ceil(count / block_count)
+        return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _latex_row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _latex_cell(entry: Entry) -> str:
+    text = entry.shown_value.replace("–", "--")
+    if entry.is_best:
+        text = rf"\textbf{{{text}}}"
+    # Without a dagger there is as much space, so that the digits line up.
+    text += r"$^\dagger$" if entry.may_be_best else r"\phantom{$^\dagger$}"
+    if entry.half:
+        text += rf"{{\scriptsize$\pm${entry.half}}}"
+    return text
+
+
+def _as_latex(text: str) -> str:
+    escaped = "".join(_LATEX.get(letter, letter) for letter in text)
+    return re.sub(r"-(?=-)", "-{}", escaped)  # or two hyphens would become a dash
+
+
+def _as_markdown(text: str) -> str:
+    return _MARKDOWN_MARKS.sub(r"\\\1", text)
