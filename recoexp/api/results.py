@@ -69,7 +69,9 @@ class Results:
         declared = _checked(report, DeclaredFigure, keys, slices.figure_problems)
         planned = report.declared_figure(tables, declared, slices.datasets_of(report, declared)[0])
         if planned is None:
-            raise ResultsError("These results have no score to show in this figure.")
+            raise ResultsError(
+                "These methods have no such score there. relative_to needs a second method."
+            )
         if self._results.shortfall:
             planned = planned.stamped()
         with as_guest():

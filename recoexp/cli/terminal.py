@@ -63,6 +63,8 @@ def _show_first_rows(shown: "DisplayTable") -> None:
     title = shown.title
     if len(shown.table) > _MOST_ROWS:
         title += f" (first {_MOST_ROWS} rows)"
+    if shown.has_intervals:
+        title += " (mean ± half the 95% interval)"
     header = [str(name) for name in shown.table.columns]
     show_table(title, header, formatted_rows(shown.table.head(_MOST_ROWS)))
 

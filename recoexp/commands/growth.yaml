@@ -7,7 +7,7 @@ seed: 1
 datasets:
   - $dataset
 
-# Every cell is a part of the real data. For ratings, population: aest can simulate denser cells.
+# Every size is a part of the real data, and nothing is simulated.
 population: real
 
 # Users, items and density, as multiples of the data's own.

@@ -13,16 +13,31 @@ from recoexp.reporting.scores import ScoreReport
 def datasets(report: Report) -> str:
     """Each data set with its size."""
     parts = []
-    tables = [spec["name"] for spec in report.config["datasets"] if spec.get("layout") == "table"]
+    specs = {spec["name"]: spec for spec in report.config["datasets"]}
     for name, data in report.manifest["data"].items():
         size = (
             f"{data['n']:,} users, {data['m']:,} items, {data['ratings']:,} "
             + report.feedback[name]
         )
-        if name in tables:
+        if specs[name].get("layout") == "table":
             size = f"{data['n']:,} rows"
+        steps = _preparations(specs[name])
+        if steps:
+            size += f", after {wording.listed(steps)}"
         parts.append(f"{report.look.name(name)} ({size})")
     return wording.listed(parts)
+
+
+def _preparations(spec: dict[str, Any]) -> list[str]:
+    steps = []
+    if spec.get("min_rating") is not None:
+        steps.append(f"keeping the values of {spec['min_rating']:g} or more")
+    for side in ("user", "item"):
+        if spec.get(f"min_{side}_ratings", 1) > 1:
+            steps.append(f"dropping {side}s with fewer than {spec[f'min_{side}_ratings']:,}")
+    if spec.get("binarize") is not None:
+        steps.append(f"turning {spec['binarize']:g} or more into 1 and the rest into 0")
+    return steps
 
 
 def splits(report: Report) -> str:
@@ -76,14 +91,15 @@ def methods(report: ScoreReport) -> str:
         name = report.look.name(entry["label"])
         details = settings(entry["params"])
         details += [f"{key} tuned over {_plain(values)}" for key, values in entry["tune"].items()]
-        if entry["name"] != name.lower():
+        if entry["name"] != entry["label"]:
             details.insert(0, entry["name"])
         if entry["adjust_for_covariates"]:
             details.append("adjusted for covariates")
         if entry["cold_start"] == "neighbours":
             details.append("with unseen users and items predicted from their neighbours")
         parts.append(f"{name} ({', '.join(details)})" if details else name)
-    text = f"We ran {wording.listed(parts)}, all on the same splits."
+    text = f"We ran {wording.listed(parts)}"
+    text += ", all on the same splits." if len(parts) > 1 else "."
     if any(entry["params"].get("reg_user") == "auto" for entry in report.config["methods"]):
         text += " Unless stated, penalties on user and item effects were estimated in each fit."
     if any(entry["tune"] for entry in report.config["methods"]):
@@ -108,7 +124,7 @@ def real_lists(report: ScoreReport) -> str:
     if len(parts) > 1:
         parts = [f"{hit} on {report.look.name(name)}" for name, hit in hits.items()]
     return (
-        "Each test user's list was drawn from all items but their training ones, with no sampled "
+        f"Each test user's list was drawn from {real_data.candidates(report)}, with no sampled "
         f"negatives, and a hit is {wording.listed(parts)}."
     )
 
@@ -141,4 +157,10 @@ def paragraph(report: Report, *sentences: str) -> str:
     """These sentences, and a last one that names the program."""
     version = report.manifest["versions"]["recoexp"]
     last = f"The study was run with recoexp {version} and the seed {report.config['seed']}."
+    counts = report.manifest["fits"]
+    if report.manifest["partial"]:
+        last += (
+            f" Of its {sum(counts.values()):,} fits, {counts['failed']:,} failed and "
+            f"{counts['missing']:,} were not run, so these results are partial."
+        )
     return " ".join(filter(None, [*sentences, last]))

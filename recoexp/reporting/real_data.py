@@ -33,13 +33,21 @@ def what_lists_show(report: ScoreReport, dataset: str, metric: Metric) -> str:
 def question_findings(report: ScoreReport, dataset: str) -> Iterator[Finding]:
     if not report.ranks:
         return
+    count = f"{report.manifest['data'][dataset]['m']:,} "
     yield Finding(
         dataset,
         f"the ranking asks which items users really {_did(report, dataset)}, and not how they "
         "would rate every item",
-        f"Each test user's list is drawn from all {report.manifest['data'][dataset]['m']:,} items "
-        f"but their training ones, and {what_is_a_hit(report, dataset)} is a hit.",
+        f"Each test user's list is drawn from {candidates(report, count)}, and "
+        f"{what_is_a_hit(report, dataset)} is a hit.",
     )
+
+
+def candidates(report: ScoreReport, count: str = "") -> str:
+    """The items that a list is drawn from. `count` is that of the data set's, with a space."""
+    if report.HAS_GRID:
+        return "all of a corner's m items but their training ones and those that were thinned away"
+    return f"all {count}items but their training ones"
 
 
 def what_is_a_hit(report: ScoreReport, dataset: str) -> str:

@@ -30,6 +30,7 @@ class DisplayTable:
     title: str
     table: pd.DataFrame
     note: str = ""
+    has_intervals: bool = False  # whether its numbers are means ± half their intervals
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ def _table(
         columns=[column.title for column in columns],
         rows=[(look.name(label), [of[label] for of in entries]) for label in methods],
         width=look.width,
+        is_paired=not shows_time,
         is_partial=report.manifest.get("partial", False),
     )
 
@@ -111,17 +112,23 @@ def _entries(tables: Tables, column: _Column, methods: list[str]) -> dict[str, E
     if rows.empty:
         return entries
     rows = rows[rows["method"].isin(methods)].dropna(subset="mean")
+    if rows.empty:
+        return entries
     rows = rows.assign(half=(rows["ci_high"] - rows["ci_low"]) / 2)
     is_supported = "supported" not in rows or rows["supported"].all()
     best: set[str] = set()
     may_be_best: set[str] = set()
     if is_supported and len(rows) > 1:
         best, may_be_best = _standings(rows, rows_from(tables, "pairs", **key), column.metric)
+    if rows["half"].isna().all():  # nothing was tested
+        may_be_best = best
+    shared_decimals = _decimals(rows)
+    if best:
+        shared_decimals = max(shared_decimals, _decimals_to_tell(rows, best, may_be_best))
     for row in rows.itertuples():
-        # Run times span powers of ten, so each is rounded on its own.
-        decimals = _decimals(
-            rows[rows["method"] == row.method] if column.metric == SECONDS else rows
-        )
+        decimals = shared_decimals
+        if column.metric == SECONDS:  # these span powers of ten, so each is rounded on its own
+            decimals = _decimals(rows[rows["method"] == row.method])
         half = ""
         if pd.notna(row.half):
             half = f"{max(row.half, 10**-decimals * (row.half > 0)):.{decimals}f}"
@@ -155,3 +162,13 @@ def _decimals(rows: pd.DataFrame) -> int:
     if not half > 0:
         return max(most - 1, 0)
     return max(min(-int(np.floor(np.log10(half / 3))), most), 0)
+
+
+def _decimals_to_tell(rows: pd.DataFrame, best: set[str], may_be_best: set[str]) -> int:
+    """Paired tests can be far surer than the intervals, and a beaten method must look worse."""
+    means = rows.set_index("method")["mean"]
+    gaps = (means.drop(list(may_be_best | best)) - means[next(iter(best))]).abs()
+    if gaps.empty:
+        return 0
+    digits = _MOST_DIGITS - 1 - int(np.floor(np.log10(means.abs().max())))
+    return min(-int(np.floor(np.log10(gaps.min()))), digits)

@@ -154,7 +154,9 @@ def headline_table(title: str, rows: pd.DataFrame, leading_metric: Metric) -> Di
     table = texts.pivot(index="method", columns="metric", values="text")
     methods = best_first(rows_where(rows, metric=leading_metric.name), leading_metric)["method"]
     table = table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
-    return DisplayTable(title, table.reset_index(), "Means, ± half the 95% interval.")
+    return DisplayTable(
+        title, table.reset_index(), "Means, ± half the 95% interval.", has_intervals=True
+    )
 
 
 def overall_table(
@@ -169,8 +171,7 @@ def overall_table(
     table = pd.concat(columns, axis=1).reset_index(allow_duplicates=True)
     titles = wording.listed(dict.fromkeys(metrics[dataset].title for dataset in headlines))
     places = {dataset: shown.title.removeprefix(dataset) for dataset, shown in headlines.items()}
+    title = f"{titles}: {'; '.join(shown.title for shown in headlines.values())}"
     if len(set(places.values())) == 1:
-        return DisplayTable(titles + next(iter(places.values())), table)
-    return DisplayTable(
-        f"{titles}: {'; '.join(shown.title for shown in headlines.values())}", table
-    )
+        title = titles + next(iter(places.values()))
+    return DisplayTable(title, table, has_intervals=True)

@@ -14,6 +14,7 @@ from recoexp.reporting.winners import best_first
 NEGLIGIBLE = 0.005  # a difference below this share is too small to matter
 
 _LEAST_TIME_RATIO = 1.25  # a smaller one can come from the machine's mood
+_LEAST_RATIO_OF_ONE_TIMING = 2
 
 
 def margin(pair: pd.Series) -> str:
@@ -89,7 +90,9 @@ def cost_of_the_best(
     pair = times.set_index("method").reindex([best, following])
     ratio = pair["mean"][best] / pair["mean"].where(pair["mean"] > 0)[following]
     overlap = pair["ci_low"].max() <= pair["ci_high"].min()
-    if overlap or not max(ratio, 1 / ratio) >= _LEAST_TIME_RATIO:
+    is_timed_once = pair["ci_low"].isna().any()
+    least = _LEAST_RATIO_OF_ONE_TIMING if is_timed_once else _LEAST_TIME_RATIO
+    if overlap or not max(ratio, 1 / ratio) >= least:
         return
     cost = f"takes {wording.number(ratio, 2)} times as long as"
     if ratio < 1:
@@ -98,7 +101,9 @@ def cost_of_the_best(
         f"To fit and predict{where}, it takes {_duration(pair.loc[best])} of CPU time, against "
         f"{_duration(pair.loc[following])}."
     )
-    claim = f"{best} {cost} {following}, which has the next best mean"
+    if is_timed_once:
+        evidence += " Each was timed only once."
+    claim = f"{best} {cost} {following}, the next best by {metric.title}"
     yield Finding(cell["dataset"], claim, evidence)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _LATEX = {
 }
 _MARKDOWN_MARKS = re.compile(r"([\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_]))")  # "a_b" is plain
 _LETTER_POINTS, _SMALL_LETTER_POINTS, _GAP_POINTS = 4.7, 4.0, 8  # about, in \small
+_LONGEST_NOTE = 55  # letters on a line
 _MOST_SHRINKING = 0.85
 
 
@@ -52,6 +54,7 @@ class ScoreTable:
     rows: list[tuple[str, list[Entry]]]  # each method's name, with its entries
     width: float  # inches
     is_partial: bool
+    is_paired: bool  # whether paired tests say who may be best
 
     @property
     def titles(self) -> list[str]:
@@ -66,13 +69,15 @@ class ScoreTable:
         entries = [entry for _, of_method in self.rows for entry in of_method]
         marks = ["PARTIAL."] if self.is_partial else []
         if any(entry.is_best for entry in entries):
-            marks.append("Bold: best.")
+            marks.append("Bold: best mean.")
         if any(entry.may_be_best for entry in entries):
-            marks.append("†: may be best.")
+            marks.append("†: may be best (paired tests)." if self.is_paired else "†: may be best.")
         if not all(entry.is_supported for entry in entries):
             marks.append("( ): not supported.")
         if any(entry.half for entry in entries):
             marks.append("±: 95% interval.")
+        else:
+            marks.append("No intervals or tests.")
         return marks
 
     def files(self) -> dict[str, bytes]:
@@ -111,8 +116,9 @@ class ScoreTable:
             lines.append(r"\midrule")
         lines[-1] = r"\bottomrule"
         if self.notes:
-            notes = _as_latex(" ".join(self.notes))
-            lines.append(rf"\multicolumn{{{count + 1}}}{{@{{}}l@{{}}}}{{\scriptsize {notes}}} \\")
+            for notes in textwrap.wrap(" ".join(self.notes), _LONGEST_NOTE):
+                cell = rf"{{\scriptsize {_as_latex(notes)}}}"
+                lines.append(rf"\multicolumn{{{count + 1}}}{{@{{}}l@{{}}}}{cell} \\")
         return "\n".join(
             [
                 f"% {self.caption}",

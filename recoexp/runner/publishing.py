@@ -1,6 +1,7 @@
 """From stored fits to tables and conclusions, and from those to a result folder's files."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -134,8 +135,7 @@ def republish(folder: Path, cores: int, config_file: Path | None = None) -> Stud
         with _refusing_damaged_tables(folder):
             files |= _draw(results, cache, cores)
         outputs = manifest_file.outputs_in(folder)
-        declared_before = report_of(manifest_file.require(folder)).declared_files()
-        dropped = set(declared_before) - set(report_of(results.manifest).declared_files())
+        dropped = _superseded(folder, results.manifest, files)
         outputs.publish(files)
         outputs.remove(dropped)
         listed = results.manifest.get("files", {})
@@ -143,6 +143,21 @@ def republish(folder: Path, cores: int, config_file: Path | None = None) -> Stud
         outputs.publish(manifest_file.with_checksums(results.manifest | kept, files))
         cache.drop_unused()
     return results
+
+
+def _superseded(folder: Path, manifest: Manifest, files: Files) -> set[str]:
+    """Other formats and parts of these figures, and what is no longer declared.
+
+    Any other figure stays, as its table may not have been kept.
+    """
+
+    def whole(name: str) -> str:
+        return re.sub(r"(\.\d+)?\.(png|pdf)$", "", name)
+
+    drawn = set(map(whole, files))
+    names = {name for name in manifest_file.outputs_in(folder).names() if whole(name) in drawn}
+    names |= set(report_of(manifest_file.require(folder)).declared_files())
+    return names - files.keys() - set(report_of(manifest).declared_files())
 
 
 def _shown_as(results: StudyResults, display: Display | None) -> StudyResults:

@@ -65,10 +65,17 @@ def test_a_table_has_the_summarys_numbers_and_marks_the_winners(study):
             f"{row.mean:.{decimals}f}",
             f"{row.ci_high - row.mean:.{decimals}f}",
         )
-        assert decimals <= 3
+        assert decimals <= 4
         assert bool(bold) == (standings.get(row.method) in ("winner", "best"))
         assert bool(dagger) == (standings.get(row.method) == "tied")
     assert (study / "out/tables/timings_cost_ratings.tex").exists()
+
+
+def test_one_repeat_gives_no_marks_and_claims_no_tests(tmp_path):
+    write_config(tmp_path, **KEYS | {"holdout": {"repeats": 1}})
+    results = recoexp.run(tmp_path / "study.yaml", out=tmp_path / "out")
+    assert "may be best" not in results.latex() and "No intervals or tests" in results.latex()
+    assert "t tests" not in report_of(results.manifest).method_paragraph()
 
 
 def test_plot_and_latex_give_what_the_config_does(study):
@@ -143,7 +150,7 @@ def test_report_takes_another_display_without_the_data_and_keeps_it(copy, recoex
     recoexp("report", "out", "--config", "new.yaml")
     recoexp("report", "out")
     assert Image.open(copy / "figures/e_ratings.png").width == round(3.3 * DPI)
-    assert not {"d_ratings.pdf", "main_ratings.tex"} & contents(copy).keys()
+    assert not {"d_ratings.pdf", "overview_ratings.pdf", "main_ratings.tex"} & contents(copy).keys()
     (copy.parent / "new.yaml").write_text("figure: {width: 3in}")
     done = recoexp("report", "out", "--config", "new.yaml", status=2)
     assert 'Did you mean "figures"' in done.stderr

@@ -86,12 +86,12 @@ def test_the_findings_say_what_was_planted(planted):
         "knn is best at n = 800, m = 400, density = 0.2. Its MAE is 0.82",
         "and it beats every other method. Its lead over bias is 2.",
         "bias gains most from a higher density. ",
-        "of density improves it by 6.7% (",
+        "That of density improves it by 6.7% (",
         "returns diminish for bias from m = 200. ",
         "2.7% (95% interval 2.7% to 2.8%) from m = 100 to 200, and ",
         "knn's run time grows with users, items and density",
         "+100.0% (95% interval within ±0.1%) for users, +300.0% (within ±0.1%) for items",
-        "knn takes 2.0 times as long as bias, which has the next best mean",
+        "knn takes 2.0 times as long as bias, the next best by MAE",
     ):
         assert part in findings
     assert "awful does worse than always predicting the mean in 12 of 48 cells" in cautions
@@ -120,7 +120,7 @@ def test_harm_is_called_harm_and_a_tiny_effect_is_no_gain():
     findings = " ".join(report.conclusions(tables).sentences)
     assert "a gets worse with more users" in findings
     assert "of users worsens its MAE by 23.1% (95% interval within ±0.1%)" in findings
-    assert "of items hardly changes it, by under 0.1%" in findings
+    assert "of items hardly changes it: under 0.1%" in findings
     assert not re.search("gain|improve|from n =", findings)
 
 
@@ -130,8 +130,8 @@ def claims(errors, **options):
 
 
 def crossing(n, m, density):
-    """Behind bias with up to 10 ratings per user, level with it at 20, and ahead from 40."""
-    return bias(n, m, density) * (1 - 0.02 * np.log2(m * density / 20))
+    """Behind bias with up to 10 ratings per user, about level at 20, and ahead from 40."""
+    return bias(n, m, density) * (1 - 0.02 * np.log2(m * density / 18))
 
 
 def test_the_findings_say_which_method_to_use_where_and_from_where_factors_pay():
@@ -139,7 +139,7 @@ def test_the_findings_say_which_method_to_use_where_and_from_where_factors_pay()
     assert "use bias up to 10 ratings per user, and als from 20" in found
     evidence = found["factor methods pay from about 40 ratings per user"]
     assert "in 12 of 12 such cells, and in 0 of the other 36" in evidence
-    assert re.search(r"als's MAE is better than bias's by up to (3.9|4.0|4.1)%", evidence)
+    assert re.search(r"als's MAE is better than bias's by up to (4.2|4.3|4.4)%", evidence)
     differing = "the trends differ: the best factor method gains on the best non-factor one with "
     evidence = found[differing + "more items and a higher density"]
     expected = np.mean([crossing(1, m, 0.2) / bias(1, m, 0.2) for m in GRID["m"]])
@@ -158,9 +158,29 @@ def test_factors_that_need_users_too_or_that_never_pay_are_said_to():
     found = claims({"bias": lambda *_: 1, "als": lambda n, m, d: 1 - 0.03 * (n * m * d >= 32000)})
     assert "factor methods pay from about 80 ratings per user, given 200 users or more" in found
     found = claims({"bias": bias, "als": lambda *cell: 1.05 * bias(*cell)})
-    assert "factor methods do not pay at 80 ratings per user, the most in the grid" in found
+    assert "factor methods do not pay at 80 ratings per user, the most that was compared" in found
     assert "the trends of factor and non-factor methods do not clearly differ" in found
-    assert "bias serves at every size in the grid" in found
+    assert "bias serves at every size" in found
+
+
+def test_an_undecided_level_goes_to_the_better_mean_and_a_middle_win_is_named():
+    als = {5: 1.05, 10: 1.003, 20: 0.95, 40: 1.05}
+    grid = {"n": [100], "m": [100], "density": [0.05, 0.1, 0.2, 0.4]}
+    found = claims({"bias": lambda *_: 1, "als": lambda n, m, d: als[m * d]}, grid=grid)
+    assert "use bias up to 10 ratings per user, als at 20, and bias from 40" in found
+    verdict = found["factor methods do not pay at 40 ratings per user, the most that was compared"]
+    assert "does beat every non-factor method in 1 cell, at 20 ratings per user" in verdict
+
+
+def test_a_method_that_lacks_one_cell_is_still_chosen_and_no_other_is_called_the_best():
+    errors = {
+        "bias": bias,
+        "knn": lambda n, m, d: 0.9 * bias(n, m, d) if n * m * d > 250 else np.nan,
+    }
+    fits = planted_fits(errors).dropna()
+    found = claims(errors, tables={"fits": fits})
+    assert found["knn serves at every size"].startswith("In all 47 cells")
+    assert any("bias, the best method with a result in every cell" in claim for claim in found)
 
 
 def test_a_method_without_a_family_is_named_and_left_out():

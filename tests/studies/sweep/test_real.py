@@ -238,14 +238,10 @@ def planted(tmp_path_factory):
 
 def test_the_findings_give_each_methods_last_doublings_and_where_the_best_changes(planted):
     text = " ".join(planted[1].findings)
-    assert re.search(
-        r"flat gains from more users. [^;]* by 12.9% [^;]*; [^;]* hardly changed", text
-    )
-    assert re.search(
-        r"steep gains most from more ratings per user. [^;]* 12.9% [^;]*; [^;]* by 29.3%", text
-    )
+    assert re.search(r"flat gains from more users. [^)]* by 12.9% [^)]*\). [^)]* hardly", text)
+    assert re.search(r"steep gains most from more ratings [^)]* 12.9% [^)]*\)[^)]* by 29.3%", text)
     assert "changes: use flat up to 50 ratings per user, and steep from 100." in text
-    assert "steep stays best, or nearly, if only the users change" in text
+    assert "no method overtakes steep as the users change" in text
 
 
 def test_a_forecast_gives_the_error_its_change_the_best_method_and_the_time(planted):
@@ -314,6 +310,7 @@ def test_a_wide_step_is_not_taken_for_the_last_doubling(tmp_path):
 def test_a_forecast_of_a_ranking_is_refused_with_the_measured_gains(tmp_path):
     config = {"datasets": [CLICKS], "methods": ["ease"], "grid": GRID}
     assert recoexp.run(config, out=tmp_path).manifest["config"]["population"] == "real"
+    assert "all of a corner's m items" in recoexp.load(tmp_path).findings[-1]
     done = run_recoexp("forecast", ".", "--n", "2x", cwd=tmp_path, status=2)
     assert "no forecast of ndcg@10 or recall@10" in done.stderr
     assert "of interactions per user improved it by" in done.stderr

@@ -14,7 +14,7 @@ from matplotlib.transforms import ScaledTranslation
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.reporting.canvas import NORMAL, SMALL
-from recoexp.reporting.fonts import fitted
+from recoexp.reporting.fonts import fitted, text_width
 from recoexp.reporting.frames import rows_where
 from recoexp.reporting.look import Look, draw_intervals, line_height, methods_on_scale, text_height
 from recoexp.reporting.styles import Style
@@ -139,7 +139,7 @@ def _handles(look: Look, panels: list[Panel], *, shows_own_size: bool) -> list[L
     if not points["supported"].all():
         handles.append(Line2D([], [], label="not supported", marker="o", color="0.3", **_HOLLOW))
     if shows_own_size:
-        handles.append(Line2D([], [], label="the data's own", **_OWN_SIZE))
+        handles.append(Line2D([], [], label="the data's size", **_OWN_SIZE))
     return handles
 
 
@@ -178,9 +178,10 @@ def name_those_off_the_scale(axes: Axes, beyond: dict[str, list[str]], width: fl
     for arrow, names in beyond.items():
         if not names:
             continue
-        text = f"{arrow} {', '.join(names)}"
-        if "\n" in fitted(text, width - 0.05, SMALL):
-            text = f"{arrow} {wording.counted(len(names), 'method')}"
+        listed = ", ".join(names)
+        wordings = [f"off the scale: {listed}", listed, wording.counted(len(names), "method")]
+        fitting = [text for text in wordings if text_width(f"{arrow} {text}", SMALL) < width - 0.05]
+        text = f"{arrow} {(fitting or wordings[-1:])[0]}"
         y, alignment = (0.99, "top") if arrow == "↑" else (0.01, "bottom")
         box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
         place: Style = {"transform": axes.transAxes, "ha": "right", "va": alignment}

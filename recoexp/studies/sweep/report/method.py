@@ -6,7 +6,7 @@ from recoexp.evaluation.ranking import MOST_GRADED_USERS
 from recoexp.reporting import method_text
 from recoexp.reporting.scores import ScoreReport
 from recoexp.simulation.sprinkling import MOST_HIDDEN
-from recoexp.studies.sweep.report.grid_shape import GridShape, grid_of, is_real
+from recoexp.studies.sweep.report.grid_shape import grid_of, is_real
 from recoexp.studies.sweep.report.limits import draws_used, has_missing_cells
 
 
@@ -16,7 +16,6 @@ def method_paragraph(report: ScoreReport) -> str:
         report,
         f"We used {method_text.datasets(report)}.",
         *design,
-        method_text.paired_tests(report),
         "Run times are CPU times to fit and predict on one thread.",
     )
 
@@ -25,9 +24,9 @@ def _on_real_data(report: ScoreReport) -> list[str]:
     repeats = max(report.manifest["repeats"].values())
     return [
         method_text.splits(report),
-        f"From each split we took {_corner(report)}, and kept a random share of its training "
-        "data, equal to the density over that of the whole data. Smaller subsamples lie within "
-        "larger ones, and all densities of a corner have the same test set.",
+        f"From each split we took {_corner(report)}, and thinned its training data at "
+        "random, keeping half for half the whole data's density, and so on. Smaller subsamples "
+        "lie within larger ones, and all densities of a corner have the same test set.",
         _grids(report),
         f"Each cell has {wording.counted(repeats, 'repeat')}.",
         method_text.methods(report),
@@ -35,6 +34,7 @@ def _on_real_data(report: ScoreReport) -> list[str]:
         method_text.real_lists(report),
         "Intervals are 95% t intervals, with variances that are clustered by user and by item, or "
         "the larger ones between repeats, corrected for their overlap.",
+        method_text.paired_tests(report),
     ]
 
 
@@ -44,9 +44,10 @@ def _on_aest(report: ScoreReport) -> list[str]:
     if config["sprinkle"] == "popularity":
         spread = "at random in favour of active users and popular items"
     holdout = config["holdout"]
+    start = f"In each of {holdout['repeats']} repeats, we" if holdout["repeats"] > 1 else "We"
     sentences = [
         _completion(report),
-        f"In each of {wording.counted(holdout['repeats'], 'repeat')}, we took {_corner(report)}, "
+        f"{start} took {_corner(report)}, "
         f"kept a share of its cells equal to the density, chosen {spread}, and held out a random "
         f"{method_text.amount(holdout['size'])} of those for testing.",
         _grids(report),
@@ -71,7 +72,7 @@ def _on_aest(report: ScoreReport) -> list[str]:
             ", and include the variance between the draws and, for errors, each method's measured "
             "gap between real and simulated ratings"
         )
-    return [*sentences, f"{intervals}."]
+    return [*sentences, f"{intervals}.", method_text.paired_tests(report)]
 
 
 def _is_completed(report: ScoreReport) -> bool:
@@ -83,8 +84,9 @@ def _completion(report: ScoreReport) -> str:
         return ""
     completion = report.config["completion"]
     model = completion["method"]
-    if completion["params"]:
-        model += f" ({', '.join(method_text.settings(completion['params']))})"
+    params = {name: value for name, value in completion["params"].items() if value is not False}
+    if method_text.settings(params):
+        model += f" ({', '.join(method_text.settings(params))})"
     if completion["noise"] == "none":
         return (
             f"We kept every real rating, and filled the missing cells with predictions of {model}."
@@ -116,9 +118,12 @@ def _grids(report: ScoreReport) -> str:
 
 def _grid(report: ScoreReport, dataset: str) -> str:
     parts = []
-    for factor, values in GridShape.of(report.manifest, dataset).values.items():
+    grid = report.grid_values(dataset)
+    for factor, values in grid.items():
         parts.append(f"{factor} = {wording.listed(map(wording.level, values), 'or')}")
     around = grid_of(report.manifest, dataset)["around"]
+    if all(len(values) == 1 for values in grid.values()):
+        return f"one cell, with {wording.listed(parts)}"
     if around:
         return f"{'; '.join(parts)}, varied one at a time from {wording.point(**around)}"
     return f"every combination of {'; '.join(parts)}"

@@ -25,6 +25,7 @@ from recoexp.studies.sweep.report.line_plots import name_those_off_the_scale
 
 _KEY = [*CELL_COLUMNS, "method"]
 _PANEL_HEIGHT = 2.4  # inches, with its labels
+_ROOM_FOR_NAMES = 0.08  # of the scale
 _RING: dict[str, Any] = {
     "marker": "o",
     "markersize": 11,
@@ -78,9 +79,14 @@ def tradeoff_figure(
 def _draw_cell(axes: Axes, look: Look, rows: pd.DataFrame, metric: Metric, width: float) -> None:
     rows = rows.assign(time=milliseconds(rows["seconds"])).sort_values("seconds")
     on_scale = rows["method"].isin(methods_on_scale(rows, higher_is_better=metric.higher_is_better))
+    on_scale |= rows["worth_cost"] & (rows["seconds"] > rows["seconds"].min())
     off_scale = [look.name(label) for label in rows["method"][~on_scale]]
     rows = rows[on_scale]
     scores = rows[["mean", "ci_low", "ci_high"]].to_numpy().ravel()
+    if off_scale:  # leave a line for their names
+        room = _ROOM_FOR_NAMES * (np.nanmax(scores) - np.nanmin(scores))
+        edge = np.nanmin(scores) - room if metric.higher_is_better else np.nanmax(scores) + room
+        scores = np.append(scores, edge)
     time_axis(rows["time"].to_numpy()).apply_to_x(axes)
     error_axis(scores[np.isfinite(scores)], most_ticks=6).apply_to_y(axes)
     for row in rows.itertuples():

@@ -17,6 +17,7 @@ from recoexp.studies.sweep.report.findings.growth import has_a_trend
 from recoexp.studies.sweep.report.findings.scope import Scope
 
 _SAME_LEVEL = 1.03  # sizes within this ratio differ only by the rounding of a multiple
+_ENOUGH_CELLS = 0.75
 _LEAST_BETTER_RULE = 0.001  # another measure than the ratings per user must lose this much less
 
 
@@ -34,6 +35,7 @@ def which_method_where(scope: Scope) -> Iterator[Finding]:
         return
     rules = []
     for unit, levels in _measures(scope).items():
+        levels = _comparable(scope, levels)
         stretches = _stretches(scope, levels)
         if stretches and levels.nunique() > 1:
             rules.append((unit, levels, stretches, _regrets(scope, levels, stretches)))
@@ -43,21 +45,25 @@ def which_method_where(scope: Scope) -> Iterator[Finding]:
     unit, levels, stretches, regrets = next(
         rule for rule in rules if rule[-1].mean() <= least + _LEAST_BETTER_RULE
     )
-    worst = f"In all {len(regrets)} cells, that choice is within {NEGLIGIBLE:.1%} of the best mean."
-    if regrets.max() >= NEGLIGIBLE:
-        cell = wording.point(**dict(zip(FACTORS, regrets.idxmax(), strict=True)))
-        worst = (
-            f"That choice is within {NEGLIGIBLE:.1%} of the best mean in "
-            f"{(regrets < NEGLIGIBLE).sum()} of {len(regrets)} cells, and furthest behind at "
-            f"{cell}, by {regrets.max():.1%}."
-        )
+    worst = _furthest_behind(regrets)
     if len(stretches) > 1:
         claim = f"use {_ranges(stretches, unit)}"
         yield scope.finding(claim, f"{_leads_around_changes(scope, levels, stretches)} {worst}")
     elif _surely_beats_a_rival(scope, stretches[0].method):
         sizes = "every size" if regrets.max() < NEGLIGIBLE else "most sizes"
         if (regrets < NEGLIGIBLE).mean() > 0.5:
-            yield scope.finding(f"{stretches[0].method} serves at {sizes} in the grid", worst)
+            yield scope.finding(f"{stretches[0].method} serves at {sizes}", worst)
+
+
+def _furthest_behind(regrets: pd.Series) -> str:
+    near = f"within {NEGLIGIBLE:.1%} of the best mean"
+    if regrets.max() < NEGLIGIBLE:
+        return f"In all {len(regrets)} cells that were compared, that choice is {near}."
+    cell = wording.point(**dict(zip(FACTORS, regrets.idxmax(), strict=True)))
+    return (
+        f"That choice is {near} in {(regrets < NEGLIGIBLE).sum()} of {len(regrets)} cells, and "
+        f"furthest behind at {cell}, by {regrets.max():.1%}."
+    )
 
 
 def along_each_factor(scope: Scope) -> Iterator[Finding]:
@@ -69,22 +75,23 @@ def along_each_factor(scope: Scope) -> Iterator[Finding]:
     for factor, unit in (("n", "users"), ("m", "items"), ("density", f"{scope.noun} per user")):
         line = rows_where(cells, **scope.grid.held_fixed(factor))
         levels = line["m"] * line["density"] if factor == "density" else line[factor]
-        stretches = _stretches(scope, levels) if len(line) > 1 else []
+        levels = _comparable(scope, levels)
+        stretches = _stretches(scope, levels) if len(levels) > 1 else []
         if not stretches:
             continue
         method = stretches[0].method
-        keeps_up = _regrets(scope, levels, stretches).max() < NEGLIGIBLE
+        regrets = _regrets(scope, levels, stretches)
         if len(stretches) > 1:
             leads = _leads_around_changes(scope, levels, stretches)
             claim = f"the best method changes: use {_ranges(stretches, unit)}"
-            yield scope.finding(claim, leads)
-        elif keeps_up and _surely_beats_a_rival(scope, method):
+            yield scope.finding(claim, f"{leads} {_furthest_behind(regrets)}")
+        elif regrets.max() < NEGLIGIBLE and _surely_beats_a_rival(scope, method):
             steady.setdefault(method, []).append(unit)
     for method, units in steady.items():
         yield scope.finding(
-            f"{method} stays best, or nearly, if only the {wording.listed(units, 'or')} change",
-            f"It is within {NEGLIGIBLE:.1%} of the best mean while one of these moves from "
-            f"{wording.point(**scope.grid.centre)}.",
+            f"no method overtakes {method} as the {wording.listed(units, 'or')} change",
+            f"With all else as at {wording.point(**scope.grid.centre)}, it stays within "
+            f"{NEGLIGIBLE:.1%} of the best mean.",
         )
 
 
@@ -104,10 +111,10 @@ def where_factors_pay(scope: Scope) -> Iterator[Finding]:
             return
 
     top = leads["level"].max()
-    most = f"{_level(top)} {unit}, the most in the grid"
+    most = f"{_level(top)} {unit}, the most that was compared"
     losses = rows_where(_leads_of_family(scope, "non-factor", "factor", levels), level=top)
     if losses["is_clear"].mean() > 0.5:
-        evidence = _largest_lead(scope, losses) + _left_out(scope)
+        evidence = _largest_lead(scope, losses) + _paying_below(leads, unit) + _left_out(scope)
         yield scope.finding(f"factor methods do not pay at {most}", evidence)
     elif has_a_trend(scope):  # without one, the sweep may be too noisy to show anything
         row = rows_where(leads, level=top).sort_values("n").iloc[-1]
@@ -116,7 +123,7 @@ def where_factors_pay(scope: Scope) -> Iterator[Finding]:
             f"differs from {row['other']}'s by {wording.change(*row[['share', 'low', 'high']])}."
         )
         claim = f"factor methods are not shown to pay at {most}"
-        evidence += _by_the_means(leads, np.inf, unit)
+        evidence += _paying_below(leads, unit) + _by_the_means(leads, np.inf, unit)
         yield scope.finding(claim, evidence + _left_out(scope))
 
 
@@ -127,7 +134,7 @@ def _paying(
     inside, outside = leads[is_inside], leads[~is_inside]
     claim = f"factor methods pay from about {_level(start)} {unit}"
     if start == leads["level"].min():
-        claim = f"factor methods pay even at the grid's fewest {unit}, {_level(start)}"
+        claim = f"factor methods pay even at {_level(start)} {unit}, the fewest that was compared"
     if fewest_users > leads["n"].min():
         claim += f", given {fewest_users:,} users or more"
     counts = f"in {inside['is_clear'].sum()} of {wording.counted(len(inside), 'such cell')}"
@@ -135,6 +142,18 @@ def _paying(
         counts += f", and in {outside['is_clear'].sum()} of the other {len(outside)}"
     evidence = f"One of them beats every non-factor method {counts}. {_largest_lead(scope, inside)}"
     return scope.finding(claim, evidence + _by_the_means(leads, start, unit) + _left_out(scope))
+
+
+def _paying_below(leads: pd.DataFrame, unit: str) -> str:
+    """A sentence, if they pay in any cell."""
+    levels = sorted(set(leads["level"][leads["is_clear"]]))
+    if not levels:
+        return ""
+    return (
+        f" One of them does beat every non-factor method in "
+        f"{wording.counted(leads['is_clear'].sum(), 'cell')}, at "
+        f"{wording.listed(map(_level, levels))} {unit}."
+    )
 
 
 def _by_the_means(leads: pd.DataFrame, sure_from: float, unit: str) -> str:
@@ -191,16 +210,25 @@ def _measures(scope: Scope) -> dict[str, pd.Series]:
     return measures
 
 
+def _comparable(scope: Scope, levels: pd.Series) -> pd.Series:
+    """Without the cells that a method lacks, unless it lacks many. It is then left out itself."""
+    losses = scope.losses.loc[levels.index]
+    losses = losses.loc[:, losses.notna().mean() >= _ENOUGH_CELLS]
+    return levels[losses.notna().all(axis=1)]
+
+
 def _stretches(scope: Scope, levels: pd.Series) -> list[_Stretch]:
     """From the lowest level to the highest, among the methods that have a mean in all these cells.
 
     Going down, the choice passes to a level's best method only where that clearly beats it in most
     cells. The earlier choice then keeps the higher levels only if it does the same at one of them.
+    A level between the two goes to the better mean.
     """
     losses = scope.losses.loc[levels.index].dropna(axis=1)
-    if losses.shape[1] < 2:
+    if losses.shape[1] < 2 or losses.empty:
         return []
-    leaders = losses.groupby(levels).mean().idxmin(axis=1)
+    means = losses.groupby(levels).mean()
+    leaders = means.idxmin(axis=1)
     pairs = _with_levels(scope.pairs, levels)
     wins = pairs.groupby(["method", "other", "level"])["is_clear"].mean() > 0.5
 
@@ -215,6 +243,12 @@ def _stretches(scope: Scope, levels: pd.Series) -> list[_Stretch]:
         high = level
         while stretches and not beats(stretches[-1].method, leader, *stretches[-1][1:]):
             high = stretches.pop().high
+        if stretches:
+            above = stretches[-1]
+            inside = means.loc[above.low : above.high]
+            low = (inside[above.method] < inside[leader]).idxmax()
+            stretches[-1] = above._replace(low=low)
+            high = means.index[means.index < low][-1]
         stretches.append(_Stretch(leader, level, high))
     return stretches[::-1]
 

@@ -36,7 +36,7 @@ def last_doublings(
         yield Finding(
             dataset,
             f"{method} {claim or 'shows no sure gain from more data'}",
-            f"The last doubling {'; '.join(parts)}.",
+            f"The last doubling {'. That '.join(parts)}.",
         )
 
 
@@ -61,7 +61,7 @@ def steps_measured(scope: Scope) -> Iterator[Finding]:
     if grid.centre == grid.own:
         evidence = "All else is at the data's own size."
     if any(step["factor"] == "m" for step in steps):
-        evidence += " More items bring more ratings for each user too."
+        evidence += f" More items bring more {scope.noun} for each user too."
         if scope.metric.on == "lists":
             evidence += " They also change the task, as a list has more items to choose from."
     yield scope.finding(claim, evidence)

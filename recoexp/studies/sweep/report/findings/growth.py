@@ -44,8 +44,8 @@ def effect_text(row: Any, score: str, *, past: bool = False) -> str:
         return f"{verb} {score} by {wording.percent(-row.gain, -row.high, -row.low)}"
     change = wording.change(row.per_doubling, row.per_doubling_low, row.per_doubling_high)
     if abs(row.gain) < NEGLIGIBLE and max(-row.low, row.high) < 2 * NEGLIGIBLE:
-        return f"hardly {'changed' if past else 'changes'} {score}, by {change}"
-    return f"{'made' if past else 'makes'} no clear change to {score}, with {change}"
+        return f"hardly {'changed' if past else 'changes'} {score}: {change}"
+    return f"{'made' if past else 'makes'} no clear change to {score}: {change}"
 
 
 def what_helps(gains: pd.DataFrame, names: dict[str, str], *, is_whole: bool) -> str | None:
@@ -79,7 +79,7 @@ def effect_of_each_factor(scope: Scope) -> Iterator[Finding]:
             for row in gains.itertuples():
                 score = "it" if parts else f"its {scope.metric.title}"
                 parts.append(f"of {NAMES[row.factor]} {effect_text(row, score)}")
-            yield scope.finding(f"{subject} {claim}", f"The mean doubling {'; '.join(parts)}.")
+            yield scope.finding(f"{subject} {claim}", f"The mean doubling {'. That '.join(parts)}.")
 
 
 def has_a_trend(scope: Scope) -> bool:
@@ -115,7 +115,8 @@ def trends_of_the_families(scope: Scope) -> Iterator[Finding]:
         change = wording.change(row["whole"], row["whole_low"], row["whole_high"])
         changes.append(f"{change} for {NAMES[row['factor']]}")
     evidence = (
-        f"From a factor's least value to its greatest, the ratio of {method}'s "
+        f"On average, the best of them are {method} and {other}. From one end of the grid to the "
+        f"other, the ratio of {method}'s "
         f"{scope.metric.title} to {other}'s changes by {wording.listed(changes)}."
     )
     yield scope.finding(claim, evidence)

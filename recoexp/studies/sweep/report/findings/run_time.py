@@ -19,8 +19,8 @@ def growth_of_run_time(scope: Scope, cell: dict[str, float]) -> Iterator[Finding
     if steps.empty:
         return
     steps = steps.drop_duplicates("factor", keep="last").dropna(subset="per_doubling_low")
-    growing = steps[steps["per_doubling_low"] >= _LEAST_GROWTH]
-    if growing.empty:
+    growing = steps[(steps["per_doubling"] >= _LEAST_GROWTH) & (steps["per_doubling_low"] > 0)]
+    if not (steps["per_doubling_low"] >= _LEAST_GROWTH).any():
         return
     parts = []
     for row in steps.itertuples():
@@ -28,5 +28,5 @@ def growth_of_run_time(scope: Scope, cell: dict[str, float]) -> Iterator[Finding
         parts.append(f"{change} for {NAMES[row.factor]}")
     yield scope.finding(
         f"{method}'s run time grows with {wording.listed(growing['factor'].map(NAMES))}",
-        f"On each factor's last step, a doubling changes it by {wording.listed(parts)}.",
+        f"At the grid's large end, a doubling changes it by {wording.listed(parts)}.",
     )

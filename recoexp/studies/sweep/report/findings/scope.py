@@ -65,8 +65,12 @@ class Scope:
         if overall.empty:
             return {}
         examples = {str(overall.idxmin()): str(overall.idxmin())}
+        qualifier = ""
+        if len(overall) < self.losses.shape[1]:
+            qualifier = " with a result in every cell"
+            examples = {method: f"{method}, the best method{qualifier}," for method in examples}
         best = best_of_each_family(overall, self.families)
         if len(best) == 2:
             for family, method in best.items():
-                examples[method] = f"{method}, the best {family} method,"
+                examples[method] = f"{method}, the best {family} method{qualifier},"
         return examples
