@@ -69,10 +69,12 @@ bench: .venv/installed .venv-peers/installed
 	$(BIN)/python benchmarks/study.py
 	$(BIN)/python benchmarks/size.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/everything.py
 
 truth: .venv/installed
 	$(BIN)/python benchmarks/truth.py
 	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/tuning.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,9 @@
 """One fit against its peer, on MovieLens 100K's splits: CPU time from arrays to predictions."""
 
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,20 +18,30 @@ from recoexp.loading.load import load
 from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.base import Method
 from recoexp.methods.registry import built_in
+from recoexp.methods.side_features import covariate_groups
 from recoexp.numerics.kernels import cpu_seconds
 
 RSCRIPT = shutil.which("Rscript", path=ROOT / ".venv-peers-r" / "bin") or shutil.which("Rscript")
+STATED = {"reg_user": 15, "reg_item": 10}
+BRIEF = {"epochs": 5, "learning_rate": 0.18, "reg": 5}  # nearer to the peer's error
+FEEDBACK = {"implicit_feedback": True}
 # Our method and its parameters, the peer's title, and the peer's name if it is in Python.
 PAIRINGS: list[tuple[str, dict[str, float], str, str | None]] = [
     ("bias", {}, "Surprise BaselineOnly", "baseline"),
-    ("bias", {"reg_user": 15, "reg_item": 10}, "Surprise BaselineOnly", "baseline"),
+    ("bias", STATED, "Surprise BaselineOnly", "baseline"),
     ("mf", {}, "recosystem", None),
+    ("mf", BRIEF, "recosystem", None),
     ("als", {}, "cmfrec", "cmfrec"),
+    ("als", {}, "LensKit BiasedMF", "lenskit_als"),
     ("knn", {}, "Surprise KNNBaseline", "knn"),
-    ("bayes_mf", {}, "myFM", "myfm"),
+    ("knn", {}, "LensKit ItemKNN", "lenskit_knn"),
     ("soft_impute", {}, "softImpute", None),
+    ("bayes_mf", {}, "myFM", "myfm"),
+    ("bayes_mf", FEEDBACK, "myFM with feedback", "myfm_feedback"),
+    ("bayes_mf", FEEDBACK | {"covariates": True}, "myFM with both", "myfm_covariates"),
 ]
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS", 3))
+LENSKIT_THREADS = dict.fromkeys(["LK_NUM_PROCS", "LK_NUM_THREADS", "LK_NUM_BACKEND_THREADS"], "1")
 COLUMNS = ("Method", "Peer", "Ours, ms", "Peer, ms", "Peer's fit alone", "Ratio", "RMSE", "Peer's")
 
 
@@ -75,8 +87,13 @@ def main(folder: Path) -> None:
         train, test = dataset.ratings.take(train_rows), dataset.ratings.take(test_rows)
         splits.append((train, test))
         files.append(write_split(folder, number, train, test))
+    for side in ("users", "items"):
+        groups = covariate_groups(getattr(dataset.ratings.covariates, side))
+        np.savez(folder / side, *(group.toarray() for group in groups))
     heading("One fit", *COLUMNS)
     for name, params, title, python_name in PAIRINGS:
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
         method = built_in(name)(**params)
         label = ", ".join([f"`{name}`", *(f"`{key}: {value}`" for key, value in params.items())])
         command = peer_command(title, python_name)
@@ -88,7 +105,7 @@ def main(folder: Path) -> None:
         for _ in range(ROUNDS):
             for split, paths in zip(splits, files, strict=True):  # the two sides take turns
                 ours.append(time_ours(method, *split))
-                printed = measure(*command, *paths).output.split()
+                printed = measure(*command, *paths, env=LENSKIT_THREADS).output.split()
                 theirs.append([float(value) for value in printed[-3:]])
         seconds, error = typical(ours)
         peer_fit_seconds, peer_seconds, peer_error = typical(theirs)

@@ -26,6 +26,7 @@ class Measured(NamedTuple):
     largest_gb: float  # the peak of the largest process
     total_gb: float  # the peak of all processes together, sampled
     output: str
+    cpu_seconds: float  # of all its processes
 
 
 def measure(*command: object, env: dict[str, str] | None = None) -> Measured:
@@ -49,7 +50,8 @@ def measure(*command: object, env: dict[str, str] | None = None) -> Measured:
         if child.returncode:
             sys.exit(f"{' '.join(arguments)} failed:\n{messages.read()}")
         largest = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Measured(seconds, largest / 1e9, max(total, largest) / 1e9, output.read())
+        cpu = usage.ru_utime + usage.ru_stime
+        return Measured(seconds, largest / 1e9, max(total, largest) / 1e9, output.read(), cpu)
 
 
 def _memory_of_tree(pid: int) -> int:

@@ -1,10 +1,11 @@
 """Time and memory as the ratings grow."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from measuring import RECOEXP, heading, local_copy, measure, row
+from measuring import RECOEXP, ROOT, heading, local_copy, measure, row
 
 # isort: split
 import numpy as np
@@ -118,8 +119,45 @@ def top_n_runs(folder: Path) -> None:
     run(folder, "Last.fm, ten splits", config)
 
 
+def many_fits_and_rows(folder: Path) -> None:
+    heading("Many fits, and many rows", "Command", "CPU seconds", "Largest process, GB")
+    methods = [{"name": "bias", "label": f"b{i}", "params": {"reg_user": i}} for i in range(1, 26)]
+    grid = {
+        "n": list(range(40, 155, 5)),
+        "m": [40, 50, 60, 70, 80],
+        "density": [0.1, 0.2, 0.3, 0.4],
+    }
+    config = {"datasets": ["insteval"], "completion": {"params": {"sweeps": 40}}, "grid": grid}
+    (folder / "many.yaml").write_text(yaml.safe_dump(config | {"methods": methods}))
+    measure(*RECOEXP, "run", folder / "many.yaml", "--out", folder / "many")
+    shutil.rmtree(folder / "many" / ".recoexp" / "cache")
+    shutil.copytree(folder / "many", folder / "copy")
+
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(10**6, 21)).round(3)).add_prefix("x")
+    table.assign(x0=table.iloc[:, :6].sum(axis=1).round(3)).to_csv(folder / "t.csv", index=False)
+    select = {"study": "select", "datasets": [{"path": "t.csv", "layout": "table", "target": "x0"}]}
+    (folder / "select.yaml").write_text(yaml.safe_dump(select))
+    quick = ROOT / "configs" / "quick.yaml"
+    measure(*RECOEXP, "run", quick, "--out", folder / "compiling")
+    for title, *arguments in (
+        ("`report` on 115,000 fits of 25 methods", "report", folder / "many"),
+        ("`verify` on the same", "verify", folder / "many", folder / "copy"),
+        (
+            "`select`, 20 features and 1 million rows",
+            "run",
+            folder / "select.yaml",
+            "--out",
+            folder / "s",
+        ),
+        ("`configs/quick.yaml`, kernels compiled", "run", quick, "--out", folder / "quick"),
+    ):
+        done = measure(*RECOEXP, *arguments)
+        row(title, f"{done.cpu_seconds:.1f}", f"{done.largest_gb:.2f}")
+
+
 if __name__ == "__main__":
-    for part in (large_runs, top_n_runs, growth):
+    for part in (large_runs, top_n_runs, growth, many_fits_and_rows):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

@@ -33,9 +33,13 @@ def shipped(folder: Path) -> None:
     row("`recoexp --help`", f"{np.median(help_seconds):.2f} s")
     command = *RECOEXP, "run", SHIPPED, "--out", folder / "sweep", "--jobs", 2
     cold = {"NUMBA_CACHE_DIR": str(folder / "kernels")}
-    for title in ("From nothing, compilation included", "Again, with no fit to do"):
+    for title in ("From nothing, compilation included", "Again, with nothing changed"):
         run = measure(*command, env=cold)
-        row(title, f"{run.seconds:.0f} s, {run.largest_gb:.2f} GB in the largest process")
+        row(title, f"{run.seconds:.1f} s, {run.largest_gb:.2f} GB in the largest process")
+    edited = folder / SHIPPED.name
+    edited.write_text(SHIPPED.read_text("utf-8").replace("to: bias", "to: knn"), "utf-8")
+    run = measure(*RECOEXP, "run", edited, "--out", folder / "sweep", env=cold)
+    row("Again, after a change to one extra figure", f"{run.seconds:.1f} s")
 
 
 def from_python(folder: Path) -> None:
@@ -115,12 +119,20 @@ def against_surprise(folder: Path) -> None:
     cache = {"NUMBA_CACHE_DIR": str(folder / "same-kernels")}
     cold = measure(*command, folder / "cold", env=cache)
     warm = measure(*command, folder / "warm", env=cache)
+    (folder / "one.yaml").write_text(yaml.safe_dump(config | {"completion": {"draws": 1}}))
+    one_draw = measure(
+        *RECOEXP, "run", folder / "one.yaml", "--jobs", 1, "--out", folder / "one", env=cache
+    )
     peer = measure(PEERS_PYTHON, PEERS / "sweep.py", folder / "aest.npy", folder / "same.json")
-    errors = pd.read_csv(folder / "warm" / "fits.csv").groupby("method")["mae"].mean().to_dict()
+    errors, errors_of_one = (
+        pd.read_csv(folder / name / "fits.csv").groupby("method")["mae"].mean()
+        for name in ("warm", "one")
+    )
     heading("The same sweep with Surprise", "Run", "Seconds", "Ratio", "Mean MAE of bias, mf, knn")
     for title, run, maes in (
         ("Surprise", peer, json.loads(peer.output)),
-        ("`recoexp run --jobs 1`", warm, errors),
+        ("`recoexp run --jobs 1`, with `draws: 1`", one_draw, errors_of_one),
+        ("The same with the default five draws", warm, errors),
         ("The same, compiling its kernels first", cold, errors),
     ):
         shown = ", ".join(f"{maes[name]:.3f}" for name in config["methods"])

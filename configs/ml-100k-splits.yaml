@@ -16,5 +16,10 @@ methods:
   - implicit_als
   - als
   - bayes_mf
+  - {name: bayes_mf, label: with feedback, params: {implicit_feedback: true}}
+  - {name: bayes_mf, label: with both, params: {implicit_feedback: true, covariates: true}}
+  - name: bayes_mf
+    label: with both, larger
+    params: {implicit_feedback: true, covariates: true, rank: 20, sweeps: 500}
 metrics: [rmse, mae]
 strata: [gender, user_activity, item_popularity]

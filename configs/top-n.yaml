@@ -9,13 +9,14 @@ datasets:
 # A fifth of each user's likes. kind: last or kind: time would test on the latest ones.
 holdout: {kind: per_user, size: 0.2, repeats: 5}
 
+# Every method with parameters gets the same 20 trials, on a part of its training likes.
 methods:
   - popularity
-  - {name: item_knn, tune: {k: [50, 100, 200], shrinkage: [0, 10, 30]}}
-  - {name: user_knn, tune: {k: [25, 50, 100], shrinkage: [0, 10, 30]}}
-  - {name: rp3beta, tune: {alpha: [0.2, 0.4, 0.8], beta: [0.2, 0.4, 0.6]}}
-  - {name: ease, tune: {reg: [30, 100, 300, 1000]}}
-  - {name: ials, tune: {reg: [30, 60], alpha: [3, 8]}}
+  - {name: item_knn, tune: auto}
+  - {name: user_knn, tune: auto}
+  - {name: rp3beta, tune: auto}
+  - {name: ease, tune: auto}
+  - {name: ials, tune: auto}
 
 metrics: [ndcg@10, recall@10, coverage@10, novelty@10]
 strata: [user_activity, item_popularity]

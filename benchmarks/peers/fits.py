@@ -1,10 +1,12 @@
 """A Python peer on one split, in the peers' environment: fits.py PEER TRAIN TEST
 
+The covariates of users and of items are in users.npz and items.npz, beside TRAIN.
 It prints CPU seconds from arrays to a fitted model, the same to predictions, and the RMSE.
 """
 
 import sys
 import time
+from pathlib import Path
 
 import cmfrec
 import myfm
@@ -12,6 +14,8 @@ import numpy as np
 import pandas as pd
 import surprise
 from scipy import sparse
+
+USERS, ITEMS = 943, 1682
 
 
 def with_surprise(algorithm, users, items, ratings):
@@ -39,18 +43,77 @@ def with_cmfrec(users, items, ratings):
     )
 
 
-def with_myfm(users, items, ratings):
-    n, m = 943, 1682
+def with_lenskit(scorer, users, items, ratings):
+    """Its scorer is asked directly, once for each user, which is quicker than its batch runner."""
+    from lenskit.data import ItemList, RecQuery, from_interactions_df
 
-    def indicators(u, i):
-        columns = np.column_stack([u, n + i]).ravel()
-        starts = np.arange(0, len(columns) + 1, 2)
-        return sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(u), n + m))
+    frame = pd.DataFrame({"user_id": users, "item_id": items, "rating": ratings})
+    data = from_interactions_df(frame)
+    scorer.train(data)
+    needs_history = "knn" in type(scorer).__module__
 
+    def predict(u, i):
+        result = np.empty(len(u))
+        for user, rows in pd.Series(u).groupby(u).indices.items():
+            query = RecQuery(user_id=user)
+            if needs_history:
+                query = RecQuery(user_id=user, user_items=data.user_row(user))
+            result[rows] = scorer(query, ItemList(item_ids=i[rows])).scores()
+        return np.where(np.isnan(result), ratings.mean(), result)
+
+    return predict
+
+
+def lenskit_neighbours(*train):
+    from lenskit.knn import ItemKNNScorer
+
+    return with_lenskit(ItemKNNScorer(max_nbrs=40), *train)
+
+
+def lenskit_als(*train):
+    from lenskit.als import BiasedMFScorer
+
+    return with_lenskit(BiasedMFScorer(), *train)
+
+
+def myfm_model(x, ratings, **options):
     model = myfm.MyFMRegressor(rank=10, random_seed=0)
-    options = {"n_iter": 200, "n_kept_samples": 195, "group_shapes": [n, m]}
-    model.fit(indicators(users, items), ratings, callback=lambda *_: (False, None), **options)
+    options |= {"n_iter": 200, "n_kept_samples": 195, "callback": lambda *_: (False, None)}
+    return model.fit(x, ratings, **options) or model
+
+
+def with_myfm(users, items, ratings):
+    def indicators(u, i):
+        columns = np.column_stack([u, USERS + i]).ravel()
+        starts = np.arange(0, len(columns) + 1, 2)
+        return sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(u), USERS + ITEMS))
+
+    model = myfm_model(indicators(users, items), ratings, group_shapes=[USERS, ITEMS])
     return lambda u, i: model.predict(indicators(u, i))
+
+
+def myfm_with_feedback(users, items, ratings, covariates=((), ())):
+    """A relation block for each side, with its IDs, what it rated, and its groups of covariates."""
+    rated = sparse.csr_matrix((np.ones(len(users)), (users, items)), (USERS, ITEMS))
+    sides = []
+    for matrix, more in zip((rated, rated.T), covariates, strict=True):
+        lengths = np.sqrt(np.maximum(matrix.sum(axis=1), 1))
+        sides.append([sparse.identity(matrix.shape[0]), matrix.multiply(1 / lengths), *more])
+    features = [sparse.csr_matrix(sparse.hstack(groups)) for groups in sides]
+
+    def blocks(*codes):
+        return [myfm.RelationBlock(*side) for side in zip(codes, features, strict=True)]
+
+    shapes = [group.shape[1] for groups in sides for group in groups]
+    model = myfm_model(None, ratings, X_rel=blocks(users, items), group_shapes=shapes)
+    return lambda u, i: model.predict(None, blocks(u, i))
+
+
+def myfm_with_covariates(*train):
+    files = [np.load(Path(sys.argv[2]).with_name(name)) for name in ("users.npz", "items.npz")]
+    return myfm_with_feedback(
+        *train, [list(map(sparse.csr_matrix, file.values())) for file in files]
+    )
 
 
 def read(path):
@@ -60,6 +123,8 @@ def read(path):
 
 if __name__ == "__main__":
     peers = {"baseline": baseline, "knn": neighbours, "cmfrec": with_cmfrec, "myfm": with_myfm}
+    peers |= {"lenskit_knn": lenskit_neighbours, "lenskit_als": lenskit_als}
+    peers |= {"myfm_feedback": myfm_with_feedback, "myfm_covariates": myfm_with_covariates}
     train, test = read(sys.argv[2]), read(sys.argv[3])
     peers[sys.argv[1]](*(column[::40] for column in train))  # so that first calls are not timed
     started = time.process_time()

@@ -143,12 +143,14 @@ def _selection_trial(entry: MethodEntry, dataset: Dataset, train: Ratings, seed:
 def _tune_and_fit(
     entry: MethodEntry, train: Ratings, selection: Trial | None, seed: int
 ) -> tuple[dict[str, Any], Predictor]:
-    combination = entry.combinations()[0]
+    combination = entry.search.first
     entry.fitter(combination)  # imports the method's libraries, so that the limit covers them
     with one_thread(), np.errstate(all="ignore"):
         if selection:
             tuning = tune(entry, selection, Metric.named("ndcg@10" if selection.lists else "mae"))
             combination = tuning.combinations[tuning.best]
+            for edge in tuning.edges:
+                log.warning("%s was tuned to an edge (%s). Search beyond it.", entry.label, edge)
         predictor = entry.fitter(combination)(train, generator(seed, "method", entry.label))
         # A fit that diverged shows only in its predictions.
         predict_unclipped(predictor, train.take(np.arange(min(len(train), 1000))).pairs)

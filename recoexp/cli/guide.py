@@ -70,6 +70,7 @@ def _list_methods() -> None:
 
 def _show_method(name: str) -> None:
     from recoexp.cli import terminal
+    from recoexp.methods.ranges import as_config
     from recoexp.methods.sources import find_method
 
     try:
@@ -80,6 +81,10 @@ def _show_method(name: str) -> None:
     rows = [(key, _default(field), _choices(field)) for key, field in method.model_fields.items()]
     if rows:
         terminal.show_table("Parameters", ("name", "default", "choices"), rows)
+    if not any(field.is_required() for field in method.model_fields.values()):
+        space = method().search_space()
+        if space:
+            terminal.console().print(f"tune: auto searches {json.dumps(as_config(space))}")
 
 
 def _description(method: "type[Method]") -> str:

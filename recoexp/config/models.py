@@ -106,7 +106,7 @@ class Model(BaseModel):
         value = cls.expand(value)
         if not isinstance(value, dict) or cls.model_config.get("extra") == "allow":
             return handler(value)
-        known = list(cls.model_fields)
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         unknown = [key for key in value if key not in known]
         if not unknown:
             return handler(value)

@@ -1,31 +1,62 @@
 """One entry of a config's `methods`."""
 
+import importlib
 import inspect
-import itertools
-import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from recoexp.config import Items, Model, Text, distinct, refuse
-from recoexp.config.models import Problem
+from recoexp.config.models import Problem, problems_in
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.errors import nearest
+from recoexp.evaluation.search import DEFAULT_TRIALS, Search
 from recoexp.methods.base import Fitter, Method
+from recoexp.methods.ranges import Range, Space, as_config
 from recoexp.methods.sources import MethodField, MethodSource, default_label
 from recoexp.seeds import digest
 
 MOST_COMBINATIONS = 10_000
+
+_LIST: TypeAdapter[list[Any]] = TypeAdapter(Annotated[Items[Any], AfterValidator(distinct)])
+
+
+def _check_tune(given: Any) -> Literal["auto"] | Space:
+    if given == "auto":
+        return "auto"
+    if not isinstance(given, dict):
+        raise ValueError("give auto, or for each parameter a list or a range: {from: 1, to: 9}.")
+    space: Space = {}
+    problems = []
+    for name, values in given.items():
+        is_range = isinstance(values, dict) and bool(values.keys() & {"from", "to"})
+        try:
+            space[name] = (
+                Range.model_validate(values) if is_range else _LIST.validate_python(values)
+            )
+        except ValidationError as error:
+            problems += problems_in(error, under=(name,))
+    if problems:
+        refuse(problems)
+    return space
 
 
 class MethodEntry(Model):
     name: MethodField
     label: Text = "method"  # `expand` gives the real default
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
-    tune: dict[str, Annotated[Items[Any], AfterValidator(distinct)]] = {}  # noqa: RUF012
+    tune: Annotated[Literal["auto"] | Space, PlainValidator(_check_tune)] = {}  # noqa: RUF012
+    trials: Annotated[int, Field(ge=2, le=MOST_COMBINATIONS)] | None = None
     adjust_for_covariates: bool = False
     cold_start: Literal["default", "neighbours"] = "default"
 
@@ -54,14 +85,29 @@ class MethodEntry(Model):
     def _problems(self) -> Iterator[Problem]:
         if self.adjust_for_covariates and self.only_ranks:
             yield ("adjust_for_covariates",), f"{self.name} only ranks, so it has no residuals."
-        for name in self.tune.keys() & self.params.keys():
+        if self.trials and not self.tune:
+            yield ("trials",), "this needs tune, such as tune: auto."
+        if self.tune == "auto":
+            problems = [
+                (("params", *key), text) for key, text in self.source.problems_with(self.params)
+            ]
+            if not problems and not self.search.space:
+                text = (
+                    f"{self.name} has no parameter left for auto to tune. Name one, or remove this."
+                )
+                problems = [(("tune",), text)]
+            if problems:
+                yield from problems
+                return
+        search = self.search
+        for name in search.space.keys() & self.params.keys():
             yield ("tune", name), "this parameter is also set under params. Keep one of the two."
-        if math.prod(map(len, self.tune.values())) > MOST_COMBINATIONS:
+        if search.extreme_count > MOST_COMBINATIONS:
             yield ("tune",), f"over the limit of {MOST_COMBINATIONS:,} combinations."
             return
-        for combination in self.combinations():
+        for combination in search.extremes():
             for key, text in self.source.problems_with(self.params | combination):
-                if key and key[0] in self.tune:
+                if key and key[0] in search.space:
                     yield ("tune", *key), text
                 else:
                     yield ("params", *key), text
@@ -75,10 +121,17 @@ class MethodEntry(Model):
     def only_ranks(self) -> bool:
         return self.source.load().gives == "ranks"
 
-    def combinations(self) -> list[dict[str, Any]]:
-        """Every combination of the values to tune. An untuned method has one, which is empty."""
-        chosen = itertools.product(*self.tune.values())
-        return [dict(zip(self.tune, values, strict=True)) for values in chosen]
+    @cached_property
+    def search(self) -> Search:
+        """What is tried. An untuned method has one combination, which is empty."""
+        if self.tune == "auto":
+            fixed = self.params | self.source.preset_params()
+            declared = self.source.build(self.params).search_space()
+            space = {name: values for name, values in declared.items() if name not in fixed}
+            return Search(self.source, self.params, space, self.trials or DEFAULT_TRIALS)
+        has_range = any(isinstance(values, Range) for values in self.tune.values())
+        trials = self.trials or (DEFAULT_TRIALS if has_range else None)
+        return Search(self.source, self.params, self.tune, trials)
 
     def build(self, combination: dict[str, Any]) -> Method:
         return self.source.build(self.params | combination)
@@ -88,6 +141,8 @@ class MethodEntry(Model):
 
         This does all the imports that the fit needs, so that they are not timed with it.
         """
+        if self.search.trials:
+            importlib.import_module("scipy.stats")
         fit: Fitter = self.build(combination).fit
         if self.adjust_for_covariates or self.cold_start == "neighbours":
             from recoexp.methods import covariate_use
@@ -112,7 +167,7 @@ class MethodEntry(Model):
             return "adjust_for_covariates needs covariates, and it has none to use."
         if self.cold_start == "neighbours" and not (covariates.users or covariates.items):
             return "cold_start: neighbours needs covariates of users or items, and it has none."
-        for combination in self.combinations():
+        for combination in [self.search.first, *self.search.extremes()]:
             try:
                 method = self.build(combination)
                 reason = method.why_unsuitable(ratings)
@@ -125,9 +180,14 @@ class MethodEntry(Model):
 
     def resolved(self) -> dict[str, Any]:
         """This entry as a config would have it, with every default written out."""
-        params = self.source.resolved_params(self.params | self.combinations()[0], omit=self.tune)
-        return self.model_dump(mode="json") | {"params": params}
+        search = self.search
+        params = self.source.resolved_params(self.params | search.first, omit=search.space)
+        entry = self.model_dump(mode="json", exclude={"tune", "trials"})
+        entry |= {"params": params, "tune": as_config(search.space)}
+        if search.trials:
+            entry["trials"] = search.trials
+        return entry
 
     def identity(self) -> str:
         # A digest sorts keys, but the order of `tune` decides ties and the order of rows.
-        return digest(self.resolved(), list(self.tune), self.source.digest)
+        return digest(self.resolved(), list(self.search.space), self.source.digest)

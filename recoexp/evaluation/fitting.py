@@ -71,7 +71,7 @@ class Evaluation:
 
     def _fit_and_score(self, entry: MethodEntry, trial: Trial) -> tuple[FitRecord, Scorer]:
         # Making a fitter imports the method's libraries, which must happen before the clock starts.
-        fit = entry.fitter(entry.combinations()[0])
+        fit = entry.fitter(entry.search.first)
         started = cpu_seconds()
 
         tuning_scores = None

@@ -51,6 +51,7 @@ class TuningScore(StoredModel):
     score: float
     se: float
     chosen: bool
+    edge: str = ""  # such as "reg: high", if it was chosen at an edge of what was searched
 
 
 class FitRecord(StoredModel):

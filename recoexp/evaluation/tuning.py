@@ -1,7 +1,7 @@
 """Choosing parameters on a selection set, which is taken from the training ratings."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -9,35 +9,59 @@ from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
 from recoexp.evaluation.records import TuningScore
 from recoexp.evaluation.scoring import Scorer
+from recoexp.evaluation.search import Combination, Search
 from recoexp.evaluation.trial import Trial
+from recoexp.methods.sharing import sharing
 from recoexp.numerics.convergence import DivergedError
+
+# A trial replaces the defaults if it is better by this many standard errors of their difference.
+# The best parameters vary far more between data sets for lists, so there the defaults count less.
+_CLEAR_FOR_LISTS, _CLEAR_FOR_RATINGS = 1.5, 2.5
 
 
 @dataclass(frozen=True)
 class Tuning:
     """Each combination of parameters, with its score on the selection set."""
 
+    search: Search
     metric: Metric
-    combinations: list[dict[str, Any]]
+    combinations: list[Combination]
     scores: list[Score]
 
-    @property
+    @cached_property
     def best(self) -> int:
-        """The best combination's position. The first wins a tie, and one with no score loses."""
+        """The chosen combination's position. The first wins a tie, and one with no score loses."""
         losses = np.array([score.value for score in self.scores])
         if self.metric.higher_is_better:
             losses = -losses
-        return int(np.argmin(np.where(np.isnan(losses), np.inf, losses)))
+        losses = np.where(np.isnan(losses), np.inf, losses)
+        if self.search.defaults is None or np.isinf(losses[0]):
+            return int(np.argmin(losses))
+        clear = _CLEAR_FOR_LISTS if self.metric.on == "lists" else _CLEAR_FOR_RATINGS
+        clearly_better = [0]
+        for position in np.flatnonzero(losses < losses[0]):
+            paired = Score(0, self.scores[position].influence - self.scores[0].influence)
+            if losses[0] - losses[position] > clear * paired.se:
+                clearly_better.append(int(position))
+        return min(clearly_better, key=lambda position: losses[position])
+
+    @property
+    def edges(self) -> list[str]:
+        """Where the choice lies at an edge of what was searched."""
+        keeps_defaults = self.search.defaults is not None and self.best == 0
+        if keeps_defaults or np.isnan(self.scores[self.best].value):
+            return []
+        return self.search.edges(self.combinations[self.best])
 
     def rows(self) -> list[TuningScore]:
-        best = self.best
         return [
             TuningScore(
                 params=self.combinations[position],
                 metric=self.metric.name,
                 score=score.value,
                 se=score.se,
-                chosen=position == best,
+                chosen=position == self.best,
+                edge="; ".join(self.edges) if position == self.best else "",
             )
             for position, score in enumerate(self.scores)
         ]
@@ -52,19 +76,22 @@ def tuning_metric(entry: MethodEntry, metrics: list[Metric]) -> Metric:
 
 def tune(entry: MethodEntry, trial: Trial, metric: Metric) -> Tuning:
     """Score each of the entry's combinations on a trial from `Trial.for_selection`."""
-    combinations = entry.combinations()
+    combinations = entry.search.combinations(trial.rng("trials"))
     scores = []
     errors = []
-    for combination in combinations:
-        try:
-            predictor = entry.fitter(combination)(trial.train, trial.rng("method", entry.label))
-            scorer = Scorer(predictor, trial, [metric], only_ranks=entry.only_ranks)
-            scores.append(scorer.score(metric))
-            del predictor, scorer  # or two models would be in memory at once
-        except (DivergedError, FloatingPointError) as error:
-            # A combination that diverges just loses. Any other error is a fault, and fails the fit.
-            scores.append(UNDEFINED)
-            errors.append(error)
+    with sharing():
+        for combination in combinations:
+            try:
+                scores.append(_score(entry, combination, trial, metric))
+            except (DivergedError, FloatingPointError) as error:
+                # One that diverges just loses. Any other error is a fault, and fails the fit.
+                scores.append(UNDEFINED)
+                errors.append(error)
     if len(errors) == len(combinations):
         raise errors[0]
-    return Tuning(metric, combinations, scores)
+    return Tuning(entry.search, metric, combinations, scores)
+
+
+def _score(entry: MethodEntry, combination: Combination, trial: Trial, metric: Metric) -> Score:
+    predictor = entry.fitter(combination)(trial.train, trial.rng("method", entry.label))
+    return Scorer(predictor, trial, [metric], only_ranks=entry.only_ranks).score(metric)

@@ -9,6 +9,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.methods.base import NonNegative, Positive, Rank, standardised
 from recoexp.methods.effects import BiasedFactorisation
+from recoexp.methods.ranges import Space, between
 from recoexp.numerics.factors import Factors, random_factors, require_room
 from recoexp.numerics.ridge_rows import as_factors, solve_side
 
@@ -30,6 +31,13 @@ class ALS(BiasedFactorisation):
     reg: Positive = 7
     reg_per_rating: NonNegative = 0.05
     iterations: Count = 8
+
+    def search_space(self) -> Space:
+        return {
+            "reg": between(1, 50, log=True),
+            "reg_per_rating": between(0.005, 0.2, log=True),
+            "rank": between(3, 60, log=True),
+        }
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "als")

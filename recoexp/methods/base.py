@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from recoexp.arrays import Array, Codes, Floats
 from recoexp.config import Model
 from recoexp.data.ratings import Pairs, Ratings, group
+from recoexp.methods.ranges import Space
 
 Predictor = Callable[[Pairs], Floats]
 Fitter = Callable[[Ratings, np.random.Generator], Predictor]
@@ -55,6 +56,10 @@ class Method(Model):
             answer for users and items that have no training rating. To rank faster, it can be an
             object that also has the `score_users` of `Ranker`.
         """
+
+    def search_space(self) -> Space:
+        """What `tune: auto` searches: for each parameter that matters, a list or a range."""
+        return {}
 
     def why_unsuitable(self, ratings: Ratings) -> str | None:
         """Why this method cannot run on these ratings, if it cannot."""

@@ -8,6 +8,7 @@ from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Family, Method
 from recoexp.methods.effects import Effects, EffectsMethod
+from recoexp.methods.ranges import Space, between
 
 
 class Mean(Method):
@@ -66,6 +67,9 @@ class Bias(EffectsMethod):
     """
 
     family: ClassVar[Family] = "non-factor"
+
+    def search_space(self) -> Space:
+        return {"reg_user": between(0.3, 100, log=True), "reg_item": between(0.3, 100, log=True)}
 
     def fit(self, train: Ratings, rng: np.random.Generator | None = None) -> Effects:
         return self.fit_effects(train)

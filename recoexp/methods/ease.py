@@ -4,18 +4,22 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg import lapack
 
-from recoexp.arrays import Array
-from recoexp.data.ratings import Grouping, Ratings
+from recoexp.arrays import Array, Codes
+from recoexp.data.ratings import Ratings
 from recoexp.errors import TooLargeError
 from recoexp.methods.base import Family, Positive
 from recoexp.methods.likes import LikesMethod, ScoreUsers
+from recoexp.methods.ranges import Space, between
+from recoexp.methods.sharing import shared
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.overlaps import all_overlaps, sums_of_rows
 from recoexp.resources import require_memory
 
 _ROWS_AT_ONCE = 256
+_MOST_SHARED = 5000  # rows of the overlaps; for more, a second copy costs more than it saves
 _WORST_SINGLE_CONDITION = 1e5  # the condition number up to which single precision keeps the lists
 
 
@@ -24,12 +28,16 @@ class EASE(LikesMethod):
 
     With X the 0/1 matrix of likes and P = (XᵀX + reg · I)⁻¹, the weight from item i to another item
     j is −P_ij / P_jj. An item's score is the sum of its weights from the user's likes. A user with
-    no like gets the items in the order of their likes. It holds 4 bytes for each pair of items.
+    no like gets the items in the order of their likes. It holds 4 bytes for each pair of items,
+    or, with over twice as many items as users, 12 for each pair of users.
     """
 
     family: ClassVar[Family] = "non-factor"
 
     reg: Positive = 250
+
+    def search_space(self) -> Space:
+        return {"reg": between(3, 30_000, log=True)}
 
     def why_too_large(self, shape: tuple[int, int]) -> str | None:
         try:
@@ -43,9 +51,8 @@ class EASE(LikesMethod):
         in_double = largest_row_sum > _WORST_SINGLE_CONDITION * self.reg
         _require_room(likes.shape, in_double=in_double)
         if _has_few_users(likes.shape):
-            weights = _inverse_through_users(likes, self.reg)
-        else:
-            weights = _inverse(likes.by_item, likes.by_user, self.reg, in_double=in_double)
+            return _through_users(likes, self.reg)
+        weights = _inverse(likes, "items", self.reg, np.float64 if in_double else np.float32)
         weights /= -weights.diagonal()
         np.fill_diagonal(weights, 0)
         return partial(sums_of_rows, likes.by_user, np.asarray(weights, np.float32))
@@ -54,15 +61,18 @@ class EASE(LikesMethod):
 def _require_room(shape: tuple[int, int], *, in_double: bool) -> None:
     users, items = shape
     size = 4 * items**2
+    what = f"A catalogue of {items:,} items"
     advice = "Raise min_item_ratings, or use item_knn or rp3beta."
     if _has_few_users(shape):
-        size += 8 * users**2
+        size = 12 * users**2
+        what += f" with {users:,} users"
+        advice = "Raise min_user_ratings, or use item_knn or rp3beta."
     elif in_double:
         size *= 3
         advice = (
             f"So small a reg needs double precision, and a larger one a third of that. {advice}"
         )
-    require_memory(size, f"A catalogue of {items:,} items", advice)
+    require_memory(size, what, advice)
 
 
 def _has_few_users(shape: tuple[int, int]) -> bool:
@@ -70,11 +80,18 @@ def _has_few_users(shape: tuple[int, int]) -> bool:
     return 2 * users < items
 
 
-def _inverse(rows: Grouping, links: Grouping, reg: float, *, in_double: bool) -> Array:
-    """The inverse of the rows' overlaps plus reg · I, computed in place."""
-    matrix = all_overlaps(rows, links)
-    if in_double:
-        matrix = matrix.astype(np.float64)
+def _overlaps(likes: Ratings, side: str) -> Array:
+    if side == "items":
+        return all_overlaps(likes.by_item, likes.by_user)
+    return all_overlaps(likes.by_user, likes.by_item)
+
+
+def _inverse(likes: Ratings, side: str, reg: float, dtype: DTypeLike) -> Array:
+    """The inverse of the overlaps of the "users" or the "items", plus reg · I."""
+    if likes.shape[side == "items"] <= _MOST_SHARED:
+        matrix = shared(_overlaps, likes, side).astype(dtype)
+    else:
+        matrix = _overlaps(likes, side).astype(dtype, copy=False)
     np.fill_diagonal(matrix, matrix.diagonal() + reg)
     factorise, invert = lapack.get_lapack_funcs(("potrf", "potri"), dtype=matrix.dtype)
     # LAPACK sees the transpose, so it fills what is our lower triangle.
@@ -90,17 +107,23 @@ def _inverse(rows: Grouping, links: Grouping, reg: float, *, in_double: bool) ->
     return matrix
 
 
-def _inverse_through_users(likes: Ratings, reg: float) -> Array:
-    """reg · P, as I − Xᵀ (X Xᵀ + reg · I)⁻¹ X. This inverts only a matrix of users × users.
+def _through_users(likes: Ratings, reg: float) -> ScoreUsers:
+    """The same scores, with no matrix of items × items.
 
-    The subtraction can cancel most digits, so it is done in double precision.
+    With M = (X Xᵀ + reg · I)⁻¹, X P is M X, and reg · P_jj is 1 − x_jᵀ M x_j for item j's column of
+    X. That subtraction can cancel most digits, so all is in double precision.
     """
-    of_users = _inverse(likes.by_user, likes.by_item, reg, in_double=True)
-    by_item = likes.matrix(np.ones(len(likes))).T.tocsr()
-    matrix = np.empty((likes.shape[1], likes.shape[1]), np.float32)
-    for start in range(0, len(matrix), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        columns = by_item @ -(by_item[part] @ of_users).T
-        np.fill_diagonal(columns[part], columns[part].diagonal() + 1)
-        matrix[:, part] = columns
-    return matrix
+    of_users = _inverse(likes, "users", reg, np.float64)
+    by_user = likes.matrix(np.ones(len(likes)))
+    by_item = by_user.T.tocsr()
+    diagonal = np.empty(likes.shape[1])
+    for start in range(0, len(diagonal), _ROWS_AT_ONCE):
+        columns = by_item[start : start + _ROWS_AT_ONCE]
+        products = columns.multiply(columns @ of_users).sum(axis=1)
+        diagonal[start : start + _ROWS_AT_ONCE] = (1 - products) / reg
+
+    def score_users(users: Codes) -> Array:
+        scores = by_user[users].toarray() - (by_item @ of_users[users].T).T / diagonal
+        return np.ascontiguousarray(scores, np.float32)
+
+    return score_users

@@ -9,6 +9,7 @@ from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidato
 from recoexp.arrays import Codes, Floats
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.methods.base import Method, NonNegative
+from recoexp.methods.sharing import shared
 from recoexp.numerics.effect_penalties import estimated_penalties
 from recoexp.numerics.ridge_effects import ridge_effects
 
@@ -56,7 +57,7 @@ class EffectsMethod(Method):
         """The penalties on the user effects and on the item effects."""
         user, item = self._stated_penalties()
         if user == "auto" or item == "auto":
-            estimated_user, estimated_item = estimated_penalties(train)
+            estimated_user, estimated_item = shared(estimated_penalties, train)
             if user == "auto":
                 user = estimated_user
             if item == "auto":
@@ -65,12 +66,15 @@ class EffectsMethod(Method):
 
     def fit_effects(self, train: Ratings) -> Effects:
         """What `bias` predicts with this method's penalties."""
-        mean = float(train.values.mean())
-        users, items = ridge_effects(train, train.values - mean, *self.effect_penalties(train))
-        return Effects(mean, users, items)
+        return shared(_effects, train, *self.effect_penalties(train))
 
     def _stated_penalties(self) -> tuple[Penalty, Penalty]:
         return self.reg_user, self.reg_item
+
+
+def _effects(train: Ratings, reg_user: float, reg_item: float) -> Effects:
+    mean = float(train.values.mean())
+    return Effects(mean, *ridge_effects(train, train.values - mean, reg_user, reg_item))
 
 
 class BiasedFactorisation(EffectsMethod):

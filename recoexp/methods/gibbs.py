@@ -4,15 +4,23 @@ from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 
 from recoexp.arrays import Array, Floats
+from recoexp.data.covariates import Columns
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.methods.base import Method, Rank, standardised
+from recoexp.methods.ranges import Space, between
+from recoexp.methods.side_features import covariate_groups, feedback_groups
 from recoexp.numerics.factors import Factors, require_room
-from recoexp.numerics.ridge_rows import as_factors, solve_side
+from recoexp.numerics.prior_means import PriorMeans
+from recoexp.numerics.ridge_rows import as_factors, fit_and_errors, solve_side
 from recoexp.numerics.vectors import padded
 
-_KEPT_DRAWS = 80
+_STRETCHES = 20
+# A draw lands this far on the other side of its conditional mean from the one before (Adler 1981).
+# The posterior stays the same, and is covered in about half the sweeps.
+_OVERRELAXATION = 0.8
 
 
 class BayesMF(Method):
@@ -20,36 +28,69 @@ class BayesMF(Method):
 
     A standardised rating is b_u + c_i + p_u · q_i plus normal noise. The effects and each factor
     have a normal prior whose mean and variance are sampled too, as is each user's noise variance.
-    The prediction is the mean of up to 80 draws, spread evenly over the last four fifths of the
-    sweeps. An unseen user or item gets the prior's mean (Salakhutdinov and Mnih 2008, with
-    independent priors for the factors as in Freudenthaler, Schmidt-Thieme and Rendle 2011).
+    The last four fifths of the sweeps are cut into up to 20 stretches, and the prediction is the
+    mean of those that each stretch's mean draw gives. An unseen user or item gets the prior's mean
+    (Salakhutdinov and Mnih 2008, with independent priors for the factors as in Freudenthaler,
+    Schmidt-Thieme and Rendle 2011).
+
+    Two options shift the prior mean of each user's and item's effect and factors, by weights that
+    are sampled too. `implicit_feedback` goes by which items a user has a training rating of, by
+    which users an item has, and by how many (as in Koren's SVD++, 2008, on both sides).
+    `covariates` goes by those of users and of items, so it also serves unseen ones.
     """
 
     has_factors: ClassVar[bool] = True
 
     rank: Rank = 10
     sweeps: Annotated[int, Field(ge=1, le=10**6)] = 100
+    implicit_feedback: bool = False
+    covariates: bool = False
+
+    def search_space(self) -> Space:
+        return {"rank": between(2, 40, log=True)}
+
+    def why_unsuitable(self, ratings: Ratings) -> str | None:
+        if self.covariates and not (ratings.covariates.users or ratings.covariates.items):
+            return "covariates: true needs covariates of users or items, and it has none."
+        return None
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
-        evenly_spread = np.linspace(self.sweeps - 1, self.sweeps // 5, _KEPT_DRAWS)
-        kept = np.unique(evenly_spread.astype(int))  # the sweeps whose draws are averaged
-        require_room(train, self.rank * len(kept) // 2, "bayes_mf")
+        burn_in = self.sweeps // 5
+        stretches = np.array_split(
+            range(burn_in, self.sweeps), min(_STRETCHES, self.sweeps - burn_in)
+        )
+        require_room(train, self.rank * len(stretches) // 2, "bayes_mf")
         values, mean, unit = standardised(train.values)
-        chain = Chain(train, self.rank, rng)
-        # The mean of the draws' products is one product of their factors laid side by side.
-        columns = self.rank * len(kept)
+        chain = Chain(train, self.rank, rng, overrelaxation=_OVERRELAXATION)
+        chain.set_targets(values)
+        chain.users.use_features(
+            self._features(train.by_user, train.shape[1], train.covariates.users)
+        )
+        chain.items.use_features(
+            self._features(train.by_item, train.shape[0], train.covariates.items)
+        )
+        for _ in range(burn_in):
+            chain.sweep()
+        # The mean of the stretches' products is one product of their factors laid side by side.
+        columns = self.rank * len(stretches)
         users = np.zeros((train.shape[0], 1 + columns), np.float32)
         items = np.zeros((train.shape[1], 1 + columns), np.float32)
-        column = 1
-        for sweep in range(self.sweeps):
-            chain.sweep(values)
-            if sweep in kept:
-                for collected, side in ((users, chain.users), (items, chain.items)):
-                    draw = side.expected()
-                    collected[:, 0] += draw[:, 0]
-                    collected[:, column : column + self.rank] = draw[:, 1:]
-                column += self.rank
-        return as_factors(mean, unit / len(kept), users, items, columns)
+        for number, stretch in enumerate(stretches):
+            first = 1 + number * self.rank
+            for collected, mean_draw in zip(
+                (users, items), chain.mean_over(len(stretch)), strict=True
+            ):
+                collected[:, 0] += mean_draw[:, 0]
+                collected[:, first : first + self.rank] = mean_draw[:, 1:]
+        return as_factors(mean, unit / len(stretches), users, items, columns)
+
+    def _features(self, rows: Grouping, others: int, columns: Columns) -> list[sparse.csr_array]:
+        groups = []
+        if self.implicit_feedback:
+            groups += feedback_groups(rows, others)
+        if self.covariates:
+            groups += covariate_groups(columns)
+        return groups
 
 
 class Variances(NamedTuple):
@@ -65,7 +106,12 @@ class Chain:
     """The sampler's state, for targets of variance about 1 at the cells of `train`."""
 
     def __init__(
-        self, train: Ratings, rank: int, rng: np.random.Generator, start: Variances | None = None
+        self,
+        train: Ratings,
+        rank: int,
+        rng: np.random.Generator,
+        start: Variances | None = None,
+        overrelaxation: float = 0.0,
     ) -> None:
         start = start or Variances(0.1, 0.1, factors=0.01 * rank, noise=0.49)
         factors = [np.sqrt(start.factors / rank)] * rank  # the variance of each, on either side
@@ -75,33 +121,52 @@ class Chain:
         self.fitted = np.zeros(len(train))
         self._train = train
         self._rank = rank
+        self._overrelaxation = overrelaxation
         self._rng = rng
         # A user's precision, which is 1 / noise², has a gamma prior with this shape and rate.
         self._shape = 10.0
         self._rate = 10 * start.noise
 
-    def sweep(self, targets: Array, *, hold_variances: bool = False) -> None:
+    def set_targets(self, targets: Array) -> None:
+        """Call this before the first sweep, and whenever they change."""
+        self._targets = targets.astype(np.float32, copy=False)
+        self._by_user = self._targets.take(self._train.by_user.order)
+        self._by_item = self._targets.take(self._train.by_item.order)
+
+    def sweep(self, *, hold_variances: bool = False) -> None:
         """Draw the users, the items, their priors and the noise, each given the rest."""
-        values = targets.astype(np.float32, copy=False)
+        users, items, train = self.users, self.items, self._train
         # A user's ratings all have that user's noise. An item's have many users' noises, so they
         # are weighted to have a noise of 1.
-        self.users.draw(values, self.items.values, noise=self.noise[:, None], weights=None)
-        self.items.draw(values, self.users.values, noise=np.ones((1, 1)), weights=1 / self.noise)
-        self.fitted = self.factors()(self._train)
+        users.draw(self._by_user, items.values, self.noise[:, None], None, self._overrelaxation)
+        items.draw(
+            self._by_item, users.values, np.ones((1, 1)), 1 / self.noise, self._overrelaxation
+        )
+        squares = np.zeros(train.shape[0])
+        sides = users.values, items.values
+        fit_and_errors(train.users, train.items, self._targets, sides, self.fitted, squares)
         if not hold_variances:
-            self.users.draw_prior()
-            self.items.draw_prior()
-            self._draw_noise(np.square(targets - self.fitted))
+            users.draw_prior()
+            items.draw_prior()
+            self._draw_noise(squares)
+
+    def mean_over(self, sweeps: int) -> tuple[Array, Array]:
+        """Run these sweeps, and return the mean of the users' draws and that of the items'."""
+        users, items = np.zeros_like(self.users.values), np.zeros_like(self.items.values)
+        for _ in range(sweeps):
+            self.sweep()
+            users += self.users.values
+            items += self.items.values
+        return self.users.expected(users / sweeps), self.items.expected(items / sweeps)
 
     def _draw_noise(self, squares: Floats) -> None:
-        """Draw each user's noise given the squared errors, and then fit its prior to the draws.
+        """Draw each user's noise given their sum of squared errors, and fit its prior to the draws.
 
         The shape is the usual approximation to a gamma's maximum-likelihood shape. Two imagined
         users, of precision 1 and 3, keep the prior sound when the real ones are few.
         """
         counts = self._train.by_user.counts
-        sums = np.bincount(self._train.users, squares, len(counts))
-        precision = self._rng.gamma(self._shape + counts / 2, 1 / (self._rate + sums / 2))
+        precision = self._rng.gamma(self._shape + counts / 2, 1 / (self._rate + squares / 2))
         self.noise = 1 / np.sqrt(precision)
         drawn = np.append(precision[counts > 0], [1, 3]).clip(max=1e4)
         s = np.log(drawn.mean()) - np.log(drawn).mean()
@@ -125,24 +190,44 @@ class _SideState:
         self._seen = rows.counts > 0
         self._centre = np.zeros(len(variances))
         self._precision = 1 / variances
+        self._prior_means: PriorMeans | None = None
 
-    def draw(self, targets: Array, other: Array, noise: Floats, weights: Floats | None) -> None:
-        """Draw every row given the other side's values."""
-        shape = (len(self.values), len(self._centre))
-        shocks = self._rng.standard_normal(shape) * noise
+    def use_features(self, groups: list[sparse.csr_array]) -> None:
+        if groups:
+            self._prior_means = PriorMeans(groups, self._seen, len(self._centre))
+
+    def _means(self) -> Array:
+        """The prior mean of each row, or one for all."""
+        if self._prior_means:
+            return self._centre + self._prior_means.shifts
+        return self._centre[None]
+
+    def draw(
+        self, targets: Array, other: Array, noise: Floats, weights: Floats | None, relaxation: float
+    ) -> None:
+        """Draw every row given the other side's values. `targets` are in the order of the rows.
+
+        With r for `relaxation`, a row x becomes mean − r · (x − mean) + √(1 − r²) · shock.
+        """
+        shocks = self._rng.standard_normal((len(self.values), len(self._centre)))
+        shocks *= noise * np.sqrt((1 - relaxation) / (1 + relaxation))
         penalties = self._precision[None] * noise**2
-        ordered = targets.take(self._rows.order)
-        self.values = solve_side(
-            self._rows, ordered, other, penalties, self._centre, shocks, weights
-        )
+        new = solve_side(self._rows, targets, other, penalties, self._means(), shocks, weights)
+        if relaxation:
+            new += relaxation * (new - self.values)
+        self.values = new
 
-    def expected(self) -> Array:
+    def expected(self, draw: Array) -> Array:
         """The draw, with the prior's mean for rows that have no rating and so are pure noise."""
-        return np.where(self._seen[:, None], self.values[:, : len(self._centre)], self._centre)
+        return np.where(self._seen[:, None], draw[:, : len(self._centre)], self._means())
 
     def draw_prior(self) -> None:
         """Draw the prior's mean and precision. Their normal-gamma prior weighs as one row at 0."""
-        seen = self.values[self._seen, : len(self._centre)].astype(np.float64)
+        values = self.values[:, : len(self._centre)]
+        if self._prior_means:
+            self._prior_means.draw(values - self._centre, self._precision, self._rng)
+            values = values - self._prior_means.shifts
+        seen = values[self._seen].astype(np.float64)
         weight = len(seen) + 1
         centre = seen.sum(axis=0) / weight
         squares = np.square(seen - centre).sum(axis=0) + centre**2

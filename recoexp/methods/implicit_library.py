@@ -24,6 +24,8 @@ from recoexp.methods.base import (
     standardised,
 )
 from recoexp.methods.effects import Effects, EffectsMethod
+from recoexp.methods.ranges import Space, between
+from recoexp.methods.sharing import shared
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.factors import Factors, plain_factors, require_room
 from recoexp.numerics.vectors import padded
@@ -51,6 +53,13 @@ class ImplicitALS(EffectsMethod):
     reg: Positive = 80
     alpha: Positive = 20
     iterations: Count = 6
+
+    def search_space(self) -> Space:
+        return {
+            "reg": between(10, 600, log=True),
+            "alpha": between(2, 100, log=True),
+            "rank": between(4, 64, log=True),
+        }
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
         require_room(train, self.rank, "implicit_als")
@@ -103,14 +112,14 @@ class _LikesModel(Method):
     rank: Rank = 16
 
     @abstractmethod
-    def _model(self, **shared: Any) -> Any: ...
+    def _model(self, **common: Any) -> Any: ...
 
     def _weights(self, likes: Ratings) -> Floats:
         return np.ones(len(likes))
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "this method")
-        likes = train.likes()
+        likes = shared(Ratings.likes, train)
         n, m = train.shape
         if len(likes) == 0:
             return _factors(np.zeros((n, 1)), np.zeros((m, 1)))
@@ -145,9 +154,16 @@ class IALS(_LikesModel):
     iterations: Count = 15
     confidence: Literal["binary", "linear", "log"] = "binary"
 
-    def _model(self, **shared: Any) -> Any:
+    def search_space(self) -> Space:
+        return {
+            "reg": between(1, 300, log=True),
+            "alpha": between(0.5, 100, log=True),
+            "rank": between(8, 128, log=True),
+        }
+
+    def _model(self, **common: Any) -> Any:
         return AlternatingLeastSquares(
-            regularization=self.reg, iterations=self.iterations, **shared
+            regularization=self.reg, iterations=self.iterations, **common
         )
 
     def _weights(self, likes: Ratings) -> Floats:
@@ -171,12 +187,19 @@ class ImplicitBPR(_LikesModel):
     learning_rate: Positive = 0.01
     iterations: Count = 100
 
-    def _model(self, **shared: Any) -> Any:
+    def search_space(self) -> Space:
+        return {
+            "reg": between(0.0005, 0.1, log=True),
+            "learning_rate": between(0.003, 0.1, log=True),
+            "rank": between(8, 128, log=True),
+        }
+
+    def _model(self, **common: Any) -> Any:
         return BayesianPersonalizedRanking(
             regularization=self.reg,
             learning_rate=self.learning_rate,
             iterations=self.iterations,
-            **shared,
+            **common,
         )
 
 
@@ -192,12 +215,19 @@ class ImplicitLMF(_LikesModel):
     learning_rate: Positive = 1.0
     iterations: Count = 30
 
-    def _model(self, **shared: Any) -> Any:
+    def search_space(self) -> Space:
+        return {
+            "reg": between(0.1, 100, log=True),
+            "learning_rate": between(0.1, 3, log=True),
+            "rank": between(4, 64, log=True),
+        }
+
+    def _model(self, **common: Any) -> Any:
         return LogisticMatrixFactorization(
             regularization=self.reg,
             learning_rate=self.learning_rate,
             iterations=self.iterations,
-            **shared,
+            **common,
         )
 
 

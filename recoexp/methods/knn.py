@@ -10,6 +10,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Pairs, Ratings, group
 from recoexp.methods.base import Family, NonNegative, Predictor
 from recoexp.methods.effects import Effects, EffectsMethod
+from recoexp.methods.ranges import Space, between
 from recoexp.numerics.grouped import Grouped
 from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.largest import cut_for_largest
@@ -35,6 +36,14 @@ class KNN(EffectsMethod):
     shrinkage: NonNegative = 300
     damping: NonNegative = 0.1
 
+    def search_space(self) -> Space:
+        return {
+            "k": between(10, 200, log=True),
+            "shrinkage": between(20, 2000, log=True),
+            "damping": between(0.01, 1, log=True),
+            "by": ["item", "user"],
+        }
+
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
         baseline = self.fit_effects(train)
         residuals = baseline.residuals(train)
@@ -45,27 +54,24 @@ class KNN(EffectsMethod):
         if self.by == "user":
             rows, links = links, rows
         x, y = compared.take(rows.order), compared.take(links.order)
-        row_terms = np.stack([x, x * x, np.ones_like(x), np.ones_like(x)], axis=1)
-        link_terms = np.stack([y, np.ones_like(y), y * y, np.ones_like(y)], axis=1)
         link_residuals = residuals.take(links.order)
-        return _Neighbours(self, baseline, rows, row_terms, links, link_terms, link_residuals)
+        return _Neighbours(self, baseline, rows, x, links, y, link_residuals)
 
 
 @dataclass(frozen=True, eq=False)
 class _Neighbours:
     """The predictor. With `by: item`, `rows` are the items' ratings and `links` are the users'.
 
-    Rows are compared with each other through the links that they share. An entry of `row_terms` is
-    (x, x², 1, 1) and one of `link_terms` is (y, 1, y², 1), so their products add up to the four
-    sums that a similarity needs: Σ xy, Σ x², Σ y² and the count c.
+    Rows are compared with each other through the links that they share. The values that are
+    compared are x in the order of the rows, and y in that of the links.
     """
 
     method: KNN
     baseline: Effects
     rows: Grouping
-    row_terms: Array
+    x: Array
     links: Grouping
-    link_terms: Array
+    y: Array
     link_residuals: Floats
 
     def __call__(self, pairs: Pairs) -> Floats:
@@ -81,14 +87,14 @@ class _Neighbours:
         _adjust(
             (asked.starts, asked.others),
             (self.rows.starts, self.rows.others),
-            self.row_terms,
+            self.x,
             (self.links.starts, self.links.others),
-            self.link_terms,
+            self.y,
             self.link_residuals,
             method.k,
             np.float32(method.shrinkage),
             float(method.damping),
-            (sums, similarities, weights, weights.view(np.int32)),
+            (np.eye(4, dtype=np.float32), sums, similarities, weights, weights.view(np.int32)),
             adjustments,
         )
         result = self.baseline(pairs)
@@ -100,24 +106,24 @@ class _Neighbours:
 def _adjust(
     asked: Grouped,
     rows: Grouped,
-    row_terms: Array,
+    x: Array,
     links: Grouped,
-    link_terms: Array,
+    y: Array,
     residuals: Floats,
     k: int,
     shrinkage: float,
     damping: float,
-    workspace: tuple[Array, Array, Array, Array],
+    workspace: tuple[Array, Array, Array, Array, Array],
     result: Floats,
 ) -> None:
     """Fill `result` with the weighted mean of the neighbours' residuals for each pair asked."""
     asked_starts, asked_links = asked
     link_starts, link_rows = links
-    sums, similarities, weights, bits = workspace
+    lanes, sums, similarities, weights, bits = workspace
     for row in range(len(sums)):
         if asked_starts[row] == asked_starts[row + 1]:
             continue
-        steps = _compare(row, rows, row_terms, links, link_terms, sums, np.bool_(True))
+        steps = _compare(row, rows, x, links, y, lanes, sums, np.bool_(True))
         # In a large sparse matrix, a pass over all other rows would cost more than the sums did.
         # There, similarities are found as they are needed, and only the sums used are cleared.
         dense = 8 * steps > len(sums)
@@ -137,36 +143,42 @@ def _adjust(
                     weights[e] = _similarity(sums, neighbour, shrinkage)
             result[query] = _weighted_mean(weights, bits, residuals, first, count, k, damping)
         if not dense:
-            _compare(row, rows, row_terms, links, link_terms, sums, np.bool_(False))
+            _compare(row, rows, x, links, y, lanes, sums, np.bool_(False))
 
 
 @helper
 def _compare(
     row: int,
     rows: Grouped,
-    row_terms: Array,
+    x: Array,
     links: Grouped,
-    link_terms: Array,
+    y: Array,
+    lanes: Array,
     sums: Array,
     add: np.bool_,
 ) -> int:
     """Add this row's comparisons with all other rows to `sums`, and return the steps taken.
 
+    A row of `sums` has Σ xy, Σ x², Σ y² and the count c, and `lanes` is the identity matrix.
     If `add` is false, this clears the same entries of `sums`.
     """
     row_starts, row_links = rows
     link_starts, link_rows = links
+    first_lane, second_lane = load4(lanes, 0, 0), load4(lanes, 1, 0)
+    third_lane, fourth_lane = load4(lanes, 2, 0), load4(lanes, 3, 0)
     steps = 0
     for entry in range(row_starts[row], row_starts[row + 1]):
         link = row_links[entry]
-        x = load4(row_terms, entry, 0)
+        linear = first_lane * x[entry]
+        constant = second_lane * (x[entry] * x[entry]) + fourth_lane
         steps += link_starts[link + 1] - link_starts[link]
         for e in range(np.uint32(link_starts[link]), np.uint32(link_starts[link + 1])):
             j = np.uint32(link_rows[e])
             if add:
-                store(sums, j, 0, load4(sums, j, 0) + x * load4(link_terms, e, 0))
+                terms = (third_lane * y[e] + linear) * y[e] + constant
+                store(sums, j, 0, load4(sums, j, 0) + terms)
             else:
-                store(sums, j, 0, x - x)  # four zeros
+                store(sums, j, 0, linear - linear)  # four zeros
     sums[row, 0] = 0  # a row is not its own neighbour
     return steps
 

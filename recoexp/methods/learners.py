@@ -10,6 +10,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 
+from recoexp.methods.ranges import Space, between
+
 Learner = Literal[
     "ols",
     "ridge",
@@ -40,6 +42,27 @@ _STEPS: dict[str, Callable[[], list[Any]]] = {
     "boosting": lambda: [ensemble.HistGradientBoostingRegressor(early_stopping=False)],
     "svm": lambda: [svm.SVR()],
     "network": lambda: [neural_network.MLPRegressor(hidden_layer_sizes=(32,), alpha=1.0)],
+}
+# What `tune: auto` searches. The inputs and the target are standardised.
+SPACES: dict[str, Space] = {
+    "ridge": {"alpha": between(0.1, 100000, log=True)},
+    "lasso": {"alpha": between(0.0001, 0.3, log=True)},
+    "logistic": {"C": between(0.0001, 100, log=True)},
+    "polynomial": {"alpha": between(0.1, 100000, log=True), "degree": [2, 3]},
+    "splines": {"alpha": between(0.01, 1000, log=True), "n_knots": between(3, 12)},
+    "neighbours": {"n_neighbors": between(3, 500, log=True)},
+    "tree": {"min_samples_leaf": between(2, 500, log=True), "max_depth": between(2, 16)},
+    "forest": {"min_samples_leaf": between(2, 200, log=True), "max_features": between(0.1, 1)},
+    "boosting": {
+        "learning_rate": between(0.01, 0.3, log=True),
+        "max_leaf_nodes": between(4, 128, log=True),
+        "min_samples_leaf": between(5, 200, log=True),
+    },
+    "svm": {"C": between(0.03, 30, log=True), "gamma": between(0.001, 1, log=True)},
+    "network": {
+        "alpha": between(0.001, 30, log=True),
+        "learning_rate_init": between(0.0003, 0.01, log=True),
+    },
 }
 _SET_BY_RECOEXP = {"random_state", "n_jobs", "verbose"}
 _LARGEST_BATCH = 200

@@ -9,6 +9,7 @@ import numpy as np
 from recoexp.arrays import Array, Codes
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Method, Ranker
+from recoexp.methods.sharing import shared
 
 # From a block of users to their scores for all items, in a new array.
 ScoreUsers = Callable[[Codes], Array]
@@ -24,7 +25,7 @@ class LikesMethod(Method):
         """Learn from the training likes, of which there is at least one."""
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Ranker:
-        likes = train.likes()
+        likes = shared(Ratings.likes, train)
         if len(likes) == 0:
             return _WithPopularity(lambda users: np.zeros((len(users), likes.shape[1])), likes)
         return _WithPopularity(self.fit_likes(likes, rng), likes)

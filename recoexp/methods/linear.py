@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import model_validator
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsmr
-from sklearn.linear_model import Lasso
 
 from recoexp.arrays import Floats
 from recoexp.config import refuse
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.methods.base import Family, Method, Positive, Predictor, standardised
 from recoexp.methods.encoding import fit_encoder
+from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import warn_unconverged
+from recoexp.numerics.lasso import lasso
 
 # lsmr's codes for the ways in which it stops short of its tolerance.
 _LSMR_STOPS = {
@@ -37,6 +38,11 @@ class Linear(Method):
     penalty: Literal["none", "ridge", "lasso"] = "none"
     reg: Positive = 5
 
+    def search_space(self) -> Space:
+        if "penalty" in self.model_fields_set and self.penalty == "none":
+            return {}
+        return {"reg": between(0.1, 100, log=True), "penalty": ["ridge"]}
+
     @model_validator(mode="after")
     def _reg_needs_a_penalty(self) -> Self:
         if self.penalty == "none" and self.reg != type(self).model_fields["reg"].default:
@@ -56,7 +62,7 @@ class Linear(Method):
         elif self.penalty == "ridge":
             weights = ridge(x, y, self.reg)
         else:
-            weights = _lasso(x, y, self.reg)
+            weights = lasso(x, y, self.reg)
         intercept = -(x @ weights).mean()
         return lambda pairs: mean + unit * (intercept + design(pairs) @ weights)
 
@@ -95,14 +101,6 @@ def _unpenalised(x: sparse.csr_array, y: Floats, train: Ratings) -> Floats:
     for effects, rows in ((weights[:n], train.by_user), (weights[n : n + m], train.by_item)):
         effects[rows.counts == 0] = np.average(effects, weights=rows.counts)
     return weights
-
-
-def _lasso(x: sparse.csr_array, y: Floats, reg: float) -> Floats:
-    columns = x.tocsc()
-    columns.indices = columns.indices.astype(np.int32)  # scikit-learn takes no other type
-    columns.indptr = columns.indptr.astype(np.int32)
-    model = Lasso(alpha=reg / (2 * len(y)), tol=1e-6, max_iter=5000)
-    return model.fit(columns, y).coef_
 
 
 def _indicators(pairs: Pairs) -> sparse.csr_array:

@@ -11,6 +11,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.methods.base import NonNegative, Positive, Rank
 from recoexp.methods.effects import Effects, EffectsMethod
+from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import warn_unconverged
 from recoexp.numerics.factors import Factors, dots, require_room
 from recoexp.numerics.vectors import padded
@@ -34,6 +35,9 @@ class LogisticMF(EffectsMethod):
     eta: Positive = 0.05
     tol: NonNegative = 1e-3
     max_iter: Count = 100
+
+    def search_space(self) -> Space:
+        return {"reg": between(0.1, 30, log=True), "rank": between(1, 16, log=True)}
 
     def why_unsuitable(self, ratings: Ratings) -> str | None:
         if (ratings.scale.low, ratings.scale.high) in ((0, 1), (0, 0), (1, 1)):

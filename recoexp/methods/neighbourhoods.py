@@ -12,6 +12,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.methods.base import Family, NonNegative
 from recoexp.methods.likes import LikesMethod, ScoreUsers
+from recoexp.methods.ranges import Space, between
 from recoexp.numerics.overlaps import (
     Similarity,
     entries_of,
@@ -37,6 +38,9 @@ class ItemKNN(LikesMethod):
     k: Count = 100
     shrinkage: NonNegative = 10
 
+    def search_space(self) -> Space:
+        return {"k": between(20, 3000, log=True), "shrinkage": between(0.5, 3000, log=True)}
+
     def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
         neighbours = _by_cosine(likes.by_item, likes.by_user, self.k, self.shrinkage)
         return _product(_ones(likes), neighbours.T.tocsr())
@@ -54,6 +58,9 @@ class UserKNN(LikesMethod):
 
     k: Count = 100
     shrinkage: NonNegative = 0
+
+    def search_space(self) -> Space:
+        return {"k": between(10, 1000, log=True), "shrinkage": between(0.3, 1000, log=True)}
 
     def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
         neighbours = _by_cosine(likes.by_user, likes.by_item, self.k, self.shrinkage)
@@ -76,6 +83,9 @@ class RP3Beta(LikesMethod):
     alpha: Power = 0.4
     beta: Power = 0.4
     normalize: bool = False
+
+    def search_space(self) -> Space:
+        return {"beta": between(0, 0.8), "alpha": between(0, 1.2), "k": between(30, 2000, log=True)}
 
     def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
         users, items = _counts(likes.by_user), _counts(likes.by_item)

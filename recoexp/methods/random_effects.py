@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import optimize, sparse
+from scipy.linalg import lapack
 from scipy.sparse import csgraph
 
 from recoexp.arrays import Array, Floats
@@ -11,6 +12,8 @@ from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Family, Method, standardised
 from recoexp.methods.effects import Effects
 from recoexp.numerics.convergence import warn_unconverged
+from recoexp.numerics.grouped import Grouped
+from recoexp.numerics.kernels import kernel
 from recoexp.numerics.ridge_effects import ridge_effects
 
 BLOCK = 200
@@ -129,18 +132,35 @@ class _LogDeterminant:
         for first in range(0, columns.shape[1], BLOCK):
             block = columns[:, first : first + BLOCK].tocoo()
             rows, places = np.unique(block.row, return_inverse=True)
-            self.blocks.append((rows, sparse.csr_array((block.data, (places, block.col)))))
+            compact = sparse.csr_array((block.data, (places, block.col)))
+            self.blocks.append((rows, compact.sorted_indices()))
 
     def __call__(self, row_penalty: float, column_penalty: float) -> tuple[float, Floats]:
         d = self.counts + row_penalty
         log_det = np.log(d).sum()
         traces = np.array([(1 / d).sum(), 0.0])
         for rows, w in self.blocks:
-            scaled = sparse.diags_array(1 / d[rows]) @ w
-            s = np.diag(w.sum(axis=0) + column_penalty) - (w.T @ scaled).toarray()
-            factor = linalg.cho_factor(s)
-            inverse = linalg.cho_solve(factor, np.eye(len(s)))
-            log_det += 2 * np.log(np.diag(factor[0])).sum()
-            traces[0] += ((scaled.T @ scaled).toarray() * inverse).sum()
+            once, twice = np.zeros((2, w.shape[1], w.shape[1]))
+            _add_products(
+                (w.indptr.astype(np.int64), w.indices.astype(np.int32)), 1 / d[rows], once, twice
+            )
+            s = np.diag(np.bincount(w.indices) + column_penalty) - once
+            factor, _ = lapack.dpotrf(s, lower=True)
+            inverse, _ = lapack.dpotri(factor, lower=True)
+            log_det += 2 * np.log(np.diag(factor)).sum()
+            traces[0] += 2 * np.vdot(twice, inverse) - twice.diagonal() @ inverse.diagonal()
             traces[1] += np.trace(inverse)
         return log_det, traces
+
+
+@kernel
+def _add_products(rated: Grouped, weights: Floats, once: Floats, twice: Floats) -> None:
+    """Add the lower triangles of Wᵀ diag(weights) W and of Wᵀ diag(weights²) W."""
+    starts, columns = rated
+    for row, weight in enumerate(weights):
+        first = np.uint64(starts[row])
+        for a in range(first, np.uint64(starts[row + 1])):
+            i = np.uint32(columns[a])
+            for b in range(first, a + np.uint64(1)):
+                once[i, np.uint32(columns[b])] += weight
+                twice[i, np.uint32(columns[b])] += weight * weight

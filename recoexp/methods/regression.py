@@ -15,6 +15,7 @@ from recoexp.errors import FitError, suggest
 from recoexp.methods import learners
 from recoexp.methods.base import Family, Method, Predictor, standardised
 from recoexp.methods.encoding import fit_encoder
+from recoexp.methods.ranges import Space
 from recoexp.numerics.convergence import DivergedError
 from recoexp.resources import require_memory
 from recoexp.seeds import library_seed
@@ -42,6 +43,9 @@ class Regression(Method):
 
     learner: learners.Learner = "ridge"
     chunks: Count = 1
+
+    def search_space(self) -> Space:
+        return learners.SPACES.get(self.learner, {})
 
     @model_validator(mode="after")
     def _learner_takes_the_rest(self) -> Self:

@@ -9,6 +9,7 @@ from recoexp.config import Count
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import NonNegative, Positive, Rank, standardised
 from recoexp.methods.effects import BiasedFactorisation
+from recoexp.methods.ranges import Space, between
 from recoexp.numerics.factors import Factors, dot, random_factors, require_room
 from recoexp.numerics.kernels import kernel
 from recoexp.numerics.vectors import LANES, load, maximum, prefetch, store
@@ -49,6 +50,14 @@ class SGD(BiasedFactorisation):
     learning_rate: Positive = 0.12
     epochs: Count = 12
     nonnegative: bool = False
+
+    def search_space(self) -> Space:
+        return {
+            "reg": between(1, 50, log=True),
+            "reg_per_rating": between(0.005, 0.2, log=True),
+            "rank": between(4, 64, log=True),
+            "learning_rate": between(0.03, 0.2, log=True),
+        }
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "mf")
@@ -157,9 +166,11 @@ def descend(
             u, i, pull = np.uint32(users[k]), np.uint32(items[k]), pulls[k % BATCH]
             user_state[u, _EFFECT] = (user_state[u, _EFFECT] + pull) * user_state[u, _EFFECT_DECAY]
             item_state[i, _EFFECT] = (item_state[i, _EFFECT] + pull) * item_state[i, _EFFECT_DECAY]
-        for block in range(0, p.shape[1], LANES):
-            for k in batch:
-                u, i, pull = np.uint32(users[k]), np.uint32(items[k]), pulls[k % BATCH]
+            block = 0
+            while True:  # a range would cost more than the one block that most ranks have
                 pu, qi = load(p, u, block), load(q, i, block)
                 store(p, u, block, maximum((pu + qi * pull) * user_state[u, _FACTOR_DECAY], floor))
                 store(q, i, block, maximum((qi + pu * pull) * item_state[i, _FACTOR_DECAY], floor))
+                block += LANES
+                if block >= p.shape[1]:
+                    break

@@ -8,6 +8,7 @@ from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Pairs, Ratings, group
 from recoexp.methods.base import Family, Method, Predictor
 from recoexp.methods.baselines import Moments
+from recoexp.methods.ranges import Space
 from recoexp.numerics.grouped import GroupedValues, grouped_values
 from recoexp.numerics.kernels import kernel
 
@@ -24,6 +25,9 @@ class SlopeOne(Method):
     family: ClassVar[Family] = "non-factor"
 
     weighted: bool = True
+
+    def search_space(self) -> Space:
+        return {"weighted": [True, False]}
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:
         moments = Moments().fit(train, rng)

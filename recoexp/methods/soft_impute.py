@@ -9,13 +9,13 @@ from recoexp.config import Count
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import NonNegative, Positive, Rank
 from recoexp.methods.effects import Effects, EffectsMethod
+from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import warn_unconverged
 from recoexp.numerics.factors import Factors, dot, plain_factors, require_room
 from recoexp.numerics.grouped import GroupedValues, grouped_values
 from recoexp.numerics.kernels import kernel
 from recoexp.numerics.vectors import LANES, load, padded, store
 
-_SHARE_OF_NOISE = 0.9
 _SINGLE_PRECISION_TOL = 1e-6
 
 
@@ -24,8 +24,8 @@ class SoftImpute(EffectsMethod):
 
     Finds the Z of at most `rank` that minimises ½ Σ (r − Z_ui)² + reg · ‖Z‖∗ (Mazumder, Hastie and
     Tibshirani 2010; Hastie, Mazumder, Lee and Zadeh 2015). With `centre`, r is the residual of
-    `bias`, which is added back. `reg` is λ, in the ratings' units. By default it is 0.9 times
-    s · √d · (√n + √m), the largest singular value of noise with the residuals' spread s at
+    `bias`, which is added back. `reg` is λ, in the ratings' units. Without it, λ is `noise_share`
+    times s · √d · (√n + √m), the largest singular value of noise with the residuals' spread s at
     density d. It stops when Z changes by less than `tol` in relative squared norm. Z is 0 for an
     unseen user or item, so without `centre` these get what `bias` predicts. `reg_user` and
     `reg_item` are those of `bias`.
@@ -35,9 +35,15 @@ class SoftImpute(EffectsMethod):
 
     rank: Rank = 32
     reg: Positive | None = None
+    noise_share: Positive = 0.9
     centre: bool = True
     tol: NonNegative = 1e-3
     max_iter: Count = 100
+
+    def search_space(self) -> Space:
+        if self.reg:
+            return {"rank": between(8, 64, log=True)}
+        return {"noise_share": between(0.3, 1.5, log=True), "rank": between(8, 64, log=True)}
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         n = int(np.count_nonzero(train.by_user.counts))
@@ -47,7 +53,7 @@ class SoftImpute(EffectsMethod):
         baseline = self.fit_effects(train)
         residuals = baseline.residuals(train)
         noise = residuals.std() * np.sqrt(len(train) / (n * m)) * (np.sqrt(n) + np.sqrt(m))
-        reg = self.reg or _SHARE_OF_NOISE * noise
+        reg = self.reg or self.noise_share * noise
         targets = residuals if self.centre else train.values
         unit = float(np.sqrt(np.square(targets).mean())) or 1.0
         u, d, v = self._solve(train.with_values(targets / unit), max(reg / unit, 1e-6), rank, rng)

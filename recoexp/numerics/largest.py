@@ -10,7 +10,7 @@ import numpy as np
 from recoexp.arrays import Array
 from recoexp.numerics.kernels import helper
 
-_BITS_OF_INFINITY = 0x7F800000
+_FIRST_STEP = 4 << 23  # in bits: four halvings
 
 
 @helper
@@ -22,14 +22,20 @@ def cut_for_largest(bits: Array, count: int, k: int) -> tuple[int, int, int]:
     """
     cut, above = 1, 0
     reached = _count_at_least(bits, count, np.int64(1))
-    high = _BITS_OF_INFINITY
+    high: Any = np.int32(0)
+    if reached > k:
+        for e in range(np.uint32(count)):
+            high = max(high, bits[e])
+    high += 1
+    # The cut is mostly within a few halvings of the largest weight, so that is tried first.
+    middle: Any = max(high - _FIRST_STEP, 2)
     while reached > k and high - cut > 1:
-        middle = (cut + high) >> 1
         found = _count_at_least(bits, count, middle)
         if found >= k:
             cut, reached = middle, found
         else:
             high, above = middle, found
+        middle = (cut + high) >> 1
     return cut, above, reached
 
 

@@ -7,9 +7,12 @@ import numpy as np
 
 from recoexp.arrays import Array
 from recoexp.data.ratings import Grouping
-from recoexp.numerics.factors import Factors
+from recoexp.numerics.factors import Factors, dot
 from recoexp.numerics.kernels import helper, kernel
-from recoexp.numerics.vectors import LANES, load, padded, store, zeros
+from recoexp.numerics.vectors import LANES, aligned_zeros, load, padded, root, store, zeros
+from recoexp.resources import require_memory
+
+_LARGE = 500  # factors, from which the workspace matters
 
 
 def solve_side(
@@ -24,34 +27,40 @@ def solve_side(
     """For each row, the x that minimises Σ (t − c − x · z)² + Σ_k penalty_k · (x_k − centre_k)².
 
     The sum runs over the row's ratings, with `targets` t in the order of `rows`. c is the other
-    side's effect, and z is its row with 1 in the effect's place. `penalties` has a row for each x,
-    or one for all. With `noise` of variance σ², x is instead drawn from its normal posterior for
-    ratings of that variance. `weights` multiply the errors at each row of the other side.
+    side's effect, and z is its row with 1 in the effect's place. `penalties` and `centre` have a
+    row for each x, or one for all. With `noise` of variance σ², x is instead drawn from its normal
+    posterior for ratings of that variance. `weights` multiply the errors at each row of the other
+    side.
     """
     size, dtype = penalties.shape[1], other.dtype
     design = padded(other, dtype)
     offsets = other[:, 0].copy()
     design[:, 0] = 1
-    if weights is not None:
+    if weights is None:
+        weights = np.ones(len(other), dtype)
+    else:
         weights = weights.astype(dtype)
         design *= weights[:, None]
-        offsets *= weights
-        targets = targets * weights.take(rows.others)
-    if noise is None:
-        noise = np.zeros((len(rows.starts) - 1, size), dtype)
     if centre is None:
-        centre = np.zeros(size)
-    result = padded(noise, dtype)
-    equations = padded(np.zeros((design.shape[1] + 1, size), dtype), dtype)
+        centre = np.zeros((1, size))
+    result = aligned_zeros(len(rows.starts) - 1, size, dtype)
+    if noise is not None:
+        result[:, :size] = noise
+    equations = aligned_zeros(design.shape[1] + 1, size, dtype)
+    if size > _LARGE:
+        require_memory(8 * LANES * size**2, f"A rank of {size - 1:,}", "Lower it.")
+    batch = aligned_zeros(size * (size + 2), LANES, dtype)
     _solve_rows(
         rows.starts,
         rows.others,
         targets,
         offsets,
+        weights,
         design,
-        penalties.astype(dtype),
+        np.ascontiguousarray(penalties, dtype),
         centre.astype(dtype),
         equations,
+        batch,
         result,
     )
     return result
@@ -70,81 +79,116 @@ def _solve_rows(
     others: Array,
     targets: Array,
     offsets: Array,
+    weights: Array,
     design: Array,
     penalties: Array,
     centre: Array,
     a: Array,
+    batch: Array,
     x: Array,
 ) -> None:
     """Build and solve each row's normal equations A x = b.
 
-    `a` is the workspace for A, and its last row holds b. `x` holds the noise on entry, and the
-    solutions on return.
+    `a` is the workspace for one row's A, and its last row holds b. LANES rows are then solved at
+    once, each in its own column of `batch`. `x` holds the noise on entry, and the solutions on
+    return.
     """
-    size, b = len(centre), len(a) - 1
-    for row in range(len(starts) - 1):
+    size, b = centre.shape[1], len(a) - 1
+    for row in range(len(x)):
         first, last = np.uint32(starts[row]), np.uint32(starts[row + 1])
         for block in range(0, design.shape[1], LANES):
             sums = zeros(a)
             for k in range(first, last):
                 j = np.uint32(others[k])
-                sums += load(design, j, block) * (targets[k] - offsets[j])
+                sums += load(design, j, block) * ((targets[k] - offsets[j]) * weights[j])
             store(a, b, block, sums)
-            for line in range(0, min(size, block + LANES), 4):
-                _four_gram_lines(others, first, last, design, line, block, a)
-        penalty = min(row, len(penalties) - 1)
-        for d in range(size):
-            a[d, d] += penalties[penalty, d]
-            a[b, d] += penalties[penalty, d] * centre[d]
-        _eliminate(a, size)
-        _substitute(a, size, x, row)
+            for line in range(0, min(size, block + LANES), 8):
+                _eight_gram_lines(others, first, last, design, line, block, a)
+        lane = np.uint32(row % LANES)
+        penalty, mean = min(row, len(penalties) - 1), min(row, len(centre) - 1)
+        for d in range(np.uint32(size)):
+            start = np.uint32(d * (size + 2))
+            for e in range(d + np.uint32(1), np.uint32(size)):
+                batch[start + e, lane] = a[d, e]
+            batch[start + d, lane] = a[d, d] + penalties[penalty, d]
+            batch[np.uint32(start + size), lane] = a[b, d] + penalties[penalty, d] * centre[mean, d]
+            batch[np.uint32(start + size + 1), lane] = x[row, d]
+        if lane == LANES - 1 or row == len(x) - 1:
+            _eliminate(batch, size)
+            _substitute(batch, size)
+            for done in range(np.uint32(lane + 1)):
+                for d in range(np.uint32(size)):
+                    x[np.uint32(row - lane + done), d] = batch[
+                        np.uint32(d * (size + 2) + size), done
+                    ]
 
 
 @helper
-def _four_gram_lines(
+def _eight_gram_lines(
     others: Array, first: int, last: int, design: Array, line: int, block: int, a: Array
 ) -> None:
-    """Compute four lines of one block of Σ z zᵀ. Four sums are few enough to stay in registers."""
-    s0 = s1 = s2 = s3 = zeros(a)
-    d = np.uint32(line)
+    """Compute eight lines of one block of Σ z zᵀ, which are few enough to stay in registers."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros(a)
+    d = np.uint64(line)
     for k in range(first, last):
         j = np.uint32(others[k])
         z = load(design, j, block)
         s0 += z * design[j, d]
-        s1 += z * design[j, d + np.uint32(1)]
-        s2 += z * design[j, d + np.uint32(2)]
-        s3 += z * design[j, d + np.uint32(3)]
-    store(a, line, block, s0)
-    store(a, line + 1, block, s1)
-    store(a, line + 2, block, s2)
-    store(a, line + 3, block, s3)
+        s1 += z * design[j, d + np.uint64(1)]
+        s2 += z * design[j, d + np.uint64(2)]
+        s3 += z * design[j, d + np.uint64(3)]
+        s4 += z * design[j, d + np.uint64(4)]
+        s5 += z * design[j, d + np.uint64(5)]
+        s6 += z * design[j, d + np.uint64(6)]
+        s7 += z * design[j, d + np.uint64(7)]
+    for offset, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+        store(a, line + offset, block, sums)
 
 
 @helper
-def _eliminate(a: Array, size: int) -> None:
-    """With A = L D Lᵀ, leave D Lᵀ in the upper triangle and L⁻¹ b in the last row.
+def _eliminate(batch: Array, size: int) -> None:
+    """With A = L D Lᵀ, leave D Lᵀ in the upper triangle and L⁻¹ b in the place of b.
 
-    Only the upper triangle is read; what the vectors write below it is never used.
+    Line d of the equations is `size` + 2 rows of `batch`: A's line, then b_d, and then the noise.
     """
-    b, one = np.uint32(len(a) - 1), a.dtype.type(1)
-    for d in range(np.uint32(size)):
-        inverse = one / a[d, d]
-        for block in range((d + 1) // LANES * LANES, a.shape[1], LANES):
-            pivot = load(a, d, block) * inverse
-            for e in range(np.uint32(d + 1), np.uint32(min(size, block + LANES))):
-                store(a, e, block, load(a, e, block) - pivot * a[d, e])
-        share = a[b, d] * inverse
-        for e in range(np.uint32(d + 1), np.uint32(size)):
-            a[b, e] -= a[d, e] * share
+    width = size + 2
+    for d in range(size):
+        pivot = load(batch, d * width + d, 0)
+        for e in range(d + 1, size):
+            share = load(batch, d * width + e, 0) / pivot
+            for f in range(e, size + 1):
+                left = load(batch, e * width + f, 0) - load(batch, d * width + f, 0) * share
+                store(batch, e * width + f, 0, left)
 
 
 @helper
-def _substitute(a: Array, size: int, x: Array, row: int) -> None:
-    """Solve D Lᵀ x = L⁻¹ b + √D ε, which gives x the covariance A⁻¹ · var ε."""
-    b = np.uint32(len(a) - 1)
+def _substitute(batch: Array, size: int) -> None:
+    """Put in b's place the x of D Lᵀ x = L⁻¹ b + √D ε, which gives x the covariance A⁻¹ · var ε."""
+    width = size + 2
     for step in range(size):
-        d = np.uint32(size - 1 - step)
-        value = (a[b, d] + np.sqrt(a[d, d]) * x[row, d]) / a[d, d]
-        x[row, d] = value
-        for e in range(d):
-            a[b, e] -= a[e, d] * value
+        d = size - 1 - step
+        pivot = load(batch, d * width + d, 0)
+        value = load(batch, d * width + size, 0) + root(pivot) * load(
+            batch, d * width + size + 1, 0
+        )
+        for e in range(d + 1, size):
+            value -= load(batch, d * width + e, 0) * load(batch, e * width + size, 0)
+        store(batch, d * width + size, 0, value / pivot)
+
+
+@kernel
+def fit_and_errors(
+    users: Array,
+    items: Array,
+    targets: Array,
+    sides: tuple[Array, Array],
+    fitted: Array,
+    squares: Array,
+) -> None:
+    """Fill in each rating's fitted value, and add its squared error to its user's `squares`."""
+    of_users, of_items = sides
+    for k in range(len(targets)):
+        u, i = np.uint32(users[k]), np.uint32(items[k])
+        b, c = of_users[u, 0], of_items[i, 0]
+        fitted[k] = dot(of_users, u, of_items, i) - b * c + b + c
+        squares[u] += (targets[k] - fitted[k]) ** 2

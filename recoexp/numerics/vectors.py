@@ -4,7 +4,7 @@ A compiler vectorises a sum only if it may reorder it, and results then vary wit
 explicit vectors the order of every operation is fixed: a CPU with narrower registers does the same
 arithmetic in more instructions.
 
-The operators +, - and * take a vector on the left, and a vector or a number on the right.
+The operators +, -, * and / take a vector on the left, and a vector or a number on the right.
 """
 
 import math
@@ -27,13 +27,17 @@ intrinsic: Any = extending.intrinsic
 
 def padded(matrix: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """A copy with zero columns up to a multiple of LANES, whose rows start on cache lines."""
-    rows, columns = matrix.shape
+    result = aligned_zeros(len(matrix), matrix.shape[1], dtype)
+    result[:, : matrix.shape[1]] = matrix
+    return result
+
+
+def aligned_zeros(rows: int, columns: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """A matrix of zeros, as `padded` would give it."""
     width = max(1, math.ceil(columns / LANES)) * LANES
     buffer = np.zeros(rows * width + LANES, dtype)
     skip = -buffer.ctypes.data % _CACHE_LINE_BYTES // buffer.itemsize
-    result = buffer[skip : skip + rows * width].reshape(rows, width)
-    result[:, :columns] = matrix
-    return result
+    return buffer[skip : skip + rows * width].reshape(rows, width)
 
 
 class _Vector(types.Type):
@@ -156,6 +160,18 @@ def total(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), build
 
 
+@intrinsic
+def root(_: Any, vector: Any) -> Any:
+    """Each lane's square root."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[0].type])
+        name = f"llvm.sqrt.v{vector.size}f{vector.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return vector(vector), build
+
+
 def _lanewise(operation: Any) -> Any:
     """An intrinsic that applies an LLVM operation to each lane."""
 
@@ -193,3 +209,4 @@ maximum = _lanewise(_larger)
 _overload((operator.add, operator.iadd), ir.IRBuilder.fadd)
 _overload((operator.sub, operator.isub), ir.IRBuilder.fsub)
 _overload((operator.mul, operator.imul), ir.IRBuilder.fmul)
+_overload((operator.truediv,), ir.IRBuilder.fdiv)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from recoexp.arrays import Array
 from recoexp.evaluation.cells import FACTORS
 from recoexp.files import as_text_cell, from_text_cell
 
@@ -13,22 +14,39 @@ Tables = dict[str, pd.DataFrame]  # by the names of their files, without ".csv"
 
 CELL_COLUMNS = ["dataset", *FACTORS]  # the columns with which most tables begin
 
+_ROWS_AT_ONCE = 50_000
+
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
     *("dataset", "method", "other", "metric", "params", "stratum", "level", "error"),
-    *("factor", "standing", "next_method", "fidelity", "reason"),
+    *("factor", "standing", "next_method", "fidelity", "reason", "edge"),
     *("feature", "features", "representation", "id", "covariate", "user", "item"),
 )
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """Numbers get ten significant digits, and a value that does not exist is left empty."""
-    as_cell = cache(lambda text: as_text_cell(str(text)))  # a long table repeats few texts
-    texts = {}
-    for name in table.columns.intersection(TEXT_COLUMNS):
-        texts[name] = table[name].map(as_cell, na_action="ignore")
-    content = table.assign(**texts).to_csv(index=False, float_format="%.10g", lineterminator="\n")
-    return content.encode()
+    file = io.BytesIO()
+    for start in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+        part = table.iloc[start : start + _ROWS_AT_ONCE]
+        cells = pd.DataFrame(
+            {name: _as_cells(column) for name, column in part.items()}, dtype=object
+        )
+        file.write(cells.to_csv(index=False, header=start == 0, lineterminator="\n").encode())
+    return file.getvalue()
+
+
+def _as_cells(column: pd.Series) -> Array:
+    """Each distinct value is formatted once, which is far quicker than pandas' `float_format`."""
+    if column.name in TEXT_COLUMNS:
+        codes, values = pd.factorize(column)
+        texts = [as_text_cell(str(value)) for value in values]
+    elif column.dtype.kind == "f":
+        codes, values = pd.factorize(column.to_numpy(np.float64, na_value=np.nan) + 0.0)
+        texts = [f"{value:.10g}" for value in values.tolist()]
+    else:
+        return column.to_numpy(object)
+    return np.array([*texts, ""], object)[codes]  # a missing value has the code −1
 
 
 def from_csv(content: bytes) -> pd.DataFrame:

@@ -84,13 +84,22 @@ def _plain(value: Any) -> str:
     return str(value)
 
 
+def _searched(values: list[Any] | dict[str, Any]) -> str:
+    if isinstance(values, list):
+        return f"over {_plain(values)}"
+    scale = " on a log scale" if values["log"] else ""
+    return f"from {_plain(values['from'])} to {_plain(values['to'])}{scale}"
+
+
 def methods(report: ScoreReport) -> str:
     """The methods with their parameters, and how they were tuned."""
     parts = []
     for entry in report.config["methods"]:
         name = report.look.name(entry["label"])
         details = settings(entry["params"])
-        details += [f"{key} tuned over {_plain(values)}" for key, values in entry["tune"].items()]
+        details += [f"{key} tuned {_searched(values)}" for key, values in entry["tune"].items()]
+        if entry.get("trials"):
+            details.append(f"in up to {entry['trials']} trials")
         if entry["name"] != entry["label"]:
             details.insert(0, entry["name"])
         if entry["adjust_for_covariates"]:
@@ -106,6 +115,11 @@ def methods(report: ScoreReport) -> str:
         text += (
             " Parameters were tuned within each split, on a selection set apart from the test set, "
             "and the best were fitted again."
+        )
+    if any(entry.get("trials") for entry in report.config["methods"]):
+        text += (
+            " Trials were drawn from Sobol's sequence, after a first with the defaults, which were "
+            "kept unless another was clearly better by a paired comparison."
         )
     return text
 

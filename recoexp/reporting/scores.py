@@ -1,5 +1,6 @@
 """The base of the reports that score methods, and how they show a mean with its interval."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
@@ -117,6 +118,17 @@ class ScoreReport(Report):
             leading[dataset] = Metric.named(next(name for name in self.metrics if name in present))
         return leading
 
+    @property
+    def trials(self) -> dict[str, int]:
+        """For each tuned method, how many combinations of parameters it may try."""
+        counts = {}
+        for entry in self.config["methods"]:
+            if entry.get("tune"):
+                counts[entry["label"]] = entry.get("trials") or math.prod(
+                    map(len, entry["tune"].values())
+                )
+        return counts
+
     def label_of(self, name: str) -> str | None:
         """The label of the first entry that runs this method without adjusting for covariates."""
         for entry in self.config["methods"]:
@@ -148,15 +160,19 @@ def plus_minus(rows: pd.DataFrame) -> list[str]:
     return texts
 
 
-def headline_table(title: str, rows: pd.DataFrame, leading_metric: Metric) -> DisplayTable:
+def headline_table(
+    report: ScoreReport, title: str, rows: pd.DataFrame, leading_metric: Metric
+) -> DisplayTable:
     """One cell's rows of the summary, with a column for each metric and the best method first."""
     texts = rows.assign(text=plus_minus(rows))
     table = texts.pivot(index="method", columns="metric", values="text")
     methods = best_first(rows_where(rows, metric=leading_metric.name), leading_metric)["method"]
     table = table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
-    return DisplayTable(
-        title, table.reset_index(), "Means, ± half the 95% interval.", has_intervals=True
-    )
+    if report.trials:
+        trials = {label: wording.counted(count, "trial") for label, count in report.trials.items()}
+        table["tuned"] = [trials.get(label, "no") for label in table.index]
+    note = "Means, ± half the 95% interval."
+    return DisplayTable(title, table.reset_index(), note, has_intervals=True)
 
 
 def overall_table(
@@ -168,7 +184,12 @@ def overall_table(
     columns = {}
     for dataset, headline in headlines.items():
         columns[dataset] = headline.table.set_index("method")[metrics[dataset].name]
-    table = pd.concat(columns, axis=1).reset_index(allow_duplicates=True)
+    table = pd.concat(columns, axis=1)
+    if "tuned" in headline.table:
+        every_row = pd.concat([shown.table for shown in headlines.values()])
+        tuned = every_row.drop_duplicates("method").set_index("method")["tuned"]
+        table = pd.concat([table, tuned], axis=1)
+    table = table.reset_index(allow_duplicates=True)
     titles = wording.listed(dict.fromkeys(metrics[dataset].title for dataset in headlines))
     places = {dataset: shown.title.removeprefix(dataset) for dataset, shown in headlines.items()}
     title = f"{titles}: {'; '.join(shown.title for shown in headlines.values())}"

@@ -13,12 +13,12 @@ _CELL_AND_METRIC = [*CELL_COLUMNS, "metric"]
 
 
 def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
-    """The rows of pairs.csv both ways round, with the columns `beats` and `needed`.
+    """The rows of pairs.csv both ways round, with the columns `beats` and `tests`.
 
     `beats` is true where `method` is better than `other`, by a one-sided test that allows for the
     number of rivals in that cell. So a cell's truly best method is beaten at most 5% of the time,
     as in Hsu's comparisons with the best. One rival counts as two, as either of two equals could
-    win by luck. `needed` is the size of difference at which that test is passed.
+    win by luck. `tests` is the number that is allowed for.
     """
     pairs = pairs.assign(p=paired_p_values(pairs["difference"], pairs["se"], pairs["df"]) / 2)
     reversed_pairs = pairs.assign(
@@ -32,10 +32,12 @@ def ordered_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
     rivals = both.groupby([*_CELL_AND_METRIC, "other"])["difference"].transform("count")
     tests = rivals.clip(lower=2)
     is_sure = both["p"] < ALPHA / tests
-    return both.assign(
-        beats=is_sure & (_as_loss(both, "difference") < 0),
-        needed=half_width(both["se"], both["df"], tests / 2),
-    )
+    return both.assign(beats=is_sure & (_as_loss(both, "difference") < 0), tests=tests)
+
+
+def needed_difference(pairs: pd.DataFrame) -> pd.Series:
+    """For rows of `ordered_pairs`, the size of difference at which one method beats the other."""
+    return half_width(pairs["se"], pairs["df"], pairs["tests"] / 2)
 
 
 def best_first(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
@@ -106,7 +108,6 @@ def relative_pairs(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 
 def _as_loss(table: pd.DataFrame, column: str) -> pd.Series:
     """The column, with its sign changed for the metrics on which higher is better."""
-    signs = {}
-    for name in set(table["metric"]):
-        signs[name] = -1 if Metric.named(name).higher_is_better else 1
-    return table[column] * table["metric"].map(signs).astype(float)
+    codes, names = pd.factorize(table["metric"])
+    signs = np.array([-1.0 if Metric.named(name).higher_is_better else 1.0 for name in names])
+    return table[column] * signs[codes]

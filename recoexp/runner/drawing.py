@@ -15,8 +15,8 @@ from recoexp.runner.cache import Cache, Files
 
 log = logging.getLogger(__name__)
 
-# A worker takes as long to start as a few figures take to draw.
-_FIGURES_PER_WORKER = 4
+# A worker takes as long to start as several figures' files take to draw.
+_FILES_PER_WORKER = 8
 _MOST_WORKERS = 4
 
 
@@ -102,7 +102,7 @@ def _render_all(work: _FigureWork, cores: int) -> dict[str, Rendered]:
         if isinstance(record, Success):
             done[record.key] = Rendered(**record.result)
 
-    jobs = min(cores, _MOST_WORKERS, len(work.figures) // _FIGURES_PER_WORKER)
+    jobs = min(cores, _MOST_WORKERS, len(work.figures) * len(work.formats) // _FILES_PER_WORKER)
     if jobs > 1:
         tasks = [Task((Fit(key, {"figure": f.name}),), cost=1) for key, f in work.figures.items()]
         run_in_workers(work, tasks, keep, jobs=jobs)

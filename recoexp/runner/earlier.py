@@ -46,7 +46,7 @@ def keep_unless_replaceable(
     `manifest` and `files` are the new results that are about to take their place.
     """
     published = manifest_file.read(folder)
-    if published and _can_be_rebuilt(published, folder):
+    if published and (_is_continued(published, manifest) or _can_be_rebuilt(published, folder)):
         return
     contents = {name: (folder / name).read_bytes() for name in sorted(names)}
     if contents.items() <= files.items():
@@ -71,6 +71,12 @@ def _came_from(published: Manifest, plan: Plan) -> bool:
         return published["plan"] == plan.id
     # In format 1, a manifest need not name its plan.
     return all(published[part] == plan.manifest[part] for part in ("config", "data", "versions"))
+
+
+def _is_continued(published: Manifest, new: Manifest) -> bool:
+    """Whether the new results are of the same plan, with at least as many of its records."""
+    same_plan = published["format"] == FORMAT and published.get("plan") == new["plan"]
+    return same_plan and new["fits"]["done"] >= published["fits"]["done"]
 
 
 def _is_recomputed(published: Manifest, new: Manifest) -> bool:

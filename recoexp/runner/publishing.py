@@ -50,6 +50,12 @@ def check_folder(folder: Path, manifest: Manifest) -> None:
 
 def tabulate(folder: Path, plan: Plan) -> StudyResults:
     """The tables and conclusions that the folder's stored fits give. This writes nothing."""
+    manifest, csv_files = _from_records(folder, plan)
+    return _conclude(manifest, csv_files, manifest_file.shortfall(manifest))
+
+
+def _from_records(folder: Path, plan: Plan) -> tuple[Manifest, Files]:
+    """The records take much memory, which is free again when this returns."""
     stored = plan.status(folder / STORE)
     counts = {"done": len(stored.done), "failed": len(stored.failed), "missing": stored.missing}
     manifest = _manifest_of(plan, counts)
@@ -57,7 +63,7 @@ def tabulate(folder: Path, plan: Plan) -> StudyResults:
     tables = report.failures(stored.failed)
     if stored.done:
         tables = report.tabulate(stored.done) | tables
-    return _conclude(manifest, _as_files(tables), manifest_file.shortfall(manifest))
+    return manifest, _as_files(tables)
 
 
 def _manifest_of(plan: Plan, counts: dict[str, int]) -> Manifest:

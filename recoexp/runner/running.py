@@ -13,7 +13,7 @@ from recoexp.files import STORE
 from recoexp.reporting.page import CONFIG_FROM_PYTHON
 from recoexp.runner.claims import claim
 from recoexp.runner.earlier import mark_if_stale
-from recoexp.runner.executors import Executor
+from recoexp.runner.executors import MOST_COST_FOR_THIS_PROCESS, Executor
 from recoexp.runner.opening import open_study
 from recoexp.runner.progress import show_progress
 from recoexp.runner.publishing import StudyResults, check_folder, publish, tabulate
@@ -22,6 +22,9 @@ from recoexp.studies.manifests import describe_study
 from recoexp.threads import one_thread
 
 log = logging.getLogger(__name__)
+
+# Their time follows the number of ratings. `bayes_mf` is a sweep's usual completion.
+_QUICK_METHODS = {"mean", "user_mean", "item_mean", "moments", "bias", "mf", "als", "bayes_mf"}
 
 
 class Shard(NamedTuple):
@@ -63,6 +66,15 @@ class Run:
         total = sum(len(task.fits) for task in self.tasks)
         left = sum(len(task.fits) for task in self.to_do)
         return f"{total:,} fits: {total - left:,} done, {left:,} to do."
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether what is left takes about as long as workers need to start, and cannot crash."""
+        config = self.study.config
+        names = {source.name for source in config.method_sources()}
+        costs = [task.cost for task in self.to_do]
+        is_quick = bool(names) and names <= _QUICK_METHODS and not config.fit_timeout
+        return is_quick and sum(costs) <= MOST_COST_FOR_THIS_PROCESS
 
     def compute_and_publish(self, executor: Executor, *, write: bool = True) -> StudyResults:
         """Compute what is missing, and make the tables. `write` puts them in the folder."""

@@ -50,6 +50,12 @@ class Completion(Model):
             yield ("method",), f"{self.method} only ranks, so it cannot fill ratings."
         if self.noise == "calibrated" and not _is_bayes_mf(self.method.load()):
             yield ("noise",), "only bayes_mf can be calibrated. Set noise: none."
+        for name in ("implicit_feedback", "covariates"):
+            if self.noise == "calibrated" and (self.method.preset_params() | self.params).get(name):
+                yield (
+                    ("params", name),
+                    "aEst's draws do not use this. Remove it, or set noise: none.",
+                )
         if self.noise == "none" and self.draws > 1:
             advice = "Set draws: 1, or use bayes_mf with noise: calibrated."
             yield ("draws",), f"point predictions have no posterior to draw from. {advice}"

@@ -75,7 +75,8 @@ def draw_from_posterior(
     for sweep in range(sweeps):
         if stop.is_set():
             raise CancelledError
-        chain.sweep(latent, hold_variances=sweep < _SETTLING_SHARE * sweeps)
+        chain.set_targets(latent)
+        chain.sweep(hold_variances=sweep < _SETTLING_SHARE * sweeps)
         draw_latent(chain.fitted, chain.noise)
     signal = _centred(in_double_precision(chain.factors()))
     return Draw(signal, chain.noise, real.edges[1:-1], real.levels, int(rng.integers(2**63)))

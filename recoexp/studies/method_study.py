@@ -63,7 +63,7 @@ class MethodStudyConfig(StudyConfig):
 
     def import_methods(self) -> None:
         for entry in self.methods:
-            entry.fitter(entry.combinations()[0])  # making a fitter imports its libraries
+            entry.fitter(entry.search.first)  # making a fitter imports its libraries
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -155,7 +155,7 @@ class MethodStudy(Study[C]):
         fit_count = 0
         for entry in entries:
             fit_makers[entry.label] = self.fit_maker(dataset, evaluation.identity(entry), *settings)
-            fit_count += len(entry.combinations())
+            fit_count += entry.search.size
             if entry.tune:
                 fit_count += 1  # the best combination is fitted again, on all training ratings
 

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from recoexp import resources
-from recoexp.data.covariates import Covariates
+from recoexp.data.covariates import Covariate, Covariates
 from recoexp.data.ratings import Pairs
 from recoexp.data.scale import Scale
 from recoexp.errors import TooLargeError
+from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.predicting import score_in_blocks
+from recoexp.methods.base import family_of
 from recoexp.methods.registry import NAMES, built_in
 from recoexp.numerics.factors import Factors
 from tests.planted import all_pairs, fitted, planted_matrix, predicted, ratings_of, thinned
@@ -113,6 +115,17 @@ def test_scoring_a_block_of_users_agrees_with_predicting_their_pairs(name):
     np.testing.assert_allclose(scores, predicted(name, train)[users], rtol=1e-12, atol=1e-12)
 
 
+@every_method
+def test_it_has_a_family_and_auto_tunes_whatever_parameters_it_has(name):
+    assert family_of(built_in(name))
+    if built_in(name).model_fields:
+        search = MethodEntry.model_validate({"name": name, "tune": "auto"}).search
+        first, second, *_ = search.combinations(np.random.default_rng(0))
+        train = suited(name, KNOWN)
+        assert np.array_equal(predicted(name, train, **first), predicted(name, train))
+        assert not np.array_equal(predicted(name, train, **second), predicted(name, train))
+
+
 def another_value(parameter, field):
     if get_origin(field.annotation) is Literal:
         return next(value for value in get_args(field.annotation) if value != field.default)
@@ -133,6 +146,9 @@ def test_each_parameter_changes_the_predictions(name, parameter):
     train = suited(name, matrix)
     if parameter == "confidence":  # the ratings serve as counts
         train = replace(train, are_interactions=True)
+    if parameter == "covariates":
+        ages = Covariate("age", "number", TRUTH.mean(axis=1))
+        train = replace(train, covariates=Covariates(users=(ages,)))
     base = {"penalty": "ridge"} if (name, parameter) == ("linear", "reg") else {}
     change = {parameter: another_value(parameter, built_in(name).model_fields[parameter])}
     assert not np.allclose(predicted(name, train, **base), predicted(name, train, **base | change))

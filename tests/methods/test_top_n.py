@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import recoexp
 from recoexp import resources
-from tests.planted import fitted, likes_of, planted_clicks, predicted
+from tests.planted import fitted, likes_of, predicted
 
 
 def random_likes(shape, density):
@@ -85,12 +86,15 @@ def test_a_user_with_no_like_gets_the_most_liked_items(name):
     assert predicted(name, likes_of(x))[5].tolist() == x.sum(axis=0).tolist()
 
 
-def test_ease_refuses_a_catalogue_that_does_not_fit_before_any_work(monkeypatch):
+@pytest.mark.parametrize(
+    ("users", "message"),
+    [(20_000, "30,000 items needs about 3.6 GB"), (10_000, "10,000 users needs about 1.2 GB")],
+)
+def test_ease_refuses_a_catalogue_that_does_not_fit_before_any_work(monkeypatch, users, message):
     monkeypatch.setattr(resources, "free_memory", lambda: 5 * 10**8)
-    clicks = planted_clicks(n=8, m=100_000)
+    rows = np.arange(120_000)
+    clicks = pd.DataFrame({"user": rows * users // len(rows), "item": rows % 30_000})
     study = {"study": "compare", "datasets": [clicks], "methods": ["ease"]}
-    items = clicks["item"].nunique()
-    message = f"catalogue of {items:,} items needs about {4 * items**2 / 1e9:.1f} GB"
     with pytest.raises(recoexp.ConfigError, match=message):
         recoexp.run(study)
 

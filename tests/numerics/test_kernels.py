@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.linear_model import Lasso
 
 from recoexp.methods import logistic, random_effects, sgd
 from recoexp.numerics.factors import dots
+from recoexp.numerics.lasso import lasso
 from recoexp.numerics.ridge_effects import ridge_effects
 from recoexp.numerics.ridge_rows import solve_side
 from recoexp.numerics.vectors import padded
@@ -39,7 +42,7 @@ def test_each_row_is_drawn_from_its_weighted_ridge_posterior(size):
     penalties, centre = rng.uniform(1, 3, (23, size)), rng.normal(size=size)
     weights = rng.uniform(0.5, 2, 17)
     ours = solve_side(
-        TRAIN.by_user, TRAIN.values, padded(other, float), penalties, centre, noise, weights
+        TRAIN.by_user, TRAIN.values, padded(other, float), penalties, centre[None], noise, weights
     )
     for user, row in enumerate(KNOWN):
         rated = ~np.isnan(row)
@@ -223,3 +226,12 @@ def test_penalised_linear_models_meet_their_optimality_conditions(penalty):
         assert 0 < active.sum() < 22
         np.testing.assert_allclose(2 * sums[active], 3 * np.sign(effects[active]), atol=0.01)
         assert np.abs(2 * sums[~active]).max() < 3.01
+
+
+@pytest.mark.parametrize("reg", [0.5, 8])
+def test_the_lasso_equals_scikit_learns_where_a_covariate_can_stand_in_for_indicators(reg):
+    x = np.hstack([np.eye(23)[TRAIN.users], np.eye(17)[TRAIN.items], TRAIN.users[:, None] / 9])
+    y = TRAIN.values + x[:, -1]
+    exact = Lasso(alpha=reg / (2 * len(y)), tol=1e-12, max_iter=10**6).fit(x, y).coef_
+    ours = lasso(sparse.csr_array(x), y, reg)
+    np.testing.assert_allclose((x - x.mean(axis=0)) @ (ours - exact), 0, atol=1e-3)

@@ -6,7 +6,7 @@ import pandas as pd
 from recoexp.commands.forecast.reach import nearest_cell
 from recoexp.evaluation.cells import Cell
 from recoexp.reporting.frames import Tables, rows_from, rows_where
-from recoexp.reporting.winners import ordered_pairs
+from recoexp.reporting.winners import needed_difference, ordered_pairs
 
 
 def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
@@ -38,5 +38,5 @@ def _doubt_of_gaps(pairs: pd.DataFrame, best: str, methods: pd.Series) -> pd.Ser
     """For each method, the gap to the best that a measured cell needs to tell the two apart."""
     if pairs.empty:
         return pd.Series(0.0, methods.index)
-    needed = rows_where(ordered_pairs(pairs), method=best).set_index("other")["needed"]
+    needed = needed_difference(rows_where(ordered_pairs(pairs), method=best).set_index("other"))
     return methods.map(needed).fillna(0).astype(float)

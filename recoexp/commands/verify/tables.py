@@ -12,9 +12,10 @@ from recoexp.errors import one_line
 from recoexp.reporting.frames import CELL_COLUMNS, TEXT_COLUMNS, from_csv
 
 _MOST_SHOWN = 10
+_NUMBER = "number"
 # The columns that say what a row is about. The others say what was found there.
 _COORDINATES = {*CELL_COLUMNS, "repeat", "from", "to", *TEXT_COLUMNS}
-_COORDINATES -= {"standing", "next_method", "error"}
+_COORDINATES -= {"standing", "next_method", "error", "edge"}
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -37,36 +38,41 @@ def table_differences(
         columns = ", ".join(sorted(set(found) ^ set(expected)))
         return [f"only one of the two has the column(s) {columns}."]
     coordinates = [name for name in expected if name in _COORDINATES]
-    found = _index_by(found, coordinates)
-    expected = _index_by(expected, coordinates)
-    shared = expected.index.intersection(found.index, sort=False)
-    missing = expected.index.difference(shared, sort=False)
-    extra = found.index.difference(shared, sort=False)
+    found_rows, expected_rows = _numbered(found, coordinates), _numbered(expected, coordinates)
+    key = [*coordinates, _NUMBER]
+    for name in coordinates:  # a damaged table can have text where the other has numbers
+        kinds = {found_rows[name].dtype.kind, expected_rows[name].dtype.kind}
+        if len(kinds) > 1 and not kinds <= set("if"):
+            for rows in (found_rows, expected_rows):
+                rows[name] = rows[name].map(_shown).astype(object)
+    shared = expected_rows.reset_index().merge(found_rows.reset_index(), on=key)
+    missing = expected_rows.drop(shared["index_x"])
+    extra = found_rows.drop(shared["index_y"])
 
-    found = found.loc[shared, expected.columns]
-    expected = expected.loc[shared]
+    found = found.loc[shared["index_y"], expected.columns].reset_index(drop=True)
+    expected = expected.loc[shared["index_x"]].reset_index(drop=True)
     differs = np.column_stack([~_agree(found[name], expected, tolerance) for name in expected])
     if briefly:
         return _in_one_line(expected.columns, differs, len(missing), len(extra))
     return [
         *_unmatched_rows(missing, "is missing"),
         *_unmatched_rows(extra, "is not in the reference"),
-        *_changed_rows(found, expected, differs),
+        *_changed_rows(shared[key], found, expected, differs),
     ]
 
 
-def _index_by(table: pd.DataFrame, coordinates: list[str]) -> pd.DataFrame:
-    """Name each row, as in "n = 20, method = als". Rows with the same name are numbered."""
-    times_seen: dict[str, int] = {}
-    names = []
-    for row in table[coordinates].to_numpy(object):
-        pairs = [f"{key} = {_shown(value)}" for key, value in zip(coordinates, row, strict=True)]
-        name = ", ".join(pairs) or "row"
-        times_seen[name] = times_seen.get(name, 0) + 1
-        if times_seen[name] > 1:
-            name += f" (no. {times_seen[name]})"
-        names.append(name)
-    return table.set_axis(names)
+def _numbered(table: pd.DataFrame, coordinates: list[str]) -> pd.DataFrame:
+    """Each row's coordinates, and its number among the rows that have the same."""
+    rows = table[coordinates].assign(**{_NUMBER: 0})
+    rows[_NUMBER] = rows.groupby(list(rows), dropna=False, sort=False).cumcount() + 1
+    return rows
+
+
+def _name(rows: pd.DataFrame, position: int) -> str:
+    """As in "n = 20, method = als", from `_numbered`."""
+    *coordinates, (_, number) = ((key, rows[key].iloc[position]) for key in rows)
+    name = ", ".join(f"{key} = {_shown(value)}" for key, value in coordinates) or "row"
+    return f"{name} (no. {number})" if number > 1 else name
 
 
 def _agree(
@@ -74,7 +80,13 @@ def _agree(
 ) -> NDArray[np.bool_]:
     """Compare one column. Text and counts must be equal, and an empty cell must stay empty."""
     expected = expected_table[found.name]
-    equal = (found.astype(object) == expected.astype(object)) | (found.isna() & expected.isna())
+    if found.equals(expected):
+        return np.ones(len(found), bool)
+    if found.dtype != expected.dtype:
+        equal = found.astype(object) == expected.astype(object)
+    else:
+        equal = found == expected
+    equal |= found.isna() & expected.isna()
     are_counts_or_flags = found.dtype.kind == expected.dtype.kind and found.dtype.kind in ("i", "b")
     if expected.name in TEXT_COLUMNS or are_counts_or_flags:
         return equal.to_numpy()
@@ -101,13 +113,13 @@ def _in_one_line(
     return [f"of the other rows, {'; '.join(counts)}."]
 
 
-def _unmatched_rows(rows: pd.Index, what: str) -> list[str]:
-    lines = [f"{row}: this row {what}." for row in rows[:_MOST_SHOWN]]
+def _unmatched_rows(rows: pd.DataFrame, what: str) -> list[str]:
+    lines = [f"{_name(rows, i)}: this row {what}." for i in range(min(len(rows), _MOST_SHOWN))]
     return lines + _count_of_the_rest(len(rows))
 
 
 def _changed_rows(
-    found: pd.DataFrame, expected: pd.DataFrame, differs: NDArray[np.bool_]
+    names: pd.DataFrame, found: pd.DataFrame, expected: pd.DataFrame, differs: NDArray[np.bool_]
 ) -> list[str]:
     rows = np.flatnonzero(differs.any(axis=1))
     lines = []
@@ -116,7 +128,7 @@ def _changed_rows(
             f"{expected.columns[j]} is {_shown(found.iat[i, j])}, not {_shown(expected.iat[i, j])}"
             for j in np.flatnonzero(differs[i])
         ]
-        lines.append(f"{expected.index[i]}: {'; '.join(changes)}.")
+        lines.append(f"{_name(names, i)}: {'; '.join(changes)}.")
     return lines + _count_of_the_rest(len(rows))
 
 

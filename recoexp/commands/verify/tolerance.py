@@ -55,10 +55,13 @@ class Tolerance:
         units = [table[name] for name in _UNIT_COLUMNS if name in table]
         if not units:
             return _typical_size(column)
-        sizes = column.groupby(units, dropna=False).transform(_typical_size)
-        if column.name in _FROM_THE_METRIC and {"dataset", "metric"} <= set(table):
-            rows = zip(table["dataset"], table["metric"], strict=True)
-            return np.maximum(sizes, [self.metric_sizes.get(row, 0.0) for row in rows])
+        sizes = pd.Series(0.0, column.index)
+        for rows in column.groupby(units, dropna=False).indices.values():
+            size = _typical_size(column.iloc[rows])
+            if column.name in _FROM_THE_METRIC and {"dataset", "metric"} <= set(table):
+                key = table["dataset"].iloc[rows[0]], table["metric"].iloc[rows[0]]
+                size = max(size, self.metric_sizes.get(key, 0.0))
+            sizes.iloc[rows] = size
         return sizes
 
 

@@ -1,14 +1,15 @@
 """Covariates as the named columns of a regression."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from recoexp.arrays import Array, Floats
+from recoexp.arrays import Array, Floats, Mask
 from recoexp.data.covariates import Columns, Covariate
-from recoexp.methods.encoding import Encoder, Encoding, mean_and_spread
+from recoexp.methods.encoding import Encoder, Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +30,29 @@ class Features:
                 covariates.append(covariate.name)
         return cls(names, covariates, Encoder(encodings)(columns, rows))
 
-    def standardised(self, train: Array) -> tuple[Floats, Floats]:
-        """All rows as a dense matrix, and the unit that each feature was divided by.
+    @cached_property
+    def _dense(self) -> Floats:
+        return self.values.toarray()
 
-        Over the rows `train`, a column has mean 0 and length 1, or is all 0 if it is constant
-        there. A missing number is 0, which is the mean of those rows.
-        """
-        x = self.values.toarray(order="F")
-        units = np.ones(x.shape[1])
-        for j, column in enumerate(x.T):
-            statistics = mean_and_spread(column[train])
-            if statistics is None:
-                column[:] = 0
-                continue
-            mean, spread = statistics
-            known_count = np.count_nonzero(~np.isnan(column[train]))
-            units[j] = spread * np.sqrt(known_count)
-            column[:] = np.nan_to_num((column - mean) / units[j])
-        return x, units
+    def means(self, parts: list[Array]) -> tuple[Floats, Mask]:
+        """Over these blocks of rows: each feature's mean, and whether it varies."""
+        sums, counts = np.zeros((2, len(self.names)))
+        lowest, highest = np.full((2, len(self.names)), np.nan)
+        for rows in parts:
+            columns = self._dense.take(rows, axis=0).T.copy()
+            lowest = np.fmin(lowest, np.fmin.reduce(columns, axis=1))
+            highest = np.fmax(highest, np.fmax.reduce(columns, axis=1))
+            is_missing = np.isnan(columns)
+            columns[is_missing] = 0
+            sums += columns.sum(axis=1)
+            counts += len(rows) - np.count_nonzero(is_missing, axis=1)
+        return sums / np.maximum(counts, 1), lowest < highest
+
+    def centred(self, rows: Array, means: Floats) -> Floats:
+        """These rows less the means, with 0 for a missing number."""
+        result = self._dense.take(rows, axis=0) - means
+        result[np.isnan(result)] = 0
+        return result
 
 
 def _encoding_of(covariate: Covariate) -> Encoding:

@@ -1,5 +1,6 @@
 """Least squares by QR factorisation: estimates with their t tests, and collinear columns."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,11 @@ class Coefficients(NamedTuple):
     p: Floats
 
 
-def least_squares(design: Floats, target: Floats) -> Coefficients:
+def least_squares(design: Floats, target: Floats, degrees_of_freedom: int) -> Coefficients:
     """Regress `target` on the columns of `design`, which must be independent."""
     q, r = np.linalg.qr(design)
     estimate = np.linalg.solve(r, q.T @ target)
     residuals = target - design @ estimate
-    degrees_of_freedom = design.shape[0] - design.shape[1]
     with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has no residual
         variance = residuals @ residuals / degrees_of_freedom
         se = np.sqrt(np.diag(np.linalg.inv(r.T @ r)) * variance)
@@ -36,7 +36,7 @@ def least_squares(design: Floats, target: Floats) -> Coefficients:
 
 def independent_columns(x: Floats) -> Array:
     """Mark the columns that are no combination of earlier ones. Each must have length 1 or 0."""
-    triangle = r_factor(x)  # it has the same angles between columns, in far fewer rows
+    triangle = r_factor([x])  # it has the same angles between columns, in far fewer rows
     basis = np.zeros_like(triangle)
     is_independent = np.zeros(x.shape[1], bool)
     for j, remainder in enumerate(triangle.T):
@@ -49,6 +49,11 @@ def independent_columns(x: Floats) -> Array:
     return is_independent
 
 
-def r_factor(x: Floats) -> Floats:
-    """Return the R of x = QR."""
-    return np.asarray(np.linalg.qr(x, mode="r"))
+def r_factor(blocks: Iterable[Floats]) -> Floats:
+    """The R of x = QR, from x's blocks of rows. Its columns have the same products as x's."""
+    r = None
+    for block in blocks:
+        stacked = block if r is None else np.vstack([r, block])
+        r = np.asarray(np.linalg.qr(stacked, mode="r"))
+    assert r is not None
+    return r

@@ -26,13 +26,18 @@ from recoexp.studies.select.records import (
     SizeScore,
     SplitRecord,
 )
-from recoexp.studies.select.selection import FeatureOrder, nested_predictions, order_by_p_value
+from recoexp.studies.select.selection import (
+    FeatureOrder,
+    Training,
+    nested_predictions,
+    order_by_p_value,
+)
 
 if TYPE_CHECKING:
     from recoexp.reporting.report import Report
 
 MOST_FEATURES = 1000
-_COPIES = 6  # of the dense features, while they are factorised
+_COPIES = 3  # of the dense features, at most
 
 
 class Select(Study[SelectConfig]):
@@ -140,11 +145,12 @@ class Select(Study[SelectConfig]):
         is_stated = scale_is_stated(dataset, config.datasets)
         real = RealSplit(dataset, config.holdout, config.seed, repeat, is_stated)
         split = real.positions
+        training = Training.of(features, dataset.ratings.values, split.train)
         if config.rank_on == "training":
-            order = self._order_on_training_rows(dataset, split.train)
+            order = self._order_on_training_rows(dataset, training)
         else:
             order = self._order_on_all_rows(dataset).positions
-        predictions = nested_predictions(features, dataset.ratings.values, split, order)
+        predictions = nested_predictions(training, features, split.test, order)
         return SplitRecord(
             n_train=len(split.train),
             n_test=len(split.test),
@@ -158,17 +164,15 @@ class Select(Study[SelectConfig]):
         if dataset.name not in self._orders_on_all_rows:
             features = self._features[dataset.name]
             rows, columns = features.values.shape
-            self._orders_on_all_rows[dataset.name] = order_by_p_value(
-                features, dataset.ratings.values, np.arange(rows), np.arange(columns)
-            )
+            training = Training.of(features, dataset.ratings.values, np.arange(rows))
+            self._orders_on_all_rows[dataset.name] = order_by_p_value(training, np.arange(columns))
         return self._orders_on_all_rows[dataset.name]
 
-    def _order_on_training_rows(self, dataset: Dataset, rows: Array) -> Array:
+    def _order_on_training_rows(self, dataset: Dataset, training: Training) -> Array:
         """Features that are collinear only in these rows come last, so all splits have as many."""
         # Sorting forgets the order on all rows, in which the test rows had a say.
         candidates = np.sort(self._order_on_all_rows(dataset).positions)
-        features = self._features[dataset.name]
-        ordered = order_by_p_value(features, dataset.ratings.values, rows, candidates).positions
+        ordered = order_by_p_value(training, candidates).positions
         return np.concatenate([ordered, np.setdiff1d(candidates, ordered)])
 
     @staticmethod

@@ -38,7 +38,7 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
         cautions += score_cautions(report, tables, dataset, metric)
         cautions += real_data.ranking_cautions(report, dataset)
         summary = rows_where(tables["summary"], dataset=dataset)
-        headlines[dataset] = headline_table(dataset, summary, metric)
+        headlines[dataset] = headline_table(report, dataset, summary, metric)
     return Conclusions(
         findings,
         cautions,

@@ -1,5 +1,6 @@
 """The leaderboard's figure: each method's score, and its paired difference from the best."""
 
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -19,7 +20,7 @@ from recoexp.reporting.look import Look, draw_intervals, marker_only, methods_on
 from recoexp.reporting.real_data import what_lists_show
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.styles import Style
-from recoexp.reporting.winners import best_first, ordered_pairs, relative_pairs
+from recoexp.reporting.winners import best_first, needed_difference, ordered_pairs, relative_pairs
 
 _STANDINGS = {"winner": "beats all", "best": "best mean", "tied": "tied"}
 
@@ -32,6 +33,7 @@ def leaderboard_figure(
     best = look.name(rows["method"].iloc[0])
     pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
     differences = rows_where(pairs, other=rows["method"].iloc[0]).dropna(subset="difference")
+    differences = differences.assign(needed=needed_difference(differences))
     caption = f"{look.name(dataset)}: each method's {look.metric(metric)}, with its 95% interval."
     if not differences.empty:
         caption += (
@@ -40,6 +42,10 @@ def leaderboard_figure(
             f"methods, and misses 0 where {best} beats that method. One that is tied may be best."
         )
     caption += what_lists_show(report, dataset, metric)
+    if report.trials:
+        caption += " Only the methods that say so were tuned."
+        tuned = {label: f"{look.name(label)} (tuned)" for label in report.trials}
+        look = replace(look, names=look.names | tuned)
     draw = partial(_leaderboard, look, rows, differences, metric)
     return PlannedFigure(f"leaderboard_{file_name(dataset)}", caption, draw, "main", dataset)
 

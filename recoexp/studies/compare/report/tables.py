@@ -91,7 +91,8 @@ def derived_tables(report: ScoreReport, tables: Tables) -> Tables:
     if "timings" in tables:
         derived["timings_summary"] = _time_summary(report, tables)
     if leaderboards:
-        derived["leaderboard"] = pd.concat(leaderboards)
+        table = pd.concat(leaderboards)
+        derived["leaderboard"] = table.assign(tuned=table["method"].isin(report.trials))
     return derived
 
 

@@ -79,7 +79,7 @@ def _headline(
         title += " (not supported by the data)"
     cover = limits.what_intervals_cover(report.manifest, dataset, metric)
     note = f"Means, ± half of 95% intervals {cover}."
-    return replace(headline_table(title, rows, metric), note=note)
+    return replace(headline_table(report, title, rows, metric), note=note)
 
 
 def _page_tables(tables: Tables, leading_metrics: dict[str, Metric]) -> list[DisplayTable]:

@@ -184,6 +184,7 @@ class _Figures:
         summary, pairs = self._rows("summary"), self._rows("pairs")
         if pairs.empty:
             return None
+        pairs = pairs[(pairs["method"] == baseline) | (pairs["other"] == baseline)]
         shares = rows_where(relative_pairs(summary, pairs), other=baseline).dropna(subset="share")
         if shares.empty:
             return None

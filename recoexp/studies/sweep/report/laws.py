@@ -56,11 +56,14 @@ class ErrorLaw:
 
         best = cls(float(errors.mean()), 0, 1, 0, 1, 1)
         least_misfit = np.inf
+        user_terms, item_terms = {}, {}
+        for power, k in itertools.product(_POWERS, _SCALES):
+            user_terms[power, k] = _decay(ratings_per_user, k, power) * weights
+            item_terms[power, k] = _decay(ratings_per_item, k, power) * weights
+        terms, targets = np.column_stack([weights] * 3), errors * weights
         for power, k_user, k_item in itertools.product(_POWERS, _SCALES, _SCALES):
-            user_term = _decay(ratings_per_user, k_user, power)
-            item_term = _decay(ratings_per_item, k_item, power)
-            terms = np.column_stack([weights, user_term * weights, item_term * weights])
-            (floor, a_user, a_item), misfit = optimize.nnls(terms, errors * weights)
+            terms[:, 1], terms[:, 2] = user_terms[power, k_user], item_terms[power, k_item]
+            (floor, a_user, a_item), misfit = optimize.nnls(terms, targets)
             if misfit < least_misfit * (1 - 1e-6):  # the margin stops rounding from breaking ties
                 best = cls(floor, a_user, k_user, a_item, k_item, power)
                 least_misfit = misfit

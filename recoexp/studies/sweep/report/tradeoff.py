@@ -48,6 +48,7 @@ def tradeoff_table(errors: pd.DataFrame, times: pd.DataFrame, pairs: pd.DataFram
         columns={"method": "other", "seconds": "other_seconds"}
     )
     matches = table.merge(others, on=CELL_COLUMNS)
+    pairs = pairs.merge(errors[["dataset", "metric"]].drop_duplicates())
     matches = matches.merge(ordered_pairs(pairs), how="left", on=[*_KEY, "metric", "other"])
     other_is_cheaper = matches["other_seconds"] < matches["seconds"]
     not_worth = matches[other_is_cheaper & matches["beats"].ne(True)]

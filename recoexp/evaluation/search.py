@@ -1,0 +1,118 @@
+"""Which combinations of parameters a tuning tries, and whether its choice lies at an edge."""
+
+import itertools
+import math
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from recoexp.methods.ranges import Range, Space
+from recoexp.methods.sources import MethodSource
+
+Combination = dict[str, Any]
+
+DEFAULT_TRIALS = 20
+_DRAWS_PER_TRIAL = 8  # as some draws repeat others
+
+
+@dataclass(frozen=True)
+class Search:
+    source: MethodSource
+    params: dict[str, Any]  # those that are not tuned
+    space: Space
+    trials: int | None  # or None to try every combination of the lists
+
+    @property
+    def size(self) -> int:
+        """How many combinations are tried, at most."""
+        return self.trials or self.extreme_count
+
+    @property
+    def first(self) -> Combination:
+        """The combination that is tried first."""
+        if self.defaults is not None:
+            return self.defaults
+        return {name: self._ends(name)[0] for name in self.space}
+
+    @cached_property
+    def defaults(self) -> Combination | None:
+        """The tuned parameters' defaults, if trials are drawn and the method runs with them."""
+        if self.trials is None or self.source.problems_with(self.params):
+            return None
+        values = self.source.resolved_params(self.params)
+        defaults = {name: values[name] for name in self.space if name in values}
+        # A default that no config could hold is left to the method.
+        return {} if self.source.problems_with(self.params | defaults) else defaults
+
+    def combinations(self, rng: np.random.Generator) -> list[Combination]:
+        """Every combination of the lists, or the defaults and then points of Sobol's sequence."""
+        if self.trials is None:
+            return self.extremes()
+        from scipy.stats import qmc
+
+        with warnings.catch_warnings(action="ignore"):  # that their number is no power of 2
+            sampler = qmc.Sobol(len(self.space), seed=rng)
+            points = sampler.random(_DRAWS_PER_TRIAL * self.trials)
+        found = {} if self.defaults is None else {repr(self.defaults): self.defaults}
+        for point in points:
+            combination = dict(zip(self.space, map(self._value, self.space, point), strict=True))
+            found.setdefault(repr(combination), combination)
+            if len(found) >= self.trials:
+                break
+        return list(found.values())[: self.trials]
+
+    def extremes(self) -> list[Combination]:
+        """Every combination of the lists' values and the ranges' ends, which stand for all."""
+        chosen = itertools.product(*map(self._ends, self.space))
+        return [dict(zip(self.space, values, strict=True)) for values in chosen]
+
+    @property
+    def extreme_count(self) -> int:
+        return math.prod(len(self._ends(name)) for name in self.space)
+
+    def edges(self, combination: Combination) -> list[str]:
+        """Such as "reg: high", for each value at an end beyond which the method allows more."""
+        found = []
+        for name, value in combination.items():
+            ends, values = self._ends(name), self.space[name]
+            if len(ends) < 2 or any(type(each) not in (int, float) for each in [value, *ends]):
+                continue
+            low, high = min(ends), max(ends)
+            edge = {low: "low", high: "high"}.get(value)
+            if isinstance(values, Range):
+                edge = values.edge_at(value)
+            # Just beyond that end, as a number of the same kind.
+            step = 1 if name in self._whole else (high - low) * 1e-9
+            beyond = low - step if edge == "low" else high + step
+            if edge and not self.source.problems_with(self.params | combination | {name: beyond}):
+                found.append(f"{name}: {edge}")
+        return found
+
+    def _ends(self, name: str) -> list[Any]:
+        values = self.space[name]
+        if isinstance(values, Range):
+            return [self._value(name, 0), self._value(name, 1)]
+        return values
+
+    def _value(self, name: str, share: float) -> Any:
+        values = self.space[name]
+        if not isinstance(values, Range):
+            return values[min(int(share * len(values)), len(values) - 1)]
+        value = values.at(float(share))
+        return round(value) if name in self._whole else value
+
+    @cached_property
+    def _whole(self) -> set[str]:
+        """The parameters that take only whole numbers, which shows when they are given another."""
+        whole = set()
+        for name, values in self.space.items():
+            ends = [values.low, values.high] if isinstance(values, Range) else values
+            if all(type(end) in (int, float) and float(end).is_integer() for end in ends):
+                problems = self.source.problems_with(self.params | {name: min(ends) + 0.5})
+                with_whole = self.source.problems_with(self.params | {name: int(min(ends))})
+                if len(problems) > len(with_whole):
+                    whole.add(name)
+        return whole

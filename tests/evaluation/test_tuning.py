@@ -1,0 +1,125 @@
+"""Searches over ranges, and `tune: auto`."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recoexp
+from recoexp.evaluation.entry import MethodEntry
+from recoexp.methods import Method, between, sharing
+from recoexp.methods.registry import built_in
+from recoexp.studies.kinds import report_of
+from tests.planted import planted_matrix, ratings_of, thinned
+
+USERS, ITEMS = np.divmod(np.arange(2400), 40)
+AROUND_THREE = pd.DataFrame(
+    {"user": USERS, "item": ITEMS, "rating": np.random.default_rng(0).normal(3, 1, 2400)}
+)
+
+
+class Constant(Method):
+    value: float = 1.0
+    steps: int = 1
+
+    def search_space(self):
+        return {"value": between(0, 5), "steps": between(1, 100, log=True)}
+
+    def fit(self, train, rng):
+        return lambda pairs: np.full(len(pairs), self.value)
+
+
+def compared(*methods, data=AROUND_THREE, repeats=4, **keys):
+    config = {"study": "compare", "datasets": [data], "methods": methods, "metrics": "rmse"}
+    return recoexp.run(config | {"holdout": {"repeats": repeats}} | keys)
+
+
+def params_of(rows):
+    return pd.DataFrame(map(json.loads, rows["params"]))
+
+
+def test_auto_starts_with_the_defaults_spreads_its_trials_and_finds_the_planted_value():
+    results = compared("mean", {"name": Constant, "tune": "auto", "trials": 17, "label": "c"})
+    tuning = results.tables["tuning"]
+    first = params_of(tuning.query("repeat == 1"))
+    assert first.iloc[0].to_dict() == {"value": 1, "steps": 1}
+    # Sixteen points of Sobol's sequence have one in each sixteenth of a range.
+    assert np.abs(np.sort(first["value"][1:]) - (np.arange(16) + 0.5) * 5 / 16).max() < 0.162
+    assert first["steps"].dtype == int and 5 < first["steps"][1:].median() < 20
+    assert np.abs(params_of(tuning.query("chosen"))["value"] - 3).max() < 0.35
+    tuned = results.tables["leaderboard"].set_index("method")["tuned"]
+    assert tuned.to_dict() == {"mean": False, "c": True}
+    assert "value tuned from 0 to 5" in report_of(results.manifest).method_paragraph()
+
+    entry = results.manifest["config"]["methods"][1] | {"name": Constant}
+    assert compared(entry).tables["tuning"].equals(tuning)
+    assert not compared(entry, seed=2).tables["tuning"]["params"].equals(tuning["params"])
+
+
+def test_the_defaults_stay_unless_a_trial_is_clearly_better():
+    class Right(Constant):
+        value: float = 3.0
+
+    entry = {"name": Right, "tune": {"value": {"from": 2.5, "to": 3.5}}}
+    tuning = compared(entry, data=AROUND_THREE[:300], repeats=20).tables["tuning"]
+    luckiest = tuning.loc[tuning.groupby("repeat")["score"].idxmin()]
+    assert (params_of(luckiest)["value"] != 3).sum() > 10
+    assert (params_of(tuning.query("chosen"))["value"] != 3).sum() <= 1
+
+
+@pytest.mark.parametrize(
+    ("values", "side"),
+    [([0.5, 1, 2], "high"), ({"from": 4, "to": 4.5}, "low"), ([2, 3, 4], None)],
+)
+def test_a_choice_at_an_edge_is_named(values, side):
+    cautions = " ".join(compared({"name": Constant, "tune": {"value": values}}).cautions)
+    assert (f"value at the {side} edge of its range in 4 of 4 fits" in cautions) == bool(side)
+    assert ("edge" in cautions) == bool(side)
+
+
+def test_an_end_that_the_method_itself_sets_is_no_edge():
+    tune = {"shrinkage": [0, 10], "k": [1, 5]}
+    search = MethodEntry.model_validate({"name": "knn", "tune": tune}).search
+    assert search.edges({"shrinkage": 0, "k": 1}) == []
+    assert search.edges({"shrinkage": 10, "k": 5}) == ["shrinkage: high", "k: high"]
+
+
+def test_auto_leaves_stated_parameters_alone():
+    entry = MethodEntry.model_validate({"name": "als", "params": {"rank": 3}, "tune": "auto"})
+    assert set(entry.resolved()["tune"]) == {"reg", "reg_per_rating"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"name": "mean", "tune": "auto"}, "no parameter left"),
+        ({"name": "als", "tune": "all"}, "give auto"),
+        ({"name": "als", "trials": 5}, "needs tune"),
+        ({"name": "als", "tune": {"reg": {"from": 9, "to": 1}}}, "must be below"),
+        ({"name": "als", "tune": {"reg": {"from": 0, "to": 1, "log": True}}}, "above 0"),
+        ({"name": "als", "tune": {"reg": {"from": 0, "to": 1}}}, r"tune.reg: must be greater"),
+        ({"name": "als", "tune": {"reg": {"from": 1, "too": 9}}}, 'Did you mean "to"'),
+        ({"name": "als", "tune": {"rnak": {"from": 1, "to": 9}}}, 'Did you mean "rank"'),
+    ],
+)
+def test_a_wrong_search_is_refused(entry, message):
+    with pytest.raises(recoexp.ConfigError, match=message):
+        compared(entry)
+
+
+@pytest.mark.parametrize("name", ["knn", "ease", "item_knn"])
+def test_trials_that_share_work_give_what_separate_fits_do(name):
+    train = ratings_of(thinned(planted_matrix(40, 30), 0.5))
+    search = MethodEntry.model_validate({"name": name, "tune": "auto", "trials": 4}).search
+    methods = [built_in(name)(**params) for params in search.combinations(np.random.default_rng(0))]
+    separate = [method.fit(train, None)(train.pairs) for method in methods]
+    with sharing.sharing():
+        assert np.array_equal(
+            [method.fit(train, None)(train.pairs) for method in methods], separate
+        )
+
+
+def test_fit_tunes_too_and_says_so_at_an_edge(caplog):
+    model = recoexp.fit({"name": Constant, "tune": {"value": {"from": 0, "to": 2}}}, AROUND_THREE)
+    assert 1.8 < model.params["value"] <= 2 and "value: high" in caplog.text
