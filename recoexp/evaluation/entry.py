@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     Field,
+    PlainSerializer,
     PlainValidator,
     TypeAdapter,
     ValidationError,
@@ -36,10 +37,15 @@ def _check_tune(given: Any) -> Literal["auto"] | Space:
         return "auto"
     if not isinstance(given, dict):
         raise ValueError("give auto, or for each parameter a list or a range: {from: 1, to: 9}.")
+    return _checked_space(given)
+
+
+def _checked_space(given: dict[str, Any]) -> Space:
     space: Space = {}
     problems = []
     for name, values in given.items():
-        is_range = isinstance(values, dict) and bool(values.keys() & {"from", "to"})
+        has_ends = isinstance(values, dict) and bool(values.keys() & {"from", "to"})
+        is_range = has_ends or isinstance(values, Range)
         try:
             space[name] = (
                 Range.model_validate(values) if is_range else _LIST.validate_python(values)
@@ -55,7 +61,7 @@ class MethodEntry(Model):
     name: MethodField
     label: Text = "method"  # `expand` gives the real default
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
-    tune: Annotated[Literal["auto"] | Space, PlainValidator(_check_tune)] = {}  # noqa: RUF012
+    tune: Annotated[Literal["auto"] | Space, PlainValidator(_check_tune), PlainSerializer(str)] = {}  # noqa: RUF012
     trials: Annotated[int, Field(ge=2, le=MOST_COMBINATIONS)] | None = None
     adjust_for_covariates: bool = False
     cold_start: Literal["default", "neighbours"] = "default"
@@ -85,7 +91,7 @@ class MethodEntry(Model):
     def _problems(self) -> Iterator[Problem]:
         if self.adjust_for_covariates and self.only_ranks:
             yield ("adjust_for_covariates",), f"{self.name} only ranks, so it has no residuals."
-        if self.trials and not self.tune:
+        if self.trials and "tune" not in self.model_fields_set:
             yield ("trials",), "this needs tune, such as tune: auto."
         if self.tune == "auto":
             problems = [
@@ -126,7 +132,11 @@ class MethodEntry(Model):
         """What is tried. An untuned method has one combination, which is empty."""
         if self.tune == "auto":
             fixed = self.params | self.source.preset_params()
-            declared = self.source.build(self.params).search_space()
+            try:
+                declared = self.source.build(self.params).search_space()
+            except Exception as error:  # from the user's own code
+                raise ValueError(f"its search_space failed: {self.source.explain(error)}") from None
+            declared = _checked_space(declared)
             space = {name: values for name, values in declared.items() if name not in fixed}
             return Search(self.source, self.params, space, self.trials or DEFAULT_TRIALS)
         has_range = any(isinstance(values, Range) for values in self.tune.values())

@@ -73,9 +73,9 @@ class Search:
     def extreme_count(self) -> int:
         return math.prod(len(self._ends(name)) for name in self.space)
 
-    def edges(self, combination: Combination) -> list[str]:
-        """Such as "reg: high", for each value at an end beyond which the method allows more."""
-        found = []
+    def edges(self, combination: Combination) -> dict[str, str]:
+        """It is "low" or "high", for each value at an end beyond which the method allows more."""
+        found = {}
         for name, value in combination.items():
             ends, values = self._ends(name), self.space[name]
             if len(ends) < 2 or any(type(each) not in (int, float) for each in [value, *ends]):
@@ -88,7 +88,7 @@ class Search:
             step = 1 if name in self._whole else (high - low) * 1e-9
             beyond = low - step if edge == "low" else high + step
             if edge and not self.source.problems_with(self.params | combination | {name: beyond}):
-                found.append(f"{name}: {edge}")
+                found[name] = edge
         return found
 
     def _ends(self, name: str) -> list[Any]:
@@ -102,17 +102,29 @@ class Search:
         if not isinstance(values, Range):
             return values[min(int(share * len(values)), len(values) - 1)]
         value = values.at(float(share))
-        return round(value) if name in self._whole else value
+        if name not in self._whole:
+            return value
+        return min(max(round(value), math.ceil(values.low)), math.floor(values.high))
 
     @cached_property
     def _whole(self) -> set[str]:
-        """The parameters that take only whole numbers, which shows when they are given another."""
+        """The parameters that take only whole numbers.
+
+        That shows when they are given another. Other libraries' models take any, so there it shows
+        in the default.
+        """
         whole = set()
+        fields = self.source.load().model_fields
         for name, values in self.space.items():
             ends = [values.low, values.high] if isinstance(values, Range) else values
-            if all(type(end) in (int, float) and float(end).is_integer() for end in ends):
-                problems = self.source.problems_with(self.params | {name: min(ends) + 0.5})
-                with_whole = self.source.problems_with(self.params | {name: int(min(ends))})
-                if len(problems) > len(with_whole):
-                    whole.add(name)
+            if not all(type(end) in (int, float) for end in ends):
+                continue
+            some = math.ceil(min(ends))
+            problems = self.source.problems_with(self.params | {name: some + 0.5})
+            with_whole = self.source.problems_with(self.params | {name: some})
+            field = fields.get(name)
+            by_default = field and type(field.default) is int and field.annotation is not float
+            has_whole_ends = all(float(end).is_integer() for end in ends)
+            if len(problems) > len(with_whole) or (by_default and has_whole_ends):
+                whole.add(name)
         return whole

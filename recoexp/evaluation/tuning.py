@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
@@ -17,6 +18,7 @@ from recoexp.numerics.convergence import DivergedError
 # A trial replaces the defaults if it is better by this many standard errors of their difference.
 # The best parameters vary far more between data sets for lists, so there the defaults count less.
 _CLEAR_FOR_LISTS, _CLEAR_FOR_RATINGS = 1.5, 2.5
+_FEWEST_TO_JUDGE = 10  # ratings or users in the selection set
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,11 @@ class Tuning:
         losses = np.where(np.isnan(losses), np.inf, losses)
         if self.search.defaults is None or np.isinf(losses[0]):
             return int(np.argmin(losses))
+        count = len(self.scores[0].influence)
+        if count < _FEWEST_TO_JUDGE:
+            return 0
         clear = _CLEAR_FOR_LISTS if self.metric.on == "lists" else _CLEAR_FOR_RATINGS
+        clear = special.stdtrit(count - 1, special.ndtr(clear))  # as sure, by Student's t
         clearly_better = [0]
         for position in np.flatnonzero(losses < losses[0]):
             paired = Score(0, self.scores[position].influence - self.scores[0].influence)
@@ -51,7 +57,15 @@ class Tuning:
         keeps_defaults = self.search.defaults is not None and self.best == 0
         if keeps_defaults or np.isnan(self.scores[self.best].value):
             return []
-        return self.search.edges(self.combinations[self.best])
+        chosen = self.combinations[self.best]
+        makes_no_difference = set()
+        for other, score in zip(self.combinations, self.scores, strict=True):
+            if score.value == self.scores[self.best].value:
+                makes_no_difference |= {name for name in chosen if other.get(name) != chosen[name]}
+        edges = self.search.edges(chosen)
+        return [
+            f"{name}: {side}" for name, side in edges.items() if name not in makes_no_difference
+        ]
 
     def rows(self) -> list[TuningScore]:
         return [

@@ -88,7 +88,8 @@ def _overlaps(likes: Ratings, side: str) -> Array:
 
 def _inverse(likes: Ratings, side: str, reg: float, dtype: DTypeLike) -> Array:
     """The inverse of the overlaps of the "users" or the "items", plus reg · I."""
-    if likes.shape[side == "items"] <= _MOST_SHARED:
+    users, items = likes.shape
+    if (items if side == "items" else users) <= _MOST_SHARED:
         matrix = shared(_overlaps, likes, side).astype(dtype)
     else:
         matrix = _overlaps(likes, side).astype(dtype, copy=False)

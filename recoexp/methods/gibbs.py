@@ -36,7 +36,8 @@ class BayesMF(Method):
     Two options shift the prior mean of each user's and item's effect and factors, by weights that
     are sampled too. `implicit_feedback` goes by which items a user has a training rating of, by
     which users an item has, and by how many (as in Koren's SVD++, 2008, on both sides).
-    `covariates` goes by those of users and of items, so it also serves unseen ones.
+    `covariates` goes by those of users and of items, so it also serves those that have no training
+    rating.
     """
 
     has_factors: ClassVar[bool] = True

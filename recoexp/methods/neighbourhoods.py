@@ -80,12 +80,16 @@ class RP3Beta(LikesMethod):
     family: ClassVar[Family] = "non-factor"
 
     k: Count = 500
-    alpha: Power = 0.4
-    beta: Power = 0.4
+    alpha: Power = 0.6
+    beta: Power = 0.3
     normalize: bool = False
 
     def search_space(self) -> Space:
-        return {"beta": between(0, 0.8), "alpha": between(0, 1.2), "k": between(30, 2000, log=True)}
+        return {
+            "beta": between(0, 0.65),
+            "alpha": between(0.3, 1.1),
+            "k": between(150, 2000, log=True),
+        }
 
     def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
         users, items = _counts(likes.by_user), _counts(likes.by_item)

@@ -1,11 +1,12 @@
 """Nuclear-norm completion."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from recoexp.arrays import Array
-from recoexp.config import Count
+from recoexp.config import Count, refuse
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import NonNegative, Positive, Rank
 from recoexp.methods.effects import Effects, EffectsMethod
@@ -39,6 +40,12 @@ class SoftImpute(EffectsMethod):
     centre: bool = True
     tol: NonNegative = 1e-3
     max_iter: Count = 100
+
+    @model_validator(mode="after")
+    def _one_way_to_set_the_penalty(self) -> Self:
+        if self.reg and self.noise_share != type(self).model_fields["noise_share"].default:
+            refuse([(("noise_share",), "this has no effect where reg is given.")])
+        return self
 
     def search_space(self) -> Space:
         if self.reg:

@@ -9,7 +9,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.cells import FACTORS, Cell
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting import completeness
+from recoexp.reporting import completeness, method_text
 from recoexp.reporting.convergence import convergence_cautions
 from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
 from recoexp.reporting.scores import ScoreReport
@@ -18,7 +18,7 @@ from recoexp.reporting.winners import ordered_pairs
 
 _FEWEST_FOR_RMSE = 15  # the RMSE of n normal errors is low by about 1 / (4n)
 _MOSTLY_COLD = 0.5
-_OFTEN_AT_AN_EDGE = 0.45  # of a method's fits
+_OFTEN_AT_AN_EDGE = 0.5  # of a method's fits
 
 # A mean belongs to one cell and one method: the factors' values, and then the method's label.
 _MEAN_COLUMNS = [*FACTORS, "method"]
@@ -62,26 +62,25 @@ def score_cautions(
                 f"On {dataset}, no combination had a selection score in {unscored} fit(s), so the "
                 "first was taken. Enlarge holdout.selection, or lead with another metric."
             )
-        yield from _tuned_to_an_edge(chosen, dataset)
+        yield from _tuned_to_an_edge(report, chosen, dataset)
 
 
-def _tuned_to_an_edge(chosen: pd.DataFrame, dataset: str) -> Iterator[str]:
+def _tuned_to_an_edge(report: ScoreReport, chosen: pd.DataFrame, dataset: str) -> Iterator[str]:
     """`chosen` has a row of tuning.csv for each fit. In format 1, it has no column `edge`."""
     if "edge" not in chosen:
         return
+    spaces = {entry["label"]: entry["tune"] for entry in report.config["methods"]}
     for method, rows in chosen.groupby("method", sort=False):
         edges = Counter(edge for text in rows["edge"].dropna() for edge in text.split("; "))
-        parts = []
         for edge, count in edges.items():
             name, side = edge.rsplit(": ", 1)
             if count > _OFTEN_AT_AN_EDGE * len(rows):
-                parts.append(f"{name} at the {side} edge of its range in {count:,}")
-        if parts:
-            yield (
-                f"On {dataset}, tuning {method} chose {wording.listed(parts)} of "
-                f"{wording.counted(len(rows), 'fit')}. A value beyond that may be better, so widen "
-                "the range before you compare."
-            )
+                searched = method_text.searched(spaces[method][name])
+                yield (
+                    f"On {dataset}, {method} was tuned with {name} {searched}, and in {count:,} of "
+                    f"{wording.counted(len(rows), 'fit')} the choice lies at the {side} edge. A "
+                    "value beyond it may be better, so give tune a wider range."
+                )
 
 
 def _means_without_failed_fits(tables: Tables, dataset: str) -> Iterator[str]:

@@ -84,7 +84,7 @@ def _plain(value: Any) -> str:
     return str(value)
 
 
-def _searched(values: list[Any] | dict[str, Any]) -> str:
+def searched(values: list[Any] | dict[str, Any]) -> str:
     if isinstance(values, list):
         return f"over {_plain(values)}"
     scale = " on a log scale" if values["log"] else ""
@@ -97,7 +97,7 @@ def methods(report: ScoreReport) -> str:
     for entry in report.config["methods"]:
         name = report.look.name(entry["label"])
         details = settings(entry["params"])
-        details += [f"{key} tuned {_searched(values)}" for key, values in entry["tune"].items()]
+        details += [f"{key} tuned {searched(values)}" for key, values in entry["tune"].items()]
         if entry.get("trials"):
             details.append(f"in up to {entry['trials']} trials")
         if entry["name"] != entry["label"]:

@@ -127,7 +127,7 @@ class ScoreReport(Report):
                 counts[entry["label"]] = entry.get("trials") or math.prod(
                     map(len, entry["tune"].values())
                 )
-        return counts
+        return {label: count for label, count in counts.items() if count > 1}
 
     def label_of(self, name: str) -> str | None:
         """The label of the first entry that runs this method without adjusting for covariates."""
@@ -169,7 +169,7 @@ def headline_table(
     methods = best_first(rows_where(rows, metric=leading_metric.name), leading_metric)["method"]
     table = table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
     if report.trials:
-        trials = {label: wording.counted(count, "trial") for label, count in report.trials.items()}
+        trials = {label: f"up to {count:,} trials" for label, count in report.trials.items()}
         table["tuned"] = [trials.get(label, "no") for label in table.index]
     note = "Means, ± half the 95% interval."
     return DisplayTable(title, table.reset_index(), note, has_intervals=True)
@@ -185,8 +185,8 @@ def overall_table(
     for dataset, headline in headlines.items():
         columns[dataset] = headline.table.set_index("method")[metrics[dataset].name]
     table = pd.concat(columns, axis=1)
-    if "tuned" in headline.table:
-        every_row = pd.concat([shown.table for shown in headlines.values()])
+    every_row = pd.concat([shown.table for shown in headlines.values()])
+    if "tuned" in every_row:
         tuned = every_row.drop_duplicates("method").set_index("method")["tuned"]
         table = pd.concat([table, tuned], axis=1)
     table = table.reset_index(allow_duplicates=True)

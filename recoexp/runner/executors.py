@@ -19,7 +19,7 @@ from recoexp.execution.tasks import Sink, Task, Work
 _CLUSTER_LIBRARIES = ("distributed", "dask_jobqueue", "cryptography")
 # A task's cost is about the ratings that its fits read. Built-in methods get through this many in
 # roughly the time that workers need to start.
-MOST_COST_FOR_THIS_PROCESS = 5_000_000
+_MOST_COST_FOR_THIS_PROCESS = 5_000_000
 
 
 class Executor(NamedTuple):
@@ -50,10 +50,14 @@ def preview_cluster(jobs: int | None, cluster_file: Path) -> str:
     return _import_session().preview(cluster)
 
 
-def _run_here_if_small(work: Work, tasks: list[Task], sink: Sink) -> None:
-    is_small = sum(task.cost for task in tasks) <= MOST_COST_FOR_THIS_PROCESS
+def is_small(tasks: list[Task]) -> bool:
+    """Whether these are better run in this process."""
     has_time_limit = any(task.timeout for task in tasks)  # only a worker can be stopped
-    if is_small and not has_time_limit:
+    return sum(task.cost for task in tasks) <= _MOST_COST_FOR_THIS_PROCESS and not has_time_limit
+
+
+def _run_here_if_small(work: Work, tasks: list[Task], sink: Sink) -> None:
+    if is_small(tasks):
         run_in_this_process(work, tasks, sink)
     else:
         run_in_workers(work, tasks, sink, jobs=cpu_count())

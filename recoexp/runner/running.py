@@ -13,7 +13,7 @@ from recoexp.files import STORE
 from recoexp.reporting.page import CONFIG_FROM_PYTHON
 from recoexp.runner.claims import claim
 from recoexp.runner.earlier import mark_if_stale
-from recoexp.runner.executors import MOST_COST_FOR_THIS_PROCESS, Executor
+from recoexp.runner.executors import Executor, is_small
 from recoexp.runner.opening import open_study
 from recoexp.runner.progress import show_progress
 from recoexp.runner.publishing import StudyResults, check_folder, publish, tabulate
@@ -70,11 +70,8 @@ class Run:
     @property
     def is_tiny(self) -> bool:
         """Whether what is left takes about as long as workers need to start, and cannot crash."""
-        config = self.study.config
-        names = {source.name for source in config.method_sources()}
-        costs = [task.cost for task in self.to_do]
-        is_quick = bool(names) and names <= _QUICK_METHODS and not config.fit_timeout
-        return is_quick and sum(costs) <= MOST_COST_FOR_THIS_PROCESS
+        names = {source.name for source in self.study.config.method_sources()}
+        return bool(names) and names <= _QUICK_METHODS and is_small(self.to_do)
 
     def compute_and_publish(self, executor: Executor, *, write: bool = True) -> StudyResults:
         """Compute what is missing, and make the tables. `write` puts them in the folder."""

@@ -74,15 +74,37 @@ def test_the_defaults_stay_unless_a_trial_is_clearly_better():
 )
 def test_a_choice_at_an_edge_is_named(values, side):
     cautions = " ".join(compared({"name": Constant, "tune": {"value": values}}).cautions)
-    assert (f"value at the {side} edge of its range in 4 of 4 fits" in cautions) == bool(side)
+    assert (f"in 4 of 4 fits the choice lies at the {side} edge" in cautions) == bool(side)
     assert ("edge" in cautions) == bool(side)
 
 
 def test_an_end_that_the_method_itself_sets_is_no_edge():
     tune = {"shrinkage": [0, 10], "k": [1, 5]}
     search = MethodEntry.model_validate({"name": "knn", "tune": tune}).search
-    assert search.edges({"shrinkage": 0, "k": 1}) == []
-    assert search.edges({"shrinkage": 10, "k": 5}) == ["shrinkage: high", "k: high"]
+    assert search.edges({"shrinkage": 0, "k": 1}) == {}
+    assert search.edges({"shrinkage": 10, "k": 5}) == {"shrinkage": "high", "k": "high"}
+
+
+def test_a_parameter_that_makes_no_difference_is_at_no_edge():
+    assert (
+        compared({"name": Constant, "tune": {"steps": [5, 6]}})
+        .tables["tuning"]["edge"]
+        .isna()
+        .all()
+    )
+
+
+def test_a_handful_of_selection_ratings_keeps_the_defaults():
+    entry = {"name": Constant, "tune": "auto"}
+    tuning = compared(entry, data=AROUND_THREE[::60]).tables["tuning"]
+    assert set(params_of(tuning.query("chosen"))["value"]) == {1}
+
+
+@pytest.mark.filterwarnings("error")
+def test_another_librarys_whole_numbers_stay_whole():
+    pytest.importorskip("surprise")
+    entry = {"name": "surprise:SVD", "tune": {"n_factors": {"from": 2, "to": 20}}, "trials": 3}
+    assert params_of(compared(entry, repeats=1).tables["tuning"])["n_factors"].dtype == int
 
 
 def test_auto_leaves_stated_parameters_alone():
