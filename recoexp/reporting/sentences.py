@@ -43,12 +43,14 @@ def best_in_cell(
     if rows.empty:
         return
     best = best_first(rows, metric).iloc[0]
+    standings = rows_from(tables, "winners", **cell, metric=metric.name)
+    if not standings.empty:  # where the written means tie, this has the one that was tested
+        best = rows_where(rows, method=standings["method"].iloc[0]).iloc[0]
     name, dataset = best["method"], cell["dataset"]
     score = wording.estimate(best["mean"], best["ci_low"], best["ci_high"])
     if len(rows) == 1:
         yield Finding(dataset, f"{name}'s {metric.title}{where} is {score}")
         return
-    standings = rows_from(tables, "winners", **cell, metric=metric.name)
     if pd.isna(best["se"]) or standings.empty:
         doubt = ""
         if pd.isna(best["se"]):
