@@ -1,6 +1,5 @@
 """One fit against its peer, on MovieLens 100K's splits: CPU time from arrays to predictions."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -40,7 +39,7 @@ PAIRINGS: list[tuple[str, dict[str, float], str, str | None]] = [
     ("bayes_mf", FEEDBACK, "myFM with feedback", "myfm_feedback"),
     ("bayes_mf", FEEDBACK | {"covariates": True}, "myFM with both", "myfm_covariates"),
 ]
-ROUNDS = int(os.environ.get("ROUNDS", 3))
+ROUNDS = 3
 LENSKIT_THREADS = dict.fromkeys(["LK_NUM_PROCS", "LK_NUM_THREADS", "LK_NUM_BACKEND_THREADS"], "1")
 COLUMNS = ("Method", "Peer", "Ours, ms", "Peer, ms", "Peer's fit alone", "Ratio", "RMSE", "Peer's")
 

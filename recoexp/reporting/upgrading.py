@@ -14,17 +14,18 @@ from recoexp.reporting.winners import LEAD_COLUMNS
 
 def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     """A sweep of format 1 is one with a single draw of aEst, which was matched to no method."""
-    if manifest["format"] > 1:
-        return manifest
     upgraded: dict[str, Any] = manifest | {"format": 2}
     config = manifest["config"]
-    if config["study"] == "sweep":
+    if config["study"] != "sweep":
+        return upgraded
+    if manifest["format"] == 1:
         upgraded["config"] = config | {"completion": config["completion"] | {"draws": 1}}
         upgraded["fidelity"] = {"holdouts": 3, "matched_methods": []}
-        upgraded["families"] = {}
-        for entry in config["methods"]:
-            if entry["name"] in NAMES:
-                upgraded["families"][entry["label"]] = family_of(built_in(entry["name"]))
+    if "families" not in manifest:
+        known = [entry for entry in config["methods"] if entry["name"] in NAMES]
+        upgraded["families"] = {
+            entry["label"]: family_of(built_in(entry["name"])) for entry in known
+        }
     return upgraded
 
 

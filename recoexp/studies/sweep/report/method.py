@@ -93,7 +93,7 @@ def _completion(report: ScoreReport) -> str:
         )
     text = (
         f"We kept every real rating, and drew the missing ones from a Bayesian factor model, "
-        f"{model}, with noise that was calibrated on the real ratings."
+        f"{model}, with noise that was matched to the real ratings."
     )
     draws = draws_used(report.manifest)
     if draws > 1:
