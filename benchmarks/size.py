@@ -134,8 +134,10 @@ def many_fits_and_rows(folder: Path) -> None:
     shutil.copytree(folder / "many", folder / "copy")
 
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(10**6, 21)).round(3)).add_prefix("x")
-    table.assign(x0=table.iloc[:, :6].sum(axis=1).round(3)).to_csv(folder / "t.csv", index=False)
+    for part in range(20):  # this process must stay small, as a child's peak starts from its size
+        table = pd.DataFrame(rng.normal(size=(50_000, 21)).round(3)).add_prefix("x")
+        table["x0"] = table.iloc[:, :6].sum(axis=1).round(3)
+        table.to_csv(folder / "t.csv", index=False, mode="a", header=part == 0)
     select = {"study": "select", "datasets": [{"path": "t.csv", "layout": "table", "target": "x0"}]}
     (folder / "select.yaml").write_text(yaml.safe_dump(select))
     quick = ROOT / "configs" / "quick.yaml"
@@ -157,7 +159,7 @@ def many_fits_and_rows(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (large_runs, top_n_runs, growth, many_fits_and_rows):
+    for part in (many_fits_and_rows, large_runs, top_n_runs, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import sys
 import time
 import uuid
 import zlib
@@ -92,7 +93,10 @@ def _from_line(line: bytes) -> Record | None:
     text = line[_JSON_IN_LINE]
     if not text or line[_CRC_IN_LINE] != b"%08x" % zlib.crc32(text):
         return None
-    fields = json.loads(text)
+    fields = json.loads(text.decode())
     if "error" in fields:
         return Failure(fields["key"], fields["error"])
-    return Success(fields["key"], fields["result"])
+    # Without interning, each record would hold its own copy of every field's name.
+    return Success(
+        fields["key"], {sys.intern(name): value for name, value in fields["result"].items()}
+    )

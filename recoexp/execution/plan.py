@@ -49,8 +49,19 @@ class Plan:
         self._write(store / _FILE)
 
     def _write(self, path: Path) -> None:
+        replace(path, self._content())
+
+    def _content(self) -> bytes:
         content = {"manifest": self.manifest, "fits": self.fits}
-        replace(path, json.dumps(content, separators=(",", ":")).encode())
+        return json.dumps(content, separators=(",", ":")).encode()
+
+    def successor(self, store: Path) -> "Plan | None":
+        """The folder's plan, if that is another one by now."""
+        with suppress(OSError):
+            if (store / _FILE).read_bytes() == self._content():  # far cheaper than reading it in
+                return None
+        latest = Plan.load(store)
+        return latest if latest and latest.id != self.id else None
 
     @classmethod
     def load(cls, store: Path) -> Self | None:

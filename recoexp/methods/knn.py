@@ -120,6 +120,7 @@ def _adjust(
     asked_starts, asked_links = asked
     link_starts, link_rows = links
     lanes, sums, similarities, weights, bits = workspace
+    flat = sums.reshape(-1)  # with a width that the compiler knows, it can use vectors
     for row in range(len(sums)):
         if asked_starts[row] == asked_starts[row + 1]:
             continue
@@ -129,8 +130,9 @@ def _adjust(
         dense = 8 * steps > len(sums)
         if dense:
             for j in range(np.uint32(len(sums))):
-                similarities[j] = _similarity(sums, j, shrinkage)
-                sums[j, 0] = sums[j, 1] = sums[j, 2] = sums[j, 3] = 0
+                similarities[j] = _similarity(flat, j, shrinkage)
+            for place in range(np.uint64(len(flat))):
+                flat[place] = 0
         for query in range(asked_starts[row], asked_starts[row + 1]):
             link = asked_links[query]
             first = link_starts[link]
@@ -140,7 +142,7 @@ def _adjust(
                 if dense:
                     weights[e] = similarities[neighbour]
                 else:
-                    weights[e] = _similarity(sums, neighbour, shrinkage)
+                    weights[e] = _similarity(flat, neighbour, shrinkage)
             result[query] = _weighted_mean(weights, bits, residuals, first, count, k, damping)
         if not dense:
             _compare(row, rows, x, links, y, lanes, sums, np.bool_(False))
@@ -184,10 +186,12 @@ def _compare(
 
 
 @helper
-def _similarity(sums: Array, j: int, shrinkage: float) -> np.float32:
+def _similarity(flat: Array, j: int, shrinkage: float) -> np.float32:
     """The shrunk similarity to row j. It is 0 unless it is positive and rests on two ratings."""
-    extra = sums[j, 3] - np.float32(1)
-    value = sums[j, 0] * extra / (np.sqrt(sums[j, 1] * sums[j, 2]) * (extra + shrinkage))
+    first = np.uint64(4) * np.uint64(j)
+    xy, xx, yy = flat[first], flat[first + np.uint64(1)], flat[first + np.uint64(2)]
+    extra = flat[first + np.uint64(3)] - np.float32(1)
+    value = xy * extra / (np.sqrt(xx * yy) * (extra + shrinkage))
     is_usable = (value > 0) & (value < 2)  # dividing by 0 gives NaN or infinity, which fail this
     return value if is_usable else np.float32(0)
 

@@ -13,21 +13,25 @@ def fit_tables(
     fits: Sequence[FinishedFit[CellCoordinates, FitRecord]], metrics: list[str]
 ) -> Tables:
     """The rows are in the order of `fits`. A tuning table needs a fit with a selection set."""
-    score_rows = []
-    timing_rows = []
+    # All methods of a split share its coordinates, so each is spelt out only once.
+    places: dict[CellCoordinates, int] = {}
+    place_of_fit = [places.setdefault(fit.at, len(places)) for fit in fits]
+    coordinates = pd.DataFrame([at.stored() for at in places]).take(place_of_fit)
+    coordinates = coordinates.reset_index(drop=True).assign(method=[fit.method for fit in fits])
+
+    def columns(*names: str) -> dict[str, list[float]]:
+        return {name: [getattr(fit.record, name) for fit in fits] for name in names}
+
+    scores = {metric: [fit.record.scores[metric] for fit in fits] for metric in metrics}
+    tables = {
+        "fits": coordinates.assign(**columns("n_train", "n_test", "n_cold"), **scores),
+        "timings": coordinates.assign(**columns("fit_seconds", "predict_seconds")),
+    }
     tuning_rows = []
     for fit in fits:
-        record = fit.record
-        coordinates = fit.at.stored() | {"method": fit.method}
-        counts = {"n_train": record.n_train, "n_test": record.n_test, "n_cold": record.n_cold}
-        scores = {metric: record.scores[metric] for metric in metrics}
-        seconds = {"fit_seconds": record.fit_seconds, "predict_seconds": record.predict_seconds}
-        score_rows.append(coordinates | counts | scores)
-        timing_rows.append(coordinates | seconds)
-        for tried in record.tuning or []:
-            tuning_rows.append(coordinates | dict(tried) | {"params": json.dumps(tried.params)})
-
-    tables = {"fits": pd.DataFrame(score_rows), "timings": pd.DataFrame(timing_rows)}
+        for tried in fit.record.tuning or []:
+            row = fit.at.stored() | {"method": fit.method} | dict(tried)
+            tuning_rows.append(row | {"params": json.dumps(tried.params)})
     if tuning_rows:
         tables["tuning"] = pd.DataFrame(tuning_rows)
     return tables

@@ -167,7 +167,7 @@ def _superseded(folder: Path, manifest: Manifest, files: Files) -> set[str]:
 
 
 def _shown_as(results: StudyResults, display: Display | None) -> StudyResults:
-    if display is None:
+    if display is None or display.resolved() == report_of(results.manifest).display.resolved():
         return results
     config = results.manifest["config"] | display.resolved()
     return replace(results, manifest=results.manifest | {"config": config})
@@ -230,8 +230,8 @@ def _refusing_damaged_tables(folder: Path) -> Iterator[None]:
 
 def _replace_results(folder: Path, plan: Plan, manifest: Manifest, files: Files) -> None:
     """The manifest and the mark of stale results change last, so a kill midway still shows."""
-    latest = Plan.load(folder / STORE)
-    if latest and latest.id != plan.id:
+    latest = plan.successor(folder / STORE)
+    if latest:
         raise ResultsError(
             f"{folder}: a run of {latest.manifest['config_file']} has taken this folder over, so "
             "no tables were written. The fits are kept: run this again when that run has ended."
