@@ -20,7 +20,7 @@ from recoexp.reporting.page import notebook_view
 from recoexp.reporting.score_tables import score_tables
 from recoexp.reporting.scores import ScoreReport
 from recoexp.reporting.upgrading import upgraded_tables
-from recoexp.runner.publishing import StudyResults
+from recoexp.runner.tabulating import StudyResults
 from recoexp.studies.kinds import report_of
 
 log = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from recoexp.config import ConfigSource
 from recoexp.errors import ConfigError, FitError
 from recoexp.runner.executors import choose_executor
 from recoexp.runner.opening import notes_on_data
-from recoexp.runner.publishing import read_published
 from recoexp.runner.running import Run, default_folder
+from recoexp.runner.tabulating import read_published
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ import typer
 from recoexp.errors import ConfigError
 
 if TYPE_CHECKING:
-    from recoexp.runner.publishing import StudyResults
     from recoexp.runner.running import Shard
+    from recoexp.runner.tabulating import StudyResults
 
 log = logging.getLogger(__name__)
 

@@ -81,7 +81,7 @@ def best_in_cell(
 
 
 def cost_of_the_best(
-    tables: Tables, cell: dict[str, Any], metric: Metric, where: str = ""
+    tables: Tables, cell: dict[str, Any], metric: Metric, trials: dict[str, int], where: str = ""
 ) -> Iterator[Finding]:
     """The run time of the method with the best mean beside the next one's, if they differ."""
     rows = rows_where(tables["summary"], **cell, metric=metric.name).dropna(subset="mean")
@@ -103,6 +103,9 @@ def cost_of_the_best(
         f"To fit and predict{where}, it takes {_duration(pair.loc[best])} of CPU time, against "
         f"{_duration(pair.loc[following])}."
     )
+    tuned = [method for method in (best, following) if method in trials]
+    if tuned:
+        evidence += f" That includes the tuning of {wording.listed(tuned)}."
     if is_timed_once:
         evidence += " Each was timed only once."
     claim = f"{best} {cost} {following}, the next best by {metric.title}"

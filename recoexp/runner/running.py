@@ -16,7 +16,8 @@ from recoexp.runner.earlier import mark_if_stale
 from recoexp.runner.executors import Executor, is_small
 from recoexp.runner.opening import open_study
 from recoexp.runner.progress import show_progress
-from recoexp.runner.publishing import StudyResults, check_folder, publish, tabulate
+from recoexp.runner.publishing import check_folder, publish
+from recoexp.runner.tabulating import StudyResults, tabulate
 from recoexp.studies.base import Study
 from recoexp.studies.manifests import describe_study
 from recoexp.threads import one_thread

@@ -33,7 +33,7 @@ def draw_conclusions(report: ScoreReport, tables: Tables) -> Conclusions:
     for dataset, metric in leading_metrics.items():
         findings += best_in_cell(tables, {"dataset": dataset}, metric, report.methods)
         findings += _gain_on_baseline(report, tables, dataset, metric)
-        findings += cost_of_the_best(tables, {"dataset": dataset}, metric)
+        findings += cost_of_the_best(tables, {"dataset": dataset}, metric, report.trials)
         findings += real_data.question_findings(report, dataset)
         cautions += score_cautions(report, tables, dataset, metric)
         cautions += real_data.ranking_cautions(report, dataset)

@@ -179,7 +179,9 @@ def name_those_off_the_scale(axes: Axes, beyond: dict[str, list[str]], width: fl
         if not names:
             continue
         listed = ", ".join(names)
-        wordings = [f"off the scale: {listed}", listed, wording.counted(len(names), "method")]
+        wordings = [listed, wording.counted(len(names), "method")]
+        if axes is axes.figure.axes[0]:  # the first panel explains the arrow
+            wordings.insert(0, f"off the scale: {listed}")
         fitting = [text for text in wordings if text_width(f"{arrow} {text}", SMALL) < width - 0.05]
         text = f"{arrow} {(fitting or wordings[-1:])[0]}"
         y, alignment = (0.99, "top") if arrow == "↑" else (0.01, "bottom")

@@ -16,7 +16,7 @@ def method_paragraph(report: ScoreReport) -> str:
         report,
         f"We used {method_text.datasets(report)}.",
         *design,
-        "Run times are CPU times to fit and predict on one thread.",
+        "Run times are CPU times on one thread, to fit and predict and for any tuning.",
     )
 
 

@@ -1,4 +1,4 @@
-"""Which method to use where, and from where factor methods pay."""
+"""Which method to use where."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,12 +11,16 @@ from recoexp import wording
 from recoexp.evaluation.cells import FACTORS
 from recoexp.reporting.frames import rows_where
 from recoexp.reporting.report import Finding
-from recoexp.reporting.sentences import NEGLIGIBLE, size_of
+from recoexp.reporting.sentences import NEGLIGIBLE
 from recoexp.reporting.statistics import ALPHA
-from recoexp.studies.sweep.report.findings.growth import has_a_trend
+from recoexp.studies.sweep.report.findings.levels import (
+    largest_lead,
+    level_text,
+    measures,
+    with_levels,
+)
 from recoexp.studies.sweep.report.findings.scope import Scope
 
-_SAME_LEVEL = 1.03  # sizes within this ratio differ only by the rounding of a multiple
 _ENOUGH_CELLS = 0.75
 _LEAST_BETTER_RULE = 0.001  # another measure than the ratings per user must lose this much less
 
@@ -34,7 +38,7 @@ def which_method_where(scope: Scope) -> Iterator[Finding]:
     if scope.pairs.empty or len(scope.losses) < 2:
         return
     rules = []
-    for unit, levels in _measures(scope).items():
+    for unit, levels in measures(scope).items():
         levels = _comparable(scope, levels)
         stretches = _stretches(scope, levels)
         if stretches and levels.nunique() > 1:
@@ -95,121 +99,6 @@ def along_each_factor(scope: Scope) -> Iterator[Finding]:
         )
 
 
-def where_factors_pay(scope: Scope) -> Iterator[Finding]:
-    """They pay in a cell if one of them clearly beats every non-factor method."""
-    if scope.pairs.empty:
-        return
-    unit, levels = next(iter(_measures(scope).items()))
-    leads = _leads_of_family(scope, "factor", "non-factor", levels)
-    if leads["level"].nunique() < 2:
-        return
-    for fewest_users in sorted(set(leads["n"])):
-        rows = leads[leads["n"] >= fewest_users]
-        pays_on = (rows.groupby("level")["is_clear"].mean() > 0.5)[::-1].cummin()
-        if pays_on.iloc[0]:
-            yield _paying(scope, leads, pays_on[pays_on].index.min(), fewest_users, unit)
-            return
-
-    top = leads["level"].max()
-    most = f"{_level(top)} {unit}, the most that was compared"
-    losses = rows_where(_leads_of_family(scope, "non-factor", "factor", levels), level=top)
-    if losses["is_clear"].mean() > 0.5:
-        evidence = _largest_lead(scope, losses) + _paying_below(leads, unit) + _left_out(scope)
-        yield scope.finding(f"factor methods do not pay at {most}", evidence)
-    elif has_a_trend(scope):  # without one, the sweep may be too noisy to show anything
-        row = rows_where(leads, level=top).sort_values("n").iloc[-1]
-        evidence = (
-            f"At {wording.point(**row[list(FACTORS)])}, {row['method']}'s {scope.metric.title} "
-            f"differs from {row['other']}'s by {wording.change(*row[['share', 'low', 'high']])}."
-        )
-        claim = f"factor methods are not shown to pay at {most}"
-        evidence += _paying_below(leads, unit) + _by_the_means(leads, np.inf, unit)
-        yield scope.finding(claim, evidence + _left_out(scope))
-
-
-def _paying(
-    scope: Scope, leads: pd.DataFrame, start: float, fewest_users: int, unit: str
-) -> Finding:
-    is_inside = (leads["level"] >= start) & (leads["n"] >= fewest_users)
-    inside, outside = leads[is_inside], leads[~is_inside]
-    claim = f"factor methods pay from about {_level(start)} {unit}"
-    if start == leads["level"].min():
-        claim = f"factor methods pay even at {_level(start)} {unit}, the fewest that was compared"
-    if fewest_users > leads["n"].min():
-        claim += f", given {fewest_users:,} users or more"
-    counts = f"in {inside['is_clear'].sum()} of {wording.counted(len(inside), 'such cell')}"
-    if not outside.empty:
-        counts += f", and in {outside['is_clear'].sum()} of the other {len(outside)}"
-    evidence = f"One of them beats every non-factor method {counts}. {_largest_lead(scope, inside)}"
-    return scope.finding(claim, evidence + _by_the_means(leads, start, unit) + _left_out(scope))
-
-
-def _paying_below(leads: pd.DataFrame, unit: str) -> str:
-    """A sentence, if they pay in any cell."""
-    levels = sorted(set(leads["level"][leads["is_clear"]]))
-    if not levels:
-        return ""
-    return (
-        f" One of them does beat every non-factor method in "
-        f"{wording.counted(leads['is_clear'].sum(), 'cell')}, at "
-        f"{wording.listed(map(_level, levels))} {unit}."
-    )
-
-
-def _by_the_means(leads: pd.DataFrame, sure_from: float, unit: str) -> str:
-    """A sentence, if factor methods have the better mean in most cells from a lower level on."""
-    is_ahead = leads["rival_loss"] - leads["own_loss"] >= NEGLIGIBLE * leads["base"].abs()
-    ahead_on = (is_ahead.groupby(leads["level"]).mean() > 0.5)[::-1].cummin()
-    start = ahead_on[ahead_on].index.min()
-    if not start < sure_from:
-        return ""
-    return (
-        f" From {_level(start)} {unit}, their best mean is mostly ahead by {NEGLIGIBLE:.1%} or "
-        "more, but the intervals do not make that sure."
-    )
-
-
-def _leads_of_family(scope: Scope, family: str, rival: str, levels: pd.Series) -> pd.DataFrame:
-    """For each cell, the pair of the two families' best. It is clear if all rivals are beaten."""
-    pairs = scope.pairs
-    is_across = (pairs["method"].map(scope.families) == family) & (
-        pairs["other"].map(scope.families) == rival
-    )
-    pairs = _with_levels(pairs[is_across], levels)
-    sign = -1 if scope.metric.higher_is_better else 1
-    pairs = pairs.assign(
-        is_clear=pairs.groupby([*FACTORS, "method"])["is_clear"].transform("all"),
-        own_loss=sign * pairs["own"],
-        rival_loss=sign * pairs["base"],
-    )
-    pairs = pairs.sort_values(["is_clear", "own_loss", "rival_loss"], ascending=[False, True, True])
-    return pairs.drop_duplicates(list(FACTORS))
-
-
-def _left_out(scope: Scope) -> str:
-    unknown = [method for method in scope.report.methods if not scope.families.get(method)]
-    if not unknown:
-        return ""
-    return f" For want of a declared family, this leaves out {wording.listed(unknown)}."
-
-
-def _measures(scope: Scope) -> dict[str, pd.Series]:
-    """Each cell's level in each measure of size, by the measure's unit."""
-    cells = scope.losses.index.to_frame()
-    sizes = {
-        f"{scope.noun} per user": cells["m"] * cells["density"],
-        f"{scope.noun} per item": cells["n"] * cells["density"],
-        "users": cells["n"],
-        "items": cells["m"],
-    }
-    measures = {}
-    for unit, values in sizes.items():
-        values = values.sort_values()
-        is_new = ~(values < _SAME_LEVEL * values.shift())
-        measures[unit] = values.groupby(is_new.cumsum()).transform("last")
-    return measures
-
-
 def _comparable(scope: Scope, levels: pd.Series) -> pd.Series:
     """Without the cells that a method lacks, unless it lacks many. It is then left out itself."""
     losses = scope.losses.loc[levels.index]
@@ -229,7 +118,7 @@ def _stretches(scope: Scope, levels: pd.Series) -> list[_Stretch]:
         return []
     means = losses.groupby(levels).mean()
     leaders = means.idxmin(axis=1)
-    pairs = _with_levels(scope.pairs, levels)
+    pairs = with_levels(scope.pairs, levels)
     wins = pairs.groupby(["method", "other", "level"])["is_clear"].mean() > 0.5
 
     def beats(method: str, other: str, low: float, high: float) -> bool:
@@ -253,10 +142,6 @@ def _stretches(scope: Scope, levels: pd.Series) -> list[_Stretch]:
     return stretches[::-1]
 
 
-def _with_levels(pairs: pd.DataFrame, levels: pd.Series) -> pd.DataFrame:
-    return pairs.merge(levels.rename("level").reset_index())
-
-
 def _regrets(scope: Scope, levels: pd.Series, stretches: list[_Stretch]) -> pd.Series:
     """For each cell, the share by which the chosen method's mean is behind the best."""
     losses = scope.losses.loc[levels.index]
@@ -275,39 +160,22 @@ def _surely_beats_a_rival(scope: Scope, method: str) -> bool:
 
 def _ranges(stretches: list[_Stretch], unit: str) -> str:
     first, *middle, last = stretches
-    parts = [f"{first.method} up to {_level(first.high)} {unit}"]
+    parts = [f"{first.method} up to {level_text(first.high)} {unit}"]
     for stretch in middle:
         if stretch.low == stretch.high:
-            parts.append(f"{stretch.method} at {_level(stretch.low)}")
+            parts.append(f"{stretch.method} at {level_text(stretch.low)}")
         else:
-            parts.append(f"{stretch.method} from {_level(stretch.low)} to {_level(stretch.high)}")
-    return f"{', '.join(parts)}, and {last.method} from {_level(last.low)}"
-
-
-def _level(size: float) -> str:
-    if size >= 10:
-        return f"{size:,.0f}"
-    return f"{size:.2g}"
+            parts.append(
+                f"{stretch.method} from {level_text(stretch.low)} to {level_text(stretch.high)}"
+            )
+    return f"{', '.join(parts)}, and {last.method} from {level_text(last.low)}"
 
 
 def _leads_around_changes(scope: Scope, levels: pd.Series, stretches: list[_Stretch]) -> str:
     """Each choice's largest lead over its neighbour."""
-    pairs = _with_levels(scope.pairs, levels)
+    pairs = with_levels(scope.pairs, levels)
     sentences = []
     for stretch, neighbour in [stretches[:2], *((b, a) for a, b in pairwise(stretches))]:
         rows = rows_where(pairs, method=stretch.method, other=neighbour.method)
-        sentences.append(_largest_lead(scope, rows[rows["level"].between(*stretch[1:])]))
+        sentences.append(largest_lead(scope, rows[rows["level"].between(*stretch[1:])]))
     return " ".join(sentences)
-
-
-def _largest_lead(scope: Scope, pairs: pd.DataFrame) -> str:
-    """Of these pairs, of which at least one is clear."""
-    clear = pairs[pairs["is_clear"]]
-    row = clear.loc[clear["share"].abs().fillna(0).idxmax()]
-    size = ""
-    if pd.notna(row["share"]):
-        size = f" by {'up to ' if len(pairs) > 1 else ''}{size_of(*row[['share', 'low', 'high']])}"
-    cell = wording.point(**row[list(FACTORS)])
-    return (
-        f"{row['method']}'s {scope.metric.title} is better than {row['other']}'s{size}, at {cell}."
-    )
