@@ -73,6 +73,7 @@ bench: .venv/installed .venv-peers/installed
 
 truth: .venv/installed
 	$(BIN)/python benchmarks/truth.py
+	$(BIN)/python benchmarks/laws.py
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/tuning.py
 

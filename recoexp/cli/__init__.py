@@ -7,10 +7,11 @@ import signal
 import sys
 import threading
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
+from recoexp import __version__
 from recoexp.cli.data import describe, export
 from recoexp.cli.forecast import forecast
 from recoexp.cli.guide import init, methods
@@ -29,6 +30,21 @@ app = typer.Typer(
 )
 for command in (init, run, report, verify, forecast, methods, describe, export):
     app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"recoexp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _Stopped(BaseException):

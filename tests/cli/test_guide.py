@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from recoexp import __version__
 from recoexp.config import Document
 from recoexp.methods.registry import NAMES
 from recoexp.studies.kinds import kind_named
@@ -87,3 +88,7 @@ def test_init_takes_the_keys_that_a_file_needs_from_a_config(tmp_path, recoexp):
     recoexp("init", "--data", "data/d.yaml")
     described = json.loads(recoexp("describe", "sweep.yaml", "--json").stdout)
     assert described[0]["ratings"] == np.count_nonzero(~np.isnan(matrix))
+
+
+def test_the_version_is_the_installed_one(recoexp):
+    assert recoexp("--version").stdout == f"recoexp {__version__}\n"

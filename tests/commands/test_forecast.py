@@ -12,9 +12,11 @@ def law(n, m, density):
     return 0.7 + 0.5 / (m * density + 3) ** 0.7 + 0.4 / (n * density + 6) ** 0.6
 
 
-def write_results(folder, grid=GRID, gaps=(0.01,), draws=1, spread=lambda fits: 0, own=()):
+def write_results(
+    folder, grid=GRID, gaps=(0.01,), draws=1, spread=lambda fits: 0, own=(), methods=None
+):
     """One method for each of the gaps in fidelity. `spread` is how far apart the draws lie."""
-    methods = dict.fromkeys(["als", "knn"][: len(gaps)], law)
+    methods = methods or dict.fromkeys(["als", "knn"][: len(gaps)], law)
     fits = planted_fits(methods, grid=grid, noise=0.003, draws=draws)
     fits["mae"] *= 1 + spread(fits) * (fits["draw"] - 3)
     given = {"fits": fits, "fidelity": planted_fidelity(**dict(zip(methods, gaps, strict=True)))}
@@ -130,3 +132,30 @@ def test_unsupported_cells_feed_no_law_and_get_no_forecast(tmp_path, recoexp):
     for density in (0.18, 0.35):
         done = recoexp("forecast", ".", "--n", 300, "--m", 150, "--density", density, status=2)
         assert "that the data do not support" in done.stderr
+
+
+def humped(n, m, density):
+    """It rises before it falls, and then levels off above `law`. No law has that form."""
+    return law(n, m, density) * 1.01 + 0.3 * (5 < m * density < 40)
+
+
+def test_a_law_that_misses_the_measured_cells_does_not_overrule_them(tmp_path, recoexp):
+    methods = {"als": law, "slope_one": humped, "mean": lambda *_: 0.95}
+    tables = write_results(tmp_path, gaps=(0, 0, 0), methods=methods)
+    point = ("--n", 800, "--m", 400, "--density", 0.2)
+    rows = json.loads(recoexp("forecast", ".", *point, "--json").stdout)
+    measured = tables["summary"].query("n == 800 and m == 400 and density == 0.2")["mean"]
+    assert [row["mean"] for row in rows] == pytest.approx(list(measured), rel=1e-6)
+    assert [row["method"] for row in rows if row["best"]] == ["als"]
+
+
+def test_a_method_that_another_surely_beats_cannot_be_best(tmp_path, recoexp):
+    methods = {"als": law, "slope_one": lambda *cell: humped(*cell) - 0.02, "mean": lambda *_: 0.8}
+    write_results(tmp_path, gaps=(0, 0, 0), methods=methods, own={"n": 10**5})
+    point = ("--n", 1600, "--m", 800, "--density", 0.2)
+    als, slope_one, mean = json.loads(recoexp("forecast", ".", *point, "--json").stdout)
+    assert slope_one["best"] and slope_one["high"] > mean["mean"]
+    assert (als["may_be_best"], mean["may_be_best"]) == (True, False)
+    shown = recoexp("forecast", ".", *point).stdout
+    assert "no one method is clearly best" in shown and "far less sure than als's" in shown
+    assert "no change from the data's own size is given" in shown and "from 1x" not in shown

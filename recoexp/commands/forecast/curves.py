@@ -8,11 +8,13 @@ import pandas as pd
 
 from recoexp.commands.forecast.reach import doublings_beyond, nearest_cell
 from recoexp.commands.forecast.steps import DOUBT, Change, Steps
-from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.cells import FACTORS, Cell
 from recoexp.studies.sweep.report.grid_shape import GridShape
 from recoexp.studies.sweep.report.laws import ErrorLaw
 
 COEFFICIENTS = [field.name for field in fields(ErrorLaw)]
+# A cell's say in correcting a law falls with this power of its distance, counted in doublings.
+_FADING = 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class RealCurve:
 
 @dataclass(frozen=True)
 class AEstCurve:
-    """It follows a scaling law."""
+    """It passes through the measured cells, and follows a scaling law between and beyond them."""
 
     cells: pd.DataFrame
     steps: Steps
@@ -63,7 +65,13 @@ class AEstCurve:
         return Change(value, half)
 
     def _predict(self, point: Cell) -> float:
-        return ErrorLaw(**{name: self.law[name] for name in COEFFICIENTS}).predict(*point)
+        """The law, corrected by how far it misses the cells that are near to the point."""
+        law = ErrorLaw(**{name: self.law[name] for name in COEFFICIENTS})
+        sizes = self.cells[list(FACTORS)].to_numpy(np.float64)
+        ratios = self.cells["mean"].to_numpy() / law.predict(*sizes.T)
+        distances = np.linalg.norm(np.log2(sizes / point), axis=1)
+        weights = np.maximum(distances, 1e-6) ** -_FADING
+        return law.predict(*point) * np.average(ratios, weights=weights)
 
     def _misfit(self, point: Cell) -> float:
         """As a share. The back-test reached about one doubling beyond what it was fitted to."""

@@ -10,7 +10,7 @@ from recoexp.reporting.winners import needed_difference, ordered_pairs
 
 
 def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    """Add the columns `best`, for the lowest mean, and `may_be_best`.
+    """Add the columns `best`, for the lowest mean, and `may_be_best`, if none is surely lower.
 
     No method is marked if one without a forecast was better than it in the nearest cell.
     """
@@ -27,16 +27,20 @@ def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
         halves = (rows["mean"] * (rows["change_high"] - rows["change"])).fillna(
             rows["high"] - rows["mean"]
         )
-        measured = _doubt_of_gaps(rows_from(tables, "pairs", **key), best["method"], rows["method"])
-        doubt = np.sqrt(halves**2 + halves[best.name] ** 2 + measured**2)
+        pairs = rows_from(tables, "pairs", **key)
+        is_beaten = pd.Series(False, rows.index)
+        for index, rival in rows.iterrows():
+            measured = _doubt_of_gaps(pairs, rival["method"], rows["method"])
+            doubt = np.sqrt(halves**2 + halves[index] ** 2 + measured**2)
+            is_beaten |= rows["mean"] - rival["mean"] > doubt
         forecasts.loc[best.name, "best"] = True
-        forecasts.loc[rows.index, "may_be_best"] = ~(rows["mean"] - best["mean"] > doubt)
+        forecasts.loc[rows.index, "may_be_best"] = ~is_beaten
     return forecasts
 
 
-def _doubt_of_gaps(pairs: pd.DataFrame, best: str, methods: pd.Series) -> pd.Series:
-    """For each method, the gap to the best that a measured cell needs to tell the two apart."""
+def _doubt_of_gaps(pairs: pd.DataFrame, rival: str, methods: pd.Series) -> pd.Series:
+    """For each method, the gap to the rival that a measured cell needs to tell the two apart."""
     if pairs.empty:
         return pd.Series(0.0, methods.index)
-    needed = needed_difference(rows_where(ordered_pairs(pairs), method=best).set_index("other"))
+    needed = needed_difference(rows_where(ordered_pairs(pairs), method=rival).set_index("other"))
     return methods.map(needed).fillna(0).astype(float)

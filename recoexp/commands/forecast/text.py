@@ -24,8 +24,13 @@ def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
         shown = rows[["method", "metric", "mean", "low", "high"]].assign(
             **{"change from 1x": changes, "seconds": rows["seconds"].map(_seconds)}
         )
+        if not any(changes):
+            shown = shown.drop(columns="change from 1x")
         tables.append(DisplayTable(f"{dataset}: forecast at {point}", shown))
         findings += _best_method(dataset, rows)
+        if not any(changes):
+            why = "The grid is too far from that size, or does not vary a factor that differs."
+            findings.append(Finding(dataset, "no change from the data's own size is given", why))
     return Conclusions(findings, headlines=tables)
 
 
@@ -41,11 +46,19 @@ def _best_method(dataset: str, rows: pd.DataFrame) -> Iterator[Finding]:
     )
     if pd.notna(best["seconds"]):
         text += f", and takes about {_seconds(best['seconds'])} CPU seconds to fit and predict"
-    is_near = rivals["may_be_best"]
-    doubt = ""
-    if is_near.any():
-        doubt = f"It is too near to call against {wording.listed(rivals['method'][is_near], 'or')}."
-    yield Finding(dataset, text, doubt)
+    near = rivals[rivals["may_be_best"]]
+    if near.empty:
+        yield Finding(dataset, text, "")
+        return
+    text += f". It is too near to call against {wording.listed(near['method'], 'or')}."
+    halves = rows["high"] / rows["mean"] - 1
+    own_half, next_half = halves[best.name], halves[near.index[0]]
+    if own_half > 2 * next_half:
+        text += (
+            f" Its forecast is also far less sure than {near['method'].iloc[0]}'s: "
+            f"±{own_half:.1%} against ±{next_half:.1%}."
+        )
+    yield Finding(dataset, "no one method is clearly best at that size", text)
 
 
 def _seconds(seconds: float) -> str:

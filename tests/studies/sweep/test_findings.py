@@ -168,8 +168,29 @@ def test_an_undecided_level_goes_to_the_better_mean_and_a_middle_win_is_named():
     grid = {"n": [100], "m": [100], "density": [0.05, 0.1, 0.2, 0.4]}
     found = claims({"bias": lambda *_: 1, "als": lambda n, m, d: als[m * d]}, grid=grid)
     assert "use bias up to 10 ratings per user, als at 20, and bias from 40" in found
-    verdict = found["factor methods do not pay at 40 ratings per user, the most that was compared"]
-    assert "does beat every non-factor method in 1 cell, at 20 ratings per user" in verdict
+    verdict = found[
+        "factor methods pay in some cells with fewer ratings per user, but do not pay at 40 "
+        "ratings per user, the most that was compared"
+    ]
+    assert "every non-factor method in 1 cell, at 20 ratings per user. als's MAE is" in verdict
+
+
+def test_a_win_in_one_of_the_densest_cells_is_not_denied_by_the_headline():
+    def als(n, m, d):
+        return bias(n, m, d) * (0.95 if (n, m * d) == (200, 80) else 1)
+
+    verdict = claims({"bias": bias, "als": als})[
+        "factor methods are not shown to pay in 3 of the 4 cells at 80 ratings per user, the most "
+        "that was compared"
+    ]
+    assert verdict.startswith("At n = 800, ")
+    assert verdict.endswith("at n = 200, m = 400, density = 0.2.")
+
+
+@pytest.mark.parametrize(("metric", "kind"), [("mae", "gain"), ("accuracy", "loss")])
+def test_a_small_change_is_called_a_gain_or_a_loss_as_a_large_one_is(metric, kind):
+    [*_, detail] = claims({"a": lambda n, m, d: n**-0.1 * m**-0.004}, metric=metric).values()
+    assert f"of items hardly changes it: a {kind} of 0.3% (" in detail
 
 
 def test_a_method_that_lacks_one_cell_is_still_chosen_and_no_other_is_called_the_best():

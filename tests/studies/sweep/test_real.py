@@ -244,6 +244,30 @@ def test_the_findings_give_each_methods_last_doublings_and_where_the_best_change
     assert "no method overtakes steep as the users change" in text
 
 
+class Noisy(Planted):
+    """Its error varies from fit to fit, by up to a fifth."""
+
+    def fit(self, train, rng):
+        luck = rng.uniform(0.8, 1.2)
+        predict = super().fit(train, rng)
+        return lambda pairs: luck * predict(pairs)
+
+
+def test_a_sure_lead_in_sparse_cells_is_told_though_the_densest_is_undecided():
+    methods = [
+        {"name": Planted, "label": "flat"},
+        {"name": Noisy, "label": "steep", "params": {"level": 0.97 * 180, "power": 1}},
+    ]
+    grid = {"n": "1x", "m": "1x", "density": ["0.25x", *HALVES]}
+    results = sweep(near_zero(64, 200), methods, grid)
+    top = results.tables["winners"].query("density == 1 and metric == 'mae'")
+    assert dict(zip(top["method"], top["standing"], strict=True)) == {
+        "steep": "best",
+        "flat": "tied",
+    }
+    assert "use flat rather than steep up to 100 ratings per user." in " ".join(results.findings)
+
+
 def test_a_forecast_gives_the_error_its_change_the_best_method_and_the_time(planted):
     def forecast(*options, status=0):
         return run_recoexp("forecast", ".", *options, cwd=planted[0], status=status)

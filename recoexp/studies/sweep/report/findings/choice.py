@@ -85,10 +85,19 @@ def along_each_factor(scope: Scope) -> Iterator[Finding]:
             continue
         method = stretches[0].method
         regrets = _regrets(scope, levels, stretches)
+        top_leader = scope.losses.loc[levels.idxmax()].idxmin()
+        wins = rows_where(with_levels(scope.pairs, levels), method=method, other=top_leader)
         if len(stretches) > 1:
             leads = _leads_around_changes(scope, levels, stretches)
             claim = f"the best method changes: use {_ranges(stretches, unit)}"
             yield scope.finding(claim, f"{leads} {_furthest_behind(regrets)}")
+        elif (wins["is_clear"] & (wins["p_adjusted"] < ALPHA)).any():
+            # The leader at the top is not surely ahead there, so it has no stretch of its own.
+            high = level_text(wins["level"][wins["is_clear"]].max())
+            yield scope.finding(
+                f"use {method} rather than {top_leader} up to {high} {unit}",
+                f"{largest_lead(scope, wins)} {_furthest_behind(regrets)}",
+            )
         elif regrets.max() < NEGLIGIBLE and _surely_beats_a_rival(scope, method):
             steady.setdefault(method, []).append(unit)
     for method, units in steady.items():

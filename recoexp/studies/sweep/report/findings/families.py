@@ -10,6 +10,7 @@ from recoexp.evaluation.cells import FACTORS
 from recoexp.reporting.frames import rows_where
 from recoexp.reporting.report import Finding
 from recoexp.reporting.sentences import NEGLIGIBLE
+from recoexp.reporting.statistics import ALPHA
 from recoexp.studies.sweep.report.findings.growth import has_a_trend
 from recoexp.studies.sweep.report.findings.levels import (
     largest_lead,
@@ -36,20 +37,30 @@ def where_factors_pay(scope: Scope) -> Iterator[Finding]:
             return
 
     top = leads["level"].max()
-    most = f"{level_text(top)} {unit}, the most that was compared"
     losses = rows_where(_leads_of_family(scope, "non-factor", "factor", levels), level=top)
     if losses["is_clear"].mean() > 0.5:
-        evidence = largest_lead(scope, losses) + _paying_below(leads, unit) + _left_out(scope)
-        yield scope.finding(f"factor methods do not pay at {most}", evidence)
+        evidence = largest_lead(scope, losses) + _paying_somewhere(scope, leads, unit)
+        yield scope.finding(_not_paying(leads, "do not pay", unit), evidence + _left_out(scope))
     elif has_a_trend(scope):  # without one, the sweep may be too noisy to show anything
-        row = rows_where(leads, level=top).sort_values("n").iloc[-1]
+        row = rows_where(leads, level=top, is_clear=False).sort_values("n").iloc[-1]
         evidence = (
             f"At {wording.point(**row[list(FACTORS)])}, {row['method']}'s {scope.metric.title} "
             f"differs from {row['other']}'s by {wording.change(*row[['share', 'low', 'high']])}."
         )
-        claim = f"factor methods are not shown to pay at {most}"
-        evidence += _paying_below(leads, unit) + _by_the_means(leads, np.inf, unit)
+        evidence += _paying_somewhere(scope, leads, unit) + _by_the_means(leads, np.inf, unit)
+        claim = _not_paying(leads, "are not shown to pay", unit)
         yield scope.finding(claim, evidence + _left_out(scope))
+
+
+def _not_paying(leads: pd.DataFrame, verdict: str, unit: str) -> str:
+    """The claim about the highest level. It must not hide the cells where they do pay."""
+    top = leads["level"].max()
+    pays = rows_where(leads, level=top)["is_clear"]
+    if pays.any():
+        verdict += f" in {(~pays).sum()} of the {len(pays)} cells"
+    if (leads["is_clear"] & (leads["p_adjusted"] < ALPHA) & (leads["level"] < top)).any():
+        verdict = f"pay in some cells with fewer {unit}, but {verdict}"
+    return f"factor methods {verdict} at {level_text(top)} {unit}, the most that was compared"
 
 
 def _paying(
@@ -71,7 +82,7 @@ def _paying(
     return scope.finding(claim, evidence + _by_the_means(leads, start, unit) + _left_out(scope))
 
 
-def _paying_below(leads: pd.DataFrame, unit: str) -> str:
+def _paying_somewhere(scope: Scope, leads: pd.DataFrame, unit: str) -> str:
     """A sentence, if they pay in any cell."""
     levels = sorted(set(leads["level"][leads["is_clear"]]))
     if not levels:
@@ -79,7 +90,7 @@ def _paying_below(leads: pd.DataFrame, unit: str) -> str:
     return (
         f" One of them does beat every non-factor method in "
         f"{wording.counted(leads['is_clear'].sum(), 'cell')}, at "
-        f"{wording.listed(map(level_text, levels))} {unit}."
+        f"{wording.listed(map(level_text, levels))} {unit}. {largest_lead(scope, leads)}"
     )
 
 

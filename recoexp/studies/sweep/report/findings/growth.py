@@ -36,16 +36,18 @@ def as_gains(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
 
 def effect_text(row: Any, score: str, *, past: bool = False) -> str:
     """What a doubling does to the `score`, from a row of `as_gains`."""
+    kind, size = "gain", wording.percent(row.gain, row.low, row.high)
+    if row.gain < 0:
+        kind, size = "loss", wording.percent(-row.gain, -row.high, -row.low)
     if row.gain >= NEGLIGIBLE and row.low > 0:
-        verb = "improved" if past else "improves"
-        return f"{verb} {score} by {wording.percent(row.gain, row.low, row.high)}"
+        return f"{'improved' if past else 'improves'} {score} by {size}"
     if row.gain <= -NEGLIGIBLE and row.high < 0:
-        verb = "worsened" if past else "worsens"
-        return f"{verb} {score} by {wording.percent(-row.gain, -row.high, -row.low)}"
-    change = wording.change(row.per_doubling, row.per_doubling_low, row.per_doubling_high)
+        return f"{'worsened' if past else 'worsens'} {score} by {size}"
+    if size != wording.TOO_SMALL_TO_SHOW:
+        size = f"a {kind} of {size}"
     if abs(row.gain) < NEGLIGIBLE and max(-row.low, row.high) < 2 * NEGLIGIBLE:
-        return f"hardly {'changed' if past else 'changes'} {score}: {change}"
-    return f"{'made' if past else 'makes'} no clear change to {score}: {change}"
+        return f"hardly {'changed' if past else 'changes'} {score}: {size}"
+    return f"{'made' if past else 'makes'} no clear change to {score}: {size}"
 
 
 def what_helps(gains: pd.DataFrame, names: dict[str, str], *, is_whole: bool) -> str | None:
@@ -115,9 +117,9 @@ def trends_of_the_families(scope: Scope) -> Iterator[Finding]:
         change = wording.change(row["whole"], row["whole_low"], row["whole_high"])
         changes.append(f"{change} for {NAMES[row['factor']]}")
     evidence = (
-        f"On average, the best of them are {method} and {other}. From one end of the grid to the "
-        f"other, the ratio of {method}'s "
-        f"{scope.metric.title} to {other}'s changes by {wording.listed(changes)}."
+        f"On average, the best factor method is {method}, and the best non-factor one {other}. "
+        f"From one end of the grid to the other, the ratio of {method}'s {scope.metric.title} to "
+        f"{other}'s changes by {wording.listed(changes)}."
     )
     yield scope.finding(claim, evidence)
 
