@@ -1,5 +1,6 @@
 """What the benchmarks share. Import it first, so that every library gets one thread."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -19,6 +20,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "benchmarks" / "peers"
 PEERS_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
 RECOEXP = [sys.executable, "-m", "recoexp"]
+
+# pip does this for the peers, and for any install of ours but an editable one.
+compileall.compile_dir(ROOT / "recoexp", quiet=1)
 
 
 class Measured(NamedTuple):
