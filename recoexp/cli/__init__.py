@@ -1,5 +1,6 @@
 """The command line. Commands import their work late, so that `--help` is quick."""
 
+import gc
 import logging
 import os
 import signal
@@ -17,7 +18,6 @@ from recoexp.cli.guide import init, methods
 from recoexp.cli.study import report, run
 from recoexp.cli.verify import verify
 from recoexp.errors import RecoexpError, system_errors_explained
-from recoexp.execution.garbage import collect_seldom
 from recoexp.execution.signals import STOPPING
 from recoexp.threads import ONE_THREAD
 
@@ -73,7 +73,8 @@ def _set_encoding(stream: Any, errors: str) -> None:
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
-    collect_seldom()
+    # Imports and records make millions of lasting objects, which each collection would walk again.
+    gc.set_threshold(200_000, 20, 100)
     for number in STOPPING:
         # Under nohup, a hang-up is ignored, and must stay so.
         if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:

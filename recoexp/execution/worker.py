@@ -7,7 +7,6 @@ import os
 import signal
 
 from recoexp.errors import one_line
-from recoexp.execution.garbage import collect_seldom
 from recoexp.execution.messages import Fatal, WorkerStatus
 from recoexp.execution.processes import ParentProcess
 from recoexp.execution.tasks import run_task
@@ -37,7 +36,6 @@ def _report_compilation(parent: ParentProcess) -> None:
 
 
 def main() -> None:
-    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # This also ends a worker in the middle of a long fit, as kernels release Python's lock.
     parent = ParentProcess(on_death=lambda: os._exit(1))
