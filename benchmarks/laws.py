@@ -45,6 +45,8 @@ def main() -> None:
         off = (rows["mean"] / rows["truth"] - 1).abs()
         covered = rows["truth"].between(rows["low"], rows["high"]).sum()
         row(f"`{method}`", len(rows), f"{off.mean():.1%}", f"{off.max():.1%}", covered)
+    best = found.sort_values("truth").drop_duplicates(["dataset", *FACTORS])
+    print(f"\nThe truly best method is ruled out in {(~best['may_be_best']).sum()} cells.")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-_LEAST_SHARE_SHOWN = 0.001
-TOO_SMALL_TO_SHOW = "under 0.1%"
+LEAST_SHARE_SHOWN = 0.001
 _MOST_DIGITS = 6
 _INTERVAL = "95% interval "
 
@@ -49,8 +48,8 @@ def percent(value: float, low: float, high: float, *, signed: bool = False) -> s
     middle, start, end = (format(each, form).replace("+0.0", "0.0") for each in (value, low, high))
     if not np.isfinite(low):
         return middle
-    if max(abs(low), abs(high)) < _LEAST_SHARE_SHOWN:
-        return TOO_SMALL_TO_SHOW
+    if max(abs(low), abs(high)) < LEAST_SHARE_SHOWN:
+        return "under 0.1%"
     if start == end:
         return f"{middle} ({_INTERVAL}within ±0.1%)"
     return f"{middle} ({_INTERVAL}{start} to {end})"

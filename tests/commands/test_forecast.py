@@ -147,10 +147,15 @@ def test_a_law_that_misses_the_measured_cells_does_not_overrule_them(tmp_path, r
     measured = tables["summary"].query("n == 800 and m == 400 and density == 0.2")["mean"]
     assert [row["mean"] for row in rows] == pytest.approx(list(measured), rel=1e-6)
     assert [row["method"] for row in rows if row["best"]] == ["als"]
+    assert [row["method"] for row in rows if row["may_be_best"]] == ["als"]
 
 
 def test_a_method_that_another_surely_beats_cannot_be_best(tmp_path, recoexp):
-    methods = {"als": law, "slope_one": lambda *cell: humped(*cell) - 0.02, "mean": lambda *_: 0.8}
+    def sudden(n, m, density):
+        """No law fits it, so its forecast is in great doubt."""
+        return law(n, m, density) - 0.02 + 0.3 * (5 < m * density < 80)
+
+    methods = {"als": law, "slope_one": sudden, "mean": lambda *_: 0.8}
     write_results(tmp_path, gaps=(0, 0, 0), methods=methods, own={"n": 10**5})
     point = ("--n", 1600, "--m", 800, "--density", 0.2)
     als, slope_one, mean = json.loads(recoexp("forecast", ".", *point, "--json").stdout)

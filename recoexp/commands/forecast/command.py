@@ -141,4 +141,5 @@ def _row(manifest: Manifest, tables: Tables, row: dict[str, Any], point: Cell) -
         "change_high": np.expm1(change + change_half),
         "seconds": seconds_at(times, grid, point),
         **point._asdict(),
+        "doubt": mean * curve.doubt(point),
     }

@@ -36,6 +36,10 @@ class RealCurve:
     def change(self, start: Cell, end: Cell) -> Change:
         return self.steps.change(start, end)
 
+    def doubt(self, point: Cell) -> float:
+        """Half the interval of the way from the measured cells to this point, as a share."""
+        return self.change(Cell.of(self.grid.centre), point).half
+
 
 @dataclass(frozen=True)
 class AEstCurve:
@@ -63,6 +67,11 @@ class AEstCurve:
         if np.isnan(half):
             half = np.hypot(self._misfit(start), self._misfit(end))
         return Change(value, half)
+
+    def doubt(self, point: Cell) -> float:
+        """It is 0 in a measured cell. Beyond the grid, it takes in the law's back-test."""
+        change = self.change(Cell.of(nearest_cell(self.cells, point)), point)
+        return np.hypot(change.half, self.law["backtest_max"] * doublings_beyond(self.cells, point))
 
     def _predict(self, point: Cell) -> float:
         """The law, corrected by how far it misses the cells that are near to the point."""

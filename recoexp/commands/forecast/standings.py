@@ -12,6 +12,7 @@ from recoexp.reporting.winners import needed_difference, ordered_pairs
 def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     """Add the columns `best`, for the lowest mean, and `may_be_best`, if none is surely lower.
 
+    They replace `doubt`, the half-interval of the way from a measured cell to the forecast.
     No method is marked if one without a forecast was better than it in the nearest cell.
     """
     forecasts = forecasts.assign(best=False, may_be_best=False)
@@ -24,23 +25,23 @@ def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
         there = rows_where(cells, **key)
         if (there["mean"][~there["method"].isin(rows["method"])] < nearest["mean"]).any():
             continue
-        halves = (rows["mean"] * (rows["change_high"] - rows["change"])).fillna(
-            rows["high"] - rows["mean"]
-        )
+        ranges = rows["high"] - rows["mean"]  # these serve where no paired interval is known
+        halves = rows["doubt"].fillna(ranges)
         pairs = rows_from(tables, "pairs", **key)
         is_beaten = pd.Series(False, rows.index)
         for index, rival in rows.iterrows():
             measured = _doubt_of_gaps(pairs, rival["method"], rows["method"])
+            measured = measured.fillna(np.hypot(ranges, ranges[index]))
             doubt = np.sqrt(halves**2 + halves[index] ** 2 + measured**2)
             is_beaten |= rows["mean"] - rival["mean"] > doubt
         forecasts.loc[best.name, "best"] = True
         forecasts.loc[rows.index, "may_be_best"] = ~is_beaten
-    return forecasts
+    return forecasts.drop(columns="doubt")
 
 
 def _doubt_of_gaps(pairs: pd.DataFrame, rival: str, methods: pd.Series) -> pd.Series:
     """For each method, the gap to the rival that a measured cell needs to tell the two apart."""
     if pairs.empty:
-        return pd.Series(0.0, methods.index)
+        return pd.Series(np.nan, methods.index)
     needed = needed_difference(rows_where(ordered_pairs(pairs), method=rival).set_index("other"))
-    return methods.map(needed).fillna(0).astype(float)
+    return methods.map(needed).astype(float)

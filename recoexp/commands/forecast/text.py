@@ -9,6 +9,11 @@ from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.report import Conclusions, DisplayTable, Finding
 
+_NO_CHANGE = (
+    "no change from the data's own size is given",
+    "The data's own size is out of this sweep's reach, or in a direction that it does not vary.",
+)
+
 
 def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
     tables = []
@@ -29,8 +34,7 @@ def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
         tables.append(DisplayTable(f"{dataset}: forecast at {point}", shown))
         findings += _best_method(dataset, rows)
         if not any(changes):
-            why = "The grid is too far from that size, or does not vary a factor that differs."
-            findings.append(Finding(dataset, "no change from the data's own size is given", why))
+            findings.append(Finding(dataset, *_NO_CHANGE))
     return Conclusions(findings, headlines=tables)
 
 
@@ -58,7 +62,7 @@ def _best_method(dataset: str, rows: pd.DataFrame) -> Iterator[Finding]:
             f" Its forecast is also far less sure than {near['method'].iloc[0]}'s: "
             f"±{own_half:.1%} against ±{next_half:.1%}."
         )
-    yield Finding(dataset, "no one method is clearly best at that size", text)
+    yield Finding(dataset, "no one method is clearly best at the size of the forecast", text)
 
 
 def _seconds(seconds: float) -> str:

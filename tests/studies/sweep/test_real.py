@@ -265,7 +265,8 @@ def test_a_sure_lead_in_sparse_cells_is_told_though_the_densest_is_undecided():
         "steep": "best",
         "flat": "tied",
     }
-    assert "use flat rather than steep up to 100 ratings per user." in " ".join(results.findings)
+    [found] = [text for text in results.findings if "use flat rather than steep" in text]
+    assert "up to 100 ratings per user." in found and "In all 2 cells" in found
 
 
 def test_a_forecast_gives_the_error_its_change_the_best_method_and_the_time(planted):

@@ -61,11 +61,14 @@ def which_method_where(scope: Scope) -> Iterator[Finding]:
 
 def _furthest_behind(regrets: pd.Series) -> str:
     near = f"within {NEGLIGIBLE:.1%} of the best mean"
+    if regrets.max() < NEGLIGIBLE and len(regrets) == 1:
+        return f"That choice is {near} there."
     if regrets.max() < NEGLIGIBLE:
         return f"In all {len(regrets)} cells that were compared, that choice is {near}."
     cell = wording.point(**dict(zip(FACTORS, regrets.idxmax(), strict=True)))
     return (
-        f"That choice is {near} in {(regrets < NEGLIGIBLE).sum()} of {len(regrets)} cells, and "
+        f"That choice is {near} in {(regrets < NEGLIGIBLE).sum()} of "
+        f"{wording.counted(len(regrets), 'cell')}, and "
         f"furthest behind at {cell}, by {regrets.max():.1%}."
     )
 
@@ -93,10 +96,10 @@ def along_each_factor(scope: Scope) -> Iterator[Finding]:
             yield scope.finding(claim, f"{leads} {_furthest_behind(regrets)}")
         elif (wins["is_clear"] & (wins["p_adjusted"] < ALPHA)).any():
             # The leader at the top is not surely ahead there, so it has no stretch of its own.
-            high = level_text(wins["level"][wins["is_clear"]].max())
+            high = wins["level"][wins["is_clear"]].max()
             yield scope.finding(
-                f"use {method} rather than {top_leader} up to {high} {unit}",
-                f"{largest_lead(scope, wins)} {_furthest_behind(regrets)}",
+                f"use {method} rather than {top_leader} up to {level_text(high)} {unit}",
+                f"{largest_lead(scope, wins)} {_furthest_behind(regrets[levels <= high])}",
             )
         elif regrets.max() < NEGLIGIBLE and _surely_beats_a_rival(scope, method):
             steady.setdefault(method, []).append(unit)

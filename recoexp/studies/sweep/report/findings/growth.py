@@ -43,7 +43,7 @@ def effect_text(row: Any, score: str, *, past: bool = False) -> str:
         return f"{'improved' if past else 'improves'} {score} by {size}"
     if row.gain <= -NEGLIGIBLE and row.high < 0:
         return f"{'worsened' if past else 'worsens'} {score} by {size}"
-    if size != wording.TOO_SMALL_TO_SHOW:
+    if abs(row.gain) >= wording.LEAST_SHARE_SHOWN:
         size = f"a {kind} of {size}"
     if abs(row.gain) < NEGLIGIBLE and max(-row.low, row.high) < 2 * NEGLIGIBLE:
         return f"hardly {'changed' if past else 'changes'} {score}: {size}"
