@@ -94,7 +94,7 @@ def tar_of(*names):
         ('[{"user": 1, "item": 2, "rating": 3}]', "a JSON document"),
         ("<!DOCTYPE html>\n<html>", "a web page"),
         (pickle.dumps([1]), "pickle"),
-        (gzip.compress(b"RDX3\nX\n"), "an R data file"),
+        (gzip.compress(b"RDX3\nX\n", mtime=0), "an R data file"),
         (tar_of("a.csv", "b.csv"), "2 files"),
         ((FORMS / "ratings.csv.xz").read_bytes()[:60], "cannot unpack"),
         ((FORMS / "ratings.csv.bz2").read_bytes()[:60], "cannot unpack"),
