@@ -17,8 +17,6 @@ from recoexp.reporting.display import inches
 from recoexp.reporting.fonts import fitted, text_width
 from recoexp.reporting.styles import Style
 
-TALLEST = 7.5  # inches: a figure that would be taller is split, to leave a page room for a caption
-
 _NARROW = 5  # inches, below which panels go under each other
 _HANDLE = 2.4  # the length of a legend's line, in ems
 _LINE_SPACING = 1.2

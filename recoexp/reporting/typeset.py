@@ -115,10 +115,9 @@ class ScoreTable:
                 )
             lines.append(r"\midrule")
         lines[-1] = r"\bottomrule"
-        if self.notes:
-            for notes in textwrap.wrap(" ".join(self.notes), _LONGEST_NOTE):
-                cell = rf"{{\scriptsize {_as_latex(notes)}}}"
-                lines.append(rf"\multicolumn{{{count + 1}}}{{@{{}}l@{{}}}}{cell} \\")
+        for notes in textwrap.wrap(" ".join(self.notes), _LONGEST_NOTE):
+            cell = rf"{{\scriptsize {_as_latex(notes)}}}"
+            lines.append(rf"\multicolumn{{{count + 1}}}{{@{{}}l@{{}}}}{cell} \\")
         return "\n".join(
             [
                 f"% {self.caption}",

@@ -51,7 +51,7 @@ def read_sweep(folder: Path) -> tuple[Manifest, Tables]:
         log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
     optional = ("gains", "pairs", "timings_summary")
     names += [name for name in optional if (folder / f"{name}.csv").exists()]
-    tables = upgraded_tables(manifest, {name: _read_table(folder, name) for name in set(names)})
+    tables = upgraded_tables(manifest, {name: _read_table(folder, name) for name in names})
     tables.setdefault("gains", pd.DataFrame(columns=["dataset", "method", "metric", "factor"]))
     if "supported" not in tables["summary"]:
         raise ResultsError(f"{folder}: summary.csv lacks `supported`. Try `recoexp report`.")

@@ -28,6 +28,8 @@ def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
         ranges = rows["high"] - rows["mean"]  # these serve where no paired interval is known
         halves = rows["doubt"].fillna(ranges)
         pairs = rows_from(tables, "pairs", **key)
+        if not pairs.empty:
+            pairs = ordered_pairs(pairs)
         is_beaten = pd.Series(False, rows.index)
         for index, rival in rows.iterrows():
             measured = _doubt_of_gaps(pairs, rival["method"], rows["method"])
@@ -40,8 +42,8 @@ def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
 
 
 def _doubt_of_gaps(pairs: pd.DataFrame, rival: str, methods: pd.Series) -> pd.Series:
-    """For each method, the gap to the rival that a measured cell needs to tell the two apart."""
+    """From a cell's `ordered_pairs`: the gap that it needs to tell each method from the rival."""
     if pairs.empty:
         return pd.Series(np.nan, methods.index)
-    needed = needed_difference(rows_where(ordered_pairs(pairs), method=rival).set_index("other"))
+    needed = needed_difference(rows_where(pairs, method=rival).set_index("other"))
     return methods.map(needed).astype(float)

@@ -1,17 +1,18 @@
 """trends.csv: whether the best factor and the best non-factor method gain alike from more data."""
 
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.metrics import Metric
+from recoexp.methods.base import Family
 from recoexp.reporting.frames import stacked
 from recoexp.reporting.summaries import ScoreArray
 from recoexp.studies.sweep.report.effects import factors_table
 
-_FAMILIES = ("factor", "non-factor")
 # This is about what two methods learnt differently, so with the 1.5 of a step, it makes the 2 of a
 # difference; see `ScoreArray.estimate`.
 _FURTHER_GROUP_EFFECT = 4 / 3
@@ -20,7 +21,7 @@ _FURTHER_GROUP_EFFECT = 4 / 3
 def best_of_each_family(losses: pd.Series, families: dict[str, str | None]) -> dict[str, str]:
     """From each method's mean loss over the grid. A family with no method is left out."""
     best = {}
-    for family in _FAMILIES:
+    for family in get_args(Family):
         members = losses[losses.index.map(families) == family].dropna()
         if not members.empty:
             best[family] = str(members.idxmin())

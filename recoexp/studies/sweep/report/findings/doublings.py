@@ -7,7 +7,12 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.report import Finding
-from recoexp.studies.sweep.report.findings.growth import as_gains, effect_text, what_helps
+from recoexp.studies.sweep.report.findings.growth import (
+    as_gains,
+    effect_text,
+    step_text,
+    what_helps,
+)
 from recoexp.studies.sweep.report.findings.scope import Scope
 
 
@@ -26,8 +31,7 @@ def last_doublings(
             score = "it" if parts else f"its {metric.title}"
             what = doubled[row["factor"]]
             if abs(row["to"] / row["from"] - 2) > 0.5:
-                start = wording.point(**{row["factor"]: row["from"]})
-                what += f" (taken as the mean doubling from {start} to {wording.level(row['to'])})"
+                what += f" (taken as the mean doubling from {step_text(row)})"
             if pd.isna(row["gain"]):
                 parts.append(f"of {what} moved {score} up from 0")
             else:
@@ -50,11 +54,7 @@ def steps_measured(scope: Scope) -> Iterator[Finding]:
     if gains.empty:
         return
     steps = _last_steps(gains).drop_duplicates("factor").to_dict("records")
-    parts = []
-    for step in steps:
-        start = wording.point(**{step["factor"]: step["from"]})
-        parts.append(f"{start} to {wording.level(step['to'])}")
-    claim = f"the last doublings are from {wording.listed(parts)}"
+    claim = f"the last doublings are from {wording.listed(map(step_text, steps))}"
     if any(abs(step["to"] / step["from"] - 2) > 0.05 for step in steps):
         claim += ", each scaled to a doubling"
     evidence = f"All else is as at {wording.point(**grid.centre)}."

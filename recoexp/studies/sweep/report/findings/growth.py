@@ -10,7 +10,7 @@ from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.frames import rows_where
 from recoexp.reporting.report import Finding
-from recoexp.reporting.sentences import NEGLIGIBLE
+from recoexp.reporting.sentences import NEGLIGIBLE, size_of
 from recoexp.studies.sweep.report.effects import WORTHWHILE
 from recoexp.studies.sweep.report.findings.scope import Scope
 
@@ -36,15 +36,13 @@ def as_gains(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
 
 def effect_text(row: Any, score: str, *, past: bool = False) -> str:
     """What a doubling does to the `score`, from a row of `as_gains`."""
-    kind, size = "gain", wording.percent(row.gain, row.low, row.high)
-    if row.gain < 0:
-        kind, size = "loss", wording.percent(-row.gain, -row.high, -row.low)
+    size = size_of(row.gain, row.low, row.high)
     if row.gain >= NEGLIGIBLE and row.low > 0:
         return f"{'improved' if past else 'improves'} {score} by {size}"
     if row.gain <= -NEGLIGIBLE and row.high < 0:
         return f"{'worsened' if past else 'worsens'} {score} by {size}"
     if abs(row.gain) >= wording.LEAST_SHARE_SHOWN:
-        size = f"a {kind} of {size}"
+        size = f"a {'loss' if row.gain < 0 else 'gain'} of {size}"
     if abs(row.gain) < NEGLIGIBLE and max(-row.low, row.high) < 2 * NEGLIGIBLE:
         return f"hardly {'changed' if past else 'changes'} {score}: {size}"
     return f"{'made' if past else 'makes'} no clear change to {score}: {size}"
@@ -126,44 +124,53 @@ def trends_of_the_families(scope: Scope) -> Iterator[Finding]:
 
 def harmful_steps(scope: Scope, table: str) -> Iterator[Finding]:
     """Each factor's worst step, if it is a clear loss that the whole range's effect hides."""
-    for method in list(scope.examples)[:1]:
-        steps, ranges = _gains(scope, table, method), _gains(scope, "factors", method)
-        if steps.empty or ranges.empty:
-            return
-        harmful_factors = ranges["factor"][ranges["is_clear"] & (ranges["gain"] < 0)]
-        losses = steps[steps["is_clear"] & (steps["gain"] < 0)]
-        losses = losses[~losses["factor"].isin(harmful_factors)]
-        for _, step in losses.sort_values("gain").drop_duplicates("factor").iterrows():
-            effect = effect_text(step, f"its {scope.metric.title}")
-            yield scope.finding(f"{method} gets worse {_step(step)}", f"A doubling there {effect}.")
+    method = scope.best_method
+    if method is None:
+        return
+    steps, ranges = _gains(scope, table, method), _gains(scope, "factors", method)
+    if steps.empty or ranges.empty:
+        return
+    harmful_factors = ranges["factor"][ranges["is_clear"] & (ranges["gain"] < 0)]
+    losses = steps[steps["is_clear"] & (steps["gain"] < 0)]
+    losses = losses[~losses["factor"].isin(harmful_factors)]
+    for _, step in losses.sort_values("gain").drop_duplicates("factor").iterrows():
+        effect = effect_text(step, f"its {scope.metric.title}")
+        yield scope.finding(
+            f"{method} gets worse from {step_text(step)}", f"A doubling there {effect}."
+        )
 
 
 def diminishing_returns(scope: Scope, table: str) -> Iterator[Finding]:
     """Where a factor stops gaining the best method 1% a doubling, after a step that surely did."""
-    for method in list(scope.examples)[:1]:
-        steps = _gains(scope, table, method)
-        if steps.empty:
-            return
-        starts, sentences = [], []
-        for factor, rows in steps.groupby("factor", sort=False):
-            is_small = (rows["high"] < WORTHWHILE) & (rows["gain"] > -NEGLIGIBLE)
-            stays_small = is_small[::-1].cummin()[::-1].astype(bool)
-            earlier = rows[~stays_small & rows["is_clear"] & (rows["gain"] >= WORTHWHILE)]
-            if stays_small.any() and not earlier.empty:
-                before, after = earlier.iloc[-1], rows[stays_small].iloc[0]
-                starts.append(wording.point(**{factor: after["from"]}))
-                sizes = [wording.percent(*row[["gain", "low", "high"]]) for row in (before, after)]
-                sentences.append(f"{sizes[0]} {_step(before)}, and {sizes[1]} {_step(after)}")
-        if starts:
-            yield scope.finding(
-                f"returns diminish for {method} from {wording.listed(starts)}",
-                f"Each further doubling gains under {WORTHWHILE:.0%}. One gains "
-                f"{'; '.join(sentences)}.",
+    method = scope.best_method
+    if method is None:
+        return
+    steps = _gains(scope, table, method)
+    if steps.empty:
+        return
+    starts, sentences = [], []
+    for factor, rows in steps.groupby("factor", sort=False):
+        is_small = (rows["high"] < WORTHWHILE) & (rows["gain"] > -NEGLIGIBLE)
+        stays_small = is_small[::-1].cummin()[::-1].astype(bool)
+        earlier = rows[~stays_small & rows["is_clear"] & (rows["gain"] >= WORTHWHILE)]
+        if stays_small.any() and not earlier.empty:
+            before, after = earlier.iloc[-1], rows[stays_small].iloc[0]
+            starts.append(wording.point(**{factor: after["from"]}))
+            sizes = [wording.percent(*row[["gain", "low", "high"]]) for row in (before, after)]
+            sentences.append(
+                f"{sizes[0]} from {step_text(before)}, and {sizes[1]} from {step_text(after)}"
             )
+    if starts:
+        yield scope.finding(
+            f"returns diminish for {method} from {wording.listed(starts)}",
+            f"Each further doubling gains under {WORTHWHILE:.0%}. One gains "
+            f"{'; '.join(sentences)}.",
+        )
 
 
-def _step(row: pd.Series) -> str:
-    return f"from {wording.point(**{row['factor']: row['from']})} to {wording.level(row['to'])}"
+def step_text(row: Any) -> str:
+    """As in "n = 100 to 200"."""
+    return f"{wording.point(**{row['factor']: row['from']})} to {wording.level(row['to'])}"
 
 
 def _gains(scope: Scope, table: str, method: str) -> pd.DataFrame:

@@ -55,6 +55,11 @@ class Scope:
         is_large = pairs["difference"].abs() >= NEGLIGIBLE * pairs["base"].abs()
         return pairs.assign(is_clear=pairs["beats"] & is_large).dropna(subset="se")
 
+    @property
+    def best_method(self) -> str | None:
+        """Over the whole grid, of those that have a mean in every cell."""
+        return next(iter(self.examples), None)
+
     @cached_property
     def examples(self) -> dict[str, str]:
         """The methods whose trends are told, each with the words that introduce it.
