@@ -89,7 +89,7 @@ class Document:
 
     def _record(self, line: int, key: Key, text: str) -> None:
         if key:
-            text = f"{_key_text(key)}: {text}"
+            text = f"{key_text(key)}: {text}"
         self._problems[line, text] = None
 
     def _error(self) -> ConfigError:
@@ -105,7 +105,7 @@ class Document:
         return f"{self._path}:{line}: {text}"
 
 
-def _key_text(key: Key) -> str:
+def key_text(key: Key) -> str:
     """A key as messages show it, such as "methods[2].params"."""
     text = ""
     for step in key:

@@ -67,10 +67,18 @@ class DeclaredFigure(Slice):
     metric: str | None = None
     relative_to: str | None = None
 
+    @property
+    def shows_time(self) -> bool:
+        return self.metric == SECONDS
+
 
 class DeclaredTable(Slice):
     columns: Literal["n", "m", "density", "metric", "dataset"] = "metric"
     metric: Names | None = None  # several only for `columns: metric`
+
+    @property
+    def shows_time(self) -> bool:
+        return SECONDS in (self.metric or ())
 
 
 class Figures(Model):

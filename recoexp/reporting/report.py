@@ -9,8 +9,10 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from recoexp import wording
-from recoexp.config.models import Problem
+from recoexp.config.document import key_text
+from recoexp.config.models import Key, Problem
 from recoexp.errors import suggest
+from recoexp.files import file_name
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.display import Display, inches
 from recoexp.reporting.frames import Tables
@@ -92,6 +94,7 @@ class Report(ABC):
 
     TITLE: ClassVar[str]
     TABLES: ClassVar[tuple[str, ...]]  # the names of all tables that it may write
+    FIGURES: ClassVar[tuple[str, ...]]  # the kinds of figure that it may draw for each data set
 
     def __init__(self, manifest: dict[str, Any]) -> None:
         self.manifest = manifest
@@ -132,9 +135,17 @@ class Report(ABC):
         """Those that the key `tables` asks for."""
         return []
 
-    def declared_files(self) -> list[str]:
-        """The names in the result folder of all that `figures.extra` and `tables` ask for."""
-        return []
+    def own_figures(self, dataset: str) -> list[str]:
+        """The names, without an extension, of the figures that it may draw without being asked."""
+        return [f"{kind}_{file_name(dataset)}" for kind in self.FIGURES]
+
+    def declared_files(self) -> dict[Key, list[str]]:
+        """For each entry of `figures.extra` and `tables`, its files' names in the result folder."""
+        return {}
+
+    def figure_files(self, names: list[str]) -> list[str]:
+        formats = self.display.figures.formats
+        return [f"figures/{name}.{extension}" for name in names for extension in formats]
 
     @abstractmethod
     def conclusions(self, tables: Tables) -> Conclusions:
@@ -159,6 +170,24 @@ class Report(ABC):
                 text = f"the study has nothing called {wording.quoted(key)}. {suggest(key, known)}"
                 yield ("figures", "names", key), text
         yield from self.declared_problems()
+        yield from self.name_clashes()
+
+    def name_clashes(self) -> Iterator[Problem]:
+        """The entries that would overwrite another's file, at least on a disk that ignores case."""
+        files: dict[Key, list[str]] = {}
+        for i, dataset in enumerate(self.manifest["data"]):
+            files["datasets", i] = self.figure_files(self.own_figures(dataset))
+        owners: dict[str, str] = {}
+        for key, names in (files | self.declared_files()).items():
+            for name in names:
+                if name.lower() in owners:
+                    owner = owners[name.lower()]
+                    yield (*key, "name"), f"{name} is already used by {owner}. Give another name."
+                    break
+                if key in files:
+                    owners[name.lower()] = "one of the report's own figures"
+                else:
+                    owners[name.lower()] = key_text(key)
 
     def nameable(self) -> list[str]:
         """What `figures.names` can give another name."""

@@ -31,9 +31,7 @@ def score_tables(
     report: "ScoreReport", tables: Tables, declared: DeclaredTable
 ) -> list[ScoreTable]:
     """One for each data set, or one for all with `columns: dataset`."""
-    if declared.columns == "dataset":
-        return [_table(report, tables, declared, None)]
-    datasets = slices.datasets_of(report, declared)
+    datasets = slices.datasets_with_a_table(report, declared)
     return [_table(report, tables, declared, dataset) for dataset in datasets]
 
 
@@ -61,16 +59,15 @@ def _table(
     elif fixed:
         places = [f"{wording.point(**column.cell)} on {column.title}" for column in columns]
         caption += f", at {'; '.join(places)}"
-    shows_time = any(column.metric == SECONDS for column in columns)
     return ScoreTable(
-        name=slices.file_stem(declared, dataset, shows_time=shows_time),
+        name=slices.file_stem(declared, dataset),
         caption=f"{caption}.",
         heading=heading,
         factor=declared.columns if declared.columns in FACTORS else "",
         columns=[column.title for column in columns],
         rows=[(look.name(label), [of[label] for of in entries]) for label in methods],
         width=look.width,
-        is_paired=not shows_time,
+        is_paired=not declared.shows_time,
         is_partial=report.manifest.get("partial", False),
     )
 

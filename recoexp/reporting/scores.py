@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from recoexp import wording
-from recoexp.config.models import Problem
+from recoexp.config.models import Key, Problem
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import completeness, slices
 from recoexp.reporting.canvas import PlannedFigure
@@ -63,11 +63,11 @@ class ScoreReport(Report):
     def declared_figures(self, tables: Tables) -> list[PlannedFigure]:
         planned = []
         for declared in self.display.figures.extra:
-            name_of = partial(slices.file_stem, declared, shows_time=declared.metric == SECONDS)
             for dataset in slices.datasets_of(self, declared):
                 figure = self.declared_figure(tables, declared, dataset)
                 if figure:
-                    figure = replace(figure, name=name_of(dataset), place="declared")
+                    name = slices.file_stem(declared, dataset)
+                    figure = replace(figure, name=name, place="declared")
                     planned.append(replace(figure, settings=declared.model_dump_json()))
         return planned
 
@@ -77,15 +77,17 @@ class ScoreReport(Report):
             found += score_tables(self, tables, declared)
         return found
 
-    def declared_files(self) -> list[str]:
-        names = []
-        for declared in self.display.figures.extra:
-            for dataset in slices.datasets_of(self, declared):
-                stem = slices.file_stem(declared, dataset, shows_time=declared.metric == SECONDS)
-                names += [f"figures/{stem}.{ending}" for ending in self.display.figures.formats]
-        for table in self.declared_tables({}):
-            names += [f"tables/{name}" for name in table.files()]
-        return names
+    def declared_files(self) -> dict[Key, list[str]]:
+        files: dict[Key, list[str]] = {}
+        for i, figure in enumerate(self.display.figures.extra):
+            stems = [slices.file_stem(figure, name) for name in slices.datasets_of(self, figure)]
+            files["figures", "extra", i] = self.figure_files(stems)
+        for i, table in enumerate(self.display.tables):
+            files["tables", i] = []
+            for dataset in slices.datasets_with_a_table(self, table):
+                stem = slices.file_stem(table, dataset)
+                files["tables", i] += [f"tables/{stem}.tex", f"tables/{stem}.md"]
+        return files
 
     def nameable(self) -> list[str]:
         return [*self.methods, *super().nameable(), SECONDS]
@@ -95,14 +97,6 @@ class ScoreReport(Report):
             yield from slices.figure_problems(self, figure, ("figures", "extra", i))
         for i, table in enumerate(self.display.tables):
             yield from slices.table_problems(self, table, ("tables", i))
-        for key, entries in (
-            (("figures", "extra"), self.display.figures.extra),
-            (("tables",), self.display.tables),
-        ):
-            names = [entry.name.lower() for entry in entries]
-            for i, name in enumerate(names):
-                if name in names[:i]:
-                    yield (*key, i, "name"), "this name is already used. Give each its own."
 
     def counted(self, fits: pd.DataFrame) -> NDArray[np.bool_]:
         """For each finished fit, whether it enters its method's mean in its cell."""

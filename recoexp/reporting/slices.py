@@ -1,6 +1,6 @@
 """Which cells and methods a declared figure or table stands for, and what is wrong with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,6 @@ from recoexp.reporting.display import SECONDS, DeclaredFigure, DeclaredTable, Sl
 if TYPE_CHECKING:
     from recoexp.reporting.scores import ScoreReport
 
-_OWN_FIGURES = ("overview", "winners", "by_n", "by_m", "by_density", "leaderboard", "strata")
 _AS_PRINTED = 0.005  # a density may be off by this share, as it is printed with three digits
 
 
@@ -25,16 +24,23 @@ def datasets_of(report: "ScoreReport", declared: Slice) -> list[str]:
     return [declared.dataset]
 
 
+def datasets_with_a_table(report: "ScoreReport", declared: DeclaredTable) -> Sequence[str | None]:
+    """None stands for all of them in one table."""
+    if declared.columns == "dataset":
+        return [None]
+    return datasets_of(report, declared)
+
+
 def methods_of(report: "ScoreReport", declared: Slice) -> list[str]:
     return declared.methods or report.methods
 
 
-def file_stem(declared: Slice, dataset: str | None, *, shows_time: bool) -> str:
+def file_stem(declared: DeclaredFigure | DeclaredTable, dataset: str | None) -> str:
     """Files that hold run times are told by their names, as `verify` must pass over them."""
     stem = declared.name
     if dataset is not None:
         stem += f"_{file_name(dataset)}"
-    return f"timings_{stem}" if shows_time else stem
+    return f"timings_{stem}" if declared.shows_time else stem
 
 
 def fixed_values(
@@ -58,8 +64,6 @@ def _grid_value(report: "ScoreReport", dataset: str, factor: str, given: object)
 
 
 def figure_problems(report: "ScoreReport", figure: DeclaredFigure, key: Key) -> Iterator[Problem]:
-    if figure.name.lower() in _OWN_FIGURES:
-        yield (*key, "name"), f"the report has its own figures called {figure.name}. Give another."
     if report.HAS_GRID and figure.x is None:
         yield (*key, "x"), "say which factor is on the x axis: n, m or density."
         return

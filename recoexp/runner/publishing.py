@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from recoexp.errors import ResultsError
@@ -35,7 +36,7 @@ def check_folder(folder: Path, manifest: Manifest) -> None:
     if folder.exists() and not folder.is_dir():
         raise ResultsError(f"{folder}: this is a file. Choose a folder with --out.")
     names = [*_fixed_names(manifest), manifest_file.FILE, STALE_FILE]
-    names += report_of(manifest).declared_files()
+    names += _declared_names(manifest)
     manifest_file.outputs_in(folder).check(names)
 
 
@@ -113,8 +114,8 @@ def _superseded(folder: Path, manifest: Manifest, files: Files) -> set[str]:
 
     drawn = set(map(whole, files))
     names = {name for name in manifest_file.outputs_in(folder).names() if whole(name) in drawn}
-    names |= set(report_of(manifest_file.require(folder)).declared_files())
-    return names - files.keys() - set(report_of(manifest).declared_files())
+    names |= set(_declared_names(manifest_file.require(folder)))
+    return names - files.keys() - set(_declared_names(manifest))
 
 
 def _shown_as(results: StudyResults, display: Display | None) -> StudyResults:
@@ -128,6 +129,8 @@ def _draw(results: StudyResults, cache: Cache, cores: int) -> Files:
     """The figures, the declared tables, the page, and the mark of partial results."""
     shortfall = manifest_file.shortfall(results.manifest)
     report = report_of(results.manifest)
+    for _, clash in report.name_clashes():  # an earlier release may have accepted this config
+        raise ResultsError(f"{clash} To rename it here, use: recoexp report DIR --config FILE")
     tables = upgraded_tables(results.manifest, results.tables)
     drawing = Drawing(report, tables, checksums_of(results.csv_files), shortfall, cache, cores)
     files = drawing.files(results.conclusions)
@@ -160,6 +163,10 @@ def _result_names(folder: Path, manifest: Manifest) -> set[str]:
     known = {*_fixed_names(manifest), *earlier.get("files", {})}
     present = manifest_file.outputs_in(folder).names()
     return {name for name in present if name in known or name.startswith(("figures/", "tables/"))}
+
+
+def _declared_names(manifest: Manifest) -> list[str]:
+    return list(chain.from_iterable(report_of(manifest).declared_files().values()))
 
 
 def _fixed_names(manifest: Manifest) -> list[str]:

@@ -60,7 +60,13 @@ def describe_data(argument: str, options: DescribeOptions, out: Path | None) -> 
 
         files: dict[str, bytes] = {}
         for dataset, summary in zip(datasets, summaries, strict=True):
-            files |= output_files(dataset, summary, groups.get(dataset), trends.get(dataset))
+            own = output_files(dataset, summary, groups.get(dataset), trends.get(dataset))
+            for name in own.keys() & files.keys():
+                raise ConfigError(
+                    f"{dataset.name}: another data set also has a file called {name}. "
+                    "Give this one another name."
+                )
+            files |= own
         OutputFolder(out).publish(files)
         log.info("Wrote to %s: %s.", out, ", ".join(files))
     return summaries

@@ -7,7 +7,7 @@ from recoexp.reporting.frames import Tables
 from recoexp.reporting.report import Conclusions, StoredFits
 from recoexp.reporting.scores import ScoreReport
 from recoexp.studies.compare.records import read_fits
-from recoexp.studies.compare.report.figures import all_figures
+from recoexp.studies.compare.report.figures import all_figures, strata_name
 from recoexp.studies.compare.report.findings import draw_conclusions
 from recoexp.studies.compare.report.leaderboard import declared_figure
 from recoexp.studies.compare.report.saved import saved_tables
@@ -21,6 +21,7 @@ class CompareReport(ScoreReport):
         *("summary", "pairs", "strata", "winners", "leaderboard", "timings_summary"),
         *("predictions", "recommendations", "per_user"),
     )
+    FIGURES = ("leaderboard",)
     HAS_GRID = False
     POOLS_SQUARES = False
 
@@ -33,6 +34,10 @@ class CompareReport(ScoreReport):
 
     def planned_figures(self, tables: Tables) -> list[PlannedFigure]:
         return all_figures(self, tables)
+
+    def own_figures(self, dataset: str) -> list[str]:
+        strata = [strata_name(dataset, stratum) for stratum in self.config["strata"]]
+        return [*super().own_figures(dataset), *strata]
 
     def conclusions(self, tables: Tables) -> Conclusions:
         return draw_conclusions(self, tables)

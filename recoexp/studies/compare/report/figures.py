@@ -43,6 +43,10 @@ def all_figures(report: ScoreReport, tables: Tables) -> list[PlannedFigure]:
     return [*planned, *report.declared_figures(tables)]
 
 
+def strata_name(dataset: str, stratum: str) -> str:
+    return f"strata_{file_name(dataset)}.{file_name(stratum)}"
+
+
 def _strata_figures(report: ScoreReport, strata: pd.DataFrame, dataset: str) -> list[PlannedFigure]:
     """A figure for each stratum, of its first metric. Levels that overfill a page are split off."""
     look = report.look
@@ -50,7 +54,7 @@ def _strata_figures(report: ScoreReport, strata: pd.DataFrame, dataset: str) -> 
     for stratum, rows in strata.groupby("stratum", sort=False):
         scored = set(rows.dropna(subset="mean")["metric"]) or set(rows["metric"])
         metric = Metric.named(next(name for name in report.metrics if name in scored))
-        name = f"strata_{file_name(dataset)}.{file_name(stratum)}"
+        name = strata_name(dataset, stratum)
         caption = f"{look.name(dataset)}: {look.metric(metric)} by {stratum}, with 95% intervals."
         caption += what_lists_show(report, dataset, metric)
         rows = rows_where(rows, metric=metric.name)

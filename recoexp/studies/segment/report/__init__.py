@@ -16,6 +16,7 @@ from recoexp.studies.segment.report.tables import segment_tables
 class SegmentReport(Report):
     TITLE = "Segments"
     TABLES = ("segments", "sizes", "profiles", "silhouettes", "scree", "agreement", "convergence")
+    FIGURES = ("map", "scree")
 
     def tabulate(self, done: StoredFits) -> Tables:
         reasons = [(fit["representation"], fit.get("unconverged")) for fit in done]

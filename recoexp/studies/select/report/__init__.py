@@ -12,6 +12,7 @@ from recoexp.studies.select.report.tables import select_tables
 class SelectReport(Report):
     TITLE = "Features selected by p-value"
     TABLES = ("features", "fits", "selection")
+    FIGURES = ("selection",)
 
     def tabulate(self, done: StoredFits) -> Tables:
         return select_tables(done, self.manifest)

@@ -20,6 +20,10 @@ class SweepReport(ScoreReport):
         *("summary", "pairs", "winners", "effects", "factors", "gains", "trends", "laws"),
         *("timings_summary", "timings_effects", "timings_laws", "timings_tradeoff"),
     )
+    FIGURES = (
+        *("overview", "winners", "by_n", "by_m", "by_density"),
+        *("timings_overview", "timings_tradeoff"),
+    )
     HAS_GRID = True
     POOLS_SQUARES = True
 
