@@ -1,7 +1,7 @@
 """Writing files safely: atomic writes, users' text, and folders that hold others' files too."""
 
 from recoexp.files.atomic import publish_once, replace
-from recoexp.files.folder import STORE, OutputFolder, checksum
+from recoexp.files.folder import STORE, OutputFolder, checksum, refuse_links
 from recoexp.files.text import as_text_cell, decode, file_name, from_text_cell
 
 __all__ = [
@@ -13,5 +13,6 @@ __all__ = [
     "file_name",
     "from_text_cell",
     "publish_once",
+    "refuse_links",
     "replace",
 ]

@@ -4,8 +4,9 @@ import hashlib
 import itertools
 import logging
 import os
+import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from recoexp.errors import ResultsError
@@ -22,6 +23,27 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def refuse_links(folder: Path, subfolders: Iterable[str]) -> None:
+    """A folder can come from someone else, and a link in it can lead to any of the user's files."""
+    for subfolder in subfolders:
+        link = _link_on_the_way(folder, subfolder)
+        if link:
+            raise ResultsError(
+                f"{link}: this is a link, and recoexp writes and deletes nothing through one. "
+                "Put a copy of that folder in its place, or remove the link."
+            )
+
+
+def _link_on_the_way(folder: Path, subfolder: str) -> Path | None:
+    """Comparing real paths also finds the junctions of Windows, which `is_symlink` does not."""
+    path = folder
+    for part in Path(subfolder).parts:
+        if Path(os.path.realpath(path / part)) != Path(os.path.realpath(path), part):
+            return path / part
+        path /= part
+    return None
+
+
 class OutputFolder:
     """Knows recoexp's own files by a ledger, which gets each name and checksum before the write.
 
@@ -33,8 +55,9 @@ class OutputFolder:
         self.path = path
         self._vouched = set((vouched or {}).items())
 
-    def check(self, names: Iterable[str]) -> None:
-        """Refuse if someone else's file has one of these names."""
+    def check(self, names: Collection[str]) -> None:
+        """Refuse if someone else's file has one of these names, or one lies behind a link."""
+        refuse_links(self.path, [STORE, *map(posixpath.dirname, names)])
         present = [name for name in names if os.path.lexists(self.path / name)]
         ours = {name for name, _ in self._written()}
         foreign = [str(self.path / name) for name in present if name not in ours]
@@ -110,8 +133,8 @@ class OutputFolder:
         """The name and checksum of every file that recoexp wrote here."""
         # A folder can come from someone else, so names that lead out of it are ignored.
         claimed = self._ledgers() | self._vouched
-        return {(name, value) for name, value in claimed if _stays_inside(name)}
+        return {(name, value) for name, value in claimed if self._stays_inside(name)}
 
-
-def _stays_inside(name: str) -> bool:
-    return all(_PLAIN_NAME.fullmatch(part) for part in name.split("/"))
+    def _stays_inside(self, name: str) -> bool:
+        is_plain = all(_PLAIN_NAME.fullmatch(part) for part in name.split("/"))
+        return is_plain and not _link_on_the_way(self.path, posixpath.dirname(name))

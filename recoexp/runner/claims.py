@@ -10,11 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recoexp.errors import ResultsError
-from recoexp.files import STORE
+from recoexp.files import STORE, refuse_links
 from recoexp.files.atomic import TEMPORARY_FILES, writing
 from recoexp.files.owners import TAG_PATTERN, is_known_to_be_gone, new_tag
 
 NO_PLAN = "none"  # for drawing again from the tables alone
+SUBFOLDERS = (STORE, f"{STORE}/cache", "figures", "tables")  # in which a study writes and deletes
 _SECONDS_BETWEEN_TOUCHES = 10
 _SECONDS_UNTIL_ABANDONED = 120
 
@@ -22,6 +23,7 @@ _SECONDS_UNTIL_ABANDONED = 120
 @contextmanager
 def claim(folder: Path, plan_id: str) -> Iterator[None]:
     """Work in `folder`, unless a process with another plan is at work there."""
+    refuse_links(folder, SUBFOLDERS)
     own = folder / STORE / f"running-{plan_id}-{new_tag()}"
     with writing(own):
         own.parent.mkdir(parents=True, exist_ok=True)
@@ -69,13 +71,7 @@ def _other_plans_at_work(own: Path) -> set[str]:
 
 def _remove_temporary_files(folder: Path, own: Path) -> None:
     """Remove what killed processes left, unless another process is at work and may be using it."""
-    places = [
-        folder,
-        folder / STORE,
-        folder / STORE / "cache",
-        folder / "figures",
-        folder / "tables",
-    ]
+    places = [folder, *(folder / name for name in SUBFOLDERS)]
     found = [path for place in places for path in place.glob(TEMPORARY_FILES)]
     if found and not _other_plans_at_work(own):
         for path in found:

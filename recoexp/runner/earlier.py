@@ -1,11 +1,12 @@
 """The results that a folder holds when a run begins: marking them as stale, and keeping them."""
 
 import logging
+import posixpath
 from pathlib import Path
 
 from recoexp.errors import ResultsError
 from recoexp.execution.plan import Plan
-from recoexp.files import STORE, checksum, publish_once
+from recoexp.files import STORE, checksum, publish_once, refuse_links
 from recoexp.runner import manifest_file
 from recoexp.runner.manifest_file import STALE_FILE, STALE_NOTICE
 from recoexp.seeds import digest
@@ -53,11 +54,19 @@ def keep_unless_replaceable(
         return
     if published and _is_recomputed(published, manifest) and _same_numbers(contents, files):
         return
+    keep(folder, contents)
+
+
+def keep(folder: Path, results: dict[str, bytes]) -> None:
+    """Copy these results and their manifest to a folder of their own, and say so."""
+    published = manifest_file.read(folder)
+    contents = dict(results)
     if published:
         contents[manifest_file.FILE] = (folder / manifest_file.FILE).read_bytes()
     # Named by the results, so that a second try after a kill completes the same copy.
     identity = digest(published or [checksum(content) for content in contents.values()])
     copy = folder / f"earlier-{identity[:8]}"
+    refuse_links(folder, [posixpath.dirname(f"{copy.name}/{name}") for name in contents])
     for name, content in contents.items():
         publish_once(copy / name, content)
     why = f"No records here could rebuild the results that were in {folder}"
@@ -80,7 +89,9 @@ def _is_continued(published: Manifest, new: Manifest) -> bool:
 
 
 def _is_recomputed(published: Manifest, new: Manifest) -> bool:
-    """Whether the same config has computed all of its fits on the same data."""
+    """Whether the same config has computed all of its fits on the same data, by the same rules."""
+    if published["format"] < FORMAT:
+        return False
     same_data = comparable_data(published, new) == comparable_data(new, published)
     return not new["partial"] and _settings(published) == _settings(new) and same_data
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from recoexp.errors import ResultsError
 from recoexp.execution.plan import Plan
-from recoexp.files import STORE
+from recoexp.files import STORE, refuse_links
 from recoexp.reporting.display import Display
 from recoexp.reporting.upgrading import upgraded_tables
 from recoexp.runner import manifest_file
 from recoexp.runner.cache import Cache, Files
-from recoexp.runner.claims import NO_PLAN, claim
+from recoexp.runner.claims import NO_PLAN, SUBFOLDERS, claim
 from recoexp.runner.drawing import Drawing
-from recoexp.runner.earlier import keep_unless_replaceable, mark_if_stale
+from recoexp.runner.earlier import keep, keep_unless_replaceable, mark_if_stale
 from recoexp.runner.manifest_file import STALE_FILE
 from recoexp.runner.opening import display_in
 from recoexp.runner.tabulating import (
@@ -35,6 +35,7 @@ def check_folder(folder: Path, manifest: Manifest) -> None:
     """Refuse, before any work, a folder in which our outputs would meet someone else's files."""
     if folder.exists() and not folder.is_dir():
         raise ResultsError(f"{folder}: this is a file. Choose a folder with --out.")
+    refuse_links(folder, SUBFOLDERS)
     names = [*_fixed_names(manifest), manifest_file.FILE, STALE_FILE]
     names += _declared_names(manifest)
     manifest_file.outputs_in(folder).check(names)
@@ -93,7 +94,9 @@ def republish(folder: Path, cores: int, config_file: Path | None = None) -> Stud
         with refusing_damaged_tables(folder):
             files |= _draw(results, cache, cores)
         outputs = manifest_file.outputs_in(folder)
+        outputs.check(files)
         dropped = _superseded(folder, results.manifest, files)
+        _keep_what_changes(folder, files, dropped)
         outputs.publish(files)
         outputs.remove(dropped)
         listed = results.manifest.get("files", {})
@@ -101,6 +104,17 @@ def republish(folder: Path, cores: int, config_file: Path | None = None) -> Stud
         outputs.publish(manifest_file.with_checksums(results.manifest | kept, files))
         cache.drop_unused()
     return results
+
+
+def _keep_what_changes(folder: Path, files: Files, dropped: set[str]) -> None:
+    """A figure may have been drawn by another release, or from a table that is gone."""
+    changing = {}
+    for name in manifest_file.outputs_in(folder).names() & (files.keys() | dropped):
+        content = (folder / name).read_bytes()
+        if content != files.get(name):
+            changing[name] = content
+    if changing:
+        keep(folder, changing)
 
 
 def _superseded(folder: Path, manifest: Manifest, files: Files) -> set[str]:
