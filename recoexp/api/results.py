@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +32,8 @@ S = TypeVar("S", bound=Slice)
 class Results:
     """What `run` and `load` return. Printed, or shown in a notebook, it gives its findings.
 
+    The attributes are copies. Editing them changes nothing that it prints, draws or sets.
+
     Attributes:
         tables: Each CSV of a result folder as a DataFrame, by its name without ".csv".
         findings: What the study found, in sentences.
@@ -41,15 +44,14 @@ class Results:
     """
 
     def __init__(self, results: StudyResults, folder: Path | None, notes: list[str]) -> None:
-        self.tables: dict[str, pd.DataFrame] = results.tables
+        self.tables: dict[str, pd.DataFrame] = deepcopy(results.tables)
         self.findings: list[str] = results.conclusions.sentences
-        self.cautions: list[str] = list(results.conclusions.cautions)
-        if results.shortfall:
-            self.cautions.insert(0, results.shortfall)
-        self.notes: list[str] = notes
-        self.manifest: dict[str, Any] = results.manifest
+        self.cautions: list[str] = _cautions(results)
+        self.notes: list[str] = list(notes)
+        self.manifest: dict[str, Any] = deepcopy(results.manifest)
         self.folder: Path | None = folder
         self._results = results
+        self._notes = notes
 
     def plot(self, **keys: Any) -> Figure:
         """Draw a figure, as an entry of the config's `figures.extra` does.
@@ -104,14 +106,22 @@ class Results:
         return report, upgraded_tables(self._results.manifest, self._results.tables)
 
     def __repr__(self) -> str:
-        lines = [f"Results with the tables {', '.join(self.tables)}."]
-        lines += [f"- {finding}" for finding in self.findings]
-        lines += [f"! {caution}" for caution in self.cautions]
+        results = self._results
+        lines = [f"Results with the tables {', '.join(results.tables)}."]
+        lines += [f"- {finding}" for finding in results.conclusions.sentences]
+        lines += [f"! {caution}" for caution in _cautions(results)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         results = self._results
-        return notebook_view(results.conclusions, results.shortfall, self.notes)
+        return notebook_view(results.conclusions, results.shortfall, self._notes)
+
+
+def _cautions(results: StudyResults) -> list[str]:
+    cautions = list(results.conclusions.cautions)
+    if results.shortfall:
+        cautions.insert(0, results.shortfall)
+    return cautions
 
 
 def _checked(

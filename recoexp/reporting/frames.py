@@ -1,5 +1,6 @@
 """Result tables: writing them as CSV, reading them back, and picking their rows."""
 
+import csv
 import io
 from functools import cache
 
@@ -32,8 +33,16 @@ def to_csv(table: pd.DataFrame) -> bytes:
         cells = pd.DataFrame(
             {name: _as_cells(column) for name, column in part.items()}, dtype=object
         )
-        file.write(cells.to_csv(index=False, header=start == 0, lineterminator="\n").encode())
+        file.write(csv_rows(cells, header=start == 0))
     return file.getvalue()
+
+
+def csv_rows(cells: pd.DataFrame, *, header: bool = True) -> bytes:
+    """The cells as they are, with the same line ends on every system."""
+    text = cells.to_csv(index=False, header=header, lineterminator="\n")
+    if "\r" in text:  # older versions of csv see no need to quote it, but it would end its row
+        text = cells.to_csv(index=False, header=header, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    return text.encode()
 
 
 def _as_cells(column: pd.Series) -> Array:

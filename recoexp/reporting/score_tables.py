@@ -17,7 +17,7 @@ from recoexp.reporting.winners import winners_table
 if TYPE_CHECKING:
     from recoexp.reporting.scores import ScoreReport
 
-_MOST_DIGITS = 5
+_FEWEST_DIGITS, _MOST_DIGITS = 2, 5  # significant ones, of a mean
 
 
 class _Column(NamedTuple):
@@ -119,24 +119,45 @@ def _entries(tables: Tables, column: _Column, methods: list[str]) -> dict[str, E
         best, may_be_best = _standings(rows, rows_from(tables, "pairs", **key), column.metric)
     if rows["half"].isna().all():  # nothing was tested
         may_be_best = best
-    shared_decimals = _decimals(rows)
+    decimals = _decimals(rows)
     if best:
-        shared_decimals = max(shared_decimals, _decimals_to_tell(rows, best, may_be_best))
+        decimals = max(decimals, _decimals_to_tell(rows, best, may_be_best))
     for row in rows.itertuples():
-        decimals = shared_decimals
-        if column.metric == SECONDS:  # these span powers of ten, so each is rounded on its own
-            decimals = _decimals(rows[rows["method"] == row.method])
-        half = ""
-        if pd.notna(row.half):
-            half = f"{max(row.half, 10**-decimals * (row.half > 0)):.{decimals}f}"
+        if column.metric == SECONDS:
+            value, interval = _time_texts(row.mean, row.ci_low, row.ci_high)
+        else:
+            value, interval = _score_texts(row.mean, row.half, decimals)
         entries[row.method] = Entry(
-            f"{row.mean:.{decimals}f}",
-            half,
+            value,
+            interval,
             is_best=row.method in best,
             may_be_best=row.method in may_be_best - best,
             is_supported=is_supported,
         )
     return entries
+
+
+def _score_texts(mean: float, half: float, decimals: int) -> tuple[str, str]:
+    """A mean and its interval. A mean that is small for its column gets more decimals."""
+    if mean != 0:
+        decimals = max(decimals, _decimals_for(mean, _FEWEST_DIGITS))
+    value = f"{mean:.{decimals}f}"
+    if pd.isna(half):
+        return value, ""
+    if half > 0:
+        half = max(half, 10**-decimals)
+    return value, f"± {half:.{decimals}f}"
+
+
+def _time_texts(mean: float, low: float, high: float) -> tuple[str, str]:
+    """A run time and both ends of its interval, which is symmetric only in the logarithm."""
+    if pd.isna(low):
+        return wording.number(mean), ""
+    for digits in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
+        value, start, end = (wording.number(each, digits) for each in (mean, low, high))
+        if start != value != end:
+            break
+    return value, f"[{start}, {end}]"
 
 
 def _standings(rows: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> tuple[set[str], set[str]]:
@@ -154,11 +175,11 @@ def _standings(rows: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> tuple[se
 def _decimals(rows: pd.DataFrame) -> int:
     """The usual interval gets one significant digit, or two if its first is 1 or 2."""
     size = rows["mean"].abs().max() or 1
-    most = _MOST_DIGITS - 1 - int(np.floor(np.log10(size)))
+    most = _decimals_for(size, _MOST_DIGITS)
     half = rows["half"].median()
     if not half > 0:
         return max(most - 1, 0)
-    return max(min(-int(np.floor(np.log10(half / 3))), most), 0)
+    return max(min(_decimals_for(half / 3, 1), most), 0)
 
 
 def _decimals_to_tell(rows: pd.DataFrame, best: set[str], may_be_best: set[str]) -> int:
@@ -167,5 +188,10 @@ def _decimals_to_tell(rows: pd.DataFrame, best: set[str], may_be_best: set[str])
     gaps = (means.drop(list(may_be_best | best)) - means[next(iter(best))]).abs()
     if gaps.empty:
         return 0
-    digits = _MOST_DIGITS - 1 - int(np.floor(np.log10(means.abs().max())))
-    return min(-int(np.floor(np.log10(gaps.min()))), digits)
+    smallest = means[means != 0].abs().min()
+    return min(_decimals_for(gaps.min(), 1), _decimals_for(smallest, _MOST_DIGITS))
+
+
+def _decimals_for(value: float, digits: int) -> int:
+    """The decimals at which a value other than 0 has this many significant digits."""
+    return digits - 1 - int(np.floor(np.log10(abs(value))))

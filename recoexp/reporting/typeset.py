@@ -22,7 +22,7 @@ _MOST_SHRINKING = 0.85
 
 class Entry(NamedTuple):
     value: str = ""  # empty if there is no score
-    half: str = ""  # of its 95% interval
+    interval: str = ""  # at 95%, as "± 0.01" or as "[0.2, 0.5]"
     is_best: bool = False
     may_be_best: bool = False
     is_supported: bool = True
@@ -39,8 +39,8 @@ class Entry(NamedTuple):
     def rest(self) -> str:
         """What follows the value in plain text."""
         text = "†" if self.may_be_best else ""
-        if self.half:
-            text += f" ± {self.half}"
+        if self.interval:
+            text += f" {self.interval}"
         return text
 
 
@@ -74,9 +74,11 @@ class ScoreTable:
             marks.append("†: may be best (paired tests)." if self.is_paired else "†: may be best.")
         if not all(entry.is_supported for entry in entries):
             marks.append("( ): not supported.")
-        if any(entry.half for entry in entries):
+        if any(entry.interval.startswith("±") for entry in entries):
             marks.append("±: 95% interval.")
-        else:
+        if any(entry.interval.startswith("[") for entry in entries):
+            marks.append("[ ]: 95% interval.")
+        if not any(entry.interval for entry in entries):
             marks.append("No intervals or tests.")
         return marks
 
@@ -138,8 +140,7 @@ class ScoreTable:
         widths = [_LETTER_POINTS * len(title) for title in self.columns]
         for _, entries in self.rows:
             widths += [
-                _LETTER_POINTS * len(entry.shown_value)
-                + _SMALL_LETTER_POINTS * (len(entry.half) + 2)
+                _LETTER_POINTS * len(entry.shown_value) + _SMALL_LETTER_POINTS * len(entry.interval)
                 for entry in entries
             ]
         names = _LETTER_POINTS * max(len(name) for name, _ in self.rows)
@@ -160,8 +161,9 @@ def _latex_cell(entry: Entry) -> str:
         text = rf"\textbf{{{text}}}"
     # Without a dagger there is as much space, so that the digits line up.
     text += r"$^\dagger$" if entry.may_be_best else r"\phantom{$^\dagger$}"
-    if entry.half:
-        text += rf"{{\scriptsize$\pm${entry.half}}}"
+    if entry.interval:
+        interval = entry.interval.replace("± ", r"$\pm$")
+        text += rf"{{\scriptsize{interval}}}"
     return text
 
 

@@ -13,6 +13,7 @@ from recoexp.commands.describe.trend import Trend
 from recoexp.data.dataset import Dataset
 from recoexp.files import as_text_cell, file_name
 from recoexp.reporting.canvas import PlannedFigure, render, why_letters_are_missing
+from recoexp.reporting.frames import csv_rows
 
 log = logging.getLogger(__name__)
 
@@ -74,4 +75,4 @@ def _densities_figure(dataset: Dataset, groups: Groups) -> PlannedFigure:
 def _to_csv(table: pd.DataFrame) -> bytes:
     """Numbers keep all their digits, and users' text is marked so that no spreadsheet runs it."""
     texts = {name: table[name].map(as_text_cell) for name in _TEXT_COLUMNS if name in table}
-    return table.assign(**texts).to_csv(index=False, lineterminator="\n").encode()
+    return csv_rows(table.assign(**texts))
