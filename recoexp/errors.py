@@ -45,6 +45,7 @@ def one_line(error: BaseException) -> str:
     text = str(error)
     if not isinstance(error, RecoexpError):
         text = f"{type(error).__name__}: {text}"
+    text = text.encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
     return " ".join(text.split()).removesuffix(":")[:500]
 
 

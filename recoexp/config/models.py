@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from recoexp.errors import nearest, suggest
+from recoexp.files import is_utf_8
 
 # The way to a value in a config, such as ("methods", 2, "params").
 Key = tuple[str | int, ...]
@@ -157,6 +158,8 @@ def distinct(values: list[T]) -> list[T]:
 def _check_name(text: str) -> str:
     if not text.strip() or len(text) > 100 or any(ord(letter) < 32 for letter in text):
         raise ValueError("give 1 to 100 characters on one line.")
+    if not is_utf_8(text):
+        raise ValueError("this name is not valid UTF-8. Give another.")
     return text
 
 

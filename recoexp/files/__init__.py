@@ -2,7 +2,7 @@
 
 from recoexp.files.atomic import publish_once, replace
 from recoexp.files.folder import STORE, OutputFolder, checksum, refuse_links
-from recoexp.files.text import as_text_cell, decode, file_name, from_text_cell
+from recoexp.files.text import as_text_cell, decode, file_name, from_text_cell, is_utf_8
 
 __all__ = [
     "STORE",
@@ -12,6 +12,7 @@ __all__ = [
     "decode",
     "file_name",
     "from_text_cell",
+    "is_utf_8",
     "publish_once",
     "refuse_links",
     "replace",

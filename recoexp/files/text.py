@@ -46,6 +46,11 @@ def silenced(logger: logging.Logger) -> Iterator[None]:
         logger.removeFilter(drop)
 
 
+def is_utf_8(text: str) -> bool:
+    """False for a file's name or an argument with other bytes, which Python holds as surrogates."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
 def as_text_cell(text: str) -> str:
     """A CSV cell that no spreadsheet runs as a formula."""
     if _FORMULA.match(text):

@@ -3,11 +3,12 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 import threading
 import types
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import numpy as np
 import platformdirs
 from numba.core import event
 
+from recoexp.files import checksum
 from recoexp.fingerprint import kernel_digest
 from recoexp.numerics.clock import cpu_clock
 from recoexp.seeds import digest
@@ -107,14 +109,30 @@ def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     cpu = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
     # numba names a cache file after the function, so a renamed copy gets its own file.
     copy = types.FunctionType(function.__code__, function.__globals__)
-    copy.__qualname__ = f"{function.__name__}_{digest(str(signature), cpu)[:16]}"
+    copy.__qualname__ = f"{function.__name__}_{digest(str(signature), cpu, sys.version)[:16]}"
     with _caching_in(_cache_folder()):
         dispatcher = numba.njit(cache=True, error_model="numpy", nogil=True)(copy)
+    folder = Path(str(dispatcher.stats.cache_path))
+    cache_files = f"*{copy.__qualname__}*.nb[ic]"
     try:
+        if not _marker_of(folder, cache_files).exists():
+            for path in folder.glob(cache_files):
+                path.unlink(missing_ok=True)
         dispatcher.compile(signature)
     except OSError:  # the disk or the quota is full, so do without the cache
         return numba.njit([signature], error_model="numpy", nogil=True)(copy)
+    with suppress(OSError):
+        _marker_of(folder, cache_files).touch()
     return dispatcher
+
+
+def _marker_of(folder: Path, pattern: str) -> Path:
+    """An empty file that is named by the checksum of these cache files, as they were written.
+
+    numba has no such check, and would run damaged machine code.
+    """
+    checksums = {path.name: checksum(path.read_bytes()) for path in folder.glob(pattern)}
+    return folder / f"{digest(checksums)}.intact"
 
 
 @contextmanager

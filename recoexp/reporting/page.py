@@ -67,7 +67,7 @@ def page(
         score_tables=score_tables,
         method=report.method_paragraph(),
     )
-    return html.encode()
+    return html.encode(errors="backslashreplace")  # a file's name need not be UTF-8
 
 
 def notebook_view(conclusions: Conclusions, shortfall: str | None, notes: list[str]) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from recoexp.files import STORE, replace
+from recoexp.files import STORE, checksum, replace
 from recoexp.fingerprint import library_versions, package_digest
 from recoexp.seeds import digest
 
@@ -14,7 +14,10 @@ Files = dict[str, bytes]  # by their names
 
 
 class Cache:
-    """A zip file for each key, in a result folder's store. Any of them can be deleted."""
+    """A zip file for each key, in a result folder's store. Any of them can be deleted.
+
+    Each begins with a line that holds the checksum of the rest, so a damaged one counts as absent.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / STORE / "cache"
@@ -25,16 +28,22 @@ class Cache:
         return digest(package_digest(), library_versions(), version("matplotlib"), inputs)
 
     def get(self, key: str) -> Files | None:
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(self._entry(key)) as archive:
+        try:
+            stated, _, content = self._entry(key).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if stated != checksum(content).encode():
+            return None
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return {name: archive.read(name) for name in archive.namelist()}
-        return None
 
     def put(self, key: str, files: Files) -> None:
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w") as archive:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
             for name, data in files.items():
                 archive.writestr(zipfile.ZipInfo(name), data)
-        replace(self._entry(key), content.getvalue())
+        content = buffer.getvalue()
+        replace(self._entry(key), f"{checksum(content)}\n".encode() + content)
 
     def drop_unused(self) -> None:
         for path in set(self._path.glob("*.zip")) - self._used:

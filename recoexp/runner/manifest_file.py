@@ -52,7 +52,8 @@ def with_checksums(manifest: Manifest, files: dict[str, bytes]) -> dict[str, byt
         checksums[name] = checksum(content)
     complete = manifest | {"files": dict(sorted(checksums.items()))}
     text = json.dumps(complete, indent=2, ensure_ascii=False)
-    return {FILE: f"{text}\n".encode()}
+    # A file's name need not be UTF-8. Its other bytes become escapes, which JSON reads back.
+    return {FILE: f"{text}\n".encode(errors="backslashreplace")}
 
 
 def outputs_in(folder: Path) -> OutputFolder:

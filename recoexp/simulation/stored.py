@@ -1,7 +1,9 @@
 """A fitted aEst as a file in the result folder's store."""
 
 import io
+import lzma
 import zipfile
+import zlib
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,12 @@ from recoexp.files import publish_once
 from recoexp.numerics.factors import Factors
 from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
+
+# A changed byte in a zip file can also ask for a password, or claim that it is compressed.
+_DAMAGE = (
+    *(zipfile.BadZipFile, OSError, EOFError, ValueError, KeyError),
+    *(RuntimeError, zlib.error, lzma.LZMAError),
+)
 
 
 def save_model(path: Path, model: Draw | Factors, unconverged: str) -> None:
@@ -31,16 +39,18 @@ def load_model(path: Path) -> tuple[Draw | Factors, str]:
     """The stored model, and why its solver stopped early, if it did."""
     try:
         stored = {}
-        with np.load(path, allow_pickle=False) as file:
-            for name, array in file.items():
-                stored[name] = array.item() if array.ndim == 0 else array
+        with zipfile.ZipFile(path) as archive:
+            for name in archive.namelist():
+                # Only a member that is read to its end has its checksum tested.
+                array = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+                stored[name.removesuffix(".npy")] = array.item() if array.ndim == 0 else array
         signal = Factors(**{field.name: stored.pop(field.name) for field in fields(Factors)})
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        unconverged = stored.pop("unconverged")  # the last member, so none is missing
+    except _DAMAGE as error:
         raise ResultsError(
             f"{path}: this stored aEst is damaged ({error}). Delete it, and it is fitted again."
         ) from None
     signal = in_double_precision(signal)
-    unconverged = stored.pop("unconverged", "")
     if stored:  # what is left are the other fields of Draw
         return Draw(signal, **stored), unconverged
     return signal, unconverged

@@ -132,6 +132,20 @@ def test_everyone_loads_the_copy_that_was_stored_first(tmp_path, completion):
         complete(DATA, completion, 1, tmp_path / "a")
 
 
+def test_a_stored_aest_with_any_damaged_header_is_refused_or_unchanged(tmp_path):
+    completion = Completion(params={"sweeps": 5})
+    expected = whole(complete(DATA, completion, 1, tmp_path))
+    [path] = tmp_path.iterdir()
+    content = path.read_bytes()
+    listing = content.index(b"PK\x01\x02")
+    for place in [*range(200), *range(listing, len(content))]:
+        path.write_bytes(content[:place] + bytes([content[place] ^ 0x49]) + content[place + 1 :])
+        try:
+            assert np.array_equal(whole(complete(DATA, completion, 1, tmp_path)), expected)
+        except ResultsError as error:
+            assert "damaged" in str(error)
+
+
 def test_smaller_corners_lie_inside_larger_ones(aest):
     small, large = (
         Corner.of(aest, *shape, np.random.default_rng(4)) for shape in [(9, 5), (30, 20)]

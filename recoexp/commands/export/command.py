@@ -16,6 +16,7 @@ from recoexp.commands.export.formats import write
 from recoexp.commands.export.tables import ExportTable
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, suggest
+from recoexp.files import is_utf_8
 from recoexp.loading.load import load
 from recoexp.loading.numbers import number
 from recoexp.loading.sheet import cell_text
@@ -116,6 +117,8 @@ def _load(spec: DatasetSpec, folder: Path, *, needs_matrix: bool) -> Dataset:
 
 def _checked_fill(fill: str, dataset: Dataset, to: Path) -> str:
     """Return the value of --fill as it will be written."""
+    if not is_utf_8(fill):
+        raise ConfigError("--fill: this is not valid UTF-8. Give another value, such as NA.")
     value = number(fill)
     if value is None:
         if to.suffix.lower() == ".parquet":
