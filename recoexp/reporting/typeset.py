@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +14,25 @@ _LATEX = {
     **{"\\": r"$\backslash$", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
     **{'"': r'\texttt{"}', "[": "{[}", "*": "{*}", "±": r"$\pm$", "−": "$-$"},
+    **{"≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "≈": r"$\approx$", "∞": r"$\infty$"},
+    **{"ℓ": r"$\ell$", "\N{INCREMENT}": r"$\Delta$"},
+    **{letter: f"$_{digit}$" for digit, letter in enumerate("₀₁₂₃₄₅₆₇₈₉")},
 }
+# pdflatex has these only in formulas. Those that look like Latin letters have no command.
+_GREEK = {
+    **{"α": r"\alpha", "β": r"\beta", "γ": r"\gamma", "δ": r"\delta", "ε": r"\varepsilon"},
+    **{"ζ": r"\zeta", "η": r"\eta", "θ": r"\theta", "ι": r"\iota", "κ": r"\kappa"},
+    **{"λ": r"\lambda", "μ": r"\mu", "ν": r"\nu", "ξ": r"\xi", "ο": "o", "π": r"\pi"},
+    **{"ρ": r"\rho", "ς": r"\varsigma", "σ": r"\sigma", "τ": r"\tau", "υ": r"\upsilon"},
+    **{"φ": r"\varphi", "χ": r"\chi", "ψ": r"\psi", "ω": r"\omega"},
+    **{"Γ": r"\Gamma", "Δ": r"\Delta", "Θ": r"\Theta", "Λ": r"\Lambda", "Ξ": r"\Xi", "Π": r"\Pi"},
+    **{"Σ": r"\Sigma", "Υ": r"\Upsilon", "Φ": r"\Phi", "Ψ": r"\Psi", "Ω": r"\Omega"},
+    **{
+        greek: rf"\mathrm{{{latin}}}"
+        for greek, latin in zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True)
+    },
+}
+_ACCENTS = {"\N{COMBINING ACUTE ACCENT}": r"\acute", "\N{COMBINING DIAERESIS}": r"\ddot"}
 _MARKDOWN_MARKS = re.compile(r"([\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_]))")  # "a_b" is plain
 _LETTER_POINTS, _SMALL_LETTER_POINTS, _GAP_POINTS = 4.7, 4.0, 8  # about, in \small
 _LONGEST_NOTE = 55  # letters on a line
@@ -168,8 +187,19 @@ def _latex_cell(entry: Entry) -> str:
 
 
 def _as_latex(text: str) -> str:
-    escaped = "".join(_LATEX.get(letter, letter) for letter in text)
+    escaped = "".join(map(_latex_letter, text))
     return re.sub(r"-(?=-)", "-{}", escaped)  # or two hyphens would become a dash
+
+
+def _latex_letter(letter: str) -> str:
+    parts = unicodedata.normalize("NFKD", letter)  # the micro sign is then a mu
+    base, accents = parts[0], parts[1:]
+    if base not in _GREEK or not set(accents) <= _ACCENTS.keys():
+        return _LATEX.get(letter, letter)
+    formula = _GREEK[base]
+    for accent in accents:
+        formula = f"{_ACCENTS[accent]}{{{formula}}}"
+    return f"${formula}$"
 
 
 def _as_markdown(text: str) -> str:

@@ -53,6 +53,22 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.glob("[ft]*/*")}
 
 
+def with_names(folder, names):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    manifest["config"]["figures"]["names"] = names
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return recoexp.load(folder)
+
+
+def with_scores(folder, table, **columns):
+    """Each column has a value for each method, which it gets in every cell."""
+    rows = pd.read_csv(folder / f"{table}.csv")
+    for name, values in columns.items():
+        rows[name] = rows["method"].map(dict(zip(KEYS["methods"], values, strict=True)))
+    rows.to_csv(folder / f"{table}.csv", index=False)
+    return recoexp.load(folder)
+
+
 def test_a_table_has_the_summarys_numbers_and_marks_the_winners(study):
     results = recoexp.load(study / "out")
     cell = "n == 40 and density == 0.6 and metric == 'mae'"
@@ -69,6 +85,82 @@ def test_a_table_has_the_summarys_numbers_and_marks_the_winners(study):
         assert bool(bold) == (standings.get(row.method) in ("winner", "best"))
         assert bool(dagger) == (standings.get(row.method) == "tied")
     assert (study / "out/tables/timings_cost_ratings.tex").exists()
+
+
+def test_a_run_time_is_shown_with_both_ends_of_its_interval(copy):
+    times = {
+        "mean": [0.0085, 0.12341, 1234],
+        "ci_low": [3.9e-7, 0.1231, 1010],
+        "ci_high": [186, 0.1237, 1508],
+    }
+    table = with_scores(copy, "timings_summary", **times).latex(metric="seconds")
+    cells = re.findall(r"([\d.,]+)\D*scriptsize ?(\[.*?\])", table.replace("{[}", "["))
+    assert cells == [
+        ("0.0085", "[3.9e-07, 186]"),
+        ("0.1234", "[0.1231, 0.1237]"),
+        ("1,234", "[1,010, 1,508]"),
+    ]
+    assert r"\pm" not in table
+
+
+@pytest.mark.parametrize(
+    ("means", "half"),
+    [
+        ([0.0004, 0.3, 0.5], 0.05),
+        ([0.31, 0.42, 0.53], 40),
+        ([0.31, 0.42, 250_000], 0.05),
+    ],
+)
+def test_no_mean_is_rounded_to_nothing(copy, means, half):
+    means = np.array(means)
+    results = with_scores(copy, "summary", mean=means, ci_low=means - half, ci_high=means + half)
+    found = re.findall(r" & \D*([\d.]+)", results.latex(metric="mae").partition("midrule")[2])
+    assert [float(text) for text in found] == list(means)
+
+
+def test_editing_the_attributes_of_results_changes_nothing_that_they_show(study):
+    results = recoexp.load(study / "out")
+
+    def shown():
+        lines = [list(map(str, line.get_ydata())) for line in results.plot(x="n").axes[0].lines]
+        return results.latex(), lines, repr(results), results._repr_html_()
+
+    before = shown()
+    results.tables["summary"].loc[:, "mean"] = 9.0
+    del results.tables["pairs"]
+    results.manifest["config"]["methods"].pop()
+    results.findings.clear()
+    results.cautions.append("mine")
+    results.notes.append("mine")
+    assert shown() == before
+
+
+def test_greek_letters_are_written_as_latex_writes_them(copy):
+    table = with_names(copy, {"bias": "RP3β", "mean": "λΔx"}).latex()
+    assert r"RP3$\beta$ &" in table
+    assert r"$\lambda$$\Delta$x &" in table
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_pdflatex_sets_every_greek_letter_and_a_run_time(copy):
+    names = {
+        "mean": "αβγδεζηθικλμνξοπρςστυφχψω",
+        "bias": "ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ",
+        "item_mean": "άέήίόύώϊϋΐΆΈΏ ϵϑϕϱϖ \N{MICRO SIGN}\N{OHM SIGN}\N{INCREMENT} 𝛽",
+        "mae": "ℓ₁ ≤ ≥ ≠ ≈ ∞ ²",
+        "ratings": "Ω",
+    }
+    table = with_names(copy, names).latex(metric=["mae", "seconds"])
+    (copy / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{graphicx,booktabs}\begin{document}"
+        + f"\n{table}"
+        + r"\end{document}",
+        "utf-8",
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=copy, capture_output=True, timeout=200)
+    assert done.returncode == 0, done.stdout
+    assert b"Missing character" not in (copy / "paper.log").read_bytes()
 
 
 def test_one_repeat_gives_no_marks_and_claims_no_tests(tmp_path):
@@ -100,7 +192,7 @@ def test_plot_and_latex_give_what_the_config_does(study):
         ({"figures": {"names": {"bais": "B"}}}, 'Did you mean "bias"'),
         ({"figures": {"extra": [{"name": "a"}]}}, r"extra\[0\].x: say which factor"),
         ({"figures": {"extra": [FIGURE | {"name": "../a"}]}}, "this names a file"),
-        ({"figures": {"extra": [FIGURE | {"name": "overview"}]}}, "its own figures"),
+        ({"figures": {"extra": [FIGURE | {"name": "overview"}]}}, "own figures"),
         ({"figures": {"extra": [FIGURE, FIGURE]}}, "already used"),
         ({"figures": {"extra": [FIGURE | {"at": {"n": 30}}]}}, "no such n. Give 20 or 40"),
         ({"tables": [TABLE | {"at": {"density": 0.3}}]}, "cannot be fixed too"),
@@ -173,9 +265,8 @@ def test_a_users_own_table_of_that_name_stops_the_run_before_any_work(tmp_path, 
     assert not (tmp_path / "out/.recoexp").exists()
 
 
-def test_a_letter_that_no_font_has_is_named(study, caplog):
-    results = recoexp.load(study / "out")
-    results.manifest["config"]["figures"]["names"] = {"bias": "b\U00017000"}  # Tangut
+def test_a_letter_that_no_font_has_is_named(copy, caplog):
+    results = with_names(copy, {"bias": "b\U00017000"})  # Tangut
     if fonts._font_with("\U00017000"):
         pytest.skip("a font has it")
     results.plot(x="n")
