@@ -23,13 +23,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# A study, and then each other library's model, at the lowest versions that pyproject.toml allows.
+# A sweep, a tuned top-N study and each other library's model, at the lowest versions allowed.
 lowest: .venv/installed-dev
 	rm -rf build/lowest
 	$(UV) venv --python $(BIN)/python build/lowest/venv
 	$(UV) pip install --python build/lowest/venv --resolution lowest-direct --only-binary :all: \
 		--requirements pyproject.toml
 	build/lowest/venv/bin/python -m recoexp run configs/quick.yaml --out build/lowest/quick
+	build/lowest/venv/bin/python -m recoexp run configs/top-n.yaml --out build/lowest/top-n
 	$(UV) pip install --python build/lowest/venv --resolution lowest-direct --only-binary :all: \
 		--requirements pyproject.toml --extra surprise --extra cornac
 	for model in surprise:SVD cornac.models:MF cornac.models:BPR; do \

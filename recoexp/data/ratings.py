@@ -74,11 +74,11 @@ class Ratings(Pairs):
         return self.values >= self.scale.like
 
     def likes(self) -> "Ratings":
-        """The likes, as interactions. A rating that is a like counts as one."""
-        if self.are_interactions:
-            return self
-        likes = self.take(self.is_like)
-        return replace(likes, values=np.ones(len(likes)), are_interactions=True)
+        """The likes, as interactions that each have the value 1."""
+        likes = self
+        if not self.are_interactions:
+            likes = replace(self.take(self.is_like), are_interactions=True)
+        return likes.with_values(np.ones(len(likes)))
 
     @cached_property
     def by_user(self) -> Grouping:

@@ -1,10 +1,12 @@
 """The rating scale."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Array, Floats
+
+_STRAY = 1000  # a rating is a stray if the commonest is over this many times as common
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class Scale:
     low: float
     high: float
     step: float | None = None
-    _like: float | None = field(default=None, repr=False)  # of the scale that this is a part of
+    _like: float | None = field(default=None, repr=False)  # if the range does not give it
 
     @classmethod
     def of(cls, values: Floats, stated: tuple[float, float] | None = None) -> "Scale":
@@ -29,6 +31,17 @@ class Scale:
             return cls(low, high, float((high - low) / len(gaps)))
         return cls(low, high, _decimal_step(levels))
 
+    @classmethod
+    def seen_in(cls, levels: Floats, counts: Array) -> "Scale":
+        """The scale of ratings that have these rising levels, each so many times.
+
+        A stray, such as one 6 among 1 to 5, does not change what a like is.
+        """
+        usual = levels[_STRAY * counts >= counts.max()]
+        if len(usual) < 2:
+            return cls.of(levels)
+        return cls.of(levels).with_like(cls(float(usual[0]), float(usual[-1])).like)
+
     @property
     def binary(self) -> bool:
         return (self.low, self.high, self.step) == (0, 1, 1)
@@ -40,9 +53,8 @@ class Scale:
             return self._like
         return self.low + 0.75 * (self.high - self.low)
 
-    def narrowed_to(self, values: Floats) -> "Scale":
-        """The part of the scale that these values span. What is a like stays the same."""
-        return Scale(float(values.min()), float(values.max()), self.step, self.like)
+    def with_like(self, like: float) -> "Scale":
+        return replace(self, _like=like)
 
     def clip(self, values: Floats) -> Floats:
         return np.clip(values, self.low, self.high)

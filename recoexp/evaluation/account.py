@@ -22,6 +22,7 @@ class SplitAccount:
     without_like: int | None  # test users with no held-out like, if ratings are ranked
     least_like: float | None  # the lowest rating that is a like there, as the file has it
     tied: int  # test users with a test rating at the same time as one of their training ratings
+    hides_selection: bool = False  # whether lists leave out a selection set beside the training set
 
     @classmethod
     def of(cls, split: RealSplit, binarize: float | None) -> Self:
@@ -39,7 +40,8 @@ class SplitAccount:
         if split.ranks and not test.are_interactions:
             without_like = test_users - len(np.unique(test.users[test.is_like]))
             ratings = split.dataset.ratings
-            least_like = float(ratings.values[ratings.is_like].min(initial=ratings.scale.high))
+            likes = ratings.values[ratings.values >= train.scale.like]
+            least_like = float(likes.min(initial=ratings.scale.high))
             if binarize is not None:
                 least_like = binarize
         return cls(
@@ -52,6 +54,7 @@ class SplitAccount:
             without_like=without_like,
             least_like=least_like,
             tied=_tied_users(split),
+            hides_selection=split.ranks and len(split.unlisted) > len(train),
         )
 
     def text(self) -> str:
@@ -68,6 +71,8 @@ class SplitAccount:
         )
         if self.tied:
             text += f" For {counted(self.tied, 'user')}, the seed broke a tie in time at the cut."
+        if self.hides_selection:
+            text += " Lists leave out a user's items in the selection file."
         if self.least_like is not None:
             text += f" A like is a rating of {self.least_like:g} or more."
         if self.without_like:

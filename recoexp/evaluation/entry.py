@@ -108,6 +108,8 @@ class MethodEntry(Model):
         search = self.search
         for name in search.space.keys() & self.params.keys():
             yield ("tune", name), "this parameter is also set under params. Keep one of the two."
+        for name in search.ranges_without_a_value():
+            yield ("tune", name), "this parameter takes whole numbers, and its range holds none."
         if search.extreme_count > MOST_COMBINATIONS:
             yield ("tune",), f"over the limit of {MOST_COMBINATIONS:,} combinations."
             return

@@ -92,13 +92,12 @@ class Holdout(Model):
         return self.kind in ("per_user", "last")
 
     @property
-    def is_by_user(self) -> bool:
-        """Whether one split's intervals take users, and not single ratings, as independent."""
+    def needs_users(self) -> bool:
         return self.cuts_each_user or self.needs_times
 
     @property
     def default_selection(self) -> int | float:
-        if self.is_by_user and self.at is None:
+        if self.needs_users and self.at is None:
             return self.size
         return DEFAULT_SELECTION
 
@@ -190,7 +189,7 @@ class Holdout(Model):
     def _why_unsuitable(self, dataset: Dataset) -> str | None:
         if self.kind == "given" and not dataset.splits:
             return f"{dataset.name} has no given splits. Set its `splits`."
-        if self.is_by_user and dataset.is_table:
+        if self.needs_users and dataset.is_table:
             return f"{dataset.name} is a plain table, with no users or times. Use kind: random."
         if not self.needs_times:
             return None

@@ -43,17 +43,25 @@ def top_lists(
     k: int,
     rng: np.random.Generator,
 ) -> Lists:
-    """Rank all items but each user's `excluded` ones. `rng` breaks ties."""
+    """Rank all items but each user's `excluded` ones.
+
+    A predictor may have a `tie_order`: a number for each item, of which the higher comes first
+    where scores are equal. `rng` breaks the ties that are left.
+    """
     k = min(k, train.shape[1])
     what = f"{len(users):,} lists of {k:,} items"
     require_memory(_BYTES_PER_PLACE * len(users) * k, f"Keeping {what}", "Lower k.")
     items = np.full((len(users), k), NO_ITEM, np.int32)
     scores = np.empty((len(users), k))
     keys = _tie_keys(train.by_user, rng), _tie_keys(train.by_item, rng)
+    places = np.zeros(train.shape[1], np.uint64)
+    tie_order = getattr(predictor, "tie_order", None)
+    if tie_order is not None:
+        places[:] = np.unique(tie_order, return_inverse=True)[1]
     start = 0
     for block, block_scores in score_in_blocks(predictor, train, users):
         rows = slice(start, start + len(block))
-        fill_top_items(block_scores, block, excluded[:2], keys, items[rows], scores[rows])
+        fill_top_items(block_scores, block, excluded[:2], keys, places, items[rows], scores[rows])
         start = rows.stop
     return Lists(users, items, scores)
 

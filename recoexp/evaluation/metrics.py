@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import AfterValidator
 
-from recoexp.arrays import Codes, Floats
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
 from recoexp.errors import suggest
@@ -32,10 +32,14 @@ class Score(NamedTuple):
             return np.nan
         return float(self.influence.std(ddof=1) / np.sqrt(count))
 
-    def by_user(self, users: Codes) -> "Score":
-        """The same value, whose standard error takes each user's ratings as one observation."""
-        if len(self.influence) == 0:
+    def by_user(self, ratings: Ratings, among: Array | None = None) -> "Score":
+        """The same value, whose standard error takes each user's ratings as one observation.
+
+        It is a score of these `ratings`, or of those `among` them. A plain table has no users.
+        """
+        if len(self.influence) == 0 or ratings.is_table:
             return self
+        users = ratings.users if among is None else ratings.users[among]
         sums = np.bincount(users, self.influence - self.influence.mean())[np.bincount(users) > 0]
         return Score(self.value, sums * len(sums) / len(users))
 

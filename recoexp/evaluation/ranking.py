@@ -25,9 +25,9 @@ class Judgements:
     is_graded: bool = False
 
     @classmethod
-    def held_out(cls, train: Ratings, test: Ratings) -> Self:
-        """The protocol for real data: rank all but a user's training items, and look for likes."""
-        return cls(test, train.by_user)
+    def held_out(cls, known: Ratings, test: Ratings) -> Self:
+        """The protocol for real data: rank all but a user's `known` items, and look for likes."""
+        return cls(test, known.by_user)
 
     def for_selection(self, rest: Ratings, selection: Ratings, rng: np.random.Generator) -> Self:
         """The same way of judging, for a selection set. Graded lists are of a sample of users."""

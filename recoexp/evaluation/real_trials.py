@@ -10,6 +10,7 @@ from recoexp.arrays import Array
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
+from recoexp.data.scale import Scale
 from recoexp.data.splits import Split
 from recoexp.evaluation.holdouts import Holdout, per_user_problems, selection_problems
 from recoexp.evaluation.ranking import Judgements
@@ -20,7 +21,14 @@ from recoexp.loading.spec import DatasetSpec
 def scale_is_stated(dataset: Dataset, specs: list[DatasetSpec]) -> bool:
     """Whether the data set's scale is known without looking at the ratings."""
     spec = next(spec for spec in specs if spec.name == dataset.name)
-    return dataset.is_table or (bool(spec.scale) and not dataset.ratings.are_interactions)
+    if dataset.is_table or spec.binarize is not None:
+        return True
+    return bool(spec.scale) and not dataset.ratings.are_interactions
+
+
+def intervals_by_user(datasets: dict[str, Dataset]) -> dict[str, list[str]]:
+    """For the manifest: the data sets on which one split's intervals come from the users."""
+    return {"by_user": [name for name, dataset in datasets.items() if not dataset.is_table]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,39 +48,47 @@ class RealSplit:
 
     @cached_property
     def train(self) -> Ratings:
-        """Predictions are clipped to their scale.
+        """Their scale says what predictions are clipped to, and what a like is.
 
-        Unless the config states a scale, it is narrowed to their own range, because the range of
-        all ratings would leak the test ratings.
+        Unless the config states it, it is that of the training ratings, because that of all ratings
+        would leak the test ratings.
         """
         train = self._known_before(self.positions.test).take(self.positions.train)
         if self.scale_is_stated:
             return train
-        return replace(train, scale=train.scale.narrowed_to(train.values))
+        return replace(train, scale=Scale.seen_in(*np.unique(train.values, return_counts=True)))
 
     @cached_property
     def test(self) -> Ratings:
-        return self.dataset.ratings.take(self.positions.test)
+        """A hit is what the fit takes for a like."""
+        test = self.dataset.ratings.take(self.positions.test)
+        return replace(test, scale=test.scale.with_like(self.train.scale.like))
+
+    @cached_property
+    def unlisted(self) -> Ratings:
+        """The pairs that no list may hold: those of training, and of a given selection set."""
+        if self.given_selection is None:
+            return self.train
+        return self.dataset.ratings.take(np.union1d(self.positions.train, self.given_selection))
 
     def trial(self, *, with_lists: bool = False) -> Trial:
         """`with_lists` lets lists be made although no metric judges them."""
         lists = None
         if self.ranks or with_lists:
-            lists = Judgements.held_out(self.train, self.test)
+            lists = Judgements.held_out(self.unlisted, self.test)
         return Trial(
             (self.seed, self.number),
             self.train,
             self.test,
             lists=lists,
             selector=partial(self.rest_and_selection, self.positions.train),
-            is_by_user=self.holdout.is_by_user,
         )
 
     def selection_problems(
         self, key: Key, what: str, train: Ratings, size: int | float
     ) -> Iterator[Problem]:
         """Why `train`, the training ratings of `what`, cannot spare such a selection set."""
-        if self._given_selection is not None:
+        if self.given_selection is not None:
             return
         if self.holdout.cuts_each_user or (self.holdout.kind == "given" and self.ranks):
             yield from per_user_problems(key, f"{what}'s training set", train.by_user.counts, size)
@@ -80,7 +96,7 @@ class RealSplit:
             yield from selection_problems(key, what, len(train), size)
 
     @property
-    def _given_selection(self) -> Array | None:
+    def given_selection(self) -> Array | None:
         if self.holdout.kind != "given":
             return None
         return self.dataset.selections.get(self.number)
@@ -89,7 +105,7 @@ class RealSplit:
         self, train: Array, size: int | float, rng: np.random.Generator
     ) -> tuple[Ratings, Ratings]:
         """What tuning fits to and is judged on. `train` is all or some of `positions.train`."""
-        selection = self._given_selection
+        selection = self.given_selection
         if selection is None:
             cut = self.holdout.selection_split(self.dataset, train, size, rng, ranks=self.ranks)
             rest, selection = cut

@@ -66,25 +66,34 @@ class Scorer:
         return self._lists
 
     def score(self, metric: Metric, among: Array | None = None) -> Score:
-        """With `among`, only the test ratings at those positions count."""
+        """Its standard error comes from the users, as one user's ratings are not independent.
+
+        With `among`, only the test ratings at those positions count.
+        """
         if metric.on == "lists":
             return self._judged_lists.score(metric, among)
+        score = self.rating_score(metric, among)
+        if score is UNDEFINED:
+            return score
+        return score.by_user(getattr(self.trial, metric.on), among)
+
+    def rating_score(self, metric: Metric, among: Array | None = None) -> Score:
+        """The score of predicted ratings, with a term of `influence` for each rating."""
         ratings: Ratings | None = getattr(self.trial, metric.on)
         if not ratings or self._only_ranks:
             return UNDEFINED
         chosen = slice(None) if among is None else among
         predicted = self.predictions(metric.on)[chosen]
-        score = metric.score(ratings.values[chosen], predicted, ratings.scale)
-        if self.trial.is_by_user:
-            return score.by_user(ratings.users[chosen])
-        return score
+        return metric.score(ratings.values[chosen], predicted, ratings.scale)
 
-    def scored_pairs(self, metric: Metric) -> tuple[Codes, Codes | None]:
-        """The user and the item of each term of a mean's `influence`. A list has no item."""
+    def terms(self, metric: Metric) -> tuple[Floats, Codes, Codes | None]:
+        """What each rating or list adds to a mean, with its user and item. A list has no item."""
         if metric.on != "lists":
             ratings = getattr(self.trial, metric.on)
-            return ratings.users, ratings.items
-        return self.lists().users[~np.isnan(self.user_scores(metric))], None
+            return self.rating_score(metric).influence, ratings.users, ratings.items
+        scores = self.user_scores(metric)
+        has_score = ~np.isnan(scores)
+        return scores[has_score], self.lists().users[has_score], None
 
     def user_scores(self, metric: Metric) -> Floats:
         """The score of each user who has test ratings, on a metric of lists or of those ratings."""

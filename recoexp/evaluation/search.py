@@ -54,7 +54,7 @@ class Search:
         from scipy.stats import qmc
 
         with warnings.catch_warnings(action="ignore"):  # that their number is no power of 2
-            sampler = qmc.Sobol(len(self.space), seed=rng)
+            sampler = qmc.Sobol(len(self.space), rng=rng)
             points = sampler.random(_DRAWS_PER_TRIAL * self.trials)
         found = {} if self.defaults is None else {repr(self.defaults): self.defaults}
         for point in points:
@@ -108,23 +108,27 @@ class Search:
 
     @cached_property
     def _whole(self) -> set[str]:
-        """The parameters that take only whole numbers.
+        """The parameters that are tried at whole numbers only.
 
-        That shows when they are given another. Other libraries' models take any, so there it shows
-        in the default.
+        One that takes both kinds of number, such as a count or a share, is a count if its ends are
+        whole numbers from 1.
         """
         whole = set()
-        fields = self.source.load().model_fields
         for name, values in self.space.items():
             ends = [values.low, values.high] if isinstance(values, Range) else values
-            if not all(type(end) in (int, float) for end in ends):
-                continue
-            some = math.ceil(min(ends))
-            problems = self.source.problems_with(self.params | {name: some + 0.5})
-            with_whole = self.source.problems_with(self.params | {name: some})
-            field = fields.get(name)
-            by_default = field and type(field.default) is int and field.annotation is not float
-            has_whole_ends = all(float(end).is_integer() for end in ends)
-            if len(problems) > len(with_whole) or (by_default and has_whole_ends):
+            types = self.source.load().number_types(name)
+            are_counts = all(
+                type(end) in (int, float) and end >= 1 and end % 1 == 0 for end in ends
+            )
+            if types == {int} or (types != {float} and are_counts):
                 whole.add(name)
         return whole
+
+    def ranges_without_a_value(self) -> list[str]:
+        """The parameters that take whole numbers, and whose range holds none."""
+        return [
+            name
+            for name, values in self.space.items()
+            if name in self._whole and isinstance(values, Range)
+            if math.ceil(values.low) > values.high
+        ]

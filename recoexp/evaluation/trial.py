@@ -24,8 +24,6 @@ class Trial:
     hidden: Ratings | None = None  # cells of aEst that are in neither `train` nor `test`
     lists: Judgements | None = None  # if top-k lists are judged
     selector: Selector | None = None  # without one, a selection set is drawn at random
-    # Whether the standard error of a rating error comes from the users, and not the single ratings.
-    is_by_user: bool = False
 
     def __post_init__(self) -> None:
         # The ratings are grouped by user and by item here, so that no method is charged for it.
@@ -54,7 +52,7 @@ class Trial:
         if self.lists:
             lists = self.lists.for_selection(rest, selection, rng)
         seed = (*self.seed, "selection")
-        return Trial(seed, rest, selection, lists=lists, is_by_user=self.is_by_user)
+        return Trial(seed, rest, selection, lists=lists)
 
     @cached_property
     def cold_count(self) -> int:

@@ -61,6 +61,14 @@ class Method(Model):
         """What `tune: auto` searches: for each parameter that matters, a list or a range."""
         return {}
 
+    @classmethod
+    def number_types(cls, name: str) -> set[type]:
+        """Which of `int` and `float` this parameter is declared as. Tuning rounds an `int`."""
+        field = cls.model_fields.get(name)
+        if field is None:
+            return set()
+        return _number_types_in(field.annotation)
+
     def why_unsuitable(self, ratings: Ratings) -> str | None:
         """Why this method cannot run on these ratings, if it cannot."""
         return None
@@ -72,6 +80,14 @@ class Method(Model):
     @classmethod
     def unknown_key(cls, key: str) -> str:
         return f'"{key}" is not a parameter of this method.'
+
+
+def _number_types_in(annotation: object) -> set[type]:
+    """Also inside a union or an `Annotated`."""
+    found: set[type] = {kind for kind in (int, float) if annotation is kind}
+    for part in get_args(annotation):
+        found |= _number_types_in(part)
+    return found
 
 
 def family_of(method: type[Method]) -> Family | None:

@@ -56,6 +56,7 @@ def with_neighbours(fit: Fitter, train: Ratings, rng: np.random.Generator) -> Pr
             result[cold] = predict(others).reshape(-1, NEIGHBOURS).mean(axis=1)
         return result
 
+    vars(predict_cold)["tie_order"] = getattr(predict, "tie_order", None)
     return predict_cold
 
 

@@ -27,9 +27,9 @@ class EASE(LikesMethod):
     """A linear model of each item's likes from those of all other items. It only ranks.
 
     With X the 0/1 matrix of likes and P = (XᵀX + reg · I)⁻¹, the weight from item i to another item
-    j is −P_ij / P_jj. An item's score is the sum of its weights from the user's likes. A user with
-    no like gets the items in the order of their likes. It holds 4 bytes for each pair of items,
-    or, with over twice as many items as users, 12 for each pair of users.
+    j is −P_ij / P_jj. An item's score is the sum of its weights from the user's likes. Items with
+    equal scores, such as 0, come in the order of their likes. It holds 4 bytes for each pair of
+    items, or, with over twice as many items as users, 12 for each pair of users.
     """
 
     family: ClassVar[Family] = "non-factor"

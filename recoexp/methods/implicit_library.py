@@ -1,6 +1,7 @@
 """The `implicit` library's models. They repeat exactly only on one thread."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from implicit.cpu.lmf import LogisticMatrixFactorization
 from implicit.recommender_base import ModelFitError
 from scipy import sparse
 
-from recoexp.arrays import Array, Floats
+from recoexp.arrays import Array, Codes, Floats, Mask
 from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.splits import can_split, holdout
@@ -103,6 +104,22 @@ def _map_inputs(baseline: Effects, scores: Factors, pairs: Pairs) -> Floats:
     return np.column_stack([np.ones(len(pairs)), baseline(pairs) - baseline.mean, scores(pairs)])
 
 
+@dataclass(frozen=True, eq=False)
+class _FactorsOrPopularity(Factors):
+    """A user who shares no like with another gets the items' numbers of likes as scores."""
+
+    is_alone: Mask  # by user
+    popularity: Array  # by item
+
+    def at(self, users: Array, items: Array) -> Floats:
+        return np.where(self.is_alone[users], self.popularity[items], super().at(users, items))
+
+    def score_users(self, users: Codes) -> Floats:
+        scores = super().score_users(users)
+        scores[self.is_alone[users]] = self.popularity
+        return scores
+
+
 class _LikesModel(Method):
     """A model that is given only the likes, as the library takes every stored entry for a like."""
 
@@ -114,8 +131,8 @@ class _LikesModel(Method):
     @abstractmethod
     def _model(self, **common: Any) -> Any: ...
 
-    def _weights(self, likes: Ratings) -> Floats:
-        return np.ones(len(likes))
+    def _weights(self, counts: Floats) -> Floats:
+        return np.ones(len(counts))
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
         require_room(train, self.rank, "this method")
@@ -126,7 +143,8 @@ class _LikesModel(Method):
         model = self._model(factors=self.rank, num_threads=1, random_state=library_seed(rng))
         # Users and items with no like are left out, as they would shift the others' random numbers.
         has_user, has_item = likes.by_user.counts > 0, likes.by_item.counts > 0
-        _fit(model, _matrix(likes, self._weights(likes))[has_user][:, has_item])
+        counts = train.values if train.are_interactions else likes.values
+        _fit(model, _matrix(likes, self._weights(counts))[has_user][:, has_item])
         users = np.tile(model.user_factors.mean(axis=0), (n, 1))
         users[has_user] = model.user_factors
         items = np.zeros((m, users.shape[1]), np.float32)
@@ -135,7 +153,9 @@ class _LikesModel(Method):
         # An item with no like would score 0, which can be above all the liked ones.
         bound = np.abs(scores.users).sum(axis=1).max() * np.abs(scores.items).max()
         scores.item_effects[~has_item] = -1 - bound
-        return scores
+        popularity = likes.by_item.counts
+        is_alone = np.bincount(likes.users, popularity[likes.items] > 1, n) == 0
+        return _FactorsOrPopularity(**vars(scores), is_alone=is_alone, popularity=popularity)
 
 
 class IALS(_LikesModel):
@@ -144,8 +164,8 @@ class IALS(_LikesModel):
     Its factors minimise Σ c · (x − p_u · q_i)² + reg · (Σ |p_u|² + Σ |q_i|²) over all users and
     items (Hu, Koren and Volinsky 2008). Without a like, x is 0 and c is 1. With one, x is 1 and
     c is 1 + alpha · f, where f is 1 for `confidence: binary`, the interaction's count for `linear`,
-    and log₂(1 + count) for `log`. A user with no like gets the mean user's factors, and an item
-    with no like comes last.
+    and log₂(1 + count) for `log`. A user who shares no like with another gets the items in the
+    order of their likes, and an item with no like comes last.
     """
 
     rank: Rank = 32
@@ -166,21 +186,22 @@ class IALS(_LikesModel):
             regularization=self.reg, iterations=self.iterations, **common
         )
 
-    def _weights(self, likes: Ratings) -> Floats:
-        strengths = np.ones(len(likes))
+    def _weights(self, counts: Floats) -> Floats:
+        strengths = np.ones(len(counts))
         if self.confidence == "linear":
-            strengths = likes.values
+            strengths = counts
         elif self.confidence == "log":
-            strengths = np.log2(1 + likes.values)
+            strengths = np.log2(1 + counts)
         return 1 + self.alpha * strengths
 
 
 class ImplicitBPR(_LikesModel):
-    """The `implicit` library's Bayesian personalised ranking. It only ranks.
+    """The `implicit` library's variant of Bayesian personalised ranking. It only ranks.
 
-    It learns factors and an item bias under which a user's likes score above other items (Rendle
-    and others 2009). A user with no like gets the mean user's factors, and an item with no like
-    comes last.
+    It learns factors and an item bias under which a user's likes score above other items. It draws
+    those others in proportion to their popularity, which holds popular items back. So it is not the
+    BPR of Rendle and others (2009), who draw them uniformly. A user who shares no like with another
+    gets the items in the order of their likes, and an item with no like comes last.
     """
 
     reg: NonNegative = 0.01
@@ -204,11 +225,12 @@ class ImplicitBPR(_LikesModel):
 
 
 class ImplicitLMF(_LikesModel):
-    """The `implicit` library's logistic matrix factorisation. It only ranks.
+    """The `implicit` library's variant of logistic matrix factorisation. It only ranks.
 
-    It learns factors and biases whose logistic score tells a user's likes from sampled other items
-    (Johnson 2014). A user with no like gets the mean user's factors, and an item with no like comes
-    last.
+    It learns factors and biases whose logistic score tells a user's likes from sampled other items.
+    In each pass it draws at most rank + 2 of those for a user, however many likes they have. So it
+    is not the method of Johnson (2014), whose loss counts every item. A user who shares no like
+    with another gets the items in the order of their likes, and an item with no like comes last.
     """
 
     reg: NonNegative = 0.6

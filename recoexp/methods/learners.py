@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
@@ -74,6 +75,18 @@ def parameters(learner: str) -> list[str]:
     for step in _STEPS[learner]():
         names.update(step.get_params())
     return sorted(names - _SET_BY_RECOEXP)
+
+
+def number_types(name: str) -> set[type]:
+    """Which of `int` and `float` scikit-learn declares for a parameter, in any of the learners."""
+    found: set[type] = set()
+    for make_steps in _STEPS.values():
+        for step in make_steps():
+            for constraint in step._parameter_constraints.get(name, ()):
+                kind = getattr(constraint, "type", constraint)  # an interval has a type
+                if isinstance(kind, type) and issubclass(kind, Real):
+                    found.add(int if issubclass(kind, Integral) else float)
+    return found
 
 
 def steps(learner: str, params: dict[str, Any], seed: int = 0) -> list[Any]:

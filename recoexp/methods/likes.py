@@ -16,7 +16,11 @@ ScoreUsers = Callable[[Codes], Array]
 
 
 class LikesMethod(Method):
-    """A method that ranks by a user's likes. A user with none gets the most liked items first."""
+    """A method that ranks by a user's likes.
+
+    Of items with equal scores, the most liked comes first. That orders those it knows nothing of,
+    which score 0. A user with no like gets the items' numbers of likes as scores.
+    """
 
     gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
 
@@ -35,9 +39,9 @@ class _WithPopularity(Ranker):
     def __init__(self, score_users: ScoreUsers, likes: Ratings) -> None:
         self._score_users = score_users
         self._has_no_like = likes.by_user.counts == 0
-        self._popularity = likes.by_item.counts
+        self.tie_order = likes.by_item.counts
 
     def score_users(self, users: Codes) -> Array:
         scores = self._score_users(users)
-        scores[self._has_no_like[users]] = self._popularity
+        scores[self._has_no_like[users]] = self.tie_order
         return scores

@@ -30,7 +30,7 @@ class ItemKNN(LikesMethod):
 
     Two items are as similar as s / (√c_i · √c_j + shrinkage), where s users like both and c counts
     an item's likes. An item's score is the sum of its similarities to the user's likes, among its
-    k most similar items. A user with no like gets the items in the order of their likes.
+    k most similar items. Items with equal scores, such as 0, come in the order of their likes.
     """
 
     family: ClassVar[Family] = "non-factor"
@@ -51,7 +51,7 @@ class UserKNN(LikesMethod):
 
     Two users are as similar as s / (√c_u · √c_v + shrinkage), where they share s likes and c counts
     a user's likes. An item's score is the sum of the similarities of those who like it, among the
-    k most similar users. A user with no like gets the items in the order of their likes.
+    k most similar users. Items with equal scores, such as 0, come in the order of their likes.
     """
 
     family: ClassVar[Family] = "non-factor"
@@ -73,8 +73,8 @@ class RP3Beta(LikesMethod):
     The weight from item i to item j is c_i^−alpha · Σ c_u^−alpha · c_j^−beta, over the users u who
     like both, where c counts likes. So `beta` holds popular items back. Each item keeps its k
     largest weights to others, which `normalize` scales to sum to 1, and then its k largest from
-    others. An item's score is the sum of its weights from the user's likes. A user with no like
-    gets the items in the order of their likes.
+    others. An item's score is the sum of its weights from the user's likes. Items with equal
+    scores, such as 0, come in the order of their likes.
     """
 
     family: ClassVar[Family] = "non-factor"

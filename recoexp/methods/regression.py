@@ -47,6 +47,10 @@ class Regression(Method):
     def search_space(self) -> Space:
         return learners.SPACES.get(self.learner, {})
 
+    @classmethod
+    def number_types(cls, name: str) -> set[type]:
+        return super().number_types(name) or learners.number_types(name)
+
     @model_validator(mode="after")
     def _learner_takes_the_rest(self) -> Self:
         known = learners.parameters(self.learner)

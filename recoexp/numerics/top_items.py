@@ -7,6 +7,7 @@ from recoexp.numerics.grouped import Grouped
 from recoexp.numerics.kernels import helper, kernel
 
 _STRIDE = 32  # scores that are first tested together
+_HALF = np.uint64(32)  # bits of a tie's key: its place is in the upper half, its hash in the lower
 
 
 @kernel
@@ -15,14 +16,16 @@ def fill_top_items(
     users: Array,
     excluded: Grouped,
     tie_keys: tuple[Array, Array],
+    tie_places: Array,
     top_items: Array,
     top_scores: Array,
 ) -> None:
     """Fill a row of `top_items` and `top_scores` for each user, with the best item first.
 
     A user's `excluded` items are passed over, and a list that is too short keeps the end that it
-    has. Ties are broken by a hash of the user's and the item's key, so a list does not depend on
-    which other users are ranked. The best items so far are a heap, with the worst of them on top.
+    has. Ties go to the item with the higher of `tie_places`, and then by a hash of the user's and
+    the item's key, so a list does not depend on which other users are ranked. The best items so far
+    are a heap, with the worst of them on top.
     """
     starts, excluded_items = excluded
     user_keys, item_keys = tie_keys
@@ -42,7 +45,7 @@ def fill_top_items(
                 continue
             for item in range(np.uint32(first), np.uint32(last)):
                 if own[item] >= least and excluded_for[item] != user:
-                    tie = _mixed(key + item_keys[item])
+                    tie = tie_places[item] << _HALF | _mixed(key + item_keys[item]) >> _HALF
                     if own[item] > top_scores[row, 0] or tie > ties[0]:
                         _replace_top(heap, k, own[item], tie, item)
                         least = own.dtype.type(top_scores[row, 0])

@@ -148,7 +148,9 @@ def intervals_of_splits(report: Report) -> str:
     several = "over the splits, with Nadeau and Bengio's (2003) correction for their overlap"
     holdout = Holdout.model_validate(report.config["holdout"])
     units = {
-        real_data.observations(report, Metric.named(name)) for name in report.config["metrics"]
+        real_data.observations(report, dataset, Metric.named(name))
+        for dataset in report.manifest["data"]
+        for name in report.config["metrics"]
     }
     single = f"over the test {wording.listed(sorted(units), 'or')}"
     if holdout.kind == "given":

@@ -16,9 +16,11 @@ def has_interactions(report: ScoreReport, dataset: str) -> bool:
     return report.feedback[dataset] == "interactions"
 
 
-def observations(report: Report, metric: Metric) -> str:
+def observations(report: Report, dataset: str, metric: Metric) -> str:
     """What one split's intervals take as independent."""
-    if metric.on == "lists" or Holdout.model_validate(report.config["holdout"]).is_by_user:
+    # Without the manifest's word, the stored losses are by user only for these holdouts.
+    is_by_user = Holdout.model_validate(report.config["holdout"]).needs_users
+    if metric.on == "lists" or is_by_user or dataset in report.manifest.get("by_user", ()):
         return "users"
     return "ratings"
 
@@ -45,9 +47,12 @@ def question_findings(report: ScoreReport, dataset: str) -> Iterator[Finding]:
 
 def candidates(report: ScoreReport, count: str = "") -> str:
     """The items that a list is drawn from. `count` is that of the data set's, with a space."""
+    known = "their training ones"
+    if any(account.get("hides_selection") for account in report.manifest["splits"].values()):
+        known = "their training ones and any in a selection file"
     if report.HAS_GRID:
-        return "all of a corner's m items but their training ones and those that were thinned away"
-    return f"all {count}items but their training ones"
+        return f"all of a corner's m items but {known} and those that were thinned away"
+    return f"all {count}items but {known}"
 
 
 def what_is_a_hit(report: ScoreReport, dataset: str) -> str:

@@ -96,7 +96,7 @@ class Subsample:
         split = self._repeat.split
         lists = None
         if split.ranks:
-            lists = Judgements(self.test, self._in_corner(split.train).by_user)
+            lists = Judgements(self.test, self._in_corner(split.unlisted).by_user)
         seed = (split.seed, split.number)
         return Trial(seed, self.train, self.test, lists=lists, selector=self._rest_and_selection)
 

@@ -17,12 +17,14 @@ from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric, MetricName
-from recoexp.evaluation.real_trials import RealSplit, scale_is_stated
+from recoexp.evaluation.real_trials import RealSplit, intervals_by_user, scale_is_stated
 from recoexp.execution.tasks import Fit, Task
 from recoexp.methods.sources import MethodSource
 from recoexp.studies.base import Study, StudyConfig, Where, repeated
 
 Metrics = Annotated[Items[MetricName], AfterValidator(distinct)]
+
+_MOST_UNSETTLED = 0.01  # the share of ratings that may be a like in only some of the splits
 
 
 class MethodStudyConfig(StudyConfig):
@@ -116,8 +118,10 @@ class MethodStudy(Study[C]):
                 accounts[name] = SplitAccount.of(split, specs[name].binarize)
         return accounts
 
-    def nothing_to_find(self) -> Iterator[Problem]:
+    def problems_with_likes(self) -> Iterator[Problem]:
         for name, account in self._accounts.items():
+            if account.least_like is not None:
+                yield from self._unsettled_like(self.datasets[name])
             if account.without_like == account.test_users:
                 text = (
                     f"no test rating of {name} is a like, which is {account.least_like:,g} or "
@@ -125,6 +129,21 @@ class MethodStudy(Study[C]):
                     "for plays or clicks, feedback: interactions."
                 )
                 yield self.config_key(self.datasets[name]), text
+
+    def _unsettled_like(self, dataset: Dataset) -> Iterator[Problem]:
+        """Each split's training ratings say what a like is, and the splits must agree."""
+        if scale_is_stated(dataset, self.config.datasets):
+            return
+        numbers = range(1, self.config.holdout.count(dataset) + 1)
+        likes = [self.config.real_split(dataset, number).train.scale.like for number in numbers]
+        values, scale = dataset.ratings.values, dataset.ratings.scale
+        if ((values >= min(likes)) & (values < max(likes))).mean() > _MOST_UNSETTLED:
+            text = (
+                f"the ratings of {dataset.name} run from {scale.low:g} to {scale.high:g}, but some "
+                "training sets lack an end, so the splits disagree on what a like is. State the "
+                "scale, as in scale: [1, 5], or the lowest like, as in binarize: 4."
+            )
+            yield self.config_key(dataset), text
 
     def real_data_notes(self, dataset: Dataset) -> list[str]:
         notes = self.config.holdout.notes(dataset)
@@ -138,6 +157,7 @@ class MethodStudy(Study[C]):
         return {
             "splits": {name: asdict(account) for name, account in self._accounts.items()},
             "rating_methods": [entry.label for entry in methods if not entry.only_ranks],
+            **intervals_by_user(self.datasets),
         }
 
     def task_maker(

@@ -5,6 +5,7 @@ import numpy as np
 from recoexp.arrays import Floats
 from recoexp.data.scale import Scale
 from recoexp.errors import DataError
+from recoexp.loading.cleaning.unrated import Tally
 from recoexp.loading.numbers import CodedValues
 from recoexp.loading.spec import DatasetSpec
 
@@ -23,7 +24,11 @@ def scaled(
     if not (spec.scale or spec.builtin or spec.target):
         notes = _notes_on_far_ends(values, levels)
     if spec.binarize is None:
-        return values, Scale.of(levels, spec.stated_scale), notes
+        scale = Scale.of(levels, spec.stated_scale)
+        if not spec.scale:
+            tally = Tally.of([ratings])
+            scale = scale.with_like(Scale.seen_in(tally.levels, tally.counts).like)
+        return values, scale, notes
     liked = values >= spec.binarize
     if liked.all() or not liked.any():
         raise DataError(

@@ -105,7 +105,7 @@ class CornacRanker(CornacMethod, LikesMethod):
     """
 
     def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
-        fitted = _Fitted(self, likes.with_values(np.ones(len(likes))), rng)
+        fitted = _Fitted(self, likes, rng)
         items = fitted.item_indices
 
         def score_users(users: Codes) -> Floats:

@@ -42,6 +42,14 @@ class LibraryMethod(Method):
             return f'recoexp sets "{key}" itself, so leave it out.'
         return super().unknown_key(key)
 
+    @classmethod
+    def number_types(cls, name: str) -> set[type]:
+        """A library declares only defaults, and a whole one does not rule out fractions."""
+        field = cls.model_fields.get(name)
+        if field is not None and isinstance(field.default, float):
+            return {float}
+        return super().number_types(name)
+
     def new_model(self, seed: int) -> Any:
         """The library's model with these parameters. It is seeded, quiet and on one thread."""
         arguments = self.model_dump()

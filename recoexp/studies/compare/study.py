@@ -41,7 +41,7 @@ class Compare(MethodStudy[CompareConfig]):
             for i, name in enumerate(self.config.save):
                 if dataset.is_table and name != "predictions":
                     yield ("save", i), f"{dataset.name} is a plain table, and has no users."
-        yield from self.nothing_to_find()
+        yield from self.problems_with_likes()
         yield from self._unknown_strata()
 
     def _selection_problems(self, dataset: Dataset) -> Iterator[Problem]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.errors import TooLargeError
 from recoexp.evaluation.metrics import Metric, Score
-from recoexp.evaluation.real_trials import RealSplit, scale_is_stated
+from recoexp.evaluation.real_trials import RealSplit, intervals_by_user, scale_is_stated
 from recoexp.execution.tasks import Task, Work
 from recoexp.resources import require_memory
 from recoexp.studies.base import Compute, Study, Where, too_many
@@ -107,6 +107,9 @@ class Select(Study[SelectConfig]):
                 split_fit = split_fit_at({"dataset": dataset.name, "repeat": repeat})
                 tasks.append(Task((split_fit,), cost))
         return tasks
+
+    def facts_for_the_report(self) -> dict[str, Any]:
+        return intervals_by_user(self.datasets)
 
     def prepare(self, store: Path, tasks: list[Task], threads: int) -> Work:
         return self
@@ -212,8 +215,7 @@ def _score_sizes(
     for size, predicted in enumerate(predictions):
         for name in metrics:
             score = Metric.named(name).score(test.values, scale.clip(predicted), test.scale)
-            if split.holdout.is_by_user:
-                score = score.by_user(test.users)
+            score = score.by_user(test)
             if size == 0:
                 without_features[name] = score
             baseline = without_features[name]

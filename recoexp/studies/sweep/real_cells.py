@@ -98,10 +98,9 @@ def by_groups(scorer: Scorer, metric: Metric, subsample: Subsample) -> Array:
     The first sums to 0, as it holds deviations from the score, and the second sums to 1. A list
     belongs to no item, so lists fill only the first column.
     """
-    influence = scorer.score(metric).influence
+    influence, users, items = scorer.terms(metric)
     if len(influence) == 0:
         return np.zeros((2, GROUPS, GROUPS), np.float32)
-    users, items = scorer.scored_pairs(metric)
     places = GROUPS * subsample.user_groups[users]
     if items is not None:
         places += subsample.item_groups[items]

@@ -61,7 +61,7 @@ class Sweep(MethodStudy[SweepConfig]):
                 dataset, check_cells=all(splits) and fit_count <= MOST_FITS
             )
         if config.is_real:
-            yield from self.nothing_to_find()
+            yield from self.problems_with_likes()
 
     def _why_unsuitable(self, dataset: Dataset) -> str | None:
         if dataset.is_table:

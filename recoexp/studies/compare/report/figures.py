@@ -61,7 +61,9 @@ def _strata_figures(report: ScoreReport, strata: pd.DataFrame, dataset: str) -> 
         parts = in_parts(rows["level"].unique(), int(_TALLEST_BANDS / _band_height(look, rows)))
         for number, levels in enumerate(parts, 1):
             part = rows[rows["level"].isin(levels)]
-            draw = partial(_strata_figure, look, part, metric, observations(report, metric))
+            draw = partial(
+                _strata_figure, look, part, metric, observations(report, dataset, metric)
+            )
             planned.append(PlannedFigure(part_name(name, number), caption, draw))
     return planned
 
