@@ -172,7 +172,7 @@ def _as_array(ids: Any, what: str) -> Any:
         ids = [ids]
     if getattr(ids, "ndim", 1) != 1 or isinstance(ids, set | Mapping):
         raise _wrong_form(what)
-    if hasattr(ids, "dtype"):
+    if hasattr(ids, "dtype") and getattr(ids.dtype, "isnative", True):
         return ids
     return np.fromiter(ids, object)  # one float in a list would round the long whole numbers
 

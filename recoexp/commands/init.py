@@ -42,6 +42,8 @@ def config_for(argument: str, file: Path) -> str:
             "and give that to --data."
         ) from None
     entry: dict[str, Any] = spec.model_dump(exclude_defaults=True)
+    if spec.states_long_layout:
+        entry["layout"] = "long"
     for holder in [entry, entry.get("users", {}), entry.get("items", {}), *entry.get("splits", [])]:
         for key in holder.keys() & {"path", "train", "selection", "test"}:
             holder[key] = _as_seen_from(folder / holder[key], file.parent)

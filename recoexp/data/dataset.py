@@ -14,6 +14,8 @@ from recoexp.data.ratings import Ratings
 from recoexp.data.splits import Split
 from recoexp.seeds import digest
 
+ONLY_AN_ORDER = "order"
+
 
 class Recurrences(NamedTuple):
     """The rows that were added up into interactions that have several, each with its own time."""
@@ -37,8 +39,9 @@ class Dataset:
     item_ids: NDArray[np.object_]
     notes: tuple[str, ...] = ()  # how the files were read, and what became of every row
     times: Floats | None = None  # of each rating, and NaN where unknown
-    times_are_seconds: bool = True  # since 1970; or else they give only an order
-    time_problem: str | None = None  # why the file's times could not be read
+    # What a number in the file's times meant, such as "ms". `times` are seconds since 1970, unless
+    # this is ONLY_AN_ORDER.
+    time_format: str = "s"
     recurrences: Recurrences | None = None  # only interactions with times have them
     splits: tuple[Split, ...] = ()  # those that come with the data
     # The selection sets that come with those splits, by the split's number from 1.
@@ -63,6 +66,10 @@ class Dataset:
         if self.frame_item_ids is None:
             return self.item_ids
         return self.frame_item_ids
+
+    @property
+    def times_are_seconds(self) -> bool:
+        return self.time_format != ONLY_AN_ORDER
 
     @property
     def seconds(self) -> Floats | None:

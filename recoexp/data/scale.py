@@ -16,7 +16,7 @@ class Scale:
     low: float
     high: float
     step: float | None = None
-    _like: float | None = field(default=None, repr=False)  # if the range does not give it
+    _like: float | None = field(default=None, repr=False, compare=False)  # if not by the range
 
     @classmethod
     def of(cls, values: Floats, stated: tuple[float, float] | None = None) -> "Scale":

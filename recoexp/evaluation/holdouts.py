@@ -14,7 +14,7 @@ from recoexp.config.models import Key, Problem
 from recoexp.data import splits
 from recoexp.data.dataset import Dataset
 from recoexp.data.splits import Size, Split
-from recoexp.loading.times import iso_time, seconds_of
+from recoexp.loading.times import seconds_of, span_of
 from recoexp.seeds import generator
 from recoexp.wording import counted
 
@@ -165,9 +165,11 @@ class Holdout(Model):
     def moment(self, dataset: Dataset) -> float:
         """`at`, in the unit of the data set's times."""
         assert self.at is not None
-        if dataset.times_are_seconds:
-            return seconds_of(self.at)
-        return float(self.at)
+        assert dataset.times is not None
+        as_in_the_file = seconds_of(self.at, dataset.time_format)
+        if dataset.times.min() <= as_in_the_file <= dataset.times.max():
+            return as_in_the_file
+        return seconds_of(self.at)
 
     def problems(self, dataset: Dataset) -> Iterator[Problem]:
         """Why this data set cannot be split in this way."""
@@ -194,12 +196,11 @@ class Holdout(Model):
         if not self.needs_times:
             return None
         need = f"kind: {self.kind} needs each rating's time"
-        if dataset.time_problem:
-            return f"{need}, and those of {dataset.name} cannot be read. {dataset.time_problem}"
         if dataset.times is None:
             return (
                 f"{need}, and {dataset.name} has none. Name their column, as in "
-                "columns: {timestamp: 4}, or use kind: per_user."
+                "columns: {timestamp: 4}, set ordered: true if the rows are in the order of time, "
+                "or use kind: per_user."
             )
         unknown = int(np.isnan(dataset.times).sum())
         if unknown:
@@ -209,14 +210,17 @@ class Holdout(Model):
             )
         if dataset.times.min() == dataset.times.max():
             return f"{need}, and in {dataset.name} all have the same. Use kind: per_user."
+        if self.kind == "time" and not dataset.times_are_seconds and _users_take_turns(dataset):
+            return (
+                f"kind: time needs one order for all users, and {dataset.name} has one user's "
+                "ratings after another's. Use kind: last."
+            )
         return None
 
     def _moment_problems(self, dataset: Dataset) -> Iterator[Problem]:
         assert dataset.times is not None
         first, last = dataset.times.min(), dataset.times.max()
-        span = f"from {first:.15g} to {last:.15g}"
-        if dataset.times_are_seconds:
-            span = f"from {iso_time(first)} to {iso_time(last)}"
+        span = span_of(dataset.times, dataset.time_format)
         if isinstance(self.at, str) and not dataset.times_are_seconds:
             yield ("holdout", "at"), f"{dataset.name}'s times are numbers {span}. Give a number."
         elif not first < self.moment(dataset) <= last:
@@ -235,6 +239,13 @@ class Holdout(Model):
         if self.cuts_each_user:
             return total - splits.tested_per_user(dataset.ratings.by_user.counts, self.size).sum()
         return total - splits.count_of(self.size, total)
+
+
+def _users_take_turns(dataset: Dataset) -> bool:
+    """Whether each user's ratings all come before the next user's, as in a file of lists."""
+    assert dataset.times is not None
+    users = dataset.ratings.users[np.argsort(dataset.times)]
+    return bool(np.count_nonzero(np.diff(users)) < dataset.ratings.shape[0])
 
 
 def _cut(

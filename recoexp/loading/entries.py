@@ -26,9 +26,8 @@ class Entries:
     taken_rows: Array | None = None  # each entry's row in the sheet; None if entry i is row i
     times: Floats | None = None
     time_column: Column | None = None  # which of `other_columns` the times are from
-    times_are_seconds: bool = True  # or else they give only an order
-    # Why the file's times cannot be read, which matters only if they must order two ratings.
-    time_problem: str | None = None
+    time_format: str = "s"  # see `Dataset`
+    anonymous: int = 0  # how many rows were left out for having no user
     value_name: str | None = ""  # of the column of ratings or counts; None if there is none
     # Of interactions that were added up. Here a position is that of `rows`, not that of an entry.
     recurrences: Recurrences | None = None

@@ -2,17 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from recoexp.arrays import Array, Mask, Texts
-from recoexp.loading.sheet import Column, Sheet
-from recoexp.wording import quoted
+from recoexp.loading.sheet import NO_VALUE, Column, Sheet, cell_text, texts
+from recoexp.wording import counted, quoted
 
 # A number without its leading zeros. The look-ahead lets the search skip over letters quickly.
 _DIGITS = re.compile(r"(?=[0-9])0*([0-9]{1,1000000})")
 _MOST_DIGITS_IN_INT64 = 18
+# What programs write for a user who is not known.
+_NOBODY = {*NO_VALUE, "none", "nil", "undefined", "unknown", "anonymous", "anon", "guest"}
+_NOBODY |= {"(not set)", "-", "-1", "0"}
+_MOST_JOINED = 5000  # cells that are searched for lists
 
 
 def natural_key(text: str) -> tuple[str, str]:
@@ -63,6 +68,69 @@ def check_ids(sheet: Sheet, ids: Column, role: str, needed: Mask | None = None) 
         np.array(broken, bool),
         f"the {role} {{}} runs over several lines. Look for a quote that is not closed.",
     )
+
+
+def anonymous_rows(users: Column, anonymous: Sequence[str] | None) -> Mask:
+    """The rows of the users that `anonymous` lists. Without that key, ask about any such user."""
+    if anonymous is not None:
+        return users.rows_with(np.isin(users.labels, texts(map(cell_text, anonymous))))
+    is_suspect = np.array([label.casefold() in _NOBODY for label in users.labels.tolist()], bool)
+    if not is_suspect.any():
+        return np.zeros(len(users), bool)
+
+    counts = np.bincount(users.codes, minlength=len(users.labels))
+    others = counts[~is_suspect]
+    fewest = np.full(len(counts), np.inf)  # rows that make a suspect too large for one person
+    if len(others):
+        fewest[:] = max(10, 5 * np.median(others))
+        fewest[users.labels == "0"] = max(10, 3 * others.max())  # it is often a real ID
+    fewest[users.blank_labels] = 1
+    is_nobody = is_suspect & (counts >= fewest)
+    if is_nobody.any():
+        rows = users.rows_with(is_nobody)
+        listed = ", ".join(map(quoted, users.labels[is_nobody]))
+        problem, advice = "the user {} may stand for nobody", "is one person, set anonymous: []"
+        if not users.text_at(int(rows.argmax())):
+            problem, advice = "the user is blank", "is known, fill it in"
+        users.refuse(
+            np.arange(len(users)) == rows.argmax(),
+            f"{problem}, in {int(rows.sum()):,} of {counted(len(users), 'row')}. To leave such "
+            f"rows out, set anonymous: [{listed}]. If the user {advice}.",
+        )
+    return np.zeros(len(users), bool)
+
+
+def refuse_lists(items: Column, layout: str) -> None:
+    """Refuse cells such as "4|7|9", in which several items are joined."""
+    advice = "If it is, set layout: lists. If each cell is one item, state layout: long."
+    if layout == "lists":
+        advice = "Join all of a user's items by one separator, and state it under separator."
+    labels = items.labels.tolist()
+    for mark in "|;, ":
+        joined = [label for label in labels if mark in label][:_MOST_JOINED]
+        if joined and _are_lists(joined, mark, set(labels)):
+            first = items.rows_with(items.labels == joined[0]).argmax()
+            problem = f"{{}} in {items.title} looks like a list of several items. {advice}"
+            items.refuse(np.arange(len(items)) == first, problem)
+
+
+def _are_lists(cells: list[str], mark: str, whole_cells: set[str]) -> bool:
+    """Whether the cells' parts behave as items do, and not as the words of a name or a key."""
+    lists = [[part.strip(" []'\"") for part in cell.split(mark)] for cell in cells]
+    lists = [list(filter(None, parts)) for parts in lists]
+    if max(map(len, lists)) < 2:
+        return False
+    places = defaultdict(set)
+    for parts in lists:
+        for place, part in enumerate(parts):
+            places[part].add(place)
+    every_part = [part for parts in lists for part in parts]
+    are_codes = all(re.fullmatch(r"[A-Za-z_-]*\d[\w-]*", part) for part in every_part)
+    if are_codes and len(set(map(len, lists))) > 1:
+        return True
+    can_move = are_codes or mark != " "  # the words of titles change places too
+    recur = [part in whole_cells or (can_move and len(places[part]) > 1) for part in every_part]
+    return sum(recur) > 0.7 * len(recur)
 
 
 def _holds_rows(label: str, sheet: Sheet) -> bool:

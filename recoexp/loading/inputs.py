@@ -1,14 +1,16 @@
 """All that is read for one data set: its ratings, its given splits and its side tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from recoexp.data.dataset import ONLY_AN_ORDER
 from recoexp.loading.entries import Entries
 from recoexp.loading.formats.content import locate, read_content
 from recoexp.loading.formats.frames import InputFrame
 from recoexp.loading.formats.reader import FileOrFrame
 from recoexp.loading.given_frame import GivenFrame
+from recoexp.loading.layouts.lists import read_lists
 from recoexp.loading.layouts.long import read_long
 from recoexp.loading.layouts.side import SideSheet, read_side
 from recoexp.loading.layouts.wide import read_wide
@@ -49,7 +51,11 @@ def read_inputs(spec: DatasetSpec, folder: Path) -> Inputs:
 
     def read(given: str | GivenFrame, frame_name: str) -> Entries:
         if given not in already_read:
-            already_read[given] = _read_entries(open_input(given, folder, frame_name), spec)
+            entries = _read_entries(open_input(given, folder, frame_name), spec)
+            if spec.ordered:
+                rows_before = sum(len(file.sheet) for file in already_read.values())
+                entries = _with_order_as_times(entries, rows_before)
+            already_read[given] = entries
         return already_read[given]
 
     main = None
@@ -58,19 +64,31 @@ def read_inputs(spec: DatasetSpec, folder: Path) -> Inputs:
         main = read(given, "the frame")
     splits = []
     for number, split in enumerate(spec.splits or (), 1):
-        parts = {"training": split.train, "test": split.test, "selection": split.selection}
-        files = []
-        for name, part in parts.items():
-            if part:
-                files.append(read(part, f"the {name} frame of split {number}"))
-        splits.append(tuple(files))
+        train = read(split.train, f"the training frame of split {number}")
+        selection = []
+        if split.selection:
+            selection.append(read(split.selection, f"the selection frame of split {number}"))
+        splits.append((train, read(split.test, f"the test frame of split {number}"), *selection))
     return Inputs(main, splits)
 
 
 def _read_entries(source: FileOrFrame, spec: DatasetSpec) -> Entries:
     if spec.layout == "wide":
         return read_wide(source, spec, [*(spec.covariates or ()), *(spec.categorical or ())])
+    if spec.layout == "lists":
+        return read_lists(source, spec)
     return read_long(source, spec)
+
+
+def _with_order_as_times(entries: Entries, rows_before: int) -> Entries:
+    """A split's selection file follows its training file, and its test file follows both."""
+    if entries.time_column is not None:
+        entries.sheet.refuse(
+            f"ordered is for a {entries.sheet.noun} with no times, and this has some in "
+            f"{entries.time_column.title}. Remove the key, or list that column under ignore."
+        )
+    entries = entries.with_note("Its order is taken for that of time.")
+    return replace(entries, times=entries.rows + (rows_before + 1.0), time_format=ONLY_AN_ORDER)
 
 
 def read_sides(spec: DatasetSpec, folder: Path, entries: Entries) -> list[SideSheet]:

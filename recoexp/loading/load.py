@@ -24,6 +24,7 @@ from recoexp.loading.cleaning.scaling import scaled
 from recoexp.loading.cleaning.unrated import Tally, refuse_codes
 from recoexp.loading.covariates.candidates import row_candidates, side_candidates
 from recoexp.loading.covariates.choice import assign_sides, choose, covariates_note
+from recoexp.loading.covariates.summaries import Summaries
 from recoexp.loading.entries import Entries
 from recoexp.loading.ids import look_alikes
 from recoexp.loading.inputs import Inputs, open_input, read_inputs, read_sides
@@ -100,8 +101,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         items.labels,
         notes,
         times=entries.times,
-        times_are_seconds=entries.times_are_seconds,
-        time_problem=entries.time_problem,
+        time_format=entries.time_format,
         recurrences=located_recurrences(entries),
         splits=tuple(splits),
         selections=selections,
@@ -140,7 +140,7 @@ def _covariates(
         joined, note = side_candidates(side, entries.ids(side.role).labels)
         candidates += joined
         notes.append(note)
-    choice = choose(candidates, spec, also)
+    choice = choose(candidates, spec, also, Summaries(entries))
     covariates = assign_sides(choice.chosen, entries.users.codes, entries.items.codes)
     return covariates, choice.unused, [*notes, *covariates_note(covariates), *choice.notes]
 

@@ -6,8 +6,12 @@ from collections.abc import Sequence
 from recoexp.loading.sheet import Column, plain
 
 _USERS = ("user", "customer", "member", "reviewer", "rater", "respondent", "student", "person")
+_VISITORS = ("visitor", "client", "reader", "listener", "viewer", "player", "shopper", "buyer")
 _ITEMS = ("item", "movie", "film", "book", "product", "joke", "song", "track", "anime", "business")
-_RATINGS = ("rating", "ratings", "score", "stars", "vote", "grade")
+_GOODS = ("article", "video", "news", "game", "recipe", "beer", "course", "venue", "hotel", "poi")
+# These are the items only where nothing finer is named, as a track has an artist.
+_GROUPS = ("artist", "album", "page", "post", "content", "app", "place", "location")
+_RATINGS = ("rating", "ratings", "score", "stars", "grade")
 
 
 def _joined(nouns: Sequence[str], ending: str) -> set[str]:
@@ -20,15 +24,21 @@ _NAMES = {
         {"uid", *_joined(_USERS, "id")},
         {"users", *_USERS},
         _joined(_USERS, "name"),
+        {"userpseudoid", "fullvisitorid", *_joined(_VISITORS, "id")},
+        set(_VISITORS),
     ),
     "item": (
         {"iid", "isbn", "asin", *_joined(_ITEMS, "id")},
         {"items", "parentasin", *_ITEMS},
-        {"title", *_joined(_ITEMS, "name"), *_joined(_ITEMS, "title")},
+        {"sku", "stockcode", *_joined(_GOODS, "id")},
+        {"title", "products", *_joined(_ITEMS, "name"), *_joined(_ITEMS, "title")},
+        {*_GOODS, *_joined(_GROUPS, "id")},
+        {"artist", "page"},
     ),
     "rating": (
         {*_RATINGS, "starrating", "userrating", *_joined(_ITEMS, "rating")},
         {"overall"},
+        {"vote"},  # beside "overall", it counts those who found a review helpful
     ),
     "timestamp": (
         {"timestamp", "unixtime", "unixreviewtime", "ratedat", "tstamp", "ts"},
@@ -38,13 +48,16 @@ _NAMES = {
 }
 _ROW_NAMES = ("", "id", "name", "index", "rownames", "unnamed0", "row", "#")
 _MOMENTS = {"timestamp", "ts", "date", "datetime", "when", "epoch", "created", "updated"}
-_MOMENT_ENDINGS = {"at", "on", "time", "year", "month", "week", "day", "hour"}
+_MOMENT_ENDINGS = ("time", "year", "month", "week", "day", "hour")
+# The dates of a user or an item, which do not say when the two met.
+_OTHER_DATES = ("release", "publi", "birth", "dob", "signup", "regist", "join")
 _DURATIONS = {"play", "watch", "view", "dwell", "listening", "viewing", "reading", "total", "per"}
-_COUNTS = {"plays", "playcount", "clicks", "views", "count", "counts", "weight", "quantity"}
-_COUNTS |= {"listens", "purchases", "visits", "qty"}
+_EVENTS = {"plays", "playcount", "clicks", "views", "listens", "purchases", "visits"}
+_COUNTS = {*_EVENTS, "count", "counts", "weight", "quantity", "qty", "hours", "playtime"}
 _OUTCOMES = {"click", "clicked", "bought", "purchased", "liked", "label"}
-_QUANTITIES = {*_COUNTS, "price", "amount", "duration"}
+_QUANTITIES = {*_COUNTS, "price", "amount", "duration", "length"}
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "count")
+_FEEDBACK = {*_EVENTS, "rating", "ratings", "stars", "vote", "votes", "review", "reviews", "likes"}
 
 
 def role_of(name: str) -> str | None:
@@ -70,17 +83,37 @@ def names_summary(name: str) -> bool:
     return plain(name) in _SUMMARIES
 
 
+def names_feedback(name: str) -> bool:
+    """Whether a side table's column of this name is about ratings, as "average_rating" is."""
+    words = _words(name)
+    if "score" in words and not set(words).isdisjoint(_SUMMARIES):
+        return True
+    return role_of(name) == "rating" or "popularity" in words or not _FEEDBACK.isdisjoint(words)
+
+
 def names_rows(name: str) -> bool:
     """Whether a column of this name only tells the rows apart."""
     return plain(name) in _ROW_NAMES
 
 
 def names_moment(name: str) -> bool:
-    """Whether a column of this name says when, as "clicked_at" does and "play_time" does not."""
+    """Whether a column of this name says when, as "clicked_at" and "eventdate" do."""
     words = _words(name)
-    if _MOMENTS.intersection(words) or plain(name).endswith(("edat", "edon")):
+    if _MOMENTS.intersection(words) or words[-1:] in (["at"], ["on"]):
         return True
-    return bool(words) and words[-1] in _MOMENT_ENDINGS and not _DURATIONS.intersection(words)
+    return plain(name).endswith(("edat", "edon", "date", "datetime", "timestamp"))
+
+
+def may_name_moment(name: str) -> bool:
+    """Whether it may say when, or else how long or which, as "listen_time" and "weekday" do."""
+    if names_quantity(name):
+        return False
+    return names_moment(name) or plain(name).endswith(_MOMENT_ENDINGS)
+
+
+def names_other_date(name: str) -> bool:
+    """Whether a column of this name dates a user or an item, as "release_date" does."""
+    return any(word.startswith(_OTHER_DATES) for word in _words(name))
 
 
 def names_quantity(name: str) -> bool:
@@ -91,11 +124,6 @@ def names_quantity(name: str) -> bool:
     if words[-1] == "time":
         return bool(_DURATIONS.intersection(words))
     return words[-1] in ("rating", "score") or bool(_QUANTITIES.intersection(words))
-
-
-def names_rating(name: str) -> bool:
-    """Whether any word of this name is one for a rating, as in "rating_id"."""
-    return any(word in _RATINGS for word in _words(name))
 
 
 def names_count(name: str) -> bool:
@@ -110,9 +138,13 @@ def names_outcome(name: str) -> bool:
 
 
 def names_id(name: str) -> bool:
-    """Whether a column of this name holds IDs or positions, as "sessionId" and "row_no" do."""
+    """Whether a column of this name holds IDs or positions, as "orderid" and "row_no" do."""
     words = _words(name)
-    return bool(words) and (words[-1] in ("id", "idx") or words[0] in ("row", "unnamed"))
+    if not words:
+        return False
+    if words[-1] in ("id", "idx", "index") or words[0] in ("row", "unnamed"):
+        return True
+    return len(words[-1]) > len("paid") and words[-1].endswith("id")
 
 
 def _words(name: str) -> list[str]:

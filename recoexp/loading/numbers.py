@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recoexp.arrays import Array, Floats, Mask
-from recoexp.loading.sheet import Column
+from recoexp.loading.sheet import NO_VALUE, Column
 from recoexp.loading.spec import FileOptions
 
-NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?"})
 # Beyond this, whole numbers lose digits, and sums of squares can overflow in float32.
 LARGEST = 1e15
 
@@ -90,6 +89,11 @@ def number(text: str, decimal: str = ".") -> float | None:
 
 def is_number(text: str) -> bool:
     return number(text) is not None
+
+
+def truth_value(text: str) -> float | None:
+    """As a rating, true is 1 and false is 0."""
+    return {"true": 1.0, "false": 0.0}.get(text.lower())
 
 
 def decimal_mark(columns: Iterable[Array], usual: str | None) -> str | None:
@@ -199,11 +203,10 @@ def read_ratings(
 ) -> CodedValues:
     """The rating in each row, which is NaN where there is none."""
     values, words = Coding(options).numbers(column)
-    if column.originals is not None:
-        for label in np.flatnonzero(words):
-            if isinstance(column.originals[label], bool | np.bool_):
-                values[label] = float(column.originals[label])  # a frame's True is 1, and False 0
-                words[label] = False
+    for label in np.flatnonzero(words):
+        truth = truth_value(str(column.labels[label]))
+        if truth is not None:
+            values[label], words[label] = truth, False
     column.refuse_labels(
         words,
         "{} is not a number. Give it one under values, "

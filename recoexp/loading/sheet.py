@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
@@ -11,7 +12,10 @@ import pandas as pd
 
 from recoexp.arrays import Array, Codes, Mask, Texts
 from recoexp.errors import DataError, nearest
-from recoexp.wording import counted, first_few, quoted
+from recoexp.wording import counted, first_few, printable, quoted
+
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?"})
+_SAMPLE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,23 @@ class Column:
         if len(self) and not self.blank_labels[self.codes[0]]:
             return False
         return bool(self.blank.all())
+
+    @property
+    def valueless_labels(self) -> Mask:
+        """Which labels are blank, or a mark such as NA."""
+        if not self.is_text:
+            return self.blank_labels
+        return np.array([text.casefold() in NO_VALUE for text in self.labels.tolist()], bool)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The text of the first cells that have a value."""
+        first = self.take(np.arange(min(len(self), _SAMPLE))).compact()
+        if first.valueless_labels.any():
+            rows = np.flatnonzero(~self.rows_with(self.valueless_labels))
+            first = self.take(rows[:_SAMPLE]).compact()
+        first = first.as_text()
+        return list(first.labels[first.codes])
 
     def rows_with(self, labels: Mask) -> Mask:
         """Which rows have one of the marked labels."""
@@ -211,20 +232,27 @@ class Sheet:
         blank = self.blank_rows()
         if not blank.any():
             return self
-        kept = np.flatnonzero(~blank)
-        shorter = {column: column.take(kept).compact() for column in self.columns}
+        form = f"{self.form}, {counted(int(blank.sum()), 'blank row')} skipped"
+        return replace(self.take(np.flatnonzero(~blank)), form=form)
+
+    def take(self, rows: Array) -> "Sheet":
+        taken = {column: column.take(rows).compact() for column in self.columns}
         index = self.frame_index
-        if index in shorter:
-            index = shorter[index]
+        if index in taken:
+            index = taken[index]
         elif index is not None:
-            index = index.take(kept).compact()
-        return replace(
-            self,
-            columns=tuple(shorter.values()),
-            row_numbers=self.row_numbers[kept],
-            form=f"{self.form}, {counted(int(blank.sum()), 'blank row')} skipped",
-            frame_index=index,
-        )
+            index = index.take(rows).compact()
+        columns = tuple(taken.values())
+        return replace(self, columns=columns, row_numbers=self.row_numbers[rows], frame_index=index)
+
+    def first_rows(self) -> str:
+        """The columns' positions and the first rows, as a message shows them."""
+        rows = [[f"({column.position})" for column in self.columns]]
+        if self.has_header:
+            rows.append([column.name for column in self.columns])
+        for row in range(min(len(self), 3)):
+            rows.append([column.text_at(row) for column in self.columns])
+        return shown_rows(rows)
 
     def listing(self) -> str:
         """The columns and the form, as a message gives them."""
@@ -234,6 +262,17 @@ class Sheet:
 
     def refuse(self, problem: str) -> NoReturn:
         raise DataError(f"{self.source}: {problem}")
+
+
+def shown_rows(rows: list[list[str]]) -> str:
+    """Rows as an indented table in a message. Long rows and cells are cut short."""
+    cut = [[printable(cell[:24]) for cell in row[:12]] for row in rows]
+    width_of: dict[int, int] = {}
+    for row in cut:
+        for place, cell in enumerate(row):
+            width_of[place] = max(width_of.get(place, 0), len(cell))
+    lines = ["  ".join(cell.ljust(width_of[i]) for i, cell in enumerate(row)) for row in cut]
+    return "\n".join(f"    {line.rstrip()}" for line in lines)
 
 
 def encode(cells: Array) -> tuple[Codes, Texts]:

@@ -1,6 +1,8 @@
 """One entry of a config's `datasets`: its keys, and which of them go together."""
 
+import re
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -21,18 +23,22 @@ PACKAGED = ("insteval", "movielens-small")
 DOWNLOADED = ("ml-100k", "ml-1m", "house-votes")
 BUILTINS = (*PACKAGED, *DOWNLOADED)
 
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}  # the units of `time_format`
+
+_ONLY_FOR_LOGS = ("anonymous", "time_format", "ordered")
 _ONLY_FOR_FILES = ("separator", "header", "encoding", "sheet")
 _ONLY_FOR_RATINGS = ("binarize", "duplicates")
 _NOT_FOR_BUILTINS = (
     *("frame", "layout", "columns", *_ONLY_FOR_FILES, "ignore"),
-    *("values", "missing", "duplicates", "splits", "target", "unique"),
+    *("values", "missing", "duplicates", "splits", "target", "unique", *_ONLY_FOR_LOGS),
 )
 _NOT_FOR_LAYOUT = {
     "long": ("target", "unique"),
-    "wide": ("target", "unique"),
+    "lists": ("target", "unique"),
+    "wide": ("target", "unique", *_ONLY_FOR_LOGS),
     "table": (
         *("columns", "duplicates", "users", "items", "splits"),
-        *("min_user_ratings", "min_item_ratings", "feedback", "min_rating"),
+        *("min_user_ratings", "min_item_ratings", "feedback", "min_rating", *_ONLY_FOR_LOGS),
     ),
 }
 _PACKINGS = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz")
@@ -66,6 +72,25 @@ def _check_cell(value: object) -> str | int | float:
     if isinstance(value, str | int | float):
         return value
     raise ValueError('give a number or text. Put a word such as "NULL" in quotes.')
+
+
+def _check_id(value: object) -> str:
+    return str(_check_cell(value))
+
+
+def _check_time_format(text: str) -> str:
+    if text in PER_SECOND:
+        return text
+    try:
+        datetime.strptime(datetime(2024, 1, 31, tzinfo=UTC).strftime(text), text)
+        is_pattern = "%" in text
+    except (ValueError, re.error):
+        is_pattern = False
+    if not is_pattern:
+        raise ValueError(
+            'give s, ms, us or ns, or a pattern of strptime, such as "%d/%m/%y %H:%M".'
+        )
+    return text
 
 
 def _check_separator(text: str) -> str:
@@ -138,6 +163,7 @@ def _check_builtin(name: str) -> str:
 Reference = Annotated[str | int, PlainValidator(_check_reference)]
 References = Annotated[Items[Reference], AfterValidator(distinct)]
 ReferencesOrNone = Annotated[list[Reference], BeforeValidator(_as_list), AfterValidator(distinct)]
+Ids = Annotated[list[Annotated[str, PlainValidator(_check_id)]], BeforeValidator(_as_list)]
 FilePath = Annotated[str, BeforeValidator(_refuse_frame_as_path), AfterValidator(_check_path)]
 Frame = Annotated[GivenFrame, PlainValidator(_check_frame), PlainSerializer(str, str)]
 PathOrFrame = Annotated[
@@ -221,8 +247,11 @@ class DatasetSpec(FileOptions):
     builtin: Annotated[str, AfterValidator(_check_builtin)] | None = None
     path: FilePath | None = None
     frame: Frame | None = None
-    layout: Literal["long", "wide", "table"] = "long"
+    layout: Literal["long", "lists", "wide", "table"] = "long"
     columns: ColumnRoles = ColumnRoles()
+    anonymous: Ids | None = None
+    time_format: Annotated[str, AfterValidator(_check_time_format)] | None = None
+    ordered: bool = False
     feedback: Literal["ratings", "interactions"] | None = None
     min_rating: float | None = None
     target: Reference | None = None
@@ -244,11 +273,19 @@ class DatasetSpec(FileOptions):
             value = {"builtin": _check_builtin(value)}
         elif is_frame(value):
             value = {"frame": value}
-        if isinstance(value, dict) and "name" not in value:
-            name = _default_name(value)
-            if name:
-                return {"name": name, **value}
+        if not isinstance(value, dict):
+            return value
+        if value.get("min_rating") is not None and value.get("layout") != "table":
+            value = {"feedback": "interactions", **value}
+        name = None if "name" in value else _default_name(value)
+        if name:
+            return {"name": name, **value}
         return value
+
+    @property
+    def states_long_layout(self) -> bool:
+        """That says that a cell holds one item, however much it looks like a list."""
+        return self.layout == "long" and "layout" in self.model_fields_set
 
     @property
     def stated_scale(self) -> tuple[float, float] | None:
@@ -302,10 +339,10 @@ class DatasetSpec(FileOptions):
             yield from self._keys_that_need_a_file()
 
     def _layout_problems(self) -> Iterator[Problem]:
-        advice = "Set layout: table, or remove it."
-        if self.layout == "table":
-            advice = "Remove it."
         for key in self._set_among(_NOT_FOR_LAYOUT[self.layout]):
+            advice = "Remove it."
+            if key not in _NOT_FOR_LAYOUT["table"]:
+                advice = "Set layout: table, or remove it."
             yield (key,), f"this key does not apply to layout: {self.layout}. {advice}"
         if self.layout == "table" and self.target is None:
             yield ("target",), "a table needs the column to predict."
@@ -313,7 +350,7 @@ class DatasetSpec(FileOptions):
             for role in self.columns.stated:
                 if role != "user":
                     yield ("columns", role), "a matrix has no such column. Only user applies."
-        if self.layout == "long" and self.columns.user is False:
+        if self.layout in ("long", "lists") and self.columns.user is False:
             yield ("columns", "user"), "only a matrix (layout: wide) can do without user IDs."
 
     def _columns_named_twice(self) -> Iterator[Problem]:
@@ -337,7 +374,7 @@ class DatasetSpec(FileOptions):
             for key in self._set_among(_ONLY_FOR_RATINGS):
                 yield (key,), f"this key does not apply to interactions. {advice}"
         elif self.min_rating is not None and self.layout != "table":
-            yield ("min_rating",), "this turns likes into interactions. Add feedback: interactions."
+            yield ("min_rating",), "this turns likes into interactions. Remove feedback: ratings."
         if self.scale and self.binarize is not None:
             low, high = self.scale
             if not low < self.binarize <= high:

@@ -1,64 +1,276 @@
-"""Dates and timestamps, as seconds since 1970."""
+"""Dates and timestamps, as seconds since 1970. What is not certain needs a `time_format`."""
 
+import itertools
 import re
 import warnings
+from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from recoexp.arrays import Floats, Mask, Texts
-from recoexp.loading.numbers import NO_VALUE, number
-from recoexp.loading.sheet import Column, texts
+from recoexp.data.dataset import ONLY_AN_ORDER
+from recoexp.loading.names import names_moment, role_of
+from recoexp.loading.numbers import number
+from recoexp.loading.sheet import NO_VALUE, Column, texts
+from recoexp.loading.spec import PER_SECOND
 
 SECONDS_PER_YEAR = 365.2425 * 86_400
+SPREADSHEET_DAYS = "days"  # a spreadsheet saves a date without its format as days since 1900
+EARLIEST_TIMESTAMP = 1e8  # 1973
+_LATEST_TIMESTAMP = 4.2e9  # 2103
+_EARLIEST, _LATEST = -3e10, 1e11  # the years 1019 and 5138, for a stated format
+_DAYS_FROM_1900_TO_1970 = 25_569
 
+_MONTH = r"(\d\d?|[A-Za-z]{3,9})"
 _DATE = re.compile(
-    r"(\d{1,4}[-/. ]+\w{1,9}[-/., ]+\d{1,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})([T ,].*)?"
+    rf"([A-Za-z]{{3,9}},? )?(\d{{4}}[-/. ]+{_MONTH}[-/. ]+\d\d?|\d\d?[-/. ]+{_MONTH}[-/., ]+"
+    r"(\d\d|\d{4})|[A-Za-z]{3,9}\.? +\d\d?,? (\d\d:.* )?\d{4})([T ,].*)?"
 )
-_DAY_AND_MONTH = re.compile(
-    r"(?P<first>\d{1,2})(?P<mark>[-/.])(?P<second>\d{1,2})(?P=mark)(?P<year>\d{4}|\d\d)\b"
-    r"(?P<clock>.*)"
-)
-_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+_THREE_NUMBERS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::(\d\d(?:\.\d+)?))?Z?")
 _TWELVE_HOURS = re.compile(r"(\d\d?)(:[\d:.]+)\s?([ap])m\b", re.IGNORECASE)
-_EARLIEST = -3e10  # in the year 1019
-_LATEST = 1e11  # in the year 5138, so a larger timestamp counts in smaller units
+_YEAR_LAST = "%a %b %d %H:%M:%S %z %Y"  # Twitter's form, which pandas does not know
+_ZONE = re.compile(r"[T ][\d:.,]+ ?[-+Z]")
+
+# Dates that are written as one number. No timestamp or other date looks like the certain ones.
+_CERTAIN_DIGITS = ("%Y%m%d", "%Y%m%d%H%M%S")
+_DATE_DIGITS = ("%Y%m%d", "%d%m%Y", "%m%d%Y", "%y%m%d")
+_CLOCK_DIGITS = ("", "%H", "%H%M", "%H%M%S")
+_DIGITS = (*map("".join, itertools.product(_DATE_DIGITS, _CLOCK_DIGITS)), "%d%m%y", "%m%d%y")
+
+_STATE_FORMAT = (
+    'Set time_format to a pattern, such as "%d/%m/%y %H:%M", or to a unit since 1970: s, ms, us '
+    "or ns. To do without the times, list the column under ignore."
+)
+
+
+class Times(NamedTuple):
+    values: Floats  # for each row, and NaN where there is none
+    number_format: str = "s"  # what a number meant: a `time_format`, days, or only an order
 
 
 def looks_like_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None and number(text) is None
 
 
-def read_times(column: Column) -> Floats:
-    """The time in each row, which is NaN where there is none."""
+def holds_dates(column: Column) -> bool:
+    return column.holds_dates or _most([looks_like_date(text) for text in column.sample])
+
+
+def holds_clock_times(column: Column) -> bool:
+    return _most([bool(re.match(r"\d\d?:\d\d", text)) for text in column.sample])
+
+
+def holds_timestamps(column: Column) -> bool:
+    """Whether its numbers are as large as seconds since 1970, or are dates such as 20240131."""
+    numbers = _numbers_in(column.sample)
+    return _most(numbers > EARLIEST_TIMESTAMP) or bool(_date_digits(numbers))
+
+
+def holds_days(column: Column) -> bool:
+    """Whether its numbers could be a spreadsheet's days, from 1970 to 2110."""
+    numbers = _numbers_in(column.sample)
+    return _most((numbers >= _DAYS_FROM_1900_TO_1970) & (numbers < 3 * _DAYS_FROM_1900_TO_1970))
+
+
+def _most(marks: Mask | list[bool]) -> bool:
+    return bool(np.sum(marks) > 0.9 * len(marks))
+
+
+def _numbers_in(labels: Texts | list[str]) -> Floats:
+    return np.array([number(text, "") for text in labels], float)
+
+
+def read_times(column: Column, time_format: str | None, advice: str = _STATE_FORMAT) -> Times:
+    """The time in each row. `advice` ends a message on times that cannot be read."""
     if column.holds_dates:
-        seconds = column.labels
-    elif column.is_text:
-        known = np.array([text.casefold() not in NO_VALUE for text in column.labels], bool)
-        seconds = np.full(len(known), np.nan)
-        seconds[known] = _from_text(column, known)
-        column.refuse_labels(
-            known & np.isnan(seconds),
-            "{} is not a time like the others. Write dates as 2024-01-31, or ignore the column.",
+        return Times(column.labels[column.codes])
+    is_pattern = time_format is not None and time_format not in PER_SECOND
+    if is_pattern:
+        column = column.as_text()
+    known = ~column.valueless_labels
+    labels = column.labels[known]
+
+    seconds = np.full(len(known), np.nan)
+    number_format = time_format or "s"
+    if is_pattern:
+        seconds[known] = _parse(labels, number_format)
+    elif column.is_text and not time_format and len(labels) and number(labels[0]) is None:
+        seconds[known] = _from_dates(column, known, advice)
+    elif len(labels):
+        numbers = _numbers_in(labels) if column.is_text else labels
+        if time_format:
+            seconds[known] = _from_numbers(numbers, time_format)
+        else:
+            number_format = _number_format(column, numbers, advice)
+            seconds[known] = _without_strays(_from_numbers(numbers, number_format), number_format)
+
+    problem = (
+        "{} cannot be read as a time like the others. Correct it, or leave it blank. " + advice
+    )
+    if time_format:
+        problem = f'{{}} is no time of the time_format "{time_format}". Correct one of the two.'
+    column.refuse_labels(known & ~((seconds > _EARLIEST) & (seconds < _LATEST)), problem)
+    return Times(seconds[column.codes], number_format)
+
+
+def _number_format(column: Column, numbers: Floats, advice: str) -> str:
+    """What these numbers of the column stand for. It is an error if that is not certain."""
+    if (names_moment(column.name) or role_of(column.name)) and holds_days(column):
+        return SPREADSHEET_DAYS
+    numbers = numbers[~np.isnan(numbers)]
+    spread = numbers[:: max(1, len(numbers) // 200)]
+    patterns = _date_digits(spread)
+    if patterns and patterns[0] not in _CERTAIN_DIGITS:
+        column.refuse(
+            np.arange(len(column)) == column.blank.argmin(),
+            f'{{}} could be a date such as "{patterns[0]}", or another kind of number. {advice}',
         )
-    else:
-        seconds = _from_numbers(column.labels)
+    return _certain_format(spread)
+
+
+def _certain_format(numbers: Floats) -> str:
+    for pattern in _date_digits(numbers):
+        if pattern in _CERTAIN_DIGITS:
+            return pattern
+    for unit, per_second in reversed(PER_SECOND.items()):
+        if np.median(numbers) >= EARLIEST_TIMESTAMP * per_second:
+            return unit
+    return ONLY_AN_ORDER
+
+
+def _date_digits(numbers: Floats) -> list[str]:
+    """The patterns by which most of the numbers are dates from 1900 to 2099."""
+    are_whole = np.isfinite(numbers).all() and not (numbers % 1).any()
+    if not len(numbers) or not are_whole:
+        return []
+    digits = texts(f"{value:.0f}" for value in numbers)
+    longest = max(map(len, digits))
+    found = []
+    for pattern in _DIGITS:
+        if _width_of(pattern) == longest:
+            years = 1970 + _parse(digits, pattern) / SECONDS_PER_YEAR
+            if _most((years >= 1900) & (years < 2100)):
+                found.append(pattern)
+    return found
+
+
+def _from_numbers(numbers: Floats, number_format: str) -> Floats:
+    if number_format == ONLY_AN_ORDER:
+        return numbers
+    if number_format == SPREADSHEET_DAYS:
+        return np.round((numbers - _DAYS_FROM_1900_TO_1970) * 86_400, 3)
+    if number_format in PER_SECOND:
+        return numbers / PER_SECOND[number_format]
+    codes, distinct = pd.factorize(numbers, use_na_sentinel=False)
+    return _parse(texts(f"{value:.0f}" for value in distinct), number_format)[codes]
+
+
+def _without_strays(seconds: Floats, number_format: str) -> Floats:
+    """NaN for a number that cannot be in the same unit as the others."""
+    is_usual = (seconds >= EARLIEST_TIMESTAMP) & (seconds < _LATEST_TIMESTAMP)
+    if number_format == ONLY_AN_ORDER:
+        is_usual = seconds < EARLIEST_TIMESTAMP
+    elif number_format not in PER_SECOND:
+        is_usual = np.abs(seconds) < _LATEST_TIMESTAMP
+    return np.where(is_usual, seconds, np.nan)
+
+
+def _from_dates(column: Column, known: Mask, advice: str) -> Floats:
+    """The seconds of the `known` labels, which are all read in the form of the first."""
+    labels = column.labels[known]
+    first = _THREE_NUMBERS.fullmatch(labels[0])
+    if not first:
+        return _from_clear_dates(labels)
+
+    orders = ["dmy"]
+    if first[2] != ".":  # nobody writes the month first with dots
+        orders.append("mdy")
+    typos = 0.0
+    if len(first[4]) == 2:
+        orders.append("ymd")
+        typos = 0.1 * len(labels)  # most such dates have two readings, so a typo must not decide
+    readings = []
+    for order in orders:
+        readings.append(_from_clear_dates(texts(_year_first(text, order) for text in labels)))
+    best, *others = sorted(readings, key=lambda seconds: np.isnan(seconds).sum())
+    for other in others:
+        if np.isnan(other).sum() <= typos:
+            differ = np.zeros(len(known), bool)
+            differ[known] = best != other
+            problem = "in {} the order of the day, the month and the year is not certain."
+            column.refuse_labels(differ, f"{problem} {advice}")
+    return best
+
+
+def _year_first(text: str, order: str) -> str:
+    """A date such as 31/1/24 as 2024-01-31, or "" if it cannot be read in this order."""
+    match = _THREE_NUMBERS.fullmatch(text)
+    if not match:
+        return ""
+    parts = dict(zip(order, match.group(1, 3, 4), strict=True))
+    year, month, day = int(parts["y"]), int(parts["m"]), int(parts["d"])
+    if month > 12 or len(parts["y"]) < 2:
+        return ""
+    if year < 69:
+        year += 2000
+    elif year < 100:
+        year += 1900
+    return f"{year}-{month:02}-{day:02}{_on_24_hours(match[5])}"
+
+
+def _from_clear_dates(labels: Texts) -> Floats:
+    """The seconds of ISO dates, or of dates in the form of the first, such as "31 Jan 2024"."""
+    # pandas 2 gives a time without a zone that of the one before it, so the two are parsed apart.
+    has_zone = np.array([_ZONE.search(text) is not None for text in labels], bool)
+    seconds = np.empty(len(labels))
+    for part in (has_zone, ~has_zone):
+        seconds[part] = _parse(labels[part], "ISO8601")
+    # One date may not show the form: "May" can be a month's full name or a short one.
+    for _ in range(4):
+        unread = np.isnan(seconds) & (labels != "")
+        if not unread.any():
+            break
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            form = guess_datetime_format(labels[unread][0]) or _YEAR_LAST
+        if _is_clear(form):
+            seconds[unread] = _parse(labels[unread], form)
+    return seconds
+
+
+def _is_clear(form: str) -> bool:
+    """Whether the year is in full, and the month follows it or is a word."""
+    return form.startswith(("%Y-%m", "%Y/%m", "%Y.%m")) or ("%b" in form.lower() and "%Y" in form)
+
+
+def _parse(labels: Texts, pattern: str) -> Floats:
+    if re.fullmatch("(%[YymdHMS])+", pattern):  # saved as a number, it has lost its leading zero
+        width = _width_of(pattern)
+        labels = texts(text.zfill(width) if len(text) >= width - 1 else "" for text in labels)
+    return seconds_since_1970(pd.to_datetime(labels, format=pattern, utc=True, errors="coerce"))
+
+
+def _width_of(pattern: str) -> int:
+    return len(datetime(2000, 1, 1).strftime(pattern))
+
+
+def seconds_of_day(column: Column) -> Floats:
+    """Each row's seconds since midnight. A blank counts as midnight."""
+    column = column.as_text()
+    seconds = np.full(len(column.labels), np.nan)
+    for place, text in enumerate(column.labels):
+        match = _CLOCK.fullmatch("0:00" if text.casefold() in NO_VALUE else _on_24_hours(text))
+        if match:
+            seconds[place] = 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3] or 0)
     column.refuse_labels(
-        (seconds < _EARLIEST) | (seconds > _LATEST), "{} is not a time. Correct it or remove it."
+        np.isnan(seconds),
+        "{} is no time of day, such as 14:05:33. Correct it, or list the column under ignore.",
     )
     return seconds[column.codes]
-
-
-def seconds_of_day(column: Column) -> Floats | None:
-    """Each row's seconds since midnight, or None unless all cells are clock times or blank."""
-    seconds = []
-    for text in column.as_text().labels:
-        match = _CLOCK.fullmatch(_on_24_hours(text) or "0:00")
-        if not match:
-            return None
-        seconds.append(3600 * int(match[1]) + 60 * int(match[2]) + float(match[3] or 0))
-    return np.array(seconds)[column.as_text().codes]
 
 
 def _on_24_hours(text: str) -> str:
@@ -71,104 +283,29 @@ def _on_24_hours(text: str) -> str:
     return _TWELVE_HOURS.sub(convert, text)
 
 
-def seconds_of(moment: str | float) -> float:
-    """One ISO date, or one number as a column of times would have it. NaN for any other text."""
+def seconds_of(moment: str | float, number_format: str | None = None) -> float:
+    """One ISO date, or one number, which by default shows its own format. NaN for other text."""
     if isinstance(moment, str):
         if not re.match(r"\d{4}-\d\d", moment):  # pandas would also take "now"
             return np.nan
         return float(_parse(texts([moment]), "ISO8601")[0])
-    return float(_from_numbers(np.array([moment], float))[0])
+    numbers = np.array([moment], float)
+    return float(_from_numbers(numbers, number_format or _certain_format(numbers))[0])
 
 
 def iso_time(seconds: float) -> str:
     return f"{np.datetime64(round(seconds), 's')}Z"
 
 
+def span_of(times: Floats, number_format: str) -> str:
+    """The first and the last of the times, as in "from 1 to 30"."""
+    first, last = np.nanmin(times), np.nanmax(times)
+    if number_format == ONLY_AN_ORDER:
+        return f"from {first:.15g} to {last:.15g}"
+    return f"from {iso_time(first)} to {iso_time(last)}"
+
+
 def seconds_since_1970(moments: pd.DatetimeIndex) -> Floats:
     """The moments must be in UTC. What is finer than a microsecond is dropped."""
     elapsed = moments.tz_localize(None).to_numpy("M8[us]") - np.datetime64(0, "us")
     return elapsed / np.timedelta64(1, "s")
-
-
-def _from_text(column: Column, known: Mask) -> Floats:
-    """The seconds of the `known` labels, which are all read in the form of the first."""
-    labels = column.labels[known]
-    if not len(labels) or not looks_like_date(labels[0]):
-        return _from_numbers(np.array([number(text, "") for text in labels], float))
-    if not _DAY_AND_MONTH.fullmatch(labels[0]):
-        return _from_dates(labels)
-
-    day_first = _from_dates(texts(_year_first(text, day_is_first=True) for text in labels))
-    month_first = _from_dates(texts(_year_first(text, day_is_first=False) for text in labels))
-    day_first_failures = np.isnan(day_first).sum()
-    month_first_failures = np.isnan(month_first).sum()
-    has_dots = "." in labels[0][:3]  # nobody writes the month first with dots
-    if day_first_failures == month_first_failures == 0 and not has_dots:
-        differ = np.zeros(len(known), bool)
-        differ[known] = day_first != month_first
-        column.refuse_labels(
-            differ, "in {} either the day or the month could be first. Write dates as 2024-01-31."
-        )
-    if day_first_failures <= month_first_failures:
-        return day_first
-    return month_first
-
-
-def _year_first(text: str, *, day_is_first: bool) -> str:
-    """A date such as 31/1/24 as 2024-01-31, or "" if it cannot be read in this order."""
-    match = _DAY_AND_MONTH.fullmatch(text)
-    if not match:
-        return ""
-    month, day, year = int(match["first"]), int(match["second"]), int(match["year"])
-    if day_is_first:
-        month, day = day, month
-    if month > 12:
-        return ""
-    if year < 69:
-        year += 2000
-    elif year < 100:
-        year += 1900
-    return f"{year}-{month:02}-{day:02}{_on_24_hours(match['clock'])}"
-
-
-def _from_dates(labels: Texts) -> Floats:
-    """The seconds of ISO dates, or of dates in the form of the first, such as "31 Jan 2024"."""
-    seconds = _parse(labels, "ISO8601")
-    # One date may not show the form: "May" can be a month's full name or a short one.
-    for _ in range(4):
-        unread = np.isnan(seconds) & (labels != "")
-        if not unread.any():
-            break
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            form = guess_datetime_format(labels[unread][0])
-        if form and _shows_the_month(form):
-            seconds[unread] = _parse(labels[unread], form)
-    return seconds
-
-
-def _shows_the_month(form: str) -> bool:
-    """Whether the month follows the year or is a word, so that it cannot be taken for the day."""
-    return form.startswith(("%Y-%m", "%Y/%m", "%Y.%m")) or "%b" in form.lower()
-
-
-def _parse(labels: Texts, form: str) -> Floats:
-    return seconds_since_1970(pd.to_datetime(labels, format=form, utc=True, errors="coerce"))
-
-
-def _from_numbers(values: Floats) -> Floats:
-    """The seconds of dates such as 20240131, or of seconds, milliseconds and finer units."""
-    if np.isnan(values).all():
-        return values
-    low, high = np.nanmin(values), np.nanmax(values)
-    for shift, form in ((1, "%Y%m%d"), (10**6, "%Y%m%d%H%M%S")):
-        if 1900_00_00 * shift < low and high < 2100_00_00 * shift:
-            seconds = _parse(texts(f"{value:.0f}" for value in values), form)
-            if np.array_equal(np.isnan(seconds), np.isnan(values)):
-                return seconds
-    # The median decides too, so that one wild value among seconds does not change their unit.
-    if high > _LATEST and np.nanmedian(values) > _LATEST:
-        for per_second in (1e3, 1e6, 1e9):
-            if high / per_second <= _LATEST:
-                return values / per_second
-    return values

@@ -1,15 +1,19 @@
 """Searches over ranges, and `tune: auto`."""
 
 import json
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import Field
 
 import recoexp
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.methods import Method, between, sharing
-from recoexp.methods.registry import built_in
+from recoexp.methods.learners import SPACES
+from recoexp.methods.ranges import Range
+from recoexp.methods.registry import BUILT_IN, built_in
 from recoexp.studies.kinds import report_of
 from tests.planted import planted_matrix, ratings_of, thinned
 
@@ -107,6 +111,58 @@ def test_another_librarys_whole_numbers_stay_whole():
     assert params_of(compared(entry, repeats=1).tables["tuning"])["n_factors"].dtype == int
 
 
+def tried(entry):
+    """The drawn trials of an entry, without the defaults."""
+    search = MethodEntry.model_validate(entry).search
+    return search.space, pd.DataFrame(search.combinations(np.random.default_rng(0))[1:])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [{"name": name} for name in BUILT_IN if built_in(name)().search_space()]
+    + [{"name": "regression", "params": {"learner": learner}} for learner in SPACES],
+    ids=lambda entry: entry.get("params", {}).get("learner", entry["name"]),
+)
+def test_every_built_in_space_is_searched_within_its_ranges_and_across_them(entry):
+    space, trials = tried(entry | {"tune": "auto"})
+    for name, values in space.items():
+        if isinstance(values, Range):
+            assert values.low <= trials[name].min() <= values.at(0.2), name
+            assert values.at(0.8) <= trials[name].max() <= values.high, name
+            assert trials[name].nunique() >= 5, name
+        else:
+            assert set(trials[name]) == set(values)
+
+
+class Declared(Constant):
+    share: Annotated[float, Field(gt=0, le=1)] = 1
+    count: Annotated[int, Field(le=3)] | None = None
+
+
+FOREST = {"name": "regression", "params": {"learner": "forest"}}
+
+
+@pytest.mark.parametrize(
+    ("entry", "name", "low", "high", "kind"),
+    [
+        ({"name": "rp3beta"}, "alpha", 1.2, 1.8, float),
+        ({"name": "rp3beta"}, "k", 1.5, 9.5, int),
+        ({"name": Declared}, "share", 0.1, 1, float),
+        ({"name": Declared}, "count", 0, 3, int),
+        ({"name": "regression"}, "alpha", 1, 3, float),
+        (FOREST, "max_features", 0.1, 1, float),
+        (FOREST, "max_features", 1, 4, int),
+        ({"name": "surprise:SVD"}, "reg_all", 1, 3, float),
+        ({"name": "surprise:SVD"}, "init_mean", 0, 1, float),
+    ],
+)
+def test_a_parameters_declaration_says_whether_it_is_whole(entry, name, low, high, kind):
+    if "surprise" in str(entry["name"]):
+        pytest.importorskip("surprise")
+    values = tried(entry | {"tune": {name: {"from": low, "to": high}}})[1][name]
+    assert values.dtype == kind and values.between(low, high).all() and values.nunique() > 3
+
+
 def test_auto_leaves_stated_parameters_alone():
     entry = MethodEntry.model_validate({"name": "als", "params": {"rank": 3}, "tune": "auto"})
     assert set(entry.resolved()["tune"]) == {"reg", "reg_per_rating"}
@@ -117,6 +173,7 @@ def test_auto_leaves_stated_parameters_alone():
     [
         ({"name": "mean", "tune": "auto"}, "no parameter left"),
         ({"name": "als", "tune": "all"}, "give auto"),
+        ({"name": "als", "tune": {"rank": {"from": 1.2, "to": 1.8}}}, "its range holds none"),
         ({"name": "als", "trials": 5}, "needs tune"),
         ({"name": "als", "tune": {"reg": {"from": 9, "to": 1}}}, "must be below"),
         ({"name": "als", "tune": {"reg": {"from": 0, "to": 1, "log": True}}}, "above 0"),

@@ -1,6 +1,8 @@
+import numpy as np
+import pandas as pd
 import pytest
 
-from tests.loading.conftest import shown
+from tests.loading.conftest import load_entry, shown
 
 RATINGS = "user,item,rating\n1,x,1\n1,y,2\n2,x,3\n10,y,4\n"
 USERS = "id;age;zip;job\n10;31,5;2139;cook\n1;NULL;94043;pilot\n99;20;1000;judge\n"
@@ -40,7 +42,7 @@ def test_a_column_of_the_ratings_goes_to_the_side_that_it_describes(read):
 
 
 def test_names_and_free_text_are_left_out_unless_asked_for(read):
-    ratings = "".join(f"{i},x,{i % 5}\n" for i in range(30))
+    ratings = "user,item,rating\n" + "".join(f"{i},x,{i % 5}\n" for i in range(30))
     users = "user,email,sex\n" + "".join(f"{i},p{i}@b,{'FM'[i % 2]}\n" for i in range(30))
     dataset = read(ratings, {"u.csv": users}, users="u.csv")
     assert dataset.ratings.covariates.names == ["sex"]
@@ -87,3 +89,37 @@ def test_the_order_of_rows_changes_no_checksum_but_a_covariate_does(read):
 def test_a_doubtful_join_or_column_is_refused(refusal, users, keys, parts):
     message = refusal(RATINGS, {"u.csv": users}, users="u.csv", **keys)
     assert [part for part in parts if part not in message] == [], message
+
+
+def planted_items(seed=0):
+    """Ratings of 150 items, and what is known of those, before and after the ratings."""
+    rng = np.random.default_rng(seed)
+    quality = rng.normal(size=150)
+    users, items = np.nonzero(rng.random((80, 150)) < rng.uniform(0.05, 0.5, 150))
+    values = rng.normal(size=80)[users] / 3 + quality[items] + rng.normal(size=len(users))
+    ratings = pd.DataFrame({"user": users, "item": items, "rating": values.round(2)})
+    by_item = ratings.groupby("item")["rating"]
+    before = {"quality": quality, "band": pd.cut(quality, 12).astype(str), "price": rng.random(150)}
+    after = {
+        "x1": by_item.mean().round(1),
+        "x2": np.log(by_item.size()),
+        "x3": by_item.sum(),
+        "x4": pd.qcut(by_item.mean(), 15).astype(str),
+        "average_rating": quality,
+        "num_reviews": rng.integers(9, size=150),
+    }
+    return ratings, pd.DataFrame(before | after).rename_axis("item")
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("side", ["items", "users"])
+def test_a_side_column_that_sums_up_the_ratings_is_withheld_until_named(tmp_path, side, seed):
+    ratings, table = planted_items(seed)
+    if side == "users":
+        ratings = ratings.rename(columns={"user": "item", "item": "user"})
+        table = table.rename_axis("user")
+    dataset = load_entry({"frame": ratings, side: table}, tmp_path)
+    assert dataset.ratings.covariates.names == ["quality", "band", "price"]
+    assert '"x1" (it seems to sum up the ratings' in dataset.notes[-1]
+    named = load_entry({"frame": ratings, side: table, "covariates": ["x1"]}, tmp_path)
+    assert named.ratings.covariates.names == ["x1"]

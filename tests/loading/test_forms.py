@@ -6,6 +6,7 @@ import pickle
 import tarfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.io import mmwrite
@@ -72,8 +73,29 @@ def test_json_lines_keep_ids_as_written_and_may_lack_a_rating(read):
     assert triples(read(text)) == {("007", str(2**53 + 1)): 1, ("7", str(2**53)): 2}
 
 
-def test_an_unclear_date_in_json_lines_is_not_guessed_at(read):
-    assert read('{"user": 1, "item": 2, "rating": 3, "date": "01/02/2024"}\n').times is None
+def test_an_unclear_date_in_json_lines_is_not_guessed_at(refusal):
+    assert "time_format" in refusal('{"user": 1, "item": 2, "rating": 3, "date": "01/02/2024"}\n')
+
+
+@pytest.mark.parametrize("other", ["5.0", "null"])
+def test_one_odd_id_in_json_lines_merges_no_long_ids(read, other):
+    users = [str(10**16), str(10**16 + 1), other]
+    text = "".join(f'{{"user": {user}, "item": 1, "rating": 3}}\n' for user in users)
+    assert list(read(text, anonymous=[""]).user_ids[-2:]) == users[:2]
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "parquet"])
+def test_true_and_false_are_read_from_a_frames_file_as_from_the_frame(read, tmp_path, form):
+    frame = pd.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [True, False, True]})
+    options = {"orient": "records", "lines": True} if form == "json" else {}
+    saved = read(getattr(frame, f"to_{form}")(**options))
+    assert saved.ratings.values.tolist() == [1, 0, 1]
+    assert saved.checksum == load_entry({"frame": frame}, tmp_path).checksum
+
+
+@pytest.mark.parametrize("field", ["integer", "INTEGER", "Integer", "unsigned-integer"])
+def test_matrix_market_keeps_the_fractions_of_a_file_that_calls_them_integers(read, field):
+    assert triples(read(f"{BANNER}{field} general\n2 3 2\n1 1 3.5\n2 3 1\n"))["1", "1"] == 3.5
 
 
 def tar_of(*names):

@@ -234,3 +234,12 @@ def test_a_study_gives_the_same_scores_from_a_frame_and_from_its_file(tmp_path):
     from_frame = recoexp.run(study | {"datasets": [ratings()]})
     from_file = recoexp.run(study | {"datasets": [{"path": tmp_path / "data.csv"}]})
     pd.testing.assert_frame_equal(from_frame.tables["fits"], from_file.tables["fits"])
+
+
+def test_columns_in_the_other_byte_order_read_as_any_others(tmp_path):
+    frame = pd.DataFrame({"user": [1, 1, 2], "item": [5, 6, 5], "rating": [1.5, 2, 3]})
+    swapped = frame.astype({name: frame[name].dtype.newbyteorder() for name in frame})
+    found, expected = (load_entry({"frame": each}, tmp_path) for each in (swapped, frame))
+    assert found.checksum == expected.checksum
+    model = recoexp.fit("item_mean", swapped)
+    assert model.predict(swapped["user"], swapped["item"].to_numpy()).tolist() == [2.25, 2, 2.25]

@@ -37,6 +37,11 @@ def saved(header, row="{user},{item}"):
         (saved("", "{user},2014-04-07T10:51:0{n}.277Z,{item}"), True),
         (saved("user,item,view_time", "{user},{item},170000000{n}"), True),
         (saved("session_id,user_id,item_id,t", "7,{user},{item},170000000{n}"), True),
+        (saved("user,item,event,timestamp", "{user},{item},view,170000000{n}"), True),
+        (saved("user,item,coupon,timestamp", "{user},{item},NULL,170000000{n}"), True),
+        (saved("app,visitorId,video_id,title,ds", "1.2.3,{user},{item},T,2024-01-1{n}"), True),
+        (saved("user,item,label,eventTime,query", "{user},{item},L{n},170000000{n},x 2"), True),
+        (saved("user,item,device,release_date", "{user},{item},phone,2024-01-1{n}"), False),
         (saved("user,item,day", "{user},{item},1{n}"), True),
         (saved("%%MatrixMarket matrix coordinate pattern general\n3 30 5", "{user} {item}"), False),
     ],
@@ -66,22 +71,27 @@ def test_a_first_row_of_words_is_told_from_a_header(read, text, users):
     [
         ("ann,pear\nbob,fig\n", {}, "header: true"),
         ("0,1\n0,2\n1,1\n", {}, "header: true"),
-        ("height,weight\n1.82,80.5\n1.65,61.2\n", {}, "fractions"),
+        ("height,weight\n1.82,80.5\n1.65,61.2\n", {}, "times or measurements"),
         ("u1 10 3,5\nu1 20 4,5\nu2 10 1,5\n", {}, "several values in one"),
         ("user,item\n1,2\nuser,item\n3,4\n", {}, "line 3: this row repeats the header"),
         (saved("user,item,event", "{user},{item},view"), {}, "feedback: interactions"),
         ("user,rating\n1,4\n2,5\n", {}, "which column is the item"),
-        (saved("user,item,event,timestamp", "{user},{item},view,5"), {}, "feedback: interactions"),
-        ("".join(f"17000000{i},{i % 3},{i}\n" for i in range(10, 40)), {}, "IDs or times"),
-        (saved("user,item,listen_time", "{user},{item},2{n}"), {}, "when, or for how long"),
-        (saved("user,item,rating_id", "{user},{item},3"), {}, "row numbers or IDs"),
-        (saved("user,item,weekday", "{user},{item},{n}"), INTERACTIONS, "ignore: [3]"),
+        (saved("", "{user},{item},good,170000000{n}"), {}, "words need values"),
+        (saved("user,item,liked,date", "{user},{item},yes,2024-01-1{n}") + "\n9,9,no,", {}, "yes"),
+        (saved("user,item,y,age,date", "{user},{item},3,4,2024-01-1{n}"), {}, '"y" or another'),
+        (saved("user,item,y,vote_count", "{user},{item},3,4"), {}, '"y" or another'),
+        (saved("", "2024-01-1{n},09:1{n},{user}"), {}, "times or measurements"),
+        (saved("", "{user},48.1{n}5,{item}"), {}, "times or measurements"),
+        (saved("", "{user},{item},3,{n}7"), {}, "which column is the user or the item"),
+        ("".join(f"17000000{i},{i % 3},{i}\n" for i in range(10, 40)), {}, "times or measurements"),
+        (saved("user,item,listen_time", "{user},{item},2{n}"), {}, "could say when"),
+        (saved("user,item,shelf", "{user},{item},{n}"), INTERACTIONS, "ignore: [3]"),
         (saved("user,item"), {"binarize": 1}, "binarize needs ratings"),
         (saved("user,item"), INTERACTIONS | {"min_rating": 4}, "min_rating needs ratings"),
         (saved("user,item,n", "{user},{item},-1"), INTERACTIONS, "line 2: -1 cannot be a count"),
         (saved("user,item,plays", "{user},{item},0"), INTERACTIONS, "every count is 0"),
         (saved("user,item,n", "{user},{item},3"), INTERACTIONS | {"min_rating": 4}, "highest"),
-        (saved("user,item,views,clicks", "{user},{item},3,1"), INTERACTIONS, "could be the count"),
+        (saved("user,item,views,clicks", "{user},{item},3,1"), INTERACTIONS, '"views" or "clicks"'),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_cause(refusal, text, keys, part):
@@ -90,7 +100,11 @@ def test_what_is_unclear_is_refused_with_its_cause(refusal, text, keys, part):
 
 @pytest.mark.parametrize(
     "keys",
-    [{"min_rating": 4}, INTERACTIONS | {"binarize": 4}, INTERACTIONS | {"duplicates": "mean"}],
+    [
+        {"min_rating": 4, "feedback": "ratings"},
+        INTERACTIONS | {"binarize": 4},
+        INTERACTIONS | {"duplicates": "mean"},
+    ],
 )
 def test_keys_that_do_not_go_together_are_refused(read, keys):
     with pytest.raises(ValidationError, match="interactions"):

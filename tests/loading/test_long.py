@@ -1,6 +1,5 @@
 import io
 import zipfile
-from datetime import UTC, datetime
 
 import numpy as np
 import openpyxl
@@ -50,10 +49,14 @@ def test_columns_are_picked_by_name_or_position(read):
     ("text", "keys", "parts"),
     [
         ("user,item,timestamp\na,x,900000000\n", {"feedback": "ratings"}, ["needs ratings"]),
-        ("1,2,900000000,4\n1,3,900000001,5\n", {}, ["times, not ratings"]),
+        ("1,2,900000000,4\n1,3,900000001,5\n", {}, ["which column is the user"]),
         ("user,item,rating,score\na,x,1,2\n", {}, ['"rating" or "score"']),
         ("0,1,2\n5,7,3\n5,8,4\n", {}, ["line 1", "header: true"]),
-        ("".join(f"{i},7,{i + 20},4\n" for i in range(5)), {}, ["row numbers"]),
+        (
+            "".join(f"{i},7,{i + 20},4\n" for i in range(5)),
+            {},
+            ["columns: {user: 2, item: 3, rating: 4}"],
+        ),
         ("a,x,good\n" + BODY, {}, ["line 1", '"good"']),
         (HEADER + BODY, {"columns": {"rating": "ratng"}}, ['Did you mean "rating"']),
         (HEADER + BODY, {"scale": [1, 4]}, ["line 6", "outside the scale of 1 to 4"]),
@@ -152,24 +155,6 @@ def test_many_repeats_are_refused_unless_duplicates_is_set(read, refusal):
     assert "line 7" in refusal(HEADER + BODY + "a,x,5\n", duplicates="error")
     assert "probably wrong" in refusal(HEADER + BODY + "a,x,5\na,y,5\n")
     assert len(read(HEADER + BODY + "a,x,5\na,y,5\n", duplicates="last").ratings) == 5
-
-
-@pytest.mark.parametrize(
-    "written",
-    [
-        *("1706659200", "1706659200000", "20240131", "45322", "2024-01-31", "31.01.2024"),
-        *("1/31/24", "31/01/2024 00:00", "2024-01-31T01:00:00+01:00", "31 Jan 2024"),
-    ],
-)
-def test_times_are_read_in_their_usual_forms(read, written):
-    dataset = read(f"user,item,rating,date\na,x,1,{written}\n")
-    assert dataset.times.tolist() == [datetime(2024, 1, 31, tzinfo=UTC).timestamp()]
-
-
-def test_unclear_dates_are_set_aside_unless_they_decide_between_ratings(read, refusal):
-    text = "user,item,rating,date\n" + BODY.replace("\n", ",01/02/2024\n")
-    assert read(text).times is None
-    assert "day or the month" in refusal(text + "a,x,5,02/01/2024\n")
 
 
 def test_values_missing_and_binarize_recode_ratings(read):

@@ -79,7 +79,41 @@ def test_the_factors_of_ials_minimise_its_loss(confidence, strength):
     np.testing.assert_allclose(errors.T @ model.users, 2 * model.items, atol=0.02)
 
 
-@pytest.mark.parametrize("name", ["item_knn", "user_knn", "rp3beta", "ease"])
+RANKERS = ["item_knn", "user_knn", "rp3beta", "ease", "ials", "implicit_bpr", "implicit_lmf"]
+# Item i has i users. The user "loner" has two items that nobody else has.
+STAIRS = pd.DataFrame(
+    [(f"u{user}", item) for item in range(1, 21) for user in range(item)]
+    + [("loner", 98), ("loner", 99)],
+    columns=["user", "item"],
+)
+
+
+@pytest.mark.parametrize("name", RANKERS)
+def test_items_that_a_ranker_knows_nothing_of_come_by_popularity(name):
+    most_liked = [20, 19, 18, 17, 16]
+    assert list(recoexp.fit(name, STAIRS).recommend("loner", k=5)["item"]) == most_liked
+    split = {"train": STAIRS, "test": pd.DataFrame({"user": ["loner"], "item": [20]})}
+    study = {"study": "compare", "datasets": [{"splits": [split]}], "holdout": {"kind": "given"}}
+    tables = recoexp.run(study | {"methods": [name], "save": "recommendations"}).tables
+    assert list(tables["recommendations"]["item"][:5].astype(int)) == most_liked
+
+
+@pytest.mark.parametrize("cold_start", ["default", "neighbours"])
+def test_popularity_fills_a_list_after_the_items_that_have_a_score(cold_start):
+    friend = pd.DataFrame({"user": "friend", "item": [99, 97]})
+    users = pd.DataFrame({"user": ["loner", "friend"], "age": [30, 40]})
+    data = {"frame": pd.concat([STAIRS, friend]), "users": users}
+    model = recoexp.fit({"name": "item_knn", "cold_start": cold_start}, data)
+    assert list(model.recommend("loner", k=4)["item"]) == [97, 20, 19, 18]
+
+
+def test_likes_are_1_and_the_counts_stay_in_the_values():
+    plays = replace(likes_of(np.eye(3, 4)), values=np.array([7.0, 1, 300]))
+    assert plays.likes().matrix().toarray().tolist() == np.eye(3, 4).tolist()
+    assert plays.values.tolist() == [7, 1, 300]
+
+
+@pytest.mark.parametrize("name", RANKERS)
 def test_a_user_with_no_like_gets_the_most_liked_items(name):
     x = random_likes((20, 12), 0.4)
     x[5] = 0
@@ -101,7 +135,7 @@ def test_ease_refuses_a_catalogue_that_does_not_fit_before_any_work(monkeypatch,
 
 def test_the_published_scores_on_movielens_100k_are_reproduced(real_data):
     folder = real_data / "ml-100k-last"
-    split = {"train": "train.csv", "selection": "validation.csv", "test": "test.csv"}
+    split = {"train": "train.csv", "test": "test.csv"}
     methods = [
         {"name": "item_knn", "params": {"k": 227, "shrinkage": 5}},
         {"name": "rp3beta", "params": {"k": 441, "alpha": 0, "beta": 0.48936, "normalize": True}},
@@ -112,4 +146,4 @@ def test_the_published_scores_on_movielens_100k_are_reproduced(real_data):
     fits = recoexp.run(study | {"methods": methods}).tables["fits"]
     # The first two are those of Chin, Chen and Cong (2022). EASE's are from a dense NumPy version.
     expected = [[0.06473, 0.12195], [0.06457, 0.12407], [0.07452, 0.14422]]
-    np.testing.assert_allclose(fits[["ndcg@10", "recall@10"]], expected, atol=0.0005)
+    np.testing.assert_allclose(fits[["ndcg@10", "recall@10"]], expected, atol=0.000005)

@@ -76,9 +76,9 @@ def long_ratings(dataset: Dataset) -> ExportTable:
         columns[-1] = ExportColumn("count")
         if (ratings.values == 1).all():
             del columns[-1], arrays[-1]
-    if dataset.seconds is not None:
+    if dataset.times is not None:
         columns.append(ExportColumn("timestamp"))
-        arrays.append(dataset.seconds)
+        arrays.append(dataset.times)
     return _table_of_arrays(columns, arrays)
 
 

@@ -34,8 +34,6 @@ def settle_duplicates(entries: Entries, rule: str | None) -> DistinctEntries:
         return DistinctEntries(entries)
     if rule == "error" or (rule is None and count > MOST_REPEATED * len(entries)):
         raise _duplicates_refused(entries, is_duplicate, rule)
-    if entries.time_problem and rule != "mean":
-        raise DataError(f"{entries.time_problem} The times say which of two ratings is later.")
 
     by_time = order_within_pairs(_comparable_times(entries, is_duplicate), is_duplicate)
     if rule == "first":
@@ -47,7 +45,7 @@ def settle_duplicates(entries: Entries, rule: str | None) -> DistinctEntries:
         means = CodedValues.of(_means(entries.ratings.values(), is_duplicate))
         levels = entries.ratings.levels()
         return DistinctEntries(replace(kept, ratings=means), count, "averaged", levels)
-    basis = "position" if entries.times is None else "timestamp"
+    basis = "position" if entries.time_column is None else "timestamp"
     return DistinctEntries(kept, count, f"the {rule or 'last'} by {basis} counts")
 
 
@@ -108,13 +106,14 @@ def _duplicates_refused(entries: Entries, is_duplicate: Mask, rule: str | None) 
 def account_for_rows(distinct: DistinctEntries, filtered: int = 0) -> str:
     """The note that says what became of every row or cell. The minimums dropped `filtered`."""
     entries = distinct.entries
-    total = counted(
-        len(entries) + entries.unrated + distinct.repeated + distinct.unliked, entries.unit
-    )
+    dropped = entries.anonymous + entries.unrated + distinct.repeated + distinct.unliked
+    total = counted(len(entries) + dropped, entries.unit)
     repeated = f"{distinct.repeated:,} repeated"
     if distinct.repeated:
         repeated += f" ({distinct.outcome})"
     parts = [f"{len(entries) - filtered:,} kept"]
+    if entries.anonymous:
+        parts.append(f"{entries.anonymous:,} anonymous")
     if entries.value_name is not None:
         parts.append(f"{entries.unrated:,} {distinct.unrated_as}")
     if distinct.unliked:

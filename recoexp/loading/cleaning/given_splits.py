@@ -64,8 +64,7 @@ def _concatenate(files: list[Entries]) -> Entries:
         notes=(),
         taken_rows=np.concatenate(rows),
         times=_all_times(files),
-        times_are_seconds=files[0].times_are_seconds,
-        time_problem=next((file.time_problem for file in files if file.time_problem), None),
+        time_format=files[0].time_format,
         value_name=files[0].value_name,
         recurrences=recurrences,
     )

@@ -107,9 +107,8 @@ def notes_on_counts(entries: Entries, spec: DatasetSpec) -> list[str]:
     low, high = tally.levels[0], tally.levels[-1]
     if low == high:
         return [f"Every rating is {low:g}. If these are clicks, set feedback: interactions."]
-    are_whole = low >= 0 and not (tally.levels % 1).any()
     are_heavy_tailed = high > _LONGEST_SCALE and tally.thins_out and tally.has_long_tail
-    if names_count(entries.value_name or "") or (are_whole and are_heavy_tailed):
+    if names_count(entries.value_name or "") or (low >= 0 and are_heavy_tailed):
         return [
             f"The ratings run from {low:,.15g} to {high:,.15g}, and look like counts. If they are "
             "plays, clicks or purchases, set feedback: interactions."

@@ -71,7 +71,7 @@ def refuse_codes(tally: Tally, spec: DatasetSpec, source: str, *, is_full: bool)
 
     `is_full` says that the values fill a matrix, whose writer had to put something in every cell.
     """
-    suspects = _filling_zero(tally, is_full)
+    suspects = _filling_zero(tally, is_full) + _zero_below_a_scale(tally)
     if len(tally.levels) > 2:
         suspects += _nines(tally) + _negative_codes(tally)
         suspects += _nine_above_a_short_scale(tally) + _far_ends(tally)
@@ -173,5 +173,20 @@ def _filling_zero(tally: Tally, is_full: bool) -> list[float]:
     neighbours = tally.where(np.abs(np.arange(len(tally.levels)) - place) == 1)
     stands_out = zeros >= 10 and zeros >= 5 * neighbours.counts.max()
     if stands_out and zeros >= tally.total / 3 and len(tally.levels) > 3:
+        return [0.0]
+    return []
+
+
+def _zero_below_a_scale(tally: Tally) -> list[float]:
+    """Find 0 if it is clearly commoner than the lowest step of a scale, such as 1 to 5."""
+    rest = tally.without([0])
+    if tally.levels[0] != 0 or not 4 <= len(rest.levels) <= 10:
+        return []
+    if not rest.is_evenly_spaced or rest.thins_out:
+        return []
+    # Stars seldom begin at 0. A scale from 0 to 10 does, and people like to give its very end.
+    times_as_common = 1.25 if rest.levels[-1] <= 5 else 5
+    zeros, lowest = tally.counts[:2]
+    if zeros > times_as_common * lowest and zeros - lowest > 3 * np.sqrt(zeros + lowest):
         return [0.0]
     return []

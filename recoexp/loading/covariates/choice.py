@@ -12,6 +12,7 @@ from recoexp.data.covariates import Covariate, Covariates
 from recoexp.errors import DataError, suggest
 from recoexp.loading.covariates.candidates import Candidate
 from recoexp.loading.covariates.kinds import why_unusable
+from recoexp.loading.covariates.summaries import Summaries
 from recoexp.loading.ids import look_alikes
 from recoexp.loading.names import role_of
 from recoexp.loading.sheet import plain
@@ -27,8 +28,16 @@ class Choice(NamedTuple):
     notes: list[str]
 
 
-def choose(candidates: Sequence[Candidate], spec: DatasetSpec, also: Sequence[str]) -> Choice:
-    """Read the columns that are asked for and, unless `covariates` is set, the default ones."""
+def choose(
+    candidates: Sequence[Candidate],
+    spec: DatasetSpec,
+    also: Sequence[str],
+    summaries: Summaries | None = None,
+) -> Choice:
+    """Read the columns that are asked for and, unless `covariates` is set, the default ones.
+
+    A default one is withheld if it is among the `summaries` of the ratings.
+    """
     candidates = _with_distinct_names(candidates)
     categorical = {_find(candidates, name, spec, "categorical") for name in spec.categorical or ()}
     listed = {_find(candidates, name, spec, "covariates") for name in spec.covariates or ()}
@@ -47,6 +56,8 @@ def choose(candidates: Sequence[Candidate], spec: DatasetSpec, also: Sequence[st
         elif uses_defaults and candidate.default:
             covariate = candidate.read(categorical=False)
             reason = why_unusable(covariate)
+            if not reason and summaries and summaries.include(covariate, candidate.side):
+                reason = "it seems to sum up the ratings, the test ratings included"
             if reason:
                 skipped.append(f"{quoted(candidate.name)} ({reason})")
             else:

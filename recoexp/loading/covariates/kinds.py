@@ -62,7 +62,9 @@ def _as_clean_text(column: Column, categorical: bool) -> Column:
 
 def _from_dates(column: Column, name: str) -> Covariate:
     """Dates become years, such as 1995.5."""
-    return Covariate(name, "number", 1970 + read_times(column) / SECONDS_PER_YEAR)
+    advice = "Write dates as 2024-01-31, or list the column under ignore."
+    seconds = read_times(column, None, advice).values
+    return Covariate(name, "number", 1970 + seconds / SECONDS_PER_YEAR)
 
 
 def _from_numbers(column: Column, name: str, values: Floats, words: Mask) -> Covariate:

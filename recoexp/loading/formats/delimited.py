@@ -167,9 +167,10 @@ class DelimitedText:
         return io.TextIOWrapper(io.BytesIO(self._content), "utf-8", newline="")
 
     def _first_lines(self) -> list[str]:
-        """The first lines that are not blank, without the spaces around them."""
+        """The first lines that are neither blank nor opening comments, without spaces around."""
         filled = (line.strip(" \r\n") for line in self._lines() if line.strip())
-        return list(itertools.islice(filled, HEAD_ROWS))
+        lines = list(itertools.islice(filled, HEAD_ROWS))
+        return list(itertools.dropwhile(lambda line: line.startswith("#"), lines)) or lines
 
     def _from_line(self, first_line: int) -> io.BytesIO:
         lines_above = itertools.islice(self._lines(), first_line - 1)

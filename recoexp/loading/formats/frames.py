@@ -8,7 +8,7 @@ import pandas as pd
 
 from recoexp.arrays import Array, Floats
 from recoexp.errors import DataError
-from recoexp.loading.formats.typed import nested_cell_text
+from recoexp.loading.formats.typed import factorize
 from recoexp.loading.numbers import decimal_mark
 from recoexp.loading.sheet import Column, Sheet, cell_text, texts
 from recoexp.loading.times import seconds_since_1970
@@ -116,16 +116,13 @@ def _column(
 
 
 def _factorize(values: pd.Series | pd.Index) -> tuple[Array, pd.Index]:
-    """Each row's position among the distinct values, which is -1 for a missing one."""
     if isinstance(values.dtype, pd.SparseDtype):
         values = pd.Series(values.to_numpy())
+    if isinstance(values.dtype, np.dtype) and not values.dtype.isnative:
+        values = pd.Series(values.to_numpy().astype(values.dtype.newbyteorder()))
     if values.dtype == np.float16:
         values = values.astype(str).astype(float)  # pandas has no index of this type
-    try:
-        codes, distinct = pd.factorize(values)
-    except (TypeError, NotImplementedError):  # cells such as lists cannot be hashed
-        cells = pd.Series(values.tolist(), dtype=object)
-        codes, distinct = pd.factorize(cells.map(nested_cell_text, na_action="ignore"))
+    codes, distinct = factorize(values)
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.categories.take(distinct.codes)
     return codes, distinct

@@ -1,6 +1,5 @@
 """JSON lines: one object on each line, whose keys are the columns."""
 
-import io
 import json
 
 import pandas as pd
@@ -16,22 +15,19 @@ JSON_LINES = rb'\s*\{[ \t]*"[^"\n]*"[ \t]*:'
 def read_json_lines(file: FileContent, encoding: str | None) -> Sheet:
     content, encoding = as_utf8(file, encoding)
     require_room(12 * len(content), file.name)
-    # pandas must not guess at dates. From 3.1 on, dtype=False sees to that, and the key is retired.
-    options = {}
-    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
-        options["convert_dates"] = False
+    lines = [line for line in content.split(b"\n") if line.strip()]
     try:
-        frame = pd.read_json(
-            io.BytesIO(content), lines=True, dtype=False, precise_float=True, **options
-        )
-    except (ValueError, TypeError, AttributeError) as error:
+        rows = json.loads(b"[%b]" % b",".join(lines))
+    except (ValueError, RecursionError):
+        rows = []
+    if len(rows) != len(lines) or not all(isinstance(row, dict) for row in rows):
         _refuse_faulty_line(file.name, content)
-        raise DataError(f"{file.name}: cannot read these JSON lines ({error}).") from None
+    # Each value keeps its own type. A column of floats would round long IDs.
+    frame = pd.DataFrame(rows, dtype=object)
     return typed_sheet(file.name, frame, file.form(encoding, "JSON lines"))
 
 
 def _refuse_faulty_line(name: str, content: bytes) -> None:
-    """Find the line at fault, as pandas does not say which one it could not read."""
     for number, line in enumerate(content.split(b"\n"), 1):
         try:
             is_object = not line.strip() or isinstance(json.loads(line), dict)

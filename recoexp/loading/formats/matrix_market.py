@@ -25,7 +25,7 @@ def read_matrix_market(file: FileContent) -> Sheet:
 
     # SciPy would cut 3.5 to 3 in a file that calls its values integers.
     banner, _, rest = as_utf8(file, None)[0].partition(b"\n")
-    content = b"%b\n%b\n" % (banner.replace(b"integer", b"real"), rest)
+    content = b"%b\n%b\n" % (re.sub(rb"(?i)\S*integer", b"real", banner), rest)
     try:
         _, _, count, storage, field, _ = mminfo(io.BytesIO(content))
         require_room(100 * count, file.name)

@@ -7,12 +7,12 @@ from recoexp.loading.formats.frames import InputFrame, read_frame
 from recoexp.loading.formats.header import Expectation, column_names, find_start, usual_width
 from recoexp.loading.formats.json_lines import JSON_LINES, read_json_lines
 from recoexp.loading.formats.matrix_market import MATRIX_MARKET, read_matrix_market
-from recoexp.loading.formats.rows import Body, RawRows
+from recoexp.loading.formats.rows import Body, RawRows, Row
 from recoexp.loading.formats.typed import PARQUET, read_parquet
 from recoexp.loading.formats.unsupported import refuse_unsupported
 from recoexp.loading.formats.workbook import Workbook
 from recoexp.loading.numbers import decimal_mark
-from recoexp.loading.sheet import Column, Sheet
+from recoexp.loading.sheet import Column, Sheet, shown_rows
 from recoexp.loading.spec import FileOptions
 from recoexp.wording import counted
 
@@ -39,7 +39,7 @@ def read_sheet(source: FileOrFrame, options: FileOptions, expected: Expectation)
 
 
 def _read_file(file: FileContent, options: FileOptions, expected: Expectation) -> Sheet:
-    kind = _format_of(file, options)
+    kind = format_of(file, options)
     for key in _KEYS_THAT_DO_NOT_APPLY[kind]:
         if getattr(options, key) is not None:
             raise DataError(f"{file.name}: {key} does not apply to {kind} files. Remove it.")
@@ -56,7 +56,7 @@ def _read_file(file: FileContent, options: FileOptions, expected: Expectation) -
     return _read_rows(DelimitedText(file, options), options, expected)
 
 
-def _format_of(file: FileContent, options: FileOptions) -> str:
+def format_of(file: FileContent, options: FileOptions) -> str:
     """The format that the first bytes show. A stated separator says that the file is text."""
     if options.separator is None:
         refuse_unsupported(file)
@@ -89,6 +89,8 @@ def _read_rows(file: RawRows, options: FileOptions, expected: Expectation) -> Sh
     else:
         names = [""] * usual_width(rows)
         form = f"{file.form}, no header"
+    if expected.layout == "long" and not has_header and not expected.references:
+        _refuse_ragged(file.name, rows)
     if titles:
         form += f", {counted(titles, 'title line')} skipped"
 
@@ -99,6 +101,16 @@ def _read_rows(file: RawRows, options: FileOptions, expected: Expectation) -> Sh
     if body.separator == " ":
         _refuse_short_rows(sheet)
     return sheet.without_blank_rows()
+
+
+def _refuse_ragged(name: str, rows: list[Row]) -> None:
+    if len({row.width for row in rows}) > 2 and max(row.width for row in rows) > 4:
+        raise DataError(
+            f"{name}: its lines have different numbers of values. It begins:\n"
+            f"{shown_rows([row.cells for row in rows[:3]])}\n"
+            "If a line has a user and their items, set layout: lists. For a users × items matrix, "
+            "set layout: wide. Otherwise set columns, as in columns: {user: 1, item: 2, rating: 3}."
+        )
 
 
 def _columns(file: RawRows, names: list[str], body: Body) -> tuple[Column, ...]:

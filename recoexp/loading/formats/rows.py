@@ -50,5 +50,6 @@ class RawRows(Protocol):
 def too_many_values(source: str, row: Row, width: int) -> DataError:
     return DataError(
         f"{source}, line {row.line}: {row.width} values, but the file has {width} columns. "
-        "Remove the extra value, or put quotes around a value that contains the separator."
+        "Remove the extra value, or put quotes around a value that contains the separator. "
+        "If a line has a user and their items, set layout: lists."
     )

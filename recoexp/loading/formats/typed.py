@@ -2,10 +2,12 @@
 
 import importlib.util
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from recoexp.arrays import Array
 from recoexp.errors import DataError
 from recoexp.loading.formats.content import FileContent, require_room
 from recoexp.loading.formats.rows import Cells
@@ -49,16 +51,23 @@ def typed_sheet(name: str, frame: pd.DataFrame, form: str) -> Sheet:
 
 
 def _cells(values: pd.Series) -> Cells:
-    if values.dtype == object:
-        values = values.map(nested_cell_text, na_action="ignore").astype(object)
     if values.dtype.kind == "f":
         values = values.to_numpy()  # so that a float32 is written with its own few digits
-    codes, distinct = pd.factorize(values)
-    shown = [cell_text(value) for value in distinct]
+    codes, distinct = factorize(values)
+    shown = [nested_cell_text(value) for value in distinct]
     if (codes < 0).any():
         shown.append("")  # a missing value has the code -1, which picks this last label
     merged, labels = encode(texts(shown))
     return Cells(merged[codes], labels)
+
+
+def factorize(values: pd.Series | pd.Index | Array) -> tuple[Array, Any]:
+    """Each row's position among the distinct values, which is -1 for a missing one."""
+    try:
+        return pd.factorize(values)
+    except (TypeError, NotImplementedError):  # cells such as lists cannot be hashed
+        cells = pd.Series(values.tolist(), dtype=object)
+        return pd.factorize(cells.map(nested_cell_text, na_action="ignore"))
 
 
 def nested_cell_text(value: object) -> str:

@@ -5,32 +5,37 @@ from dataclasses import replace
 
 import numpy as np
 
-from recoexp.arrays import Mask
-from recoexp.errors import DataError
+from recoexp.arrays import Array, Mask
+from recoexp.data.dataset import ONLY_AN_ORDER
 from recoexp.loading.entries import Entries, require_ratings
 from recoexp.loading.formats.header import Expectation
 from recoexp.loading.formats.reader import FileOrFrame, read_sheet
 from recoexp.loading.formats.rows import Row
-from recoexp.loading.ids import check_ids
-from recoexp.loading.layouts.looks import EARLIEST_TIMESTAMP
-from recoexp.loading.layouts.roles import (
-    ROLES,
-    Roles,
-    find_roles,
-    order_is_assumed,
-)
-from recoexp.loading.names import names_id, role_of
+from recoexp.loading.ids import anonymous_rows, check_ids, refuse_lists
+from recoexp.loading.layouts.roles import ROLES, Roles, find_roles, order_is_assumed
+from recoexp.loading.names import may_name_moment, names_id, names_moment, names_quantity, role_of
 from recoexp.loading.numbers import CodedValues, Coding, is_number, number, read_ratings
 from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import DatasetSpec
-from recoexp.loading.times import looks_like_date, read_times, seconds_of_day
+from recoexp.loading.times import (
+    EARLIEST_TIMESTAMP,
+    SPREADSHEET_DAYS,
+    holds_clock_times,
+    looks_like_date,
+    read_times,
+    seconds_of_day,
+    span_of,
+)
 from recoexp.wording import counted
 
-_DAYS_FROM_1900_TO_1970 = 25_569
 _ANY_SEPARATOR = re.compile(r"[\s,;|]+")
 
 
 def read_long(source: FileOrFrame, spec: DatasetSpec) -> Entries:
+    return long_entries(read_long_sheet(source, spec), spec)
+
+
+def read_long_sheet(source: FileOrFrame, spec: DatasetSpec) -> Sheet:
     expected = Expectation(
         "ratings",
         list(spec.columns.stated.values()),
@@ -38,15 +43,28 @@ def read_long(source: FileOrFrame, spec: DatasetSpec) -> Entries:
         numeric=lambda names, rows: _timestamp_index(names, rows, spec),
         layout="long",
     )
-    return long_entries(read_sheet(source, spec, expected), spec)
+    return read_sheet(source, spec, expected)
 
 
 def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
-    """An entry for each row that has a rating. Without a column of them, each row counts 1."""
-    roles = find_roles(sheet, spec)
-    users, items, rating = roles["user"].as_text(), roles["item"].as_text(), roles.get("rating")
+    return entries_in(sheet, find_roles(sheet, spec), spec, "row")
+
+
+def entries_in(sheet: Sheet, roles: Roles, spec: DatasetSpec, unit: str) -> Entries:
+    """An entry for each row that has a user and a rating. Without ratings, each row counts 1."""
+    users = roles["user"].as_text()
+    is_anonymous = anonymous_rows(users, spec.anonymous)
+    if is_anonymous.all():
+        sheet.refuse("anonymous leaves no row.")
+    if is_anonymous.any():
+        sheet, roles = with_rows(sheet, roles, np.flatnonzero(~is_anonymous))
+        users = roles["user"].as_text()
+    items, rating = roles["item"].as_text(), roles.get("rating")
     check_ids(sheet, users, "user")
     check_ids(sheet, items, "item")
+    if not spec.states_long_layout:
+        refuse_lists(items, spec.layout)
+
     ratings = CodedValues.ones(len(sheet))
     if rating is not None:
         ratings = read_ratings(rating, spec, spec.stated_scale)
@@ -63,10 +81,18 @@ def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
         _refuse_joined_values(items, rating.blank)
 
     used = [column for role, column in roles.items() if role != "timestamp"]
-    other_columns = tuple(column for column in sheet.columns if column not in used)
-    notes = (_note(sheet, roles, spec),)
-    entries = Entries(sheet, users, items, ratings, other_columns, "row", unrated, notes)
-    entries = replace(entries, value_name=None if rating is None else rating.name)
+    entries = Entries(
+        sheet,
+        users,
+        items,
+        ratings,
+        other_columns=tuple(column for column in sheet.columns if column not in used),
+        unit=unit,
+        unrated=unrated,
+        notes=(_note(sheet, roles, spec),),
+        anonymous=int(np.count_nonzero(is_anonymous)),
+        value_name=None if rating is None else rating.name,
+    )
     if "timestamp" in roles:
         could_be_time = ratings.by_code > EARLIEST_TIMESTAMP
         if rating is not None and could_be_time.any():
@@ -75,20 +101,31 @@ def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
                 "the rating {} looks like the row's timestamp. "
                 "A value before it is absent: add it.",
             )
-        entries = _with_times(entries, roles["timestamp"], is_stated=bool(spec.columns.timestamp))
-        entries = _with_time_of_day(replace(entries, time_column=roles["timestamp"]))
+        entries = _with_times(entries, roles["timestamp"], spec.time_format)
+    elif spec.time_format:
+        sheet.refuse("time_format needs times. Name their column, as in columns: {timestamp: 4}.")
     if unrated:
         return entries.take(np.flatnonzero(rated))
     return entries
 
 
+def with_rows(sheet: Sheet, roles: Roles, rows: Array) -> tuple[Sheet, Roles]:
+    """These rows of the sheet, and its roles among the new columns."""
+    taken = sheet.take(rows)
+    new_columns = dict(zip(sheet.columns, taken.columns, strict=True))
+    return taken, {role: new_columns[column] for role, column in roles.items()}
+
+
 def _note(sheet: Sheet, roles: Roles, spec: DatasetSpec) -> str:
+    read = f"Read {sheet.source} ({sheet.form})"
+    if spec.layout == "lists" and not sheet.has_header and len(roles) == len(sheet.columns) == 2:
+        return f"{read}: each listed item is one interaction."
     found = []
     for role in ROLES:
         if role in roles:
             name = "count" if role == "rating" and spec.has_counts else role
             found.append(f"{name} = {roles[role].title}")
-    note = f"Read {sheet.source} ({sheet.form}): {', '.join(found)}."
+    note = f"{read}: {', '.join(found)}."
     if order_is_assumed(roles, spec):
         note += " This order was assumed. If the items come first, set columns: {user: 2, item: 1}."
     if "rating" not in roles:
@@ -112,46 +149,36 @@ def _refuse_joined_values(ids: Column, without_rating: Mask) -> None:
     )
 
 
-def _with_times(entries: Entries, column: Column, is_stated: bool) -> Entries:
-    """Add the times. If they cannot be read, that is an error only if the config names them."""
-    try:
-        times = read_times(column)
-    except DataError as error:
-        if is_stated:
-            raise
-        entries = entries.with_note(f"The times in {column.title} are not used. {error}")
-        return replace(entries, time_problem=str(error))
+def _with_times(entries: Entries, column: Column, time_format: str | None) -> Entries:
+    times, number_format = read_times(column, time_format)
     unknown = int(np.count_nonzero(np.isnan(times)))
     if unknown:
-        entries = entries.with_note(f"No time in {counted(unknown, 'row')}.")
+        entries = entries.with_note(f"No time in {counted(unknown, entries.unit)}.")
     if unknown == len(times):
         return entries
 
-    name = plain(column.name)
-    low, high = np.nanmin(times), np.nanmax(times)
-    # A spreadsheet saves a date without its format as the number of days since 1900.
-    could_be_days = low >= _DAYS_FROM_1900_TO_1970 and high < 3 * _DAYS_FROM_1900_TO_1970
-    if could_be_days and re.search("date|time", name):
-        times = (times - _DAYS_FROM_1900_TO_1970) * 86_400
-        low, high = np.nanmin(times), np.nanmax(times)
-        note = f"The times in {column.title} are read as a spreadsheet's days since 1900."
-        entries = entries.with_note(note)
-    # Small numbers may be days, years or ranks, which give only an order.
-    are_seconds = name in ("timestamp", "time") or bool(max(-low, high) > 1e6)
-    return replace(entries, times=times, times_are_seconds=are_seconds)
+    remarks = ""
+    if number_format == SPREADSHEET_DAYS:
+        remarks += " They are read as a spreadsheet's days since 1900."
+    if number_format == ONLY_AN_ORDER:
+        remarks += " They give only an order. If they count from 1970, set time_format."
+    else:
+        clock = _clock_column(entries, column)
+        if clock is not None and not np.nan_to_num(times % 86_400).any():
+            times = times + seconds_of_day(clock)
+            remarks += f" The time of day is from {clock.title}."
+    entries = entries.with_note(f"The times run {span_of(times, number_format)}.{remarks}")
+    return replace(entries, times=times, time_column=column, time_format=number_format)
 
 
-def _with_time_of_day(entries: Entries) -> Entries:
-    """Add a column such as "14:05:33" to times that are whole days."""
-    if entries.times is None or not entries.times_are_seconds:
-        return entries
+def _clock_column(entries: Entries, dates: Column) -> Column | None:
+    """A column of values such as "14:05:33" that follows the dates, or is named as a time."""
     for column in entries.other_columns:
-        if column is not entries.time_column and "time" in plain(column.name):
-            seconds = seconds_of_day(column)
-            if seconds is not None and not np.nan_to_num(entries.times % 86_400).any():
-                entries = replace(entries, times=entries.times + seconds)
-                return entries.with_note(f"The time of day is from {column.title}.")
-    return entries
+        is_beside = column.position == dates.position + 1 and not names_quantity(column.name)
+        is_named = may_name_moment(column.name) or plain(column.name).startswith("time")
+        if (is_beside or is_named or not column.name) and holds_clock_times(column):
+            return column
+    return None
 
 
 def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:
@@ -215,11 +242,14 @@ def _recurs_below(cells: list[str], rows: list[Row]) -> bool:
 
 def _timestamp_index(names: list[str], rows: list[Row], spec: DatasetSpec) -> int | None:
     """The column to parse as numbers. Timestamps are nearly all distinct, so text would be slow."""
+    if "%" in (spec.time_format or ""):
+        return None
     stated = spec.columns.stated
     others = [stated.get(role) for role in ROLES if role != "timestamp"]
     claimed = {plain(str(reference)) for reference in others}
     for i, name in enumerate(names):
         is_time = role_of(name) == "timestamp" or stated.get("timestamp") in (name, i + 1)
+        is_time |= "timestamp" not in stated and names_moment(name)
         if is_time and claimed.isdisjoint([plain(name), str(i + 1)]):
             return i
     if spec.ignore or str(len(names)) in claimed or any(names):

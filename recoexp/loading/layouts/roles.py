@@ -1,27 +1,22 @@
-"""Which columns of a long file hold the user, the item, the rating and the time."""
+"""Which columns of a long file hold the user, the item, the rating and the time.
+
+A role comes from the config, or from a column's name. It comes from a position only in a file of
+two or three columns, or of four whose last is a time. Otherwise the user is asked.
+"""
 
 import re
+from collections.abc import Callable
 from typing import NoReturn
 
-from recoexp.loading.layouts import looks
-from recoexp.loading.names import (
-    named_as,
-    names_count,
-    names_id,
-    names_moment,
-    names_outcome,
-    names_quantity,
-    names_rating,
-    names_rows,
-)
-from recoexp.loading.numbers import Coding
-from recoexp.loading.sheet import Column, Sheet
+from recoexp.loading import names
+from recoexp.loading.numbers import Coding, is_number, truth_value
+from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.times import holds_clock_times, holds_dates, holds_days, holds_timestamps
 
 ROLES = ("user", "item", "rating", "timestamp")
 
 _FEWEST_TO_SHOW_REPEATS = 50  # among this many ratings, some are equal
-_MOST_STARS = 21  # a column with more values may hold IDs
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*")
 _JOINED = re.compile(r".*[\s,;|][-+]?[\d.]+")  # as in "7 12 3", which was split at a decimal comma
 
@@ -29,248 +24,237 @@ Roles = dict[str, Column]
 
 
 def find_roles(sheet: Sheet, spec: DatasetSpec) -> Roles:
-    """The column of each role: as the config states it, or by its name, or by its position.
-
-    Interactions may have no "rating". If they have one, it is their count or their rating.
-    """
-    roles = {}
-    for role, reference in spec.columns.stated.items():
-        roles[role] = sheet.find(reference, f"columns.{role}")
-    if len(set(roles.values())) < len(roles):
-        sheet.refuse("columns gives two roles to one column.")
-    columns = [column for column in sheet.columns if column.name or not column.is_empty]
-    roles = _add_by_name(sheet, columns, roles)
-    columns = _without_row_numbers(sheet, columns, roles)
-
-    if "rating" in roles:
-        roles = _add_by_position(sheet, columns, roles, ROLES[:3])
-        if not spec.columns.rating and looks.holds_times(roles["rating"], spec):
-            _refuse_unclear(sheet, f"{roles['rating'].title} holds timestamps, not ratings")
-        return roles
-
-    roles = _without_named_rating(sheet, columns, roles, spec)
-    if "rating" not in roles:
-        if spec.key_that_needs_ratings:
-            problem = f"{spec.key_that_needs_ratings} needs ratings, and no column holds any"
-            _refuse_unclear(sheet, problem)
-        if spec.feedback is None:
-            _refuse_unlikely_ids(sheet, roles, spec)
-    return roles
+    """The column of each role. Interactions may have no "rating", and any file no "timestamp"."""
+    finder = _Finder(sheet, spec)
+    finder.take_named()
+    finder.take_time()
+    finder.take_by_position()
+    if "rating" not in finder.roles:
+        finder.take_count()
+    return finder.roles
 
 
-def order_is_assumed(roles: dict[str, Column], spec: DatasetSpec) -> bool:
+def order_is_assumed(roles: Roles, spec: DatasetSpec) -> bool:
     """Whether nothing but their positions tells the users from the items."""
     for role in ("user", "item"):
-        if role in spec.columns.stated or named_as(role, [roles[role]]):
+        if role in spec.columns.stated or names.named_as(role, [roles[role]]):
             return False
     return True
 
 
-def _add_by_name(sheet: Sheet, columns: list[Column], known: Roles) -> Roles:
-    roles = dict(known)
-    for role in ROLES:
-        if role in roles:
-            continue
-        found = named_as(role, _without_roles(columns, roles))
+class _Finder:
+    def __init__(self, sheet: Sheet, spec: DatasetSpec) -> None:
+        self.sheet = sheet
+        self.spec = spec
+        self.columns = [column for column in sheet.columns if column.name or not column.is_empty]
+        self.roles: Roles = {}
+        for role, reference in spec.columns.stated.items():
+            self.roles[role] = sheet.find(reference, f"columns.{role}")
+        if len(set(self.roles.values())) < len(self.roles):
+            sheet.refuse("columns gives two roles to one column.")
+
+    @property
+    def free(self) -> list[Column]:
+        """The columns that have no role yet."""
+        return [column for column in self.columns if column not in self.roles.values()]
+
+    @property
+    def absent_ids(self) -> list[str]:
+        return [role for role in ("user", "item") if role not in self.roles]
+
+    def take_named(self) -> None:
+        """Columns that only number the rows, or hold other IDs, then no longer count."""
+        for role in ("user", "item", "rating"):
+            if role not in self.roles:
+                self._take_one(role, names.named_as(role, self.free))
+        rating = self.roles.get("rating")
+        is_by_name = not self.spec.columns.rating
+        if rating and is_by_name and (holds_timestamps(rating) or holds_dates(rating)):
+            self._ask(f"{rating.title} holds timestamps, not ratings")
+
+        if not self.absent_ids:
+            dropped = [column for column in self.free if names.names_id(column.name)]
+            self.columns = [column for column in self.columns if column not in dropped]
+        if self._begins_with_index():
+            self.columns = self.columns[1:]
+
+    def _begins_with_index(self) -> bool:
+        """Whether the first column only tells the rows apart, as pandas' index and R's do."""
+        first = self.columns[0]
+        if not self.sheet.has_header or first not in self.free or not names.names_rows(first.name):
+            return False
+        is_spare = len(self.columns) > 3 or (len(self.columns) == 3 and "rating" not in self.roles)
+        if not first.name:
+            return is_spare and len(first.labels) == len(first)
+        return len(self.columns) > 3 and _counts_up(first)
+
+    def take_time(self) -> None:
+        """If several columns could be the time, none is."""
+        if "timestamp" in self.roles:
+            return
+        possible = [column for column in self.free if not holds_clock_times(column)]
+        with_digits = [column for column in possible if _most(column, _has_digit)]
+        found = names.named_as("timestamp", with_digits)
+        found = found or [column for column in with_digits if self._holds_times(column)]
         if len(found) == 1:
-            roles[role] = found[0]
-        elif found and role != "timestamp":
-            _refuse_unclear(sheet, f"{found[0].title} or {found[1].title} could be the {role}")
-    return roles
+            self.roles["timestamp"] = found[0]
 
+    def _holds_times(self, column: Column) -> bool:
+        name = column.name
+        if names.names_other_date(name) or names.names_id(name):
+            return False
+        if holds_dates(column) or (names.names_moment(name) and holds_days(column)):
+            return True
+        is_third = self.columns[2:] == [column]
+        if is_third and plain(name) in ("day", "week"):
+            return True
+        is_in_place = (is_third and not self.spec.scale) or self.columns[3:] == [column]
+        if names.may_name_moment(name) or (is_in_place and not names.names_quantity(name)):
+            return bool(self.spec.time_format) or holds_timestamps(column)
+        # "view_time" may say for how long, but then it is not as large.
+        return plain(name).endswith("time") and holds_timestamps(column)
 
-def _without_roles(columns: list[Column], roles: Roles) -> list[Column]:
-    return [column for column in columns if column not in roles.values()]
+    def take_by_position(self) -> None:
+        """The usual order is user, item and rating."""
+        time = self.roles.get("timestamp")
+        if len(self.columns) <= 3 or self.columns[3:] == [time]:
+            in_order = [column for column in self.columns if column is not time]
+            self._take_ids(dict(zip(ROLES, in_order, strict=False)))
+            if not self.absent_ids and "rating" not in self.roles and self.free:
+                self._take_value(self.free[0])
+        if self.absent_ids:
+            self._ask(f"cannot tell which column is the {' or the '.join(self.absent_ids)}")
 
+    def _take_ids(self, usual: Roles) -> None:
+        absent = self.absent_ids
+        if len(absent) == len(self.free) == 1:
+            usual = {absent[0]: self.free[0]}
+        elif any(usual.get(role, column) is not column for role, column in self.roles.items()):
+            return
+        for role in absent:
+            if usual.get(role) in self.free:
+                self._refuse_unlikely_ids(usual[role], role)
+                self.roles[role] = usual[role]
 
-def _has_both_ids(roles: Roles) -> bool:
-    return "user" in roles and "item" in roles
+    def _refuse_unlikely_ids(self, column: Column, role: str) -> None:
+        is_first_of_several = column is self.columns[0] and len(self.columns) > 2
+        if is_first_of_several and len(column) > 3 and _counts_up(column):
+            self._ask(f"{column.title} could be {role}s or row numbers")
+        if not _could_be_ids(column):
+            self._ask(f"{column.title} could hold {role}s, or times or measurements")
+        is_pair = len(self.columns) == 2 and role == "user"
+        if is_pair and _most(column, _JOINED.fullmatch):
+            self._ask(f"there is no rating, and {column.title} holds several values in one")
 
+    def _take_value(self, column: Column) -> None:
+        """Only its position speaks for this column."""
+        if not self._holds_numbers(column):
+            is_log = self.sheet.has_header and "timestamp" in self.roles
+            if not (is_log or self.spec.has_counts):
+                self._ask(f"{column.title} holds no numbers, and words need values to be ratings")
+            return
+        if names.may_name_moment(column.name) and len(column.labels) > 2:
+            self._ask(f"{column.title} could say when, or could hold ratings or counts")
+        if not names.names_quantity(column.name) and _hardly_repeats(column):
+            self._ask(f"{column.title} hardly ever repeats, so it may hold times or row numbers")
+        is_named = names.names_count(column.name) or names.names_outcome(column.name)
+        drops_rows = self.spec.has_counts and (Coding(self.spec).numbers(column).values == 0).any()
+        if drops_rows and column.name and not is_named:
+            self.sheet.refuse(
+                f"{column.title} could be a count, and its rows with 0 would then be dropped. If "
+                f"it is, set columns: {{rating: {column.position}}}, and if not, "
+                f"ignore: [{column.position}]."
+            )
+        self.roles["rating"] = column
 
-def _without_row_numbers(sheet: Sheet, columns: list[Column], known: Roles) -> list[Column]:
-    """Leave out a first column that only tells the rows apart, such as pandas' index."""
-    if len(columns) < 3 or columns[0] in known.values():
-        return columns
-    first = columns[0]
-    if not sheet.has_header or not names_rows(first.name):
-        return columns
-    if len(columns) > 3 and looks.counts_up(first):
-        return columns[1:]
-    # The index that pandas and R write has no name, and need not be in order.
-    if "rating" in known or len(first.labels) < len(sheet):
-        return columns
-    if _has_both_ids(known) or (not first.name and len(sheet) > 3):
-        return columns[1:]
-    if len(sheet) > 3:
-        _refuse_unclear(sheet, f"{first.title} could be users or row numbers")
-    return columns
+    def take_count(self) -> None:
+        """A log may name a count or an outcome. Any other numbers in it could be ratings."""
+        counts = [column for column in self.free if self._is_count_or_outcome(column)]
+        others = [column for column in self._free_numbers() if column not in counts]
+        is_all_stated = {"user", "item", "timestamp"} <= self.spec.columns.stated.keys()
+        if self.spec.feedback or not others:
+            self._take_one("rating", counts)
+        elif not is_all_stated:
+            self._ask(f"cannot tell whether {others[0].title} or another column is the rating")
+        if "rating" not in self.roles and self.spec.key_that_needs_ratings:
+            self._ask(f"{self.spec.key_that_needs_ratings} needs ratings, and no column holds any")
 
+    def _is_count_or_outcome(self, column: Column) -> bool:
+        """An outcome in words, such as yes and no, counts too, so that `values` is asked for."""
+        if names.names_outcome(column.name):
+            return self._holds_numbers(column) or len(column.labels) == 2
+        return names.names_count(column.name) and self._holds_numbers(column)
 
-def _add_by_position(
-    sheet: Sheet, columns: list[Column], known: Roles, wanted: tuple[str, ...]
-) -> Roles:
-    """Place the `wanted` roles in their usual order. Without a header, a time may follow three."""
-    absent = [role for role in wanted if role not in known]
-    if not absent:
-        return known
-    unclear = f"cannot tell which column is the {' or the '.join(absent)}"
-    has_usual_width = len(columns) == len(wanted) or (len(columns) == 4 and not sheet.has_header)
-    if not has_usual_width:
-        _refuse_unclear(sheet, unclear)
-    if len(columns) == 4 and not known and len(sheet) > 3 and looks.counts_up(columns[0]):
-        _refuse_unclear(sheet, "column 1 could be users or row numbers")
-    placed = dict(zip(ROLES, columns, strict=False))
-    if known.get("user") is columns[1] and known.get("item") is columns[0]:
-        placed |= {"user": columns[1], "item": columns[0]}
-    if all(placed.get(role) is column for role, column in known.items() if column in columns):
-        return placed | known
-    left = _without_roles(columns, known)
-    if len(left) != 1 or len(absent) != 1:
-        _refuse_unclear(sheet, unclear)
-    return known | {absent[0]: left[0]}
+    def _holds_numbers(self, column: Column) -> bool:
+        """Whether most of its values are numbers, true or false, or words that `values` has."""
+        coding = Coding(self.spec)
+        return _most(column, lambda text: (coding.value(text), truth_value(text)) != (None, None))
 
+    def _free_numbers(self) -> list[Column]:
+        return [column for column in self.free if _most(column, is_number)]
 
-def _without_named_rating(
-    sheet: Sheet, columns: list[Column], known: Roles, spec: DatasetSpec
-) -> Roles:
-    """The roles where neither the config nor a usual name says which column is the rating."""
-    known = _add_time_by_values(columns, known, sheet.has_header)
-    if _has_both_ids(known) and sheet.has_header:
-        columns = [c for c in columns if c in known.values() or not _is_another_id(c.name)]
-    are_interactions = spec.feedback == "interactions"
-    if are_interactions and _has_both_ids(known) and (sheet.has_header or len(columns) > 4):
-        return _add_count_and_time(sheet, columns, known, spec)
-    without_time = [column for column in columns if column is not known.get("timestamp")]
-    if len(without_time) == 2:
-        return _add_by_position(sheet, without_time, known, ROLES[:2])
-    is_unlabelled = len(columns) == 3 and not sheet.has_header and columns[0] not in known.values()
-    if (
-        is_unlabelled
-        and len(sheet) > 3
-        and len(columns[1].labels) > 1
-        and looks.counts_up(columns[0])
-    ):
-        _refuse_unclear(sheet, "column 1 could be users, or row numbers in a file with no rating")
-    if are_interactions:
-        columns = without_time
-    roles = _add_by_position(sheet, columns, known, ROLES[:3])
-    roles = _with_unnamed_column_checked(sheet, roles, spec, ids_are_sure=_has_both_ids(known))
-    if "timestamp" not in roles and len(roles.get("rating", roles["user"]).labels) > _MOST_STARS:
-        for column in _without_roles([roles["user"], roles["item"]], known):
-            if looks.has_recent_seconds(column) and len(column.labels) > 0.9 * len(column):
-                _refuse_unclear(sheet, f"{column.title} could hold IDs or times")
-    return roles
+    def _take_one(self, role: str, found: list[Column]) -> None:
+        if len(found) > 1:
+            self._ask(f"{found[0].title} or {found[1].title} could be the {role}")
+        if found:
+            self.roles[role] = found[0]
 
-
-def _is_another_id(name: str) -> bool:
-    return names_id(name) and not names_rating(name)
-
-
-def _add_time_by_values(columns: list[Column], known: Roles, has_header: bool) -> Roles:
-    """Wherever it stands, a column of dates is the time. So are seconds, if their name fits."""
-    if "timestamp" in known:
-        return known
-    found = []
-    for column in _without_roles(columns, known):
-        may_be_time = names_moment(column.name) or column.name.lower().endswith("time")
-        if has_header and _has_both_ids(known):
-            may_be_time |= not (names_id(column.name) or names_quantity(column.name))
-        if looks.holds_dates(column) or (may_be_time and looks.has_recent_seconds(column)):
-            found.append(column)
-    if len(found) != 1:
-        return known
-    return known | {"timestamp": found[0]}
-
-
-def _add_count_and_time(
-    sheet: Sheet, columns: list[Column], known: Roles, spec: DatasetSpec
-) -> Roles:
-    """For interactions whose IDs are known. A log may have any number of other columns."""
-    roles = dict(known)
-    others = _without_roles(columns, roles)
-    moments = [column for column in others if names_moment(column.name)]
-    if "timestamp" not in roles and len(moments) == 1 and not _may_be_duration(moments[0], spec):
-        roles["timestamp"] = moments[0]
-    others = [column for column in others if column not in moments]
-    counts = [column for column in others if names_count(column.name) or names_outcome(column.name)]
-    if len(counts) > 1:
-        _refuse_unclear(sheet, f"{counts[0].title} or {counts[1].title} could be the count")
-    if counts:
-        return roles | {"rating": counts[0]}
-    if len(others) == 1:
-        roles["rating"] = others[0]
-        return _with_unnamed_column_checked(sheet, roles, spec, ids_are_sure=True)
-    return roles
-
-
-def _with_unnamed_column_checked(
-    sheet: Sheet, roles: Roles, spec: DatasetSpec, *, ids_are_sure: bool
-) -> Roles:
-    """Only its position made a column the rating. It may instead be a time, or of no use."""
-    column = roles["rating"]
-    without = {role: found for role, found in roles.items() if role != "rating"}
-    is_binary = len(column.labels) == 2 and set(column.as_text().labels) == {"0", "1"}
-    is_quantity = names_quantity(column.name) or is_binary
-    if looks.holds_times(column, spec) or (names_moment(column.name) and not is_quantity):
-        if "timestamp" in roles:
-            _refuse_unclear(sheet, f"{column.title} holds times, not ratings")
-        if _may_be_duration(column, spec):
-            _refuse_unclear(sheet, f"{column.title} could say when, or for how long")
-        return without | {"timestamp": column}
-    if spec.has_counts and column.name and not names_count(column.name):
-        _refuse_doubtful_zeros(sheet, column, spec)
-    if is_quantity:
-        return roles
-
-    # A few ratings may count up by chance, so a short column also needs an index's blank name.
-    has_blank_name = sheet.has_header and not column.name
-    numbers_rows = (len(sheet) > 5 or has_blank_name) and looks.counts_up(column)
-    if numbers_rows or (column.name and (names_rows(column.name) or names_id(column.name))):
-        if not ids_are_sure or names_rating(column.name):
-            _refuse_unclear(sheet, f"{column.title} holds row numbers or IDs, not ratings")
-        return without
-    if len(sheet) >= _FEWEST_TO_SHOW_REPEATS and looks.are_distinct_whole_numbers(column):
-        problem = f"{column.title} hardly ever repeats, so it may hold times or row numbers"
-        _refuse_unclear(sheet, problem)
-    if looks.holds_only_words(column, spec):  # such as "view" and "buy"
-        if spec.has_counts:
-            return without
-        if ids_are_sure and column.name:
-            _refuse_unclear(sheet, f"{column.title} holds words, which need values to be ratings")
-    return roles
-
-
-def _may_be_duration(column: Column, spec: DatasetSpec) -> bool:
-    return column.name.lower().endswith(("time", "hour")) and not looks.holds_times(column, spec)
-
-
-def _refuse_doubtful_zeros(sheet: Sheet, column: Column, spec: DatasetSpec) -> None:
-    """A count of 0 drops its row, which must not happen on a guess."""
-    is_named = names_outcome(column.name) or names_rows(column.name) or names_id(column.name)
-    if not is_named and (Coding(spec).numbers(column).values == 0).any():
-        sheet.refuse(
-            f"{column.title} could be a count, and its rows with 0 would then be dropped. If it "
-            f"is, set columns: {{rating: {column.position}}}, and if not, "
-            f"ignore: [{column.position}]."
+    def _ask(self, problem: str) -> NoReturn:
+        self.sheet.refuse(
+            f"{problem}. The {self.sheet.noun} has {self.sheet.listing()}, and begins:\n"
+            f"{self.sheet.first_rows()}\n"
+            "In a config, add this line to the data set, and correct it where it is wrong:\n"
+            f"    columns: {{{self._suggestion()}}}\n"
+            "Its keys are user, item, rating (also for a count) and timestamp, and ignore drops "
+            "other columns. For clicks or plays, set feedback: interactions. If a line has a user "
+            "and their items, set layout: lists. For a users × items matrix, set layout: wide."
         )
 
+    def _suggestion(self) -> str:
+        """The roles that are known, and for the others the first columns that could have them."""
+        roles = dict(self.roles)
+        left = [column for column in self.free if _could_be_ids(column)]
+        if len(left) > 3:
+            left = [column for column in left if not _counts_up(column)]
+        left.sort(key=lambda column: bool(names.role_of(column.name)))
+        for role in self.absent_ids:
+            if left:
+                roles[role] = (names.named_as(role, left) or left)[0]
+                left.remove(roles[role])
+        numbers = [column for column in self._free_numbers() if column not in roles.values()]
+        rated = names.named_as("rating", numbers) or list(
+            filter(self._is_count_or_outcome, numbers)
+        )
+        if rated or (numbers and "timestamp" not in roles):
+            roles.setdefault("rating", (rated or numbers[-1:])[0])
+        return ", ".join(f"{role}: {roles[role].position}" for role in ROLES if role in roles)
 
-def _refuse_unlikely_ids(sheet: Sheet, roles: Roles, spec: DatasetSpec) -> None:
-    """Two columns are not taken for interactions if one looks like measurements or joined cells."""
-    for role in ("user", "item"):
-        column = roles[role]
-        if role in spec.columns.stated or named_as(role, [column]):
-            continue
-        sample = looks.first_values(column)
-        for pattern, what in ((_FRACTION, "fractions"), (_JOINED, "several values in one")):
-            if sum(bool(pattern.fullmatch(text)) for text in sample) > len(sample) / 2:
-                _refuse_unclear(sheet, f"there is no rating, and {column.title} holds {what}")
+
+def _most(column: Column, test: Callable[[str], object]) -> bool:
+    return 2 * sum(bool(test(text)) for text in column.sample) > len(column.sample)
 
 
-def _refuse_unclear(sheet: Sheet, problem: str) -> NoReturn:
-    sheet.refuse(
-        f"{problem}. The {sheet.noun} has {sheet.listing()}. In a config, give names or "
-        "positions, as in columns: {user: 1, item: 2, rating: 3, timestamp: 4}, and list others "
-        "under ignore. For clicks or plays, which need no rating, set feedback: interactions. "
-        "For a users × items matrix, set layout: wide."
-    )
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def _could_be_ids(column: Column) -> bool:
+    if holds_dates(column) or holds_clock_times(column) or _most(column, _FRACTION.fullmatch):
+        return False
+    # Long numbers that repeat are IDs, whatever times they resemble.
+    return not (len(column.labels) > 0.9 * len(column) > 10 and holds_timestamps(column))
+
+
+def _hardly_repeats(column: Column) -> bool:
+    """A few ratings may count up or all differ by chance, but not many."""
+    if len(column) < _FEWEST_TO_SHOW_REPEATS:
+        return len(column) > 5 and _counts_up(column)
+    return len(column.labels) >= 0.9 * len(column) and all(map(str.isdigit, column.sample))
+
+
+def _counts_up(column: Column) -> bool:
+    """Whether the column numbers the rows, from 0 or from 1."""
+    if len(column.labels) != len(column) or column.sample[:1] not in (["0"], ["1"]):
+        return False
+    start = int(column.sample[0])
+    return all(text == str(number) for number, text in enumerate(column.sample, start))

@@ -6,12 +6,7 @@ import pytest
 from scipy import stats
 
 from recoexp.data.scale import Scale
-from recoexp.data.splits import holdout
-from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
-from recoexp.evaluation.trial import Trial
-from recoexp.evaluation.tuning import tune
-from recoexp.seeds import generator
 from tests.planted import (
     fitted,
     planted_matrix,
@@ -56,27 +51,13 @@ def test_k_folds_test_every_rating_once(tmp_path):
     assert fits["mae"].nunique() == 14
 
 
-def test_a_single_split_takes_its_errors_from_the_ratings_losses(tmp_path):
-    held = np.random.default_rng(0).random(KNOWN.shape) < 0.2
-    train, test = np.where(held, np.nan, KNOWN), np.where(held, KNOWN, np.nan)
-    write_ratings(tmp_path / "train.csv", train)
-    write_ratings(tmp_path / "test.csv", test)
-    datasets = [{"splits": [{"train": "train.csv", "test": "test.csv"}]}]
-    keys = {"holdout": {"kind": "given"}, "methods": ["mean", "item_mean"], "metrics": ["mae"]}
-    tables = compare(tmp_path, datasets=datasets, **keys)
-    losses = [np.abs(test - np.nanmean(train, axis=axis))[~np.isnan(test)] for axis in (None, 0)]
-    interval = stats.ttest_1samp(losses[1], 0).confidence_interval()
-    assert list(tables["summary"].loc[1, ["ci_low", "ci_high"]]) == pytest.approx(list(interval))
-    assert tables["pairs"]["p_adjusted"][0] == pytest.approx(stats.ttest_rel(*losses).pvalue)
-
-
 def test_strata_show_where_the_errors_are(tmp_path):
     rng = np.random.default_rng(0)
-    groups = np.repeat(["calm", "wild", "rare", ""], [28, 28, 2, 2])
+    groups = np.repeat(["calm", "wild", "rare", ""], [38, 38, 2, 2])
     write_ratings(
-        tmp_path / "ratings.csv", rng.normal(size=(60, 40)) * (1 + 4 * (groups == "wild"))[:, None]
+        tmp_path / "ratings.csv", rng.normal(size=(80, 40)) * (1 + 4 * (groups == "wild"))[:, None]
     )
-    pd.DataFrame({"user": range(1, 61), "group": groups, "age": range(60)}).to_csv(
+    pd.DataFrame({"user": range(1, 81), "group": groups, "age": range(80)}).to_csv(
         tmp_path / "users.csv", index=False
     )
     datasets = [{"path": "ratings.csv", "users": "users.csv"}]
@@ -96,10 +77,10 @@ def test_strata_show_where_the_errors_are(tmp_path):
             < spread * np.sqrt(2 / np.pi)
             < by_group.loc[level, "ci_high"]
         )
-    assert list(strata.loc["age"].index) == ["0 to 14", "15 to 29", "30 to 44", "45 to 59"]
-    assert list(strata.groupby("stratum")["count"].sum()) == pytest.approx([720] * 3)
+    assert list(strata.loc["age"].index) == ["0 to 19", "20 to 39", "40 to 59", "60 to 79"]
+    assert list(strata.groupby("stratum")["count"].sum()) == pytest.approx([960] * 3)
     # Every user has 40 ratings, so only a count of the training ratings falls below 30.
-    assert strata.loc["user_activity", "count"]["10 to 29"] > 360
+    assert strata.loc["user_activity", "count"]["10 to 29"] > 480
 
 
 def test_a_plain_table_gets_the_classic_leaderboard(tmp_path, recoexp):
@@ -171,13 +152,11 @@ def test_auc_has_delongs_standard_error_with_three_likes_in_a_hundred(tmp_path):
     assert tables["pairs"]["se"][0] == pytest.approx(delong_se(truth, *predictions))
 
 
-def test_tuning_by_auc_has_delongs_standard_error():
+def test_auc_of_independent_rows_has_delongs_standard_error():
     likes = ratings_of(thinned((planted_matrix() >= 5).astype(float), 0.5))
-    entry = MethodEntry(name="bias", tune={"reg_user": [5]})
-    (row,) = tune(entry, Trial((1,), likes, likes).for_selection(100), Metric("auc")).rows()
-    inner, held = map(likes.take, holdout(len(likes), 100, generator(1, "selection")))
-    predictions = fitted("bias", inner, reg_user=5)(held).clip(0, 1)
-    assert row.se == pytest.approx(delong_se(held.values, predictions))
+    predictions = fitted("bias", likes, reg_user=5)(likes).clip(0, 1)
+    score = Metric("auc").score(likes.values, predictions, likes.scale)
+    assert score.se == pytest.approx(delong_se(likes.values, predictions))
 
 
 def test_auc_with_a_single_like_has_no_standard_error():

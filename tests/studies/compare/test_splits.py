@@ -9,6 +9,7 @@ import statsmodels.api as sm
 
 import recoexp
 from recoexp.methods import Method
+from recoexp.studies.kinds import report_of
 from tests.planted import planted_clicks
 
 START = 1_600_000_000
@@ -153,17 +154,39 @@ def test_a_given_selection_set_tunes_and_the_final_fit_has_the_training_file(sel
     assert tuning["score"][1] == pytest.approx(direct.tables["fits"]["ndcg@10"][0], abs=0.005)
 
 
+@pytest.mark.parametrize("study", ["compare", "sweep"])
+def test_a_given_selection_sets_items_take_no_place_in_a_list(study):
+    # Everyone likes items 1 to 3 most. The last user has them in training, selection and test.
+    others = [(user, item) for user in range(1, 9) for item in range(1, 2 + min(user, 3))]
+    train, selection, test = (
+        pd.DataFrame(rows, columns=["user", "item"])
+        for rows in ([*others, (9, 1)], [(9, 2)], [(9, 3)])
+    )
+    data = {"splits": [{"train": train, "selection": selection, "test": test}]}
+    config = {"study": study, "datasets": [data], "methods": ["popularity"], "metrics": "hit@1"}
+    if study == "sweep":
+        config["grid"] = {"n": "1x", "m": "1x", "density": "1x"}
+    results = recoexp.run(config | {"holdout": {"kind": "given"}})
+    assert results.tables["fits"]["hit@1"].tolist() == [1]
+    assert "any in a selection file" in report_of(results.manifest).method_paragraph()
+
+
 def test_a_selection_set_that_holds_test_ratings_is_refused():
     split = {"train": CLICKS[10:], "selection": CLICKS[:10], "test": CLICKS[:5]}
     with pytest.raises(recoexp.ConfigError, match="also in the selection frame"):
         compare({"splits": [split]}, {"kind": "given"})
 
 
-def test_one_splits_interval_for_a_rating_error_comes_from_the_users():
+@pytest.mark.parametrize("kind", ["time", "random", "given"])
+def test_one_splits_interval_for_a_rating_error_comes_from_the_users(kind):
     rng = np.random.default_rng(0)
-    ratings = planted_clicks()
+    data = ratings = planted_clicks()
     ratings["rating"] = rng.normal(0, ratings["user"] % 5 + 0.1).round(2)
-    results = compare(ratings, {"kind": "time", "size": 0.5}, ["mean", "bias"], metrics=["mae"])
+    holdout = {"kind": kind, "size": 0.5, "repeats": 1}
+    if kind == "given":
+        data, holdout = {"splits": [{"train": ratings[::2], "test": ratings[1::2]}]}, {"kind": kind}
+    results = compare(data, holdout, ["mean", "bias"], metrics=["mae"])
+    assert "over the test users" in report_of(results.manifest).method_paragraph()
     rows = results.tables["predictions"]
     errors = (rows["rating"] - rows["prediction"]).abs().to_numpy().reshape(2, -1)
     users = rows["user"][: errors.shape[1]].astype(int)

@@ -133,19 +133,38 @@ def test_in_ratings_only_a_held_out_like_is_relevant():
     assert "not scored for 1 test user with no held-out like" in results.notes[-1]
 
 
-def test_fits_and_hits_have_one_threshold_for_a_like_although_the_training_ratings_span_less():
-    ratings = CLICKS.assign(rating=2 + CLICKS.index % 4)
-    train, test = ratings[ratings.index % 5 > 0], ratings[ratings.index % 5 == 0].copy()
-    test.loc[0, "rating"] = 1
-    data = {"splits": [{"train": train, "test": test}]}
-    found, stated = (
-        compare(entry, ["ease"], holdout={"kind": "given"}, metrics="ndcg@10")
-        for entry in (data, data | {"scale": [1, 5]})
+STARS = CLICKS.assign(rating=1 + CLICKS.index % 5)
+
+
+@pytest.mark.parametrize("stray", [6, 5.5])
+def test_a_stray_test_rating_changes_neither_the_fit_nor_what_a_hit_is(stray):
+    train, test = STARS[STARS.index % 7 > 0], STARS[STARS.index % 7 == 0]
+    with_stray = test.assign(rating=test["rating"].mask(test.index == 14, stray))
+    clean, found = (
+        given(train, part, ["item_knn"], metrics="ndcg@10") for part in (test, with_stray)
     )
-    assert found.tables["fits"].equals(stated.tables["fits"])
+    assert found.tables["fits"].equals(clean.tables["fits"])
     assert "a held-out rating of 4 or more is a hit" in found.findings[-1]
-    other = compare({"frame": ratings, "binarize": 3}, ["ease"], metrics="ndcg@10")
-    assert "a held-out rating of 3 or more is a hit" in other.findings[-1]
+
+
+def test_a_stray_among_many_ratings_moves_no_like_in_any_split_or_fit():
+    clicks = planted_clicks(600, 90)
+    clean = clicks.assign(rating=1 + clicks.index % 5)
+    with_stray = clean.assign(rating=clean["rating"].mask(clean.index == 4, 6))
+    keys = {"metrics": "ndcg@10", "holdout": {"repeats": 4}}
+    one, other = (compare(data, ["item_knn"], **keys) for data in (clean, with_stray))
+    assert one.tables["fits"].equals(other.tables["fits"])
+    one, other = (recoexp.fit("item_knn", data).recommend() for data in (clean, with_stray))
+    assert one.equals(other)
+
+
+def test_splits_that_disagree_on_what_a_like_is_need_a_scale_or_a_threshold():
+    ratings = STARS.assign(rating=STARS["rating"].mask(STARS.index == 4, 6))
+    keys = {"metrics": "ndcg@10", "holdout": {"kind": "kfold"}}
+    with pytest.raises(recoexp.ConfigError, match="disagree on what a like is"):
+        compare(ratings, ["ease"], **keys)
+    stated = compare({"frame": ratings, "binarize": 3}, ["ease"], **keys)
+    assert "a held-out rating of 3 or more is a hit" in stated.findings[-1]
 
 
 def test_a_test_set_without_a_like_is_refused():

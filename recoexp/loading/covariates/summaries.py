@@ -1,0 +1,84 @@
+"""Side columns that were computed from the ratings, and so would give the test ratings away."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from recoexp.arrays import Array, Floats
+from recoexp.data.covariates import Covariate
+from recoexp.loading.entries import Entries
+from recoexp.loading.names import names_feedback
+
+_FEWEST_TO_JUDGE = 20  # users or items with a value
+_LIKE_A_COUNT = 0.95  # the rank correlation with the number of ratings, or with their sum
+_CHANCE = 1e-4  # that a column which has not seen the ratings fits their means so closely
+
+
+@dataclass(frozen=True, eq=False)
+class Summaries:
+    entries: Entries
+
+    def include(self, covariate: Covariate, side: str) -> bool:
+        """Whether its name or its values show that a side table's column sums up the ratings."""
+        if side == "row" or covariate.kind == "list":
+            return False
+        if covariate.kind == "number" and names_feedback(covariate.name):
+            return True
+        known = ~covariate.missing
+        if known.sum() < _FEWEST_TO_JUDGE:
+            return False
+        codes = self.entries.ids(side).codes
+        counts = np.bincount(codes)[known]
+        sums = np.bincount(codes, self._values)[known]
+        values = covariate.values[known]
+        if covariate.kind == "number":
+            ranks = pd.DataFrame({"values": values, "counts": counts, "sums": sums}).corr(
+                "spearman"
+            )
+            if (ranks["values"].iloc[1:].abs() > _LIKE_A_COUNT).any():
+                return True
+        return self._fits_the_noise(covariate.kind, values, sums / counts, counts)
+
+    def _fits_the_noise(self, kind: str, values: Array, means: Floats, counts: Array) -> bool:
+        """Whether the column predicts the mean ratings better than their sampling error allows.
+
+        A mean of c ratings lies about σ / √c from any fact that was known before them.
+        """
+        if self._noise_variance == 0 or np.ptp(values) == 0:
+            return False
+        if kind == "number":
+            fitted = np.polynomial.Polynomial.fit(values, means, 1)(values)
+            parameters = 2
+        else:
+            fitted = _group_means(values, means)
+            parameters = len(np.unique(values))
+        variances = self._noise_variance / counts
+        # The sum of squared errors is about a multiple of χ² (Satterthwaite).
+        share_left = 1 - parameters / len(means)
+        df = share_left * variances.sum() ** 2 / (variances**2).sum()
+        ratio = ((means - fitted) ** 2).sum() / (share_left * variances.sum())
+        return bool(ratio < 0.8 and special.chdtr(df, df * ratio) < _CHANCE)
+
+    @cached_property
+    def _values(self) -> Floats:
+        return self.entries.ratings.values()
+
+    @cached_property
+    def _noise_variance(self) -> float:
+        """σ²: the variance that users' and items' effects leave, or 0 if that cannot be told."""
+        users, items = self.entries.users, self.entries.items
+        df = len(self.entries) - len(users.labels) - len(items.labels)
+        if df < _FEWEST_TO_JUDGE:
+            return 0.0
+        residuals = self._values
+        for ids in (users, items) * 3:
+            residuals = residuals - _group_means(ids.codes, residuals)
+        return float(residuals @ residuals / df)
+
+
+def _group_means(groups: Array, values: Floats) -> Floats:
+    """For each value, the mean of its group."""
+    return (np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups]
