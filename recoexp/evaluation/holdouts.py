@@ -14,7 +14,7 @@ from recoexp.config.models import Key, Problem
 from recoexp.data import splits
 from recoexp.data.dataset import Dataset
 from recoexp.data.splits import Size, Split
-from recoexp.loading.times import seconds_of, span_of
+from recoexp.loading.times import EARLIEST_TIMESTAMP, seconds_of, span_of
 from recoexp.seeds import generator
 from recoexp.wording import counted
 
@@ -210,7 +210,8 @@ class Holdout(Model):
             )
         if dataset.times.min() == dataset.times.max():
             return f"{need}, and in {dataset.name} all have the same. Use kind: per_user."
-        if self.kind == "time" and not dataset.times_are_seconds and _users_take_turns(dataset):
+        are_positions = dataset.times.max() < EARLIEST_TIMESTAMP
+        if self.kind == "time" and are_positions and _users_take_turns(dataset):
             return (
                 f"kind: time needs one order for all users, and {dataset.name} has one user's "
                 "ratings after another's. Use kind: last."

@@ -126,7 +126,8 @@ def _are_lists(cells: list[str], mark: str, whole_cells: set[str]) -> bool:
             places[part].add(place)
     every_part = [part for parts in lists for part in parts]
     are_codes = all(re.fullmatch(r"[A-Za-z_-]*\d[\w-]*", part) for part in every_part)
-    if are_codes and len(set(map(len, lists))) > 1:
+    prefixes = {re.split(r"\d", part)[0] for part in every_part}
+    if are_codes and (len(prefixes) == 1 or len(set(map(len, lists))) > 1):
         return True
     can_move = are_codes or mark != " "  # the words of titles change places too
     recur = [part in whole_cells or (can_move and len(places[part]) > 1) for part in every_part]

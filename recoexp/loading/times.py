@@ -14,7 +14,7 @@ from recoexp.arrays import Floats, Mask, Texts
 from recoexp.data.dataset import ONLY_AN_ORDER
 from recoexp.loading.names import names_moment, role_of
 from recoexp.loading.numbers import number
-from recoexp.loading.sheet import NO_VALUE, Column, texts
+from recoexp.loading.sheet import NO_VALUE, Column, plain, texts
 from recoexp.loading.spec import PER_SECOND
 
 SECONDS_PER_YEAR = 365.2425 * 86_400
@@ -107,6 +107,8 @@ def read_times(column: Column, time_format: str | None, advice: str = _STATE_FOR
         else:
             number_format = _number_format(column, numbers, advice)
             seconds[known] = _without_strays(_from_numbers(numbers, number_format), number_format)
+            if number_format == ONLY_AN_ORDER and plain(column.name) == "timestamp":
+                number_format = "s"  # that is what the word means
 
     problem = (
         "{} cannot be read as a time like the others. Correct it, or leave it blank. " + advice

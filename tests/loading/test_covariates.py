@@ -104,7 +104,7 @@ def planted_items(seed=0):
         "x1": by_item.mean().round(1),
         "x2": np.log(by_item.size()),
         "x3": by_item.sum(),
-        "x4": pd.qcut(by_item.mean(), 15).astype(str),
+        "x4": pd.cut(by_item.mean(), 15).astype(str),
         "average_rating": quality,
         "num_reviews": rng.integers(9, size=150),
     }

@@ -69,7 +69,7 @@ def test_a_time_that_is_not_certain_is_refused_at_its_line(read, refusal, times,
 
 
 def test_small_numbers_give_only_an_order_unless_their_unit_is_stated(read):
-    text = log([5000, 1000], "timestamp")
+    text = log([5000, 1000], "time")
     assert read(text).seconds is None and read(text).times.tolist() == [5000, 1000]
     assert read(text, time_format="ms").seconds.tolist() == [5, 1]
 

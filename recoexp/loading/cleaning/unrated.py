@@ -185,7 +185,7 @@ def _zero_below_a_scale(tally: Tally) -> list[float]:
     if not rest.is_evenly_spaced or rest.thins_out:
         return []
     # Stars seldom begin at 0. A scale from 0 to 10 does, and people like to give its very end.
-    times_as_common = 1.25 if rest.levels[-1] <= 5 else 5
+    times_as_common = 1.25 if rest.levels[-1] == 5 else 5
     zeros, lowest = tally.counts[:2]
     if zeros > times_as_common * lowest and zeros - lowest > 3 * np.sqrt(zeros + lowest):
         return [0.0]

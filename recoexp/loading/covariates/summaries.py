@@ -13,8 +13,9 @@ from recoexp.loading.entries import Entries
 from recoexp.loading.names import names_feedback
 
 _FEWEST_TO_JUDGE = 20  # users or items with a value
-_LIKE_A_COUNT = 0.95  # the rank correlation with the number of ratings, or with their sum
-_CHANCE = 1e-4  # that a column which has not seen the ratings fits their means so closely
+# The rank correlations from which a column is taken for the number of ratings, or for their sum.
+_LIKE_A_COUNT, _LIKE_A_SUM = 0.95, 0.99
+_CHANCE = 1e-3  # that a column which has not seen the ratings fits their means so closely
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,10 @@ class Summaries:
         counts = np.bincount(codes)[known]
         sums = np.bincount(codes, self._values)[known]
         values = covariate.values[known]
-        if covariate.kind == "number":
-            ranks = pd.DataFrame({"values": values, "counts": counts, "sums": sums}).corr(
-                "spearman"
-            )
-            if (ranks["values"].iloc[1:].abs() > _LIKE_A_COUNT).any():
+        if covariate.kind == "number" and np.ptp(counts) > 0:
+            table = pd.DataFrame({"values": values, "counts": counts, "sums": sums})
+            likeness = table.corr("spearman")["values"].abs()
+            if likeness["counts"] > _LIKE_A_COUNT or likeness["sums"] > _LIKE_A_SUM:
                 return True
         return self._fits_the_noise(covariate.kind, values, sums / counts, counts)
 

@@ -160,6 +160,8 @@ def _with_times(entries: Entries, column: Column, time_format: str | None) -> En
     remarks = ""
     if number_format == SPREADSHEET_DAYS:
         remarks += " They are read as a spreadsheet's days since 1900."
+    if number_format == "s" and not time_format and np.nanmax(times) < EARLIEST_TIMESTAMP:
+        remarks += " If they are no seconds since 1970, only their order holds."
     if number_format == ONLY_AN_ORDER:
         remarks += " They give only an order. If they count from 1970, set time_format."
     else:
@@ -249,13 +251,17 @@ def _timestamp_index(names: list[str], rows: list[Row], spec: DatasetSpec) -> in
     claimed = {plain(str(reference)) for reference in others}
     for i, name in enumerate(names):
         is_time = role_of(name) == "timestamp" or stated.get("timestamp") in (name, i + 1)
-        is_time |= "timestamp" not in stated and names_moment(name)
+        is_time |= "timestamp" not in stated and names_moment(name) and _are_large(rows, i)
         if is_time and claimed.isdisjoint([plain(name), str(i + 1)]):
             return i
     if spec.ignore or str(len(names)) in claimed or any(names):
         return None
-    if len(names) == 4:
-        return 3
-    if len(names) == 3 and all((number(row.cells[-1]) or 0) > EARLIEST_TIMESTAMP for row in rows):
-        return 2
+    if len(names) in (3, 4) and _are_large(rows, len(names) - 1):
+        return len(names) - 1
     return None
+
+
+def _are_large(rows: list[Row], index: int) -> bool:
+    """Whether the cells at this index are all numbers as large as timestamps."""
+    cells = [row.cells[index] if index < len(row.cells) else "" for row in rows]
+    return all((number(cell) or 0) > EARLIEST_TIMESTAMP for cell in cells)

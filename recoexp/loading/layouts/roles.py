@@ -17,6 +17,7 @@ from recoexp.loading.times import holds_clock_times, holds_dates, holds_days, ho
 ROLES = ("user", "item", "rating", "timestamp")
 
 _FEWEST_TO_SHOW_REPEATS = 50  # among this many ratings, some are equal
+_MOST_WORDS = 10  # on a scale such as good, fair and bad
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*")
 _JOINED = re.compile(r".*[\s,;|][-+]?[\d.]+")  # as in "7 12 3", which was split at a decimal comma
 
@@ -108,7 +109,8 @@ class _Finder:
         is_third = self.columns[2:] == [column]
         if is_third and plain(name) in ("day", "week"):
             return True
-        is_in_place = (is_third and not self.spec.scale) or self.columns[3:] == [column]
+        is_fourth = self.columns[3:] == [column] and not (name and "rating" in self.roles)
+        is_in_place = is_fourth or (is_third and not self.spec.scale)
         if names.may_name_moment(name) or (is_in_place and not names.names_quantity(name)):
             return bool(self.spec.time_format) or holds_timestamps(column)
         # "view_time" may say for how long, but then it is not as large.
@@ -150,7 +152,9 @@ class _Finder:
         """Only its position speaks for this column."""
         if not self._holds_numbers(column):
             is_log = self.sheet.has_header and "timestamp" in self.roles
-            if not (is_log or self.spec.has_counts):
+            is_stated = {"user", "item"} <= self.spec.columns.stated.keys()
+            has_names = len(column.labels) > _MOST_WORDS or bool(names.role_of(column.name))
+            if not (is_log or self.spec.has_counts or (is_stated and has_names)):
                 self._ask(f"{column.title} holds no numbers, and words need values to be ratings")
             return
         if names.may_name_moment(column.name) and len(column.labels) > 2:

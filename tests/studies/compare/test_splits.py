@@ -115,7 +115,7 @@ CLICKS = planted_clicks()
             "none for 1 rating",
         ),
         (CLICKS.assign(timestamp=START), {"kind": "time"}, "all have the same"),
-        (CLICKS.assign(timestamp="01/02/2024"), {"kind": "last"}, "the day or the month"),
+        (CLICKS.assign(timestamp="01/02/2024"), {"kind": "last"}, "Set time_format"),
         (CLICKS, {"kind": "time", "at": "2030-01-01"}, "times run from 2020-09-13"),
         (CLICKS, {"kind": "time", "at": "now"}, "give a date"),
         (CLICKS, {"kind": "time", "at": "2020-12-01", "size": 0.1}, "size or at, not both"),
