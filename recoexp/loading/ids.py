@@ -18,6 +18,8 @@ _MOST_DIGITS_IN_INT64 = 18
 _NOBODY = {*NO_VALUE, "none", "nil", "undefined", "unknown", "anonymous", "anon", "guest"}
 _NOBODY |= {"(not set)", "-", "-1", "0"}
 _MOST_JOINED = 5000  # cells that are searched for lists
+_FEWEST_LISTS = 0.05  # the share of joined cells from which their shape alone shows lists
+_MOST_PARTS = 0.7  # the share of their parts that must behave as items
 
 
 def natural_key(text: str) -> tuple[str, str]:
@@ -107,7 +109,7 @@ def refuse_lists(items: Column, layout: str) -> None:
         advice = "Join all of a user's items by one separator, and state it under separator."
     labels = items.labels.tolist()
     for mark in "|;, ":
-        joined = [label for label in labels if mark in label][:_MOST_JOINED]
+        joined = [label for label in labels if mark in label]
         if joined and _are_lists(joined, mark, set(labels)):
             first = items.rows_with(items.labels == joined[0]).argmax()
             problem = f"{{}} in {items.title} looks like a list of several items. {advice}"
@@ -116,22 +118,28 @@ def refuse_lists(items: Column, layout: str) -> None:
 
 def _are_lists(cells: list[str], mark: str, whole_cells: set[str]) -> bool:
     """Whether the cells' parts behave as items do, and not as the words of a name or a key."""
-    lists = [[part.strip(" []'\"") for part in cell.split(mark)] for cell in cells]
-    lists = [list(filter(None, parts)) for parts in lists]
+    lists = []
+    for cell in cells[:_MOST_JOINED]:
+        parts = [part.strip(" []'\"") for part in cell.split(mark)]
+        lists.append(list(dict.fromkeys(filter(None, parts))))
     if max(map(len, lists)) < 2:
         return False
-    places = defaultdict(set)
-    for parts in lists:
-        for place, part in enumerate(parts):
-            places[part].add(place)
     every_part = [part for parts in lists for part in parts]
-    are_codes = all(re.fullmatch(r"[A-Za-z_-]*\d[\w-]*", part) for part in every_part)
-    prefixes = {re.split(r"\d", part)[0] for part in every_part}
-    if are_codes and (len(prefixes) == 1 or len(set(map(len, lists))) > 1):
-        return True
-    can_move = are_codes or mark != " "  # the words of titles change places too
-    recur = [part in whole_cells or (can_move and len(places[part]) > 1) for part in every_part]
-    return sum(recur) > 0.7 * len(recur)
+    is_item = [part in whole_cells for part in every_part]
+    if len(cells) < _FEWEST_LISTS * len(whole_cells):  # they may be IDs that were typed oddly
+        return sum(is_item) > _MOST_PARTS * len(is_item)
+
+    if all(re.fullmatch(r"[A-Za-z_-]*\d[\w-]*", part) for part in every_part):  # such as N12
+        prefixes = {re.split(r"\d", part)[0] for part in every_part}
+        if len(prefixes) == 1 or len(set(map(len, lists))) > 1:
+            return True
+    if mark != " ":  # a key's parts keep their places, but a title's words do not
+        places = defaultdict(set)
+        for parts in lists:
+            for place, part in enumerate(parts):
+                places[part].add(place)
+        is_item = [part in whole_cells or len(places[part]) > 1 for part in every_part]
+    return sum(is_item) > _MOST_PARTS * len(is_item)
 
 
 def _holds_rows(label: str, sheet: Sheet) -> bool:

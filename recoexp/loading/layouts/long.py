@@ -62,8 +62,6 @@ def entries_in(sheet: Sheet, roles: Roles, spec: DatasetSpec, unit: str) -> Entr
     items, rating = roles["item"].as_text(), roles.get("rating")
     check_ids(sheet, users, "user")
     check_ids(sheet, items, "item")
-    if not spec.states_long_layout:
-        refuse_lists(items, spec.layout)
 
     ratings = CodedValues.ones(len(sheet))
     if rating is not None:
@@ -79,6 +77,8 @@ def entries_in(sheet: Sheet, roles: Roles, spec: DatasetSpec, unit: str) -> Entr
     if rating is not None and unrated and sheet.separator:
         _refuse_joined_values(users, rating.blank)
         _refuse_joined_values(items, rating.blank)
+    if not spec.states_long_layout:
+        refuse_lists(items, spec.layout)
 
     used = [column for role, column in roles.items() if role != "timestamp"]
     entries = Entries(
