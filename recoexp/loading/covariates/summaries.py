@@ -40,7 +40,12 @@ class Summaries:
             likeness = table.corr("spearman")["values"].abs()
             if likeness["counts"] > _LIKE_A_COUNT or likeness["sums"] > _LIKE_A_SUM:
                 return True
-        return self._fits_the_noise(covariate.kind, values, sums / counts, counts)
+        # The means of rarely rated items are mostly noise, so a shrunk mean shows best in those.
+        rarest = np.argsort(counts, kind="stable")[: max(len(counts) // 4, _FEWEST_TO_JUDGE)]
+        return any(
+            self._fits_the_noise(covariate.kind, values[part], (sums / counts)[part], counts[part])
+            for part in (slice(None), rarest)
+        )
 
     def _fits_the_noise(self, kind: str, values: Array, means: Floats, counts: Array) -> bool:
         """Whether the column predicts the mean ratings better than their sampling error allows.
@@ -58,6 +63,8 @@ class Summaries:
         variances = self._noise_variance / counts
         # The sum of squared errors is about a multiple of χ² (Satterthwaite).
         share_left = 1 - parameters / len(means)
+        if share_left == 0:
+            return False
         df = share_left * variances.sum() ** 2 / (variances**2).sum()
         ratio = ((means - fitted) ** 2).sum() / (share_left * variances.sum())
         return bool(ratio < 0.8 and special.chdtr(df, df * ratio) < _CHANCE)
