@@ -211,7 +211,7 @@ class Holdout(Model):
         if dataset.times.min() == dataset.times.max():
             return f"{need}, and in {dataset.name} all have the same. Use kind: per_user."
         are_positions = dataset.times.max() < EARLIEST_TIMESTAMP
-        if self.kind == "time" and are_positions and _users_take_turns(dataset):
+        if self.kind == "time" and are_positions and _is_grouped_by_user(dataset):
             return (
                 f"kind: time needs one order for all users, and {dataset.name} has one user's "
                 "ratings after another's. Use kind: last."
@@ -242,7 +242,7 @@ class Holdout(Model):
         return total - splits.count_of(self.size, total)
 
 
-def _users_take_turns(dataset: Dataset) -> bool:
+def _is_grouped_by_user(dataset: Dataset) -> bool:
     """Whether each user's ratings all come before the next user's, as in a file of lists."""
     assert dataset.times is not None
     users = dataset.ratings.users[np.argsort(dataset.times)]

@@ -16,7 +16,7 @@ _DIGITS = re.compile(r"(?=[0-9])0*([0-9]{1,1000000})")
 _MOST_DIGITS_IN_INT64 = 18
 # What programs write for a user who is not known.
 _NOBODY = {*NO_VALUE, "none", "nil", "undefined", "unknown", "anonymous", "anon", "guest"}
-_NOBODY |= {"(not set)", "-", "-1", "0"}
+_NOBODY |= {"(not set)", "-", "-1", "-1.0"}
 _MOST_JOINED = 5000  # cells that are searched for lists
 _FEWEST_LISTS = 0.05  # the share of joined cells from which their shape alone shows lists
 _MOST_PARTS = 0.7  # the share of their parts that must behave as items
@@ -73,33 +73,39 @@ def check_ids(sheet: Sheet, ids: Column, role: str, needed: Mask | None = None) 
 
 
 def anonymous_rows(users: Column, anonymous: Sequence[str] | None) -> Mask:
-    """The rows of the users that `anonymous` lists. Without that key, ask about any such user."""
-    if anonymous is not None:
-        return users.rows_with(np.isin(users.labels, texts(map(cell_text, anonymous))))
-    is_suspect = np.array([label.casefold() in _NOBODY for label in users.labels.tolist()], bool)
-    if not is_suspect.any():
-        return np.zeros(len(users), bool)
+    """The rows of the users that `anonymous` lists. Unless it is empty, ask about any others."""
+    is_listed = np.isin(users.labels, texts(map(cell_text, anonymous or ())))
+    if anonymous is None or len(anonymous):
+        _ask_about_nobody(users, is_listed)
+    return users.rows_with(is_listed)
 
-    counts = np.bincount(users.codes, minlength=len(users.labels))
+
+def _ask_about_nobody(users: Column, is_listed: Mask) -> None:
+    """Refuse a blank user, and an ID such as NA with too many rows for one person."""
+    labels = users.labels.tolist()
+    is_word = np.array([label.casefold() in _NOBODY for label in labels], bool)
+    is_zero = np.array([not label.strip("0.-") for label in labels], bool) & ~is_word
+    is_suspect = is_word | is_zero
+    if not (is_suspect & ~is_listed).any():
+        return
+    counts = np.bincount(users.codes, minlength=len(labels))
     others = counts[~is_suspect]
-    fewest = np.full(len(counts), np.inf)  # rows that make a suspect too large for one person
+    is_nobody = users.blank_labels & (counts > 0)
     if len(others):
-        fewest[:] = max(10, 5 * np.median(others))
-        fewest[users.labels == "0"] = max(10, 3 * others.max())  # it is often a real ID
-    fewest[users.blank_labels] = 1
-    is_nobody = is_suspect & (counts >= fewest)
-    if is_nobody.any():
-        rows = users.rows_with(is_nobody)
-        listed = ", ".join(map(quoted, users.labels[is_nobody]))
-        problem, advice = "the user {} may stand for nobody", "is one person, set anonymous: []"
-        if not users.text_at(int(rows.argmax())):
-            problem, advice = "the user is blank", "is known, fill it in"
-        users.refuse(
-            np.arange(len(users)) == rows.argmax(),
-            f"{problem}, in {int(rows.sum()):,} of {counted(len(users), 'row')}. To leave such "
-            f"rows out, set anonymous: [{listed}]. If the user {advice}.",
-        )
-    return np.zeros(len(users), bool)
+        is_nobody |= is_word & (counts >= max(10, 5 * np.median(others)))
+        is_nobody |= is_zero & (counts >= max(10, 3 * others.max()))  # 0 is often a real ID
+    rows = users.rows_with(is_nobody & ~is_listed)
+    if not rows.any():
+        return
+    problem, advice = "the user {} may stand for nobody", "is one person, set anonymous: []"
+    if not users.text_at(int(rows.argmax())):
+        problem, advice = "the user is blank", "is known, fill it in"
+    listed = ", ".join(map(quoted, users.labels[is_nobody | is_listed]))
+    users.refuse(
+        np.arange(len(users)) == rows.argmax(),
+        f"{problem}, in {int(rows.sum()):,} of {counted(len(users), 'row')}. To leave such rows "
+        f"out, set anonymous: [{listed}]. If the user {advice}.",
+    )
 
 
 def refuse_lists(items: Column, layout: str) -> None:

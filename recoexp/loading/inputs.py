@@ -15,6 +15,7 @@ from recoexp.loading.layouts.long import read_long
 from recoexp.loading.layouts.side import SideSheet, read_side
 from recoexp.loading.layouts.wide import read_wide
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.times import SPREADSHEET_DAYS
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,19 @@ def read_inputs(spec: DatasetSpec, folder: Path) -> Inputs:
         if split.selection:
             selection.append(read(split.selection, f"the selection frame of split {number}"))
         splits.append((train, read(split.test, f"the test frame of split {number}"), *selection))
+    _refuse_unlike_times(list(already_read.values()))
     return Inputs(main, splits)
+
+
+def _refuse_unlike_times(files: list[Entries]) -> None:
+    """Small numbers may look like a spreadsheet's days in one file of a split, and not another."""
+    by_format = {file.time_format: file for file in files if file.times is not None}
+    if len(by_format) > 1 and by_format.keys() & {ONLY_AN_ORDER, SPREADSHEET_DAYS}:
+        first, second, *_ = by_format.values()
+        second.sheet.refuse(
+            f"its times seem to be in another unit than those of {first.sheet.source}. Set "
+            "time_format, such as s, or write them alike."
+        )
 
 
 def _read_entries(source: FileOrFrame, spec: DatasetSpec) -> Entries:

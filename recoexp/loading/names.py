@@ -37,8 +37,7 @@ _NAMES = {
     ),
     "rating": (
         {*_RATINGS, "starrating", "userrating", *_joined(_ITEMS, "rating")},
-        {"overall"},
-        {"vote"},  # beside "overall", it counts those who found a review helpful
+        {"overall", "overallrating"},
     ),
     "timestamp": (
         {"timestamp", "unixtime", "unixreviewtime", "ratedat", "tstamp", "ts"},
@@ -53,9 +52,10 @@ _MOMENT_ENDINGS = ("time", "year", "month", "week", "day", "hour")
 _OTHER_DATES = ("release", "publi", "birth", "dob", "signup", "regist", "join")
 _DURATIONS = {"play", "watch", "view", "dwell", "listening", "viewing", "reading", "total", "per"}
 _EVENTS = {"plays", "playcount", "clicks", "views", "listens", "purchases", "visits"}
-_COUNTS = {*_EVENTS, "count", "counts", "weight", "quantity", "qty", "hours", "playtime"}
-_OUTCOMES = {"click", "clicked", "bought", "purchased", "liked", "label"}
-_QUANTITIES = {*_COUNTS, "price", "amount", "duration", "length"}
+_COUNTS = {*_EVENTS, "weight", "quantity", "qty", "hours", "playtime"}
+_COUNTED = {"play", "click", "view", "listen", "purchase", "visit", "interaction", "event"}
+_OUTCOMES = {"click", "clicked", "bought", "purchased", "liked", "label", "vote"}
+_QUANTITIES = {*_COUNTS, "count", "counts", "price", "amount", "duration", "length", "runtime"}
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "count")
 _FEEDBACK = {*_EVENTS, "rating", "ratings", "stars", "vote", "votes", "review", "reviews", "likes"}
 
@@ -88,7 +88,7 @@ def names_feedback(name: str) -> bool:
     words = _words(name)
     if "score" in words and not set(words).isdisjoint(_SUMMARIES):
         return True
-    return role_of(name) == "rating" or "popularity" in words or not _FEEDBACK.isdisjoint(words)
+    return "popularity" in words or not _FEEDBACK.isdisjoint(words)
 
 
 def names_rows(name: str) -> bool:
@@ -121,19 +121,29 @@ def names_quantity(name: str) -> bool:
     words = _words(name)
     if not words:
         return False
-    if words[-1] == "time":
-        return bool(_DURATIONS.intersection(words))
+    if words[-1] == "time" and _DURATIONS.intersection(words):
+        return True
     return words[-1] in ("rating", "score") or bool(_QUANTITIES.intersection(words))
 
 
 def names_count(name: str) -> bool:
-    """Whether a column of this name says how often, as "plays" and "play_count" do."""
-    return bool(_COUNTS.intersection(_words(name)))
+    """Whether a column of this name says how often a user met an item.
+
+    "plays" and "play_count" do, and "comment_count" and "video_views" do not.
+    """
+    words = set(_words(name))
+    if not words.isdisjoint((*_USERS, *_ITEMS, *_GOODS)):
+        return False
+    if words & {"count", "counts"}:
+        return words <= {"count", "counts", *_COUNTED, *_COUNTS}
+    return bool(words & _COUNTS)
 
 
 def names_outcome(name: str) -> bool:
     """Whether a column of this name says if a row is an interaction, as "is_click" does."""
     words = _words(name)
+    if words[-1:] == ["label"]:  # a "record_label" is a firm
+        return len(words) == 1
     return bool(words) and words[-1] in _OUTCOMES
 
 

@@ -91,6 +91,10 @@ def is_number(text: str) -> bool:
     return number(text) is not None
 
 
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
 def truth_value(text: str) -> float | None:
     """As a rating, true is 1 and false is 0."""
     return {"true": 1.0, "false": 0.0}.get(text.lower())

@@ -325,6 +325,9 @@ def cell_text(value: object) -> str:
     """A typed cell as a person would write it: 7.0 is "7", and None and NaN are ""."""
     if isinstance(value, str):
         text = value.lstrip("\ufeff").strip()  # files that were joined keep their byte order marks
+        if text.isascii():
+            return text
+        text = text.encode(errors="backslashreplace").decode()  # JSON can hold half an emoji
         return unicodedata.normalize("NFC", text)  # macOS saves "é" as two characters
     if value is None:
         return ""

@@ -57,26 +57,28 @@ def looks_like_date(text: str) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
-    return column.holds_dates or _most([looks_like_date(text) for text in column.sample])
+    return column.holds_dates or _nearly_all([looks_like_date(text) for text in column.sample])
 
 
 def holds_clock_times(column: Column) -> bool:
-    return _most([bool(re.match(r"\d\d?:\d\d", text)) for text in column.sample])
+    return _nearly_all([bool(re.match(r"\d\d?:\d\d", text)) for text in column.sample])
 
 
 def holds_timestamps(column: Column) -> bool:
     """Whether its numbers are as large as seconds since 1970, or are dates such as 20240131."""
     numbers = _numbers_in(column.sample)
-    return _most(numbers > EARLIEST_TIMESTAMP) or bool(_date_digits(numbers))
+    return _nearly_all(numbers > EARLIEST_TIMESTAMP) or bool(_date_digits(numbers))
 
 
 def holds_days(column: Column) -> bool:
     """Whether its numbers could be a spreadsheet's days, from 1970 to 2110."""
     numbers = _numbers_in(column.sample)
-    return _most((numbers >= _DAYS_FROM_1900_TO_1970) & (numbers < 3 * _DAYS_FROM_1900_TO_1970))
+    return _nearly_all(
+        (numbers >= _DAYS_FROM_1900_TO_1970) & (numbers < 3 * _DAYS_FROM_1900_TO_1970)
+    )
 
 
-def _most(marks: Mask | list[bool]) -> bool:
+def _nearly_all(marks: Mask | list[bool]) -> bool:
     return bool(np.sum(marks) > 0.9 * len(marks))
 
 
@@ -121,8 +123,6 @@ def read_times(column: Column, time_format: str | None, advice: str = _STATE_FOR
 
 def _number_format(column: Column, numbers: Floats, advice: str) -> str:
     """What these numbers of the column stand for. It is an error if that is not certain."""
-    if (names_moment(column.name) or role_of(column.name)) and holds_days(column):
-        return SPREADSHEET_DAYS
     numbers = numbers[~np.isnan(numbers)]
     spread = numbers[:: max(1, len(numbers) // 200)]
     patterns = _date_digits(spread)
@@ -131,6 +131,8 @@ def _number_format(column: Column, numbers: Floats, advice: str) -> str:
             np.arange(len(column)) == column.blank.argmin(),
             f'{{}} could be a date such as "{patterns[0]}", or another kind of number. {advice}',
         )
+    if (names_moment(column.name) or role_of(column.name)) and holds_days(column):
+        return SPREADSHEET_DAYS
     return _certain_format(spread)
 
 
@@ -153,9 +155,9 @@ def _date_digits(numbers: Floats) -> list[str]:
     longest = max(map(len, digits))
     found = []
     for pattern in _DIGITS:
-        if _width_of(pattern) == longest:
+        if _width_of(pattern) - longest in (0, 1):  # a number loses its leading zero
             years = 1970 + _parse(digits, pattern) / SECONDS_PER_YEAR
-            if _most((years >= 1900) & (years < 2100)):
+            if _nearly_all((years >= 1900) & (years < 2100)):
                 found.append(pattern)
     return found
 
@@ -191,16 +193,17 @@ def _from_dates(column: Column, known: Mask, advice: str) -> Floats:
     orders = ["dmy"]
     if first[2] != ".":  # nobody writes the month first with dots
         orders.append("mdy")
-    typos = 0.0
+    failures_allowed = 0.0  # for a reading that still counts as possible
     if len(first[4]) == 2:
         orders.append("ymd")
-        typos = 0.1 * len(labels)  # most such dates have two readings, so a typo must not decide
+        # Most such dates have two readings, so one mistyped date must not rule one out.
+        failures_allowed = 0.1 * len(labels)
     readings = []
     for order in orders:
         readings.append(_from_clear_dates(texts(_year_first(text, order) for text in labels)))
     best, *others = sorted(readings, key=lambda seconds: np.isnan(seconds).sum())
     for other in others:
-        if np.isnan(other).sum() <= typos:
+        if np.isnan(other).sum() <= failures_allowed:
             differ = np.zeros(len(known), bool)
             differ[known] = best != other
             problem = "in {} the order of the day, the month and the year is not certain."

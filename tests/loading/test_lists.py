@@ -23,7 +23,9 @@ def saved(after_user, between):
         saved(" ", " ").replace("\n", " \r\n\r\n") + "10\n",
         "\ufeffuser,item1,item2,item3,item4\n" + saved(",", ",").replace("\n", ",,\n"),
         "# made by hand\nuser_id items\n" + saved(" ", " "),
+        saved(",", ",").replace("\n", ",NA\n"),
         FRAME.to_csv(index=False),
+        FRAME.assign(items=FRAME["items"].map(tuple)).to_csv(index=False),
         FRAME.to_json(orient="records", lines=True),
         FRAME.to_parquet(),
     ],
@@ -43,6 +45,19 @@ def test_names_with_spaces_stay_whole_between_other_separators(read):
     assert list(dataset.item_ids) == ["flan", "soup, cold", "tea", "warm toast"]
 
 
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        ("a 5\nb\nc 7\n", ["5", "7"]),
+        ("1\t105,119\n2\t105,126\n", ["105", "119", "126"]),
+        ('{"user": 1, "items": ["Toy Story 2"]}\n', ["Toy Story 2"]),
+        ("user,items\na,\"['Good, Bad', 'Up']\"\n", ["Good, Bad", "Up"]),
+    ],
+)
+def test_short_lists_and_titles_are_not_mistaken(read, text, items):
+    assert list(read(text, layout="lists").item_ids) == items
+
+
 def test_each_basket_keeps_its_time(read):
     text = "user,date,items\na,2024-01-01,tea|flan\na,2024-01-03,soup\n"
     dataset = read(text, layout="lists")
@@ -56,6 +71,10 @@ def test_each_basket_keeps_its_time(read):
         ("a 1:3 2:4\nb 1:5\n", {}, "an item with a value"),
         ('a,x,y\nb,"x,y\n', {}, "line 2: a quote"),
         ("", {}, "no ratings"),
+        ("1 105,119,126\n2 105,126\n", {}, "a user and an item"),
+        ("1,[105, 119, 7]\n2,[105, 126]\n", {}, "no plain ID"),
+        ('{"user": 1, "items": [{"item_id": 5}, {"item_id": 6}]}\n', {}, "no plain ID"),
+        ("U1\tN1-1 N2-0\nU2\tN2-1 N3-0\n", {}, "an item with a value"),
         ("user,date,items\na,2024-01-01,x|y\n", {"ordered": True}, 'has some in "date"'),
     ],
 )

@@ -194,3 +194,22 @@ def test_a_history_in_one_cell_is_no_item_even_if_columns_names_it(keys):
     keys = keys | {"columns": {"user": 2, "item": 4, "timestamp": 3}}
     assert "layout: lists" in question("impressions.tsv", **keys)
     assert ("U10", "N7") in triples(loaded("impressions.tsv", layout="lists", **keys))
+
+
+def test_listing_one_id_for_nobody_does_not_let_another_pass(refusal):
+    text = "user,item\n,1\n" + "".join(f"NULL,{i}\nu{i},{i}\n" for i in range(20))
+    assert 'anonymous: ["", "NULL"]' in refusal(text, anonymous=["", "null"])
+
+
+def test_a_stated_user_item_and_time_make_a_log_whatever_numbers_it_also_has(read):
+    rows = "".join(f"{i // 3};{i % 7};{i};{977 * i};2016-05-1{i % 9}\n" for i in range(60))
+    text = "sessionId;userId;itemId;timeframe;eventdate\n" + rows
+    for keys in ({}, INTERACTIONS):
+        dataset = read(text, columns={"user": 2, "item": 3, "timestamp": 5}, **keys)
+        assert dataset.ratings.values.tolist() == [1] * 60
+
+
+def test_half_an_emoji_in_an_id_can_be_exported(recoexp, tmp_path):
+    (tmp_path / "r.jsonl").write_text('{"user": "a\\ud83d", "item": 1, "rating": 3}\n')
+    recoexp("export", "r.jsonl", "--to", "out.csv")
+    assert "a\\ud83d,1,3" in (tmp_path / "out.csv").read_text()

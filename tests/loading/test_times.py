@@ -86,8 +86,9 @@ def test_a_clock_beside_the_dates_is_read_or_refused(read, refusal, name):
     assert "line 42" in refusal(text + "a,x,2024-01-31,25:00:00\n")
 
 
-def test_a_duration_is_no_clock(read):
-    assert read(log(["2024-01-31,03:45"], "date,duration")).times % 86_400 == 0
+@pytest.mark.parametrize("name", ["duration", "duration_time", "runtime"])
+def test_a_duration_is_no_clock(read, name):
+    assert read(log(["2024-01-31,03:45"], f"date,{name}")).times % 86_400 == 0
 
 
 def test_a_time_format_that_does_not_fit_is_refused(read, refusal):
@@ -96,3 +97,31 @@ def test_a_time_format_that_does_not_fit_is_refused(read, refusal):
     for wrong in ("dd/mm/yyyy", "%Q", "%d%d"):
         with pytest.raises(ValidationError, match="a pattern of strptime"):
             read(log(["2024-01-31"]), time_format=wrong)
+
+
+@pytest.mark.parametrize("times", [["01012020", "09282021"], ["030120", "031521", "040122"]])
+def test_dates_that_all_begin_with_a_zero_are_asked_about_too(refusal, times):
+    assert "time_format" in refusal(log(times))
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "exact"),
+    [
+        ("date,time", "2023-11-14,170000000{}", 4),
+        ("event_date,event_timestamp", "20231114,170000000{}000000", 4),
+        ("clicked_at,time", "2023-11-14 22:13:2{},35", 3),
+    ],
+)
+def test_two_columns_that_could_be_the_time_are_asked_about(read, refusal, names, cells, exact):
+    text = log([cells.format(i) for i in range(5)], names)
+    assert f"columns: {{user: 1, item: 2, timestamp: {exact}}}" in refusal(text)
+    dataset = read(text, columns={"user": 1, "item": 2, "timestamp": exact})
+    assert dataset.seconds.tolist() == [1_700_000_000 + i for i in range(5)]
+
+
+def test_the_files_of_a_split_have_their_times_in_one_unit(read, refusal):
+    files = {"test.csv": "user,item,time\na,x,28000\n"}
+    keys = {"path": None, "splits": [{"train": "ratings.csv", "test": "test.csv"}]}
+    assert "another unit" in refusal(log([0, 27_900], "time"), files, **keys)
+    times = read(log([0, 27_900], "time"), files, time_format="s", **keys).times
+    assert times.tolist() == [0, 27_900, 28_000]

@@ -10,7 +10,7 @@ from scipy import special
 from recoexp.arrays import Array, Floats
 from recoexp.data.covariates import Covariate
 from recoexp.loading.entries import Entries
-from recoexp.loading.names import names_feedback
+from recoexp.loading.names import names_feedback, role_of
 
 _FEWEST_TO_JUDGE = 20  # users or items with a value
 # The rank correlations from which a column is taken for the number of ratings, or for their sum.
@@ -26,6 +26,8 @@ class Summaries:
         """Whether its name or its values show that a side table's column sums up the ratings."""
         if side == "row" or covariate.kind == "list":
             return False
+        if role_of(covariate.name) == "rating":
+            return True
         if covariate.kind == "number" and names_feedback(covariate.name):
             return True
         known = ~covariate.missing

@@ -1,9 +1,11 @@
 """Files with a line for each user and their items, and columns whose cells list several items."""
 
+import ast
 import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -19,12 +21,15 @@ from recoexp.loading.formats.separators import SEPARATORS, csv_reader, long_fiel
 from recoexp.loading.layouts.long import entries_in, read_long_sheet, with_rows
 from recoexp.loading.layouts.roles import Roles, find_roles
 from recoexp.loading.names import role_of
-from recoexp.loading.sheet import Column, Sheet, encode, texts
+from recoexp.loading.numbers import has_digit
+from recoexp.loading.sheet import NO_VALUE, Column, Sheet, cell_text, encode, texts
 from recoexp.loading.spec import DatasetSpec
 from recoexp.wording import quoted
 
 _UNIT = "listed item"
-_WITH_VALUE = re.compile(r"\d+:[-+\d.]+")  # as in libsvm's files
+_WITH_VALUE = re.compile(r"\d+:[-+\d.]+|N\d+-[01]")  # as in libsvm's files, and MIND's
+_OPEN_BRACKET = re.compile(r"\{.*|[\[(][^\])]*")
+_WITH_FIRST_ITEM = re.compile(r"\w*\d+[ :]+[\[(]?\w*\d+")
 
 
 def read_lists(source: FileOrFrame, spec: DatasetSpec) -> Entries:
@@ -42,10 +47,12 @@ def read_lists(source: FileOrFrame, spec: DatasetSpec) -> Entries:
             )
             sheet = _sheet_of_pairs(source.name, rows, spec, f"{form}, a line for each user")
             users, items = sheet.columns
+            _refuse_badly_split(users, items)
             return entries_in(sheet, {"user": users, "item": items}, spec, _UNIT)
         spec = spec.model_copy(update={"separator": separator})
     sheet = read_long_sheet(source, spec)
     sheet, roles = _with_a_row_for_each_item(sheet, find_roles(sheet, spec))
+    _refuse_badly_split(roles["user"], roles["item"])
     return entries_in(sheet, roles, spec, _UNIT)
 
 
@@ -68,14 +75,16 @@ def _split(name: str, lines: list[str], separator: str) -> list[Row]:
                 (cells,) = csv_reader([line], delimiter, None, strict=True)
             except csv.Error:
                 raise DataError(f"{name}, line {number}: a quote is not closed.") from None
-            rows.append(Row(number, [cells[0], *filter(str.strip, cells[1:])]))
+            rows.append(Row(number, [cells[0], *filter(_is_item, cells[1:])]))
     return rows
 
 
 def _have_an_item_in_each_cell(rows: list[Row], spec: DatasetSpec) -> bool:
     """Otherwise the file is a table, and one of its columns has a list in each cell."""
-    if spec.columns.stated or spec.ignore or all(len(row.cells) <= 2 for row in rows):
+    if spec.columns.stated or spec.ignore or not rows:
         return False
+    if all(len(row.cells) <= 2 for row in rows):
+        return not any(re.search(r"[|;, \[(]", cell) for row in rows for cell in row.cells[1:])
     header = rows[0].cells
     return len(header) <= 2 or "item" not in map(role_of, header)
 
@@ -102,33 +111,46 @@ def _sheet_of_pairs(name: str, rows: list[Row], spec: DatasetSpec, form: str) ->
 
 
 def _refuse_other_lines(name: str, rows: list[Row]) -> None:
-    """Refuse lines that begin with something other than a user, or hold more than items."""
+    """Refuse lines that begin with something other than a user."""
     if not any(row.cells[1:] for row in rows):
         raise DataError(f"{name}: there are no items in this file.")
     line_of_user: dict[str, int] = {}
-    for line, (user, *items) in rows:
+    for line, (user, *_) in rows:
         earlier = line_of_user.setdefault(user, line)
         if earlier != line:
             raise DataError(
                 f"{name}, line {line}: {quoted(user)} also begins line {earlier}. With layout: "
                 "lists, each line begins with another user. For a row per rating, remove that key."
             )
-        if items and all(map(_WITH_VALUE.fullmatch, items)):
-            raise DataError(
-                f"{name}, line {line}: {quoted(items[0])} looks like an item with a value, which "
-                "layout: lists does not read. Save a row for each user, item and rating."
-            )
+
+
+def _refuse_badly_split(users: Column, items: Column) -> None:
+    for column, pattern, problem in (
+        (users, _WITH_FIRST_ITEM, "a user and an item. Use one separator throughout"),
+        (items, _WITH_VALUE, "an item with a value. Save a row for each user, item and rating"),
+    ):
+        if all(map(pattern.fullmatch, column.sample)):
+            column.refuse(np.arange(len(column)) == 0, f"{{}} looks like {problem}.")
+    items.refuse_labels(
+        np.array([bool(_OPEN_BRACKET.fullmatch(label)) for label in items.labels], bool),
+        "{} is no plain ID. List only the items' IDs, and put a list in brackets in quotes.",
+    )
+
+
+def _is_item(text: str) -> bool:
+    """Short lines may be padded with blanks or NA."""
+    return text.strip().casefold() not in NO_VALUE
 
 
 def _with_a_row_for_each_item(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
     """Split the cells of the item column, such as "4|7|9", "4 7 9" or "['a', 'b']"."""
     cells = roles["item"].as_text()
     written = "".join(cells.labels)
-    separator = next((mark for mark in "|;," if mark in written), None)
-    lists = []
-    for label in cells.labels:
-        parts = [part.strip(" '\"") for part in label.strip("[]").split(separator)]
-        lists.append([part for part in parts if part])
+    separator = next((mark for mark in "|;," if mark in written), " ")
+    is_typed = sheet.separator is None  # so its own lists are already joined by "|"
+    if separator == " " and is_typed and not all(map(has_digit, " ".join(cells.labels).split())):
+        separator = "|"
+    lists = [list(filter(_is_item, _items_in(label, separator))) for label in cells.labels]
     lengths = np.array([len(items) for items in lists])[cells.codes]
     if not lengths.any():
         sheet.refuse(f"there are no items in {cells.title}.")
@@ -137,3 +159,16 @@ def _with_a_row_for_each_item(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]
     items = replace(roles["item"], codes=codes, labels=labels, originals=None)
     columns = tuple(items if column is roles["item"] else column for column in sheet.columns)
     return replace(sheet, columns=columns), roles | {"item": items}
+
+
+def _items_in(cell: str, separator: str) -> list[str]:
+    if cell[:1] + cell[-1:] in ("[]", "()", "{}"):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            literal = ast.literal_eval(cell)
+            if isinstance(literal, set):
+                literal = sorted(literal)
+            if isinstance(literal, list | tuple):
+                return [cell_text(item) for item in literal]
+    if cell[:1] + cell[-1:] == "[]":  # such as [4 7 9] and [tea, flan]
+        cell = cell[1:-1]
+    return [part.strip(" '\"") for part in cell.split(separator)]

@@ -14,7 +14,7 @@ from recoexp.loading.formats.rows import Row
 from recoexp.loading.ids import anonymous_rows, check_ids, refuse_lists
 from recoexp.loading.layouts.roles import ROLES, Roles, find_roles, order_is_assumed
 from recoexp.loading.names import may_name_moment, names_id, names_moment, names_quantity, role_of
-from recoexp.loading.numbers import CodedValues, Coding, is_number, number, read_ratings
+from recoexp.loading.numbers import CodedValues, Coding, has_digit, is_number, number, read_ratings
 from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import DatasetSpec
 from recoexp.loading.times import (
@@ -214,7 +214,7 @@ def _is_header(rows: list[Row], spec: DatasetSpec) -> bool | None:
 
 def _is_header_of_pairs(first: list[str], rows: list[Row]) -> bool | None:
     """With two columns there is no rating to go by, so the row is compared with those below."""
-    if any(role_of(cell) or (names_id(cell) and not _has_digit(cell)) for cell in first):
+    if any(role_of(cell) or (names_id(cell) and not has_digit(cell)) for cell in first):
         return not _recurs_below(first, rows)
     columns = [[row.cells[i] for row in rows if len(row.cells) > i] for i in (0, 1)]
     if first == ["0", "1"]:  # pandas writes these for columns without names
@@ -223,15 +223,11 @@ def _is_header_of_pairs(first: list[str], rows: list[Row]) -> bool | None:
     if any(map(is_number, first)) or _recurs_below(first, rows) or not rows:
         return False
     for cell, below in zip(first, columns, strict=True):
-        if all(map(is_number, below)) or (all(map(_has_digit, below)) and not _has_digit(cell)):
+        if all(map(is_number, below)) or (all(map(has_digit, below)) and not has_digit(cell)):
             return True
-    if any(map(_has_digit, first)) and all(any(map(_has_digit, column)) for column in columns):
+    if any(map(has_digit, first)) and all(any(map(has_digit, column)) for column in columns):
         return False
     return None
-
-
-def _has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
 
 
 def _recurs_below(cells: list[str], rows: list[Row]) -> bool:

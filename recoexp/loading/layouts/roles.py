@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from recoexp.loading import names
-from recoexp.loading.numbers import Coding, is_number, truth_value
+from recoexp.loading.numbers import Coding, has_digit, is_number, truth_value
 from recoexp.loading.sheet import Column, Sheet, plain
 from recoexp.loading.spec import DatasetSpec
 from recoexp.loading.times import holds_clock_times, holds_dates, holds_days, holds_timestamps
@@ -63,8 +63,13 @@ class _Finder:
     def absent_ids(self) -> list[str]:
         return [role for role in ("user", "item") if role not in self.roles]
 
+    @property
+    def _states_a_log(self) -> bool:
+        """Whether `columns` has the user, the item and the time, and so would have any rating."""
+        return {"user", "item", "timestamp"} <= self.spec.columns.stated.keys()
+
     def take_named(self) -> None:
-        """Columns that only number the rows, or hold other IDs, then no longer count."""
+        """Give roles by name, and set aside an index and other IDs, which can have no role."""
         for role in ("user", "item", "rating"):
             if role not in self.roles:
                 self._take_one(role, names.named_as(role, self.free))
@@ -90,15 +95,24 @@ class _Finder:
         return len(self.columns) > 3 and _counts_up(first)
 
     def take_time(self) -> None:
-        """If several columns could be the time, none is."""
         if "timestamp" in self.roles:
             return
         possible = [column for column in self.free if not holds_clock_times(column)]
-        with_digits = [column for column in possible if _most(column, _has_digit)]
-        found = names.named_as("timestamp", with_digits)
-        found = found or [column for column in with_digits if self._holds_times(column)]
-        if len(found) == 1:
-            self.roles["timestamp"] = found[0]
+        with_digits = [column for column in possible if _over_half(column, has_digit)]
+        by_name = names.named_as("timestamp", with_digits)
+        by_values = [column for column in with_digits if self._holds_times(column)]
+        found = by_name or by_values
+        if by_name and "time" not in plain(by_name[0].name) and plain(by_name[0].name) != "ts":
+            # Beside a date, another column may have the exact time.
+            found += [column for column in by_values if "time" in plain(column.name)]
+            found += [column for column in with_digits if plain(column.name) == "time"]
+        elif by_name and plain(by_name[0].name) == "time" and by_name[0] not in by_values:
+            found += by_values  # its small numbers may be durations
+        found = sorted(set(found), key=lambda column: (-len(set(column.sample)), column.position))
+        if found:
+            self.roles["timestamp"] = found[0]  # the finest, which a question then suggests
+        if len(found) > 1:
+            self._ask(f"{found[0].title} or {found[1].title} could be the time")
 
     def _holds_times(self, column: Column) -> bool:
         name = column.name
@@ -119,10 +133,13 @@ class _Finder:
     def take_by_position(self) -> None:
         """The usual order is user, item and rating."""
         time = self.roles.get("timestamp")
+        # A header that names the IDs and the time would name a rating too.
+        is_named_log = self.sheet.has_header and time is not None and not self.absent_ids
+        may_have_value = not is_named_log or (self.spec.feedback and not self._states_a_log)
         if len(self.columns) <= 3 or self.columns[3:] == [time]:
             in_order = [column for column in self.columns if column is not time]
             self._take_ids(dict(zip(ROLES, in_order, strict=False)))
-            if not self.absent_ids and "rating" not in self.roles and self.free:
+            if may_have_value and self.free and not self.absent_ids and "rating" not in self.roles:
                 self._take_value(self.free[0])
         if self.absent_ids:
             self._ask(f"cannot tell which column is the {' or the '.join(self.absent_ids)}")
@@ -142,10 +159,11 @@ class _Finder:
         is_first_of_several = column is self.columns[0] and len(self.columns) > 2
         if is_first_of_several and len(column) > 3 and _counts_up(column):
             self._ask(f"{column.title} could be {role}s or row numbers")
-        if not _could_be_ids(column):
+        holds_lists = role == "item" and self.spec.layout == "lists"
+        if not (holds_lists or _could_be_ids(column)):
             self._ask(f"{column.title} could hold {role}s, or times or measurements")
         is_pair = len(self.columns) == 2 and role == "user"
-        if is_pair and _most(column, _JOINED.fullmatch):
+        if is_pair and _over_half(column, _JOINED.fullmatch):
             self._ask(f"there is no rating, and {column.title} holds several values in one")
 
     def _take_value(self, column: Column) -> None:
@@ -175,10 +193,9 @@ class _Finder:
         """A log may name a count or an outcome. Any other numbers in it could be ratings."""
         counts = [column for column in self.free if self._is_count_or_outcome(column)]
         others = [column for column in self._free_numbers() if column not in counts]
-        is_all_stated = {"user", "item", "timestamp"} <= self.spec.columns.stated.keys()
         if self.spec.feedback or not others:
             self._take_one("rating", counts)
-        elif not is_all_stated:
+        elif not self._states_a_log:
             self._ask(f"cannot tell whether {others[0].title} or another column is the rating")
         if "rating" not in self.roles and self.spec.key_that_needs_ratings:
             self._ask(f"{self.spec.key_that_needs_ratings} needs ratings, and no column holds any")
@@ -192,10 +209,12 @@ class _Finder:
     def _holds_numbers(self, column: Column) -> bool:
         """Whether most of its values are numbers, true or false, or words that `values` has."""
         coding = Coding(self.spec)
-        return _most(column, lambda text: (coding.value(text), truth_value(text)) != (None, None))
+        return _over_half(
+            column, lambda text: (coding.value(text), truth_value(text)) != (None, None)
+        )
 
     def _free_numbers(self) -> list[Column]:
-        return [column for column in self.free if _most(column, is_number)]
+        return [column for column in self.free if _over_half(column, is_number)]
 
     def _take_one(self, role: str, found: list[Column]) -> None:
         if len(found) > 1:
@@ -226,6 +245,7 @@ class _Finder:
                 roles[role] = (names.named_as(role, left) or left)[0]
                 left.remove(roles[role])
         numbers = [column for column in self._free_numbers() if column not in roles.values()]
+        numbers = [column for column in numbers if not holds_timestamps(column)]
         rated = names.named_as("rating", numbers) or list(
             filter(self._is_count_or_outcome, numbers)
         )
@@ -234,16 +254,12 @@ class _Finder:
         return ", ".join(f"{role}: {roles[role].position}" for role in ROLES if role in roles)
 
 
-def _most(column: Column, test: Callable[[str], object]) -> bool:
+def _over_half(column: Column, test: Callable[[str], object]) -> bool:
     return 2 * sum(bool(test(text)) for text in column.sample) > len(column.sample)
 
 
-def _has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
-
-
 def _could_be_ids(column: Column) -> bool:
-    if holds_dates(column) or holds_clock_times(column) or _most(column, _FRACTION.fullmatch):
+    if holds_dates(column) or holds_clock_times(column) or _over_half(column, _FRACTION.fullmatch):
         return False
     # Long numbers that repeat are IDs, whatever times they resemble.
     return not (len(column.labels) > 0.9 * len(column) > 10 and holds_timestamps(column))
