@@ -36,8 +36,8 @@ _NAMES = {
         {"artist", "page"},
     ),
     "rating": (
-        {*_RATINGS, "starrating", "userrating", *_joined(_ITEMS, "rating")},
-        {"overall", "overallrating"},
+        {*_RATINGS, "overall", "starrating", "userrating", *_joined(_ITEMS, "rating")},
+        {"overallrating"},
     ),
     "timestamp": (
         {"timestamp", "unixtime", "unixreviewtime", "ratedat", "tstamp", "ts"},

@@ -30,7 +30,8 @@ _DATE = re.compile(
     r"(\d\d|\d{4})|[A-Za-z]{3,9}\.? +\d\d?,? (\d\d:.* )?\d{4})([T ,].*)?"
 )
 _THREE_NUMBERS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
-_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::(\d\d(?:\.\d+)?))?Z?")
+# pandas writes "0 days" before the time since midnight.
+_CLOCK = re.compile(r"(?:0 days )?([01]?\d|2[0-3]):([0-5]\d)(?::(\d\d(?:\.\d+)?))?Z?")
 _TWELVE_HOURS = re.compile(r"(\d\d?)(:[\d:.]+)\s?([ap])m\b", re.IGNORECASE)
 _YEAR_LAST = "%a %b %d %H:%M:%S %z %Y"  # Twitter's form, which pandas does not know
 _ZONE = re.compile(r"[T ][\d:.,]+ ?[-+Z]")
@@ -61,7 +62,7 @@ def holds_dates(column: Column) -> bool:
 
 
 def holds_clock_times(column: Column) -> bool:
-    return _nearly_all([bool(re.match(r"\d\d?:\d\d", text)) for text in column.sample])
+    return _nearly_all([bool(re.match(r"(0 days )?\d\d?:\d\d", text)) for text in column.sample])
 
 
 def holds_timestamps(column: Column) -> bool:

@@ -129,6 +129,6 @@ def test_means_of_real_ratings_are_withheld_under_any_name(real_data, tmp_path):
     names = ["user", "item", "rating", "timestamp"]
     ratings = pd.read_csv(real_data / "ml-100k" / "u.data", sep="\t", names=names)
     by_item = ratings.groupby("item")["rating"]
-    shrunk = (by_item.sum() + 5 * 3.5) / (by_item.size() + 5)
+    shrunk = (by_item.sum() + 25 * 3.5) / (by_item.size() + 25)
     table = pd.DataFrame({"a": by_item.mean().round(1), "b": by_item.median(), "c": shrunk})
     assert load_entry({"frame": ratings, "items": table}, tmp_path).ratings.covariates.names == []

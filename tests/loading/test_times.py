@@ -86,6 +86,12 @@ def test_a_clock_beside_the_dates_is_read_or_refused(read, refusal, name):
     assert "line 42" in refusal(text + "a,x,2024-01-31,25:00:00\n")
 
 
+def test_a_frames_time_since_midnight_is_a_clock(tmp_path):
+    days = MOMENTS.normalize()
+    frame = pd.DataFrame({"user": 1, "item": range(40), "date": days, "time": MOMENTS - days})
+    assert load_entry({"frame": frame}, tmp_path).seconds.tolist() == seconds(MOMENTS)
+
+
 @pytest.mark.parametrize("name", ["duration", "duration_time", "runtime"])
 def test_a_duration_is_no_clock(read, name):
     assert read(log(["2024-01-31,03:45"], f"date,{name}")).times % 86_400 == 0

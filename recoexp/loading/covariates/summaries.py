@@ -42,11 +42,13 @@ class Summaries:
             likeness = table.corr("spearman")["values"].abs()
             if likeness["counts"] > _LIKE_A_COUNT or likeness["sums"] > _LIKE_A_SUM:
                 return True
-        # The means of rarely rated items are mostly noise, so a shrunk mean shows best in those.
+        # The means of rarely rated items are mostly noise, so a summary shows best in those. Among
+        # items with equal counts, even a shrunk mean follows the plain one exactly.
         rarest = np.argsort(counts, kind="stable")[: max(len(counts) // 4, _FEWEST_TO_JUDGE)]
+        alike = np.flatnonzero(counts == np.bincount(counts).argmax())
         return any(
             self._fits_the_noise(covariate.kind, values[part], (sums / counts)[part], counts[part])
-            for part in (slice(None), rarest)
+            for part in (slice(None), rarest, alike)
         )
 
     def _fits_the_noise(self, kind: str, values: Array, means: Floats, counts: Array) -> bool:

@@ -92,7 +92,9 @@ def _have_an_item_in_each_cell(rows: list[Row], spec: DatasetSpec) -> bool:
 def _sheet_of_pairs(name: str, rows: list[Row], spec: DatasetSpec, form: str) -> Sheet:
     has_header = spec.header
     if has_header is None:
-        has_header = role_of(rows[0].cells[0]) == "user"
+        first, *others = [row.cells[0] for row in rows[:HEAD_ROWS]]
+        is_only_word = bool(others) and not has_digit(first) and all(map(has_digit, others))
+        has_header = role_of(first) == "user" or is_only_word
     if has_header:
         form += f", header on line {rows[0].line}"
         rows = rows[1:]
@@ -103,7 +105,8 @@ def _sheet_of_pairs(name: str, rows: list[Row], spec: DatasetSpec, form: str) ->
     def column(position: int, cells: list[str]) -> Column:
         codes, labels = encode(texts(cells))
         as_written = Column("", position, codes, labels, lambda row: f"{name}, line {lines[row]}")
-        return as_written.relabelled(cleaned(labels))
+        # pandas writes 7.0 for 7 in the columns that it pads.
+        return as_written.relabelled(re.sub(r"^(\d+)\.0$", r"\1", text) for text in cleaned(labels))
 
     users = column(1, [row.cells[0] for row in rows for _ in row.cells[1:]])
     items = column(2, [cell for row in rows for cell in row.cells[1:]])
