@@ -132,3 +132,14 @@ def test_means_of_real_ratings_are_withheld_under_any_name(real_data, tmp_path):
     shrunk = (by_item.sum() + 25 * 3.5) / (by_item.size() + 25)
     table = pd.DataFrame({"a": by_item.mean().round(1), "b": by_item.median(), "c": shrunk})
     assert load_entry({"frame": ratings, "items": table}, tmp_path).ratings.covariates.names == []
+
+
+def test_unrelated_columns_are_not_withheld_from_heavy_tailed_counts(tmp_path):
+    rng = np.random.default_rng(0)
+    items = np.minimum(rng.zipf(1.2, 5000), 10**4)
+    plays = pd.DataFrame({"user": rng.integers(200, size=5000), "item": items})
+    plays["plays"] = np.ceil(rng.lognormal(size=5000) * 10**4 / items)
+    table = pd.DataFrame({"item": np.unique(items)})
+    table["price"] = rng.random(len(table))
+    entry = {"frame": plays, "items": table, "feedback": "interactions"}
+    assert load_entry(entry, tmp_path).ratings.covariates.names == ["price"]

@@ -46,48 +46,66 @@ class Summaries:
         # items with equal counts, even a shrunk mean follows the plain one exactly.
         rarest = np.argsort(counts, kind="stable")[: max(len(counts) // 4, _FEWEST_TO_JUDGE)]
         alike = np.flatnonzero(counts == np.bincount(counts).argmax())
-        return any(
-            self._fits_the_noise(covariate.kind, values[part], (sums / counts)[part], counts[part])
-            for part in (slice(None), rarest, alike)
-        )
-
-    def _fits_the_noise(self, kind: str, values: Array, means: Floats, counts: Array) -> bool:
-        """Whether the column predicts the mean ratings better than their sampling error allows.
-
-        A mean of c ratings lies about σ / √c from any fact that was known before them.
-        """
-        if self._noise_variance == 0 or np.ptp(values) == 0:
-            return False
-        if kind == "number":
-            fitted = np.polynomial.Polynomial.fit(values, means, 1)(values)
-            parameters = 2
-        else:
-            fitted = _group_means(values, means)
-            parameters = len(np.unique(values))
-        variances = self._noise_variance / counts
-        # The sum of squared errors is about a multiple of χ² (Satterthwaite).
-        share_left = 1 - parameters / len(means)
-        if share_left == 0:
-            return False
-        df = share_left * variances.sum() ** 2 / (variances**2).sum()
-        ratio = ((means - fitted) ** 2).sum() / (share_left * variances.sum())
-        return bool(ratio < 0.8 and special.chdtr(df, df * ratio) < _CHANCE)
+        squares = np.bincount(codes, self._residuals**2)[known]
+        for part in (np.arange(len(counts)), rarest, alike):
+            if len(part) < _FEWEST_TO_JUDGE:
+                continue
+            variances = self._noise_variance(squares[part], counts[part]) / counts[part]
+            if _fits_too_well(covariate.kind, values[part], (sums / counts)[part], variances):
+                return True
+        return False
 
     @cached_property
     def _values(self) -> Floats:
         return self.entries.ratings.values()
 
     @cached_property
-    def _noise_variance(self) -> float:
-        """σ²: the variance that users' and items' effects leave, or 0 if that cannot be told."""
-        users, items = self.entries.users, self.entries.items
-        df = len(self.entries) - len(users.labels) - len(items.labels)
+    def _residuals(self) -> Floats:
+        """What the users' and the items' effects leave of the ratings."""
+        residuals = self._values
+        for ids in (self.entries.users, self.entries.items) * 3:
+            residuals = residuals - _group_means(ids.codes, residuals)
+        return residuals
+
+    def _noise_variance(self, squares: Array, counts: Array) -> float:
+        """That of one rating, for IDs with these sums of squared residuals. 0 if it is unknown.
+
+        It is that of all ratings, unless these IDs have enough to show that theirs is smaller.
+        """
+        df = len(self.entries) - len(self.entries.users.labels) - len(self.entries.items.labels)
         if df < _FEWEST_TO_JUDGE:
             return 0.0
-        residuals = self._values
-        for ids in (users, items) * 3:
-            residuals = residuals - _group_means(ids.codes, residuals)
-        return float(residuals @ residuals / df)
+        variance = float(self._residuals @ self._residuals / df)
+        own_df = (counts - 1).sum()
+        if own_df < _FEWEST_TO_JUDGE:
+            return variance
+        return min(variance, float(squares.sum() / own_df))
+
+
+def _fits_too_well(kind: str, values: Array, means: Floats, variances: Floats) -> bool:
+    """Whether a column predicts mean ratings better than their sampling `variances` allow.
+
+    A fact that was known before the ratings cannot predict the noise in them.
+    """
+    if not variances.any() or np.ptp(values) == 0:
+        return False
+    if kind == "number":
+        fitted = np.polynomial.Polynomial.fit(values, means, 1)(values)
+        parameters = 2
+    else:
+        fitted = _group_means(values, means)
+        parameters = len(np.unique(values))
+    share_left = 1 - parameters / len(means)
+    if share_left == 0:
+        return False
+    errors = ((means - fitted) ** 2).sum() / share_left
+    # With heavy tails the variances can be far too large, so it must also explain much.
+    if errors >= 0.5 * len(means) * means.var():
+        return False
+    # The sum of squared errors is about a multiple of χ² (Satterthwaite).
+    df = share_left * variances.sum() ** 2 / (variances**2).sum()
+    ratio = errors / variances.sum()
+    return bool(ratio < 0.8 and special.chdtr(df, df * ratio) < _CHANCE)
 
 
 def _group_means(groups: Array, values: Floats) -> Floats:
