@@ -12,7 +12,7 @@ import yaml
 
 import recoexp
 from recoexp.commands.forecast.command import forecast
-from recoexp.evaluation.cells import FACTORS
+from recoexp.evaluation.cells import AXES
 
 METHODS = ["mean", "bias", "knn", "slope_one", "als"]
 # Of each data set, a grid whose every cell lies beyond the shipped one's in n or m.
@@ -31,8 +31,8 @@ def forecasts(dataset: str) -> pd.DataFrame:
     parts = []
     with tempfile.TemporaryDirectory() as folder:
         recoexp.run(config, out=folder)
-        for cell, rows in summary.groupby(list(FACTORS)):
-            table = forecast(Path(folder), dict(zip(FACTORS, map(str, cell), strict=True)))
+        for cell, rows in summary.groupby(list(AXES)):
+            table = forecast(Path(folder), dict(zip(AXES, map(str, cell), strict=True)))
             parts.append(table.assign(truth=table["method"].map(rows.set_index("method")["mean"])))
     return pd.concat(parts)
 
@@ -45,7 +45,7 @@ def main() -> None:
         off = (rows["mean"] / rows["truth"] - 1).abs()
         covered = rows["truth"].between(rows["low"], rows["high"]).sum()
         row(f"`{method}`", len(rows), f"{off.mean():.1%}", f"{off.max():.1%}", covered)
-    best = found.sort_values("truth").drop_duplicates(["dataset", *FACTORS])
+    best = found.sort_values("truth").drop_duplicates(["dataset", *AXES])
     print(f"\nThe truly best method is ruled out in {(~best['may_be_best']).sum()} cells.")
 
 

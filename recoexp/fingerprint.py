@@ -29,8 +29,8 @@ _CHANGES_NO_FIT = (
     "reporting",
     "resources.py",
     "runner",
+    "statistics",
     "studies/*/report",
-    "studies/manifests.py",
     "wording.py",
 )
 _HAS_NO_KERNEL = (*_CHANGES_NO_FIT, "studies")

@@ -15,8 +15,12 @@ def number(value: float, digits: int = 4) -> str:
         return ""
     if value == 0 or abs(value) < 1e-5:
         return f"{value:.2g}"
-    decimals = max(0, digits - 1 - int(np.floor(np.log10(abs(value)))))
-    return f"{value:,.{decimals}f}"
+    return f"{value:,.{decimals(value, digits)}f}"
+
+
+def decimals(value: float, digits: int = 4) -> int:
+    """How many give the value this many significant digits. 0 gets as many as 1 does."""
+    return max(0, digits - 1 - int(np.floor(np.log10(abs(value) or 1))))
 
 
 def level(value: float) -> str:
@@ -31,18 +35,24 @@ def point(**values: float) -> str:
     return ", ".join(f"{name} = {level(value)}" for name, value in values.items())
 
 
-def estimate(value: float, low: float, high: float, digits: int = 4) -> str:
-    """A number, followed by its 95% interval if it has one. A narrow interval gets more digits."""
-    if not np.isfinite(low):
-        return number(value, digits)
-    for shown in range(digits, _MOST_DIGITS + 1):
-        middle, start, end = (number(each, shown) for each in (value, low, high))
-        if start != middle != end:
-            return f"{middle} ({_INTERVAL}{start} to {end})"
-    return number(value, digits)
+def estimate(
+    value: float, low: float, high: float, digits: int = 4, *, unit: str = "", named: bool = True
+) -> str:
+    """A number, followed by its 95% interval if it has one. A narrow interval gets more digits.
+
+    Only the first interval in a passage need be `named` as one.
+    """
+    if np.isfinite(low):
+        for shown in range(digits, _MOST_DIGITS + 1):
+            middle, start, end = (number(each, shown) for each in (value, low, high))
+            if start != middle != end:
+                return f"{middle}{unit} ({_INTERVAL * named}{start} to {end})"
+    return number(value, digits) + unit
 
 
-def percent(value: float, low: float, high: float, *, signed: bool = False) -> str:
+def percent(
+    value: float, low: float, high: float, *, signed: bool = False, named: bool = True
+) -> str:
     """A share, followed by its 95% interval if it has one."""
     form = "+z.1%" if signed else "z.1%"
     middle, start, end = (format(each, form).replace("+0.0", "0.0") for each in (value, low, high))
@@ -51,19 +61,8 @@ def percent(value: float, low: float, high: float, *, signed: bool = False) -> s
     if max(abs(low), abs(high)) < LEAST_SHARE_SHOWN:
         return "under 0.1%"
     if start == end:
-        return f"{middle} ({_INTERVAL}within ±0.1%)"
-    return f"{middle} ({_INTERVAL}{start} to {end})"
-
-
-def change(value: float, low: float, high: float) -> str:
-    """A relative change with its sign, followed by its 95% interval if it has one."""
-    return percent(value, low, high, signed=True)
-
-
-def intervals_named_once(text: str) -> str:
-    """The text, in which only the first interval says that it is one."""
-    first, name, rest = text.partition(f"({_INTERVAL}")
-    return first + name + rest.replace(f"({_INTERVAL}", "(")
+        return f"{middle} ({_INTERVAL * named}within ±0.1%)"
+    return f"{middle} ({_INTERVAL * named}{start} to {end})"
 
 
 def ordinal(place: int) -> str:

@@ -1,7 +1,6 @@
 """A study's results, as Python programs and notebooks see them."""
 
 import logging
-from collections.abc import Callable, Iterator
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,18 +10,14 @@ from matplotlib.figure import Figure
 
 from recoexp.api.guest import as_guest
 from recoexp.config import Document
-from recoexp.config.models import Key, Problem
 from recoexp.errors import ConfigError, ResultsError
 from recoexp.reporting import slices
 from recoexp.reporting.canvas import drawn, why_letters_are_missing
 from recoexp.reporting.display import DeclaredFigure, DeclaredTable, Slice
-from recoexp.reporting.frames import Tables
 from recoexp.reporting.page import notebook_view
+from recoexp.reporting.results import StudyResults
+from recoexp.reporting.score_results import ScoreResults
 from recoexp.reporting.score_tables import score_tables
-from recoexp.reporting.scores import ScoreReport
-from recoexp.reporting.upgrading import upgraded_tables
-from recoexp.runner.tabulating import StudyResults
-from recoexp.studies.kinds import report_of
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +43,7 @@ class Results:
         self.findings: list[str] = results.conclusions.sentences
         self.cautions: list[str] = _cautions(results)
         self.notes: list[str] = list(notes)
-        self.manifest: dict[str, Any] = deepcopy(results.manifest)
+        self.manifest: dict[str, Any] = deepcopy(results.manifest.stored())
         self.folder: Path | None = folder
         self._results = results
         self._notes = notes
@@ -67,9 +62,9 @@ class Results:
             ConfigError: A key is wrong, or names what the study does not have.
             ResultsError: There is no result to show.
         """
-        report, tables = self._for_declared()
-        declared = _checked(report, DeclaredFigure, keys, slices.figure_problems)
-        planned = report.declared_figure(tables, declared, slices.datasets_of(report, declared)[0])
+        results, declared = self._declared(DeclaredFigure, keys)
+        dataset = slices.datasets_of(results.manifest, declared)[0]
+        planned = results.declared_figure(declared, dataset)
         if planned is None:
             raise ResultsError(
                 "These methods have no such score there. relative_to needs a second method."
@@ -95,26 +90,31 @@ class Results:
         Raises:
             ConfigError: A key is wrong, or names what the study does not have.
         """
-        report, tables = self._for_declared()
-        declared = _checked(report, DeclaredTable, keys, slices.table_problems)
-        return score_tables(report, tables, declared)[0].latex()
+        return score_tables(*self._declared(DeclaredTable, keys))[0].latex()
 
-    def _for_declared(self) -> tuple[ScoreReport, Tables]:
-        report = report_of(self._results.manifest)
-        if not isinstance(report, ScoreReport):
+    def _declared(self, model: type[S], keys: dict[str, Any]) -> tuple[ScoreResults, S]:
+        """The keys, checked as those of a config's entry are."""
+        if not isinstance(self._results, ScoreResults):
             raise ConfigError("This shows methods' scores, so it needs a sweep or study: compare.")
-        return report, upgraded_tables(self._results.manifest, self._results.tables)
+        document = Document({"name": "unnamed"} | keys)
+        declared = document.parse(model)
+        document.raise_problems()
+        for problem in self._results.slice_problems(declared, ()):
+            document.complain(*problem)
+        document.raise_problems()
+        return self._results, declared
 
     def __repr__(self) -> str:
         results = self._results
         lines = [f"Results with the tables {', '.join(results.tables)}."]
         lines += [f"- {finding}" for finding in results.conclusions.sentences]
+        captions = results.conclusions.captions
+        lines += [f"{dataset}: {caption}" for dataset, caption in captions.items() if caption]
         lines += [f"! {caution}" for caution in _cautions(results)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        results = self._results
-        return notebook_view(results.conclusions, results.shortfall, self._notes)
+        return notebook_view(self._results, self._notes)
 
 
 def _cautions(results: StudyResults) -> list[str]:
@@ -122,18 +122,3 @@ def _cautions(results: StudyResults) -> list[str]:
     if results.shortfall:
         cautions.insert(0, results.shortfall)
     return cautions
-
-
-def _checked(
-    report: ScoreReport,
-    model: type[S],
-    keys: dict[str, Any],
-    problems_of: Callable[[ScoreReport, S, Key], Iterator[Problem]],
-) -> S:
-    document = Document({"name": "unnamed"} | keys)
-    declared = document.parse(model)
-    document.raise_problems()
-    for problem in problems_of(report, declared, ()):
-        document.complain(*problem)
-    document.raise_problems()
-    return declared

@@ -13,8 +13,8 @@ from recoexp.config import ConfigSource
 from recoexp.errors import ConfigError, FitError
 from recoexp.runner.executors import choose_executor
 from recoexp.runner.opening import notes_on_data
+from recoexp.runner.reading import ResultFolder
 from recoexp.runner.running import Run, default_folder
-from recoexp.runner.tabulating import read_published
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def run(
             folder = default_folder(source)
         planned = Run.open(source, folder or Path(scratch))
         results = planned.compute_and_publish(executor, write=folder is not None)
-    if results.tables.keys() == {"failures"}:
+    if results.manifest.fits.done == 0:
         raise FitError(f"Every fit failed. The first: {results.tables['failures']['error'][0]}")
     if results.shortfall:
         log.warning("%s", results.shortfall)
@@ -84,7 +84,7 @@ def load(folder: AnyPath) -> Results:
     """
     path = _as_path(folder, "folder")
     with as_guest():
-        results = read_published(path)
+        results = ResultFolder.open(path).written_results().with_derived()
     if results.shortfall:
         log.warning("%s", results.shortfall)
     return Results(results, path, notes=[])

@@ -11,8 +11,8 @@ import typer
 from recoexp.errors import ConfigError
 
 if TYPE_CHECKING:
+    from recoexp.reporting.results import StudyResults
     from recoexp.runner.running import Shard
-    from recoexp.runner.tabulating import StudyResults
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def report(
 def _show(results: "StudyResults", folder: Path) -> None:
     from recoexp.cli import terminal
 
-    if results.csv_files:
+    if results.manifest.fits.done or not results.why_stale:
         terminal.show_conclusions(results.conclusions)
         log.info("The tables, figures and report.html are in %s.", folder)
     if results.shortfall:

@@ -12,7 +12,7 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from recoexp.execution.tasks import Task
-    from recoexp.reporting.report import Conclusions, DisplayTable
+    from recoexp.reporting.conclusions import Conclusions, DisplayTable
     from recoexp.runner.running import Run
 
 _MOST_ROWS = 40
@@ -44,14 +44,17 @@ def show_table(
 
 
 def show_conclusions(conclusions: "Conclusions") -> None:
-    for table in [conclusions.overall] if conclusions.overall else conclusions.headlines:
+    for table in conclusions.overview:
         _show_first_rows(table)
-    for dataset, findings in conclusions.by_dataset.items():
-        for finding in findings:
-            line = Text(f"- {finding.sentence}")
-            start = len(f"- On {dataset}, ")
-            line.stylize("bold", start, start + len(finding.headline))
+    for dataset in dict.fromkeys([*conclusions.by_dataset, *conclusions.captions]):
+        for sentence in conclusions.by_dataset.get(dataset, []):
+            line = Text.assemble(
+                f"- {dataset}: ", (sentence.headline, "bold"), " ", sentence.detail
+            )
+            line.rstrip()
             console().print(line)
+        if conclusions.captions.get(dataset):
+            console().print(f"({conclusions.captions[dataset]})", style="dim")
         console().print()
     for caution in conclusions.cautions:
         console().print(f"! {caution}", style="yellow")
@@ -63,8 +66,6 @@ def _show_first_rows(shown: "DisplayTable") -> None:
     title = shown.title
     if len(shown.table) > _MOST_ROWS:
         title += f" (first {_MOST_ROWS} rows)"
-    if shown.has_intervals:
-        title += " (mean ± half the 95% interval)"
     header = [str(name) for name in shown.table.columns]
     show_table(title, header, formatted_rows(shown.table.head(_MOST_ROWS)))
 

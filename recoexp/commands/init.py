@@ -13,7 +13,7 @@ import yaml
 from recoexp.commands.data_argument import DataConfig, read_data_argument
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, DataError
-from recoexp.evaluation.cells import FACTORS
+from recoexp.evaluation.cells import AXES
 from recoexp.loading.load import load
 from recoexp.studies.sweep.config import SweepConfig
 from recoexp.studies.sweep.grid import Grid, why_no_grid
@@ -86,9 +86,9 @@ def _filled_template(dataset: Dataset, entry: dict[str, Any], grid: Grid, remark
 
     numbers = grid.in_numbers(dataset)
     grid_lines = []
-    for factor in FACTORS:
-        line = f"{factor}: [{', '.join(grid.values(factor))}]"
-        grid_lines.append(f"{line:40}# {numbers.values_text(factor)}")
+    for axis in AXES:
+        line = f"{axis}: [{', '.join(grid.values(axis))}]"
+        grid_lines.append(f"{line:40}# {numbers.values_text(axis)}")
     if grid.around:
         grid_lines.append(
             "around: {n: 1x, m: 1x, density: 1x}     # one at a time, for few ratings"

@@ -22,7 +22,7 @@ class SplitAccount:
     without_like: int | None  # test users with no held-out like, if ratings are ranked
     least_like: float | None  # the lowest rating that is a like there, as the file has it
     tied: int  # test users with a test rating at the same time as one of their training ratings
-    hides_selection: bool = False  # whether lists leave out a selection set beside the training set
+    hides_selection: bool  # whether lists leave out a selection set beside the training set
 
     @classmethod
     def of(cls, split: RealSplit, binarize: float | None) -> Self:

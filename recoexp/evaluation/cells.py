@@ -1,4 +1,4 @@
-"""The factors that a sweep varies, and the cell, which is one value of each.
+"""The axes that a sweep varies, and the cell, which is one value of each.
 
 The config's `grid`, the tables' columns and the figures' axes all follow this declaration. A
 comparison has one cell for each data set: the data's own size.
@@ -26,7 +26,7 @@ def rounded_density(value: float) -> float:
 
 
 @dataclass(frozen=True)
-class Factor:
+class Axis:
     title: str  # its name on an axis and in a sentence
     value_type: Any  # what a config may give as one of its values
 
@@ -41,12 +41,12 @@ def multiple_in(value: object) -> float | None:
     return float(match[1])
 
 
-def resolved_size(factor: str, value: Any, own: float) -> Any:
-    """A factor's value as a number. A multiple is one of `own`, the value that the data have."""
+def resolved_size(axis: str, value: Any, own: float) -> Any:
+    """An axis's value as a number. A multiple is one of `own`, the value that the data have."""
     multiple = multiple_in(value)
     if multiple is None:
         return value
-    if factor == "density":
+    if axis == "density":
         return rounded_density(multiple * own)
     return max(1, round(multiple * own))
 
@@ -55,35 +55,35 @@ Density = Annotated[float, AfterValidator(_checked_density)]
 
 
 class Cell(NamedTuple):
-    """A value of each factor. The fields' names are those in configs and tables."""
+    """A value of each axis. The fields' names are those in configs and tables."""
 
-    n: Annotated[int, Factor("users (n)", Count)]
-    m: Annotated[int, Factor("items (m)", Count)]
-    density: Annotated[float, Factor("density", Density)]
+    n: Annotated[int, Axis("users (n)", Count)]
+    m: Annotated[int, Axis("items (m)", Count)]
+    density: Annotated[float, Axis("density", Density)]
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        """Pick the factors' values from a mapping, such as a row of a table."""
-        return cls(**{name: values[name] for name in FACTORS})
+        """Pick the axes' values from a mapping, such as a row of a table."""
+        return cls(**{name: values[name] for name in AXES})
 
     @classmethod
     def own(cls, size: Mapping[str, Any]) -> Self:
-        """The cell that is 1x in every factor, from a data set's size."""
+        """The cell that is 1x in every axis, from a data set's size."""
         return cls(size["n"], size["m"], rounded_density(size["density"]))
 
 
-FACTORS: dict[str, Factor] = {
+AXES: dict[str, Axis] = {
     name: hint.__metadata__[0] for name, hint in get_type_hints(Cell, include_extras=True).items()
 }
 
 
-def other_factors(factor: str) -> list[str]:
-    return [name for name in FACTORS if name != factor]
+def other_axes(axis: str) -> list[str]:
+    return [name for name in AXES if name != axis]
 
 
 def measures_of_size(values: Any) -> dict[str, Any]:
-    """The factors, and the two products on which errors mostly depend, of a cell or of a table."""
-    measures = {factor: values[factor] for factor in FACTORS}
+    """The axes, and the two products on which errors mostly depend, of a cell or of a table."""
+    measures = {axis: values[axis] for axis in AXES}
     measures["ratings per user (m · density)"] = values["m"] * values["density"]
     measures["ratings per item (n · density)"] = values["n"] * values["density"]
     return measures

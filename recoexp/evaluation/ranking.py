@@ -1,4 +1,4 @@
-"""Metrics that judge top-k lists. Those that trec_eval has follow its definitions."""
+"""The formulas that judge top-k lists. Those that trec_eval has follow its definitions."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from recoexp.arrays import Array, Codes, Floats
+from recoexp.arrays import Array, Codes, Floats, Mask
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.evaluation.lists import NO_ITEM, Lists
-from recoexp.evaluation.metrics import UNDEFINED, Metric, Score, mean_of
+from recoexp.evaluation.rating_scores import UNDEFINED, Score
 
 MOST_GRADED_USERS = 200  # whose lists a sweep on aEst judges, as it must draw all their ratings
 
@@ -53,111 +53,147 @@ class Judgements:
         return self.ratings.is_like.astype(np.float64)
 
 
-class JudgedLists:
+@dataclass(frozen=True, eq=False)
+class Hits:
     """One method's lists, with the place that each judged rating has in them."""
 
-    def __init__(self, lists: Lists, judgements: Judgements, train: Ratings) -> None:
-        self.lists = lists
-        self._judgements = judgements
-        self._train = train
-        self._user_count = len(lists.users)
-        # Each hit is a judged rating that is in a list. They come in the order of the lists.
-        numbers = np.arange(1, len(judgements.ratings) + 1)
-        by_pair = judgements.ratings.matrix(numbers)
+    items: Array  # lists × places
+    judgements: Judgements
+    train: Ratings
+    # A hit is a judged rating that is in a list. They come in the order of the lists.
+    positions: Array  # of each hit, among the judged ratings
+    ranks: Array  # of each hit, from 0
+    k: int  # the places that count
+    is_judged: Mask  # for each of the judgements' ratings
+
+    @classmethod
+    def of(cls, lists: Lists, judgements: Judgements, train: Ratings) -> Self:
+        count = len(judgements.ratings)
+        by_pair = judgements.ratings.matrix(np.arange(1, count + 1))
         by_pair.sort_indices()
         rows, ranks = np.nonzero(lists.items != NO_ITEM)
         found = np.zeros(0, int)
         if len(rows):
             found = by_pair[lists.users[rows], lists.items[rows, ranks]]
-        self._hits = found[found > 0] - 1
-        self._hit_ranks = ranks[found > 0]  # from 0
+        return cls(
+            items=lists.items,
+            judgements=judgements,
+            train=train,
+            positions=found[found > 0] - 1,
+            ranks=ranks[found > 0],
+            k=lists.items.shape[1],
+            is_judged=np.ones(count, bool),
+        )
 
-    def score(self, metric: Metric, among: Array | None = None) -> Score:
-        """The mean over the users who have a score.
-
-        With `among`, only the ratings at those positions are judged, and only their users' lists.
-        """
-        if metric.formula == "coverage":
-            return self._coverage(metric.k, among)
-        scores = self.user_scores(metric, among)
-        return mean_of(scores[~np.isnan(scores)])
-
-    def user_scores(self, metric: Metric, among: Array | None = None) -> Floats:
-        """Each list's score, or NaN for a user who has nothing relevant to find."""
-        judgements = self._judgements
-        is_judged = self._is_judged(among)
-        if metric.formula == "novelty":
-            return np.where(self._sums(is_judged) > 0, self._novelty(metric.k), np.nan)
-        if metric.formula == "ndcg":
-            return self._ndcg(judgements.gains * is_judged, metric.k)
-
-        is_relevant = judgements.ratings.is_like & is_judged
-        relevant = self._sums(is_relevant)
-        counts = is_relevant[self._hits] & (self._hit_ranks < metric.k)
-        rows, ranks = judgements.rows[self._hits[counts]], self._hit_ranks[counts]
-        hits_so_far = _places_in_runs(rows) + 1
-        precisions = hits_so_far / (ranks + 1)
-        hits = np.bincount(rows, minlength=self._user_count)
-        scores: Array
-        match metric.formula:
-            case "precision":
-                scores = hits / metric.k
-            case "recall":
-                scores = hits / np.maximum(relevant, 1)
-            case "hit":
-                scores = hits > 0
-            case "mrr":
-                scores = np.bincount(rows, precisions * (hits_so_far == 1), self._user_count)
-            case _:  # map
-                scores = np.bincount(rows, precisions, self._user_count) / np.maximum(relevant, 1)
-        return np.where(relevant > 0, scores, np.nan)
-
-    def _is_judged(self, among: Array | None) -> Array:
-        is_judged = np.full(len(self._judgements.ratings), among is None)
+    def at(self, k: int, among: Array | None = None) -> Self:
+        """With `among`, only the ratings at those positions are judged, and their users' lists."""
+        is_judged = np.full(len(self.is_judged), among is None)
         if among is not None:
             is_judged[among] = True
-        return is_judged
+        is_early = self.ranks < k
+        return replace(
+            self,
+            items=self.items[:, :k],
+            positions=self.positions[is_early],
+            ranks=self.ranks[is_early],
+            k=k,
+            is_judged=is_judged,
+        )
 
-    def _sums(self, values: Array) -> Array:
-        """Add up a value of each judged rating for each user."""
-        return np.bincount(self._judgements.rows, values, self._user_count)
+    def sums(self, rows: Array, values: Array | None = None) -> Array:
+        """Add up the values for each list, or count them. `rows` has each one's list."""
+        return np.bincount(rows, values, minlength=len(self.items))
 
-    def _ndcg(self, gains: Floats, k: int) -> Floats:
-        rows = self._judgements.rows
-        discounted = gains[self._hits] * _discounts(self._hit_ranks, k)
-        gained = np.bincount(rows[self._hits], discounted, self._user_count)
-        best_first = np.flatnonzero(gains)
-        best_first = best_first[np.lexsort((-gains[best_first], rows[best_first]))]
-        ideal = gains[best_first] * _discounts(_places_in_runs(rows[best_first]), k)
-        possible = np.bincount(rows[best_first], ideal, self._user_count)
-        return gained / np.where(possible > 0, possible, np.nan)
+    @property
+    def is_tested(self) -> Mask:
+        """For each list, whether its user has a judged rating."""
+        return self.sums(self.judgements.rows, self.is_judged) > 0
 
-    def _novelty(self, k: int) -> Floats:
-        """The mean of −log₂ p over a list, where p is the share of training users who have an item.
+    @cached_property
+    def _is_relevant(self) -> Mask:
+        return self.judgements.ratings.is_like & self.is_judged
 
-        An item that has no such user counts as having one.
-        """
-        users = np.count_nonzero(self._train.by_user.counts)
-        surprises = np.log2(users / np.maximum(self._train.by_item.counts, 1))
-        items = self.lists.items[:, :k]
-        is_item = items != NO_ITEM
-        lengths = is_item.sum(axis=1)
-        return (surprises[items] * is_item).sum(axis=1) / np.where(lengths > 0, lengths, np.nan)
+    @property
+    def relevant_counts(self) -> Array:
+        """For each list, how many likes it could find."""
+        return self.sums(self.judgements.rows, self._is_relevant)
 
-    def _coverage(self, k: int, among: Array | None) -> Score:
-        """The share of the catalogue that is in any list.
+    @property
+    def found(self) -> tuple[Array, Array]:
+        """The list and the rank of each like that was found."""
+        is_like = self._is_relevant[self.positions]
+        return self.judgements.rows[self.positions[is_like]], self.ranks[is_like]
 
-        Its standard error is the jackknife's: leaving a user out loses the items only they have.
-        """
-        items = self.lists.items[self._sums(self._is_judged(among)) > 0, :k]
-        if len(items) == 0:
-            return UNDEFINED
-        is_item = items != NO_ITEM
-        catalogue = self._train.shape[1]
-        times_listed = np.bincount(items[is_item], minlength=catalogue)
-        only_theirs = ((times_listed[items] == 1) & is_item).sum(axis=1)
-        value = np.count_nonzero(times_listed) / catalogue
-        return Score(value, only_theirs * (len(items) - 1) / catalogue)
+    def if_relevant(self, scores: Array) -> Floats:
+        """A user who has nothing relevant to find gets no score."""
+        return np.where(self.relevant_counts > 0, scores, np.nan)
+
+
+def precision(hits: Hits) -> Floats:
+    rows, _ = hits.found
+    return hits.if_relevant(hits.sums(rows) / hits.k)
+
+
+def recall(hits: Hits) -> Floats:
+    rows, _ = hits.found
+    return hits.if_relevant(hits.sums(rows) / np.maximum(hits.relevant_counts, 1))
+
+
+def hit_rate(hits: Hits) -> Floats:
+    rows, _ = hits.found
+    return hits.if_relevant(hits.sums(rows) > 0)
+
+
+def reciprocal_rank(hits: Hits) -> Floats:
+    rows, ranks = hits.found
+    is_first = _places_in_runs(rows) == 0
+    return hits.if_relevant(hits.sums(rows, is_first / (ranks + 1)))
+
+
+def average_precision(hits: Hits) -> Floats:
+    rows, ranks = hits.found
+    precisions = (_places_in_runs(rows) + 1) / (ranks + 1)
+    return hits.if_relevant(hits.sums(rows, precisions) / np.maximum(hits.relevant_counts, 1))
+
+
+def ndcg(hits: Hits) -> Floats:
+    rows, gains = hits.judgements.rows, hits.judgements.gains * hits.is_judged
+    discounted = gains[hits.positions] * _discounts(hits.ranks, hits.k)
+    gained = hits.sums(rows[hits.positions], discounted)
+    best_first = np.flatnonzero(gains)
+    best_first = best_first[np.lexsort((-gains[best_first], rows[best_first]))]
+    ideal = gains[best_first] * _discounts(_places_in_runs(rows[best_first]), hits.k)
+    possible = hits.sums(rows[best_first], ideal)
+    return gained / np.where(possible > 0, possible, np.nan)
+
+
+def novelty(hits: Hits) -> Floats:
+    """The mean of −log₂ p over a list, where p is the share of training users who have an item.
+
+    An item that has no such user counts as having one.
+    """
+    users = np.count_nonzero(hits.train.by_user.counts)
+    surprises = np.log2(users / np.maximum(hits.train.by_item.counts, 1))
+    is_item = hits.items != NO_ITEM
+    lengths = is_item.sum(axis=1)
+    has_score = hits.is_tested & (lengths > 0)
+    return (surprises[hits.items] * is_item).sum(axis=1) / np.where(has_score, lengths, np.nan)
+
+
+def coverage(hits: Hits) -> Score:
+    """The share of the catalogue that is in any list.
+
+    Its standard error is the jackknife's: leaving a user out loses the items only they have.
+    """
+    items = hits.items[hits.is_tested]
+    if len(items) == 0:
+        return UNDEFINED
+    is_item = items != NO_ITEM
+    catalogue = hits.train.shape[1]
+    times_listed = np.bincount(items[is_item], minlength=catalogue)
+    only_theirs = ((times_listed[items] == 1) & is_item).sum(axis=1)
+    value = np.count_nonzero(times_listed) / catalogue
+    return Score(value, only_theirs * (len(items) - 1) / catalogue)
 
 
 def _discounts(ranks: Array, k: int) -> Floats:

@@ -7,9 +7,10 @@ import numpy as np
 from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.lists import Lists, top_lists
-from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
+from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
-from recoexp.evaluation.ranking import JudgedLists
+from recoexp.evaluation.ranking import Hits
+from recoexp.evaluation.rating_scores import UNDEFINED, Score
 from recoexp.evaluation.trial import Trial
 from recoexp.methods.base import Predictor
 from recoexp.numerics.kernels import cpu_seconds
@@ -71,7 +72,7 @@ class Scorer:
         With `among`, only the test ratings at those positions count.
         """
         if metric.on == "lists":
-            return self._judged_lists.score(metric, among)
+            return metric.score_lists(self._hits, among)
         score = self.rating_score(metric, among)
         if score is UNDEFINED:
             return score
@@ -98,7 +99,7 @@ class Scorer:
     def user_scores(self, metric: Metric) -> Floats:
         """The score of each user who has test ratings, on a metric of lists or of those ratings."""
         if metric.on == "lists":
-            return self._judged_lists.user_scores(metric)
+            return metric.score_each_list(self._hits)
         test = self.trial.test
         rows = test.by_user
         users = np.flatnonzero(rows.counts)
@@ -111,6 +112,6 @@ class Scorer:
         return scores
 
     @cached_property
-    def _judged_lists(self) -> JudgedLists:
+    def _hits(self) -> Hits:
         assert self.trial.lists is not None
-        return JudgedLists(self.lists(), self.trial.lists, self.trial.train)
+        return Hits.of(self.lists(), self.trial.lists, self.trial.train)

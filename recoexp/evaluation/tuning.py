@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from recoexp.evaluation.entry import MethodEntry
-from recoexp.evaluation.metrics import UNDEFINED, Metric, Score
+from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.rating_scores import UNDEFINED, Score
 from recoexp.evaluation.records import TuningScore
 from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.search import Combination, Search
@@ -19,6 +20,7 @@ from recoexp.numerics.convergence import DivergedError
 # The best parameters vary far more between data sets for lists, so there the defaults count less.
 _CLEAR_FOR_LISTS, _CLEAR_FOR_RATINGS = 1.5, 2.5
 _FEWEST_TO_JUDGE = 10  # ratings or users in the selection set
+EDGE_SEPARATOR = "; "  # in the column `edge` of tuning.csv
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Tuning:
         if count < _FEWEST_TO_JUDGE:
             return 0
         clear = _CLEAR_FOR_LISTS if self.metric.on == "lists" else _CLEAR_FOR_RATINGS
-        clear = special.stdtrit(count - 1, special.ndtr(clear))  # as sure, by Student's t
+        clear = special.stdtrit(count - 1, special.ndtr(clear))  # as significant, by Student's t
         clearly_better = [0]
         for position in np.flatnonzero(losses < losses[0]):
             paired = Score(0, self.scores[position].influence - self.scores[0].influence)
@@ -63,9 +65,7 @@ class Tuning:
             if score.value == self.scores[self.best].value:
                 makes_no_difference |= {name for name in chosen if other.get(name) != chosen[name]}
         edges = self.search.edges(chosen)
-        return [
-            f"{name}: {side}" for name, side in edges.items() if name not in makes_no_difference
-        ]
+        return [edge_text(name, edges[name]) for name in edges if name not in makes_no_difference]
 
     def rows(self) -> list[TuningScore]:
         return [
@@ -75,10 +75,14 @@ class Tuning:
                 score=score.value,
                 se=score.se,
                 chosen=position == self.best,
-                edge="; ".join(self.edges) if position == self.best else "",
+                edge=EDGE_SEPARATOR.join(self.edges) if position == self.best else "",
             )
             for position, score in enumerate(self.scores)
         ]
+
+
+def edge_text(parameter: str, side: str) -> str:
+    return f"{parameter}: {side}"
 
 
 def tuning_metric(entry: MethodEntry, metrics: list[Metric]) -> Metric:

@@ -1,1 +1,1 @@
-"""What the studies' reports share: statistics, CSV files, the look of figures, and the page."""
+"""From results to what people read: findings, figures, tables and the page."""

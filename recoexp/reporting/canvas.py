@@ -118,6 +118,7 @@ def render(planned: PlannedFigure, formats: Iterable[str] = ("png",)) -> Rendere
             content = io.BytesIO()
             figure.savefig(content, format=extension, metadata=_NO_METADATA[extension])
             files[f"{planned.name}.{extension}"] = content.getvalue()
+            figure.set_layout_engine("none")  # so that all formats have the layout of the first
     return Rendered(files, missing_letters)
 
 

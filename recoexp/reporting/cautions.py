@@ -1,4 +1,4 @@
-"""The cautions that both the sweep and the comparison give beside their findings."""
+"""Cautions about fits and scores, whatever the design."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,118 +7,97 @@ from typing import Any
 import pandas as pd
 
 from recoexp import wording
-from recoexp.evaluation.cells import FACTORS, Cell
+from recoexp.evaluation.cells import AXES, Cell
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting import completeness, method_text
-from recoexp.reporting.convergence import convergence_cautions
-from recoexp.reporting.frames import CELL_COLUMNS, Tables, rows_where
-from recoexp.reporting.scores import ScoreReport
-from recoexp.reporting.sentences import margin
-from recoexp.reporting.winners import ordered_pairs
+from recoexp.evaluation.tuning import EDGE_SEPARATOR, edge_text
+from recoexp.reporting import method_text
+from recoexp.reporting.manifest import Manifest
+from recoexp.reporting.results import StudyResults
+from recoexp.reporting.score_results import ScoreResults
+from recoexp.statistics.pairs import ordered_pairs
+from recoexp.statistics.rows import CELL_COLUMNS, rows_where
 
-_FEWEST_FOR_RMSE = 15  # the RMSE of n normal errors is low by about 1 / (4n)
 _MOSTLY_COLD = 0.5
 _OFTEN_AT_AN_EDGE = 0.5  # of a method's fits
 
-# A mean belongs to one cell and one method: the factors' values, and then the method's label.
-_MEAN_COLUMNS = [*FACTORS, "method"]
+# A mean belongs to one cell and one method: n, m and density, and then the method's label.
+_MEAN_COLUMNS = [*AXES, "method"]
 _MeanKey = tuple[Any, ...]
 
 
-def fit_cautions(report: ScoreReport, tables: Tables) -> Iterator[str]:
-    """Cautions about fits that failed, are missing or did not converge."""
-    datasets = []
-    for name in ("summary", "failures"):
-        if name in tables:
-            datasets += list(tables[name]["dataset"].unique())
-    for dataset in dict.fromkeys(datasets):
-        if "summary" in tables:
-            repeats = rows_where(tables["summary"], dataset=dataset)["repeats"]
-            yield from completeness.early_means(report.manifest, dataset, repeats)
-        yield from _means_without_failed_fits(tables, dataset)
-        yield from _absent_means(report, tables, dataset)
-    yield from convergence_cautions(tables)
+def all_cautions(results: ScoreResults) -> list[str]:
+    cautions: list[str] = []
+    for dataset in results.manifest.data:
+        repeats = results.rows("summary", dataset=dataset)["repeats"]
+        cautions += early_means(results.manifest, dataset, repeats)
+        cautions += _lacking_means(results, dataset)
+    cautions += unconverged(results)
+    cautions += results.design.cautions()
+    for dataset, metric in results.leading_metrics.items():
+        cautions += _mostly_cold(results.rows("fits", dataset=dataset), dataset)
+        cautions += _worse_than_the_mean(results, dataset, metric)
+        cautions += _poor_tuning(results, dataset)
+    return cautions
 
 
-def score_cautions(
-    report: ScoreReport, tables: Tables, dataset: str, leading_metric: Metric
-) -> Iterator[str]:
-    """Cautions about scores on one data set that may mislead."""
-    if "fits" in tables:
-        yield from _mostly_cold(rows_where(tables["fits"], dataset=dataset), dataset)
-    yield from _worse_than_the_mean(report, tables, dataset, leading_metric)
-    if "rmse" in report.metrics and "fits" in tables and not report.POOLS_SQUARES:
-        fewest = rows_where(tables["fits"], dataset=dataset)["n_test"].min()
-        if fewest < _FEWEST_FOR_RMSE:
-            yield (
-                f"On {dataset}, a split has only {fewest} test rating(s). The mean of such "
-                "splits' RMSEs is too low. Use mse, or a larger holdout."
-            )
-    if "tuning" in tables:
-        chosen = rows_where(tables["tuning"], dataset=dataset, chosen=True)
-        unscored = int(chosen["score"].isna().sum())
-        if unscored:
-            yield (
-                f"On {dataset}, no combination had a selection score in {unscored} fit(s), so the "
-                "first was taken. Enlarge holdout.selection, or lead with another metric."
-            )
-        yield from _tuned_to_an_edge(report, chosen, dataset)
+def why_no_mean(failed: int) -> str:
+    """The end of a sentence about a mean that lacks some fits, of which this many failed."""
+    if failed:
+        return f"{failed:,} fit(s) failed (see failures.csv)"
+    return "some fits have not been run"
 
 
-def _tuned_to_an_edge(report: ScoreReport, chosen: pd.DataFrame, dataset: str) -> Iterator[str]:
-    """`chosen` has a row of tuning.csv for each fit. In format 1, it has no column `edge`."""
-    if "edge" not in chosen:
-        return
-    spaces = {entry["label"]: entry["tune"] for entry in report.config["methods"]}
-    for method, rows in chosen.groupby("method", sort=False):
-        edges = Counter(edge for text in rows["edge"].dropna() for edge in text.split("; "))
-        for edge, count in edges.items():
-            name, side = edge.rsplit(": ", 1)
-            if count > _OFTEN_AT_AN_EDGE * len(rows):
-                searched = method_text.searched(spaces[method][name])
-                yield (
-                    f"On {dataset}, {method} was tuned with {name} {searched}, and in {count:,} of "
-                    f"{wording.counted(len(rows), 'fit')} the choice lies at the {side} edge. A "
-                    "value beyond it may be better, so give tune a wider range."
-                )
-
-
-def _means_without_failed_fits(tables: Tables, dataset: str) -> Iterator[str]:
-    """A folder that has only tables is never rewritten, so it may still hold such means."""
-    mean_counts = _count_means(tables, dataset)
-    methods = {key[-1] for key in _count_fits(tables, "failures", dataset) if mean_counts[key]}
-    if methods:
+def early_means(manifest: Manifest, dataset: str, repeats: pd.Series) -> Iterator[str]:
+    """If the run was stopped before any mean had all its repeats. `repeats` has each mean's."""
+    planned = manifest.repeats[dataset]
+    if manifest.fits.missing and 0 < repeats.max() < planned:
         yield (
-            f"On {dataset}, the stored means of {wording.listed(sorted(methods))} leave out "
-            "failed fits, so they cannot be compared with other means. Run the study again."
+            f"On {dataset}, the run is unfinished, so every mean rests on the same "
+            f"{repeats.max()} of {planned} repeats."
         )
 
 
-def _absent_means(report: ScoreReport, tables: Tables, dataset: str) -> Iterator[str]:
+def unconverged(results: StudyResults) -> Iterator[str]:
+    for row in results.rows("convergence").itertuples():
+        yield (
+            f"{row.method}: a solver stopped before it converged in {row.unconverged:,} of "
+            f"{row.fits:,} fit(s), whose results were used as they stood. First cause: "
+            f"{row.reason}."
+        )
+
+
+def _lacking_means(results: ScoreResults, dataset: str) -> Iterator[str]:
     """Name the methods that lack means. Those that lack them alike share a sentence."""
-    failed = _count_fits(tables, "failures", dataset)
-    mean_counts = _count_means(tables, dataset)
+    failed = _count_fits(results.rows("failures", dataset=dataset))
+    summary = results.rows("summary", dataset=dataset)
+    mean_counts = Counter(summary.groupby(_MEAN_COLUMNS)["mean"].count().to_dict())
+    with_holes = {key[-1] for key in failed if mean_counts[key]}
+    if with_holes:  # the tables of a folder without records are never rewritten
+        yield (
+            f"On {dataset}, the stored means of {wording.listed(sorted(with_holes))} leave out "
+            "failed fits, so they cannot be compared with other means. Run the study again."
+        )
     absent = {key for key in failed if not mean_counts[key]}
-    if completeness.has_missing_fits(report.manifest):
-        finished = _count_fits(tables, "fits", dataset)
-        planned = completeness.planned_repeats(report.config["holdout"])
+    if results.manifest.fits.missing:
+        finished = _count_fits(results.rows("fits", dataset=dataset))
         for key, count in mean_counts.items():
             # A method can have all its fits and still no mean, if no metric is defined for it.
-            if count == 0 and (not planned or finished[key] < planned):
+            if count == 0 and finished[key] < results.manifest.repeats[dataset]:
                 absent.add(key)
 
     methods_by_loss: dict[tuple[int, int], list[str]] = {}
-    for method in report.methods:
+    for method in results.manifest.methods:
         keys = [key for key in absent if key[-1] == method]
         if keys:
             failure_count = sum(failed[key] for key in keys)
             methods_by_loss.setdefault((len(keys), failure_count), []).append(method)
 
+    has_several_cells = len({key[:-1] for key in [*mean_counts, *failed]}) > 1
     for (cell_count, failure_count), methods in methods_by_loss.items():
         where = ""
-        if report.HAS_GRID:
+        if has_several_cells:
             where = f" in {cell_count:,} cell(s), nor any effect or law"
-        why = completeness.why_no_mean(failure_count)
+        why = why_no_mean(failure_count)
         if len(methods) > 1:
             why = f"for each, {why}"
         yield (
@@ -127,25 +106,14 @@ def _absent_means(report: ScoreReport, tables: Tables, dataset: str) -> Iterator
         )
 
 
-def _count_fits(tables: Tables, name: str, dataset: str) -> Counter[_MeanKey]:
-    """The number of a table's rows for each cell and method. Rows in no cell are left out."""
-    if name not in tables:
-        return Counter()
-    rows = rows_where(tables[name], dataset=dataset)[_MEAN_COLUMNS].dropna()
-    return Counter(rows.itertuples(index=False, name=None))
-
-
-def _count_means(tables: Tables, dataset: str) -> Counter[_MeanKey]:
-    """The number of metrics that have a mean, for each cell and method."""
-    if "summary" not in tables:
-        return Counter()
-    summary = rows_where(tables["summary"], dataset=dataset)
-    return Counter(summary.groupby(_MEAN_COLUMNS)["mean"].count().to_dict())
+def _count_fits(rows: pd.DataFrame) -> Counter[_MeanKey]:
+    """The number of rows for each cell and method. Rows in no cell are left out."""
+    return Counter(rows[_MEAN_COLUMNS].dropna().itertuples(index=False, name=None))
 
 
 def _mostly_cold(fits: pd.DataFrame, dataset: str) -> Iterator[str]:
     splits = fits.drop_duplicates([*CELL_COLUMNS, "repeat"])
-    totals = splits.groupby(list(FACTORS))[["n_cold", "n_test"]].sum()
+    totals = splits.groupby(list(AXES))[["n_cold", "n_test"]].sum()
     shares = totals["n_cold"] / totals["n_test"]
     cold = shares[shares > _MOSTLY_COLD]
     if cold.empty:
@@ -164,24 +132,44 @@ def _mostly_cold(fits: pd.DataFrame, dataset: str) -> Iterator[str]:
     )
 
 
-def _worse_than_the_mean(
-    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
-) -> Iterator[str]:
-    mean_label = report.label_of("mean")
-    if mean_label is None or "pairs" not in tables:
-        return
-    pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
-    for method, rows in rows_where(pairs, method=mean_label).groupby("other", sort=False):
+def _worse_than_the_mean(results: ScoreResults, dataset: str, metric: Metric) -> Iterator[str]:
+    pairs = results.trusted_rows("pairs", dataset=dataset, metric=metric.name)
+    pairs = rows_where(ordered_pairs(pairs), method=results.label_of("mean"))
+    for method, rows in pairs.groupby("other", sort=False):
         lost = rows[rows["beats"]]
         if lost.empty:
             continue
         worst = lost.loc[lost["difference"].abs().idxmax()]
         where = ""
         if len(rows) > 1:
-            worst_cell = wording.point(**worst[list(FACTORS)])
+            worst_cell = wording.point(**worst[list(AXES)])
             where = f" in {len(lost)} of {len(rows)} cells, most at {worst_cell}"
         rival = "a random order" if metric.on == "lists" else "always predicting the mean"
+        size, half = abs(worst["difference"]), worst["ci_high"] - worst["difference"]
         yield (
-            f"On {dataset}, {method} does worse than {rival}{where}: "
-            f"its {metric.title} is worse by {margin(worst)}."
+            f"On {dataset}, {method} does worse than {rival}{where}: its {metric.title} is worse "
+            f"by {wording.estimate(size, size - half, size + half, 2)}."
         )
+
+
+def _poor_tuning(results: ScoreResults, dataset: str) -> Iterator[str]:
+    chosen = results.rows("tuning", dataset=dataset, chosen=True)  # a row for each fit
+    unscored = int(chosen["score"].isna().sum())
+    if unscored:
+        yield (
+            f"On {dataset}, no combination had a selection score in {unscored} fit(s), so the "
+            "first was taken. Enlarge holdout.selection, or lead with another metric."
+        )
+    for entry in results.config.methods:
+        edges = rows_where(chosen, method=entry.label)["edge"].fillna("")
+        counts = Counter(edge for text in edges for edge in text.split(EDGE_SEPARATOR))
+        for name, values in entry.tune.items():
+            for side in ("low", "high"):
+                count = counts[edge_text(name, side)]
+                if count > _OFTEN_AT_AN_EDGE * len(edges):
+                    yield (
+                        f"On {dataset}, {entry.label} was tuned with {name} "
+                        f"{method_text.searched(values)}, and in {count:,} of "
+                        f"{wording.counted(len(edges), 'fit')} the choice lies at the {side} edge. "
+                        "A value beyond it may be better, so give tune a wider range."
+                    )

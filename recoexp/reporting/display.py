@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, PlainValidator
 
 from recoexp.config import Items, Model, Text, distinct
-from recoexp.evaluation.cells import multiple_in
+from recoexp.evaluation.cells import AXES, multiple_in
 
 SECONDS = "seconds"  # the `metric` that stands for run time
 
@@ -61,6 +61,11 @@ class Slice(Model):
     methods: Names | None = None
     width: Width | None = None
 
+    @property
+    def along(self) -> str | None:
+        """The one of n, m and density that varies in it, if any does."""
+        return None
+
 
 class DeclaredFigure(Slice):
     x: Literal["n", "m", "density"] | None = None
@@ -71,6 +76,10 @@ class DeclaredFigure(Slice):
     def shows_time(self) -> bool:
         return self.metric == SECONDS
 
+    @property
+    def along(self) -> str | None:
+        return self.x
+
 
 class DeclaredTable(Slice):
     columns: Literal["n", "m", "density", "metric", "dataset"] = "metric"
@@ -79,6 +88,10 @@ class DeclaredTable(Slice):
     @property
     def shows_time(self) -> bool:
         return SECONDS in (self.metric or ())
+
+    @property
+    def along(self) -> str | None:
+        return self.columns if self.columns in AXES else None
 
 
 class Figures(Model):

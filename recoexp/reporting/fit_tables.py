@@ -1,12 +1,15 @@
-"""The tables that list each fit's record: fits.csv, timings.csv and tuning.csv."""
+"""The tables that list each fit's record: fits, timings, tuning and convergence."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from recoexp.evaluation.records import CellCoordinates, FinishedFit, FitRecord
-from recoexp.reporting.frames import Tables
+from recoexp.statistics.rows import CELL_COLUMNS, Tables
+
+FIT_COLUMNS = [*CELL_COLUMNS, "repeat", "method"]
+CONVERGENCE_COLUMNS = ["method", "unconverged", "fits", "reason"]
 
 
 def fit_tables(
@@ -35,3 +38,22 @@ def fit_tables(
     if tuning_rows:
         tables["tuning"] = pd.DataFrame(tuning_rows)
     return tables
+
+
+def convergence_table(fits: Iterable[tuple[str, str | None]]) -> Tables:
+    """From each fit's method and the reason why its solver stopped early, if it did.
+
+    A method has a row, with its first reason, if any of its fits stopped early. If no method has a
+    row, there is no table.
+    """
+    reasons_by_method: dict[str, list[str | None]] = {}
+    for method, reason in fits:
+        reasons_by_method.setdefault(method, []).append(reason)
+    rows = []
+    for method, reasons in reasons_by_method.items():
+        given = [reason for reason in reasons if reason]
+        if given:
+            rows.append((method, len(given), len(reasons), given[0]))
+    if not rows:
+        return {}
+    return {"convergence": pd.DataFrame(rows, columns=CONVERGENCE_COLUMNS)}

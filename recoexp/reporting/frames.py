@@ -1,28 +1,50 @@
-"""Result tables: writing them as CSV, reading them back, and picking their rows."""
+"""Result tables as CSV files."""
 
 import csv
 import io
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from recoexp.arrays import Array
-from recoexp.evaluation.cells import FACTORS
 from recoexp.files import as_text_cell, from_text_cell
 
-Tables = dict[str, pd.DataFrame]  # by the names of their files, without ".csv"
-
-CELL_COLUMNS = ["dataset", *FACTORS]  # the columns with which most tables begin
-
+_DIGITS = 10  # significant ones
 _ROWS_AT_ONCE = 50_000
 
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
     *("dataset", "method", "other", "metric", "params", "stratum", "level", "error"),
     *("factor", "standing", "next_method", "fidelity", "reason", "edge"),
-    *("feature", "features", "representation", "id", "covariate", "user", "item"),
+    *("feature", "features", "representation", "id", "covariate", "among", "user", "item"),
 )
+_FLAG_COLUMNS = (
+    *("supported", "chosen", "tuned", "too_small", "worth_cost"),
+    *("best", "within_one_se", "used"),
+)
+
+
+def as_stored(table: pd.DataFrame) -> pd.DataFrame:
+    """With the values and the types that its CSV file gives back.
+
+    All that follows from a table then comes out the same in a folder that has only the files.
+    """
+    columns = {}
+    for name, column in table.reset_index(drop=True).infer_objects().items():
+        if name in TEXT_COLUMNS:
+            is_text = column.notna() & (column != "")
+            column = column.astype(object).where(is_text, np.nan).map(str, na_action="ignore")
+        elif column.empty:
+            column = column.astype(np.float64)
+        elif column.dtype.kind in "iuf":
+            codes, texts = _number_texts(column)
+            numbers = np.array([*texts, "nan"], np.float64)[codes]
+            is_whole = (np.abs(numbers) < 10**_DIGITS).all() and (numbers % 1 == 0).all()
+            column = pd.Series(numbers.astype(np.int64) if is_whole else numbers)
+        columns[name] = column
+    return pd.DataFrame(columns)
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -51,20 +73,29 @@ def _as_cells(column: pd.Series) -> Array:
         codes, values = pd.factorize(column)
         texts = [as_text_cell(str(value)) for value in values]
     elif column.dtype.kind == "f":
-        codes, values = pd.factorize(column.to_numpy(np.float64, na_value=np.nan) + 0.0)
-        texts = [f"{value:.10g}" for value in values.tolist()]
+        codes, texts = _number_texts(column)
     else:
         return column.to_numpy(object)
     return np.array([*texts, ""], object)[codes]  # a missing value has the code −1
 
 
+def _number_texts(column: pd.Series) -> tuple[Array, list[str]]:
+    """Each row's code, and the text of each code."""
+    codes, values = pd.factorize(column.to_numpy(np.float64, na_value=np.nan) + 0.0)
+    return codes, [f"{value:.{_DIGITS}g}" for value in values.tolist()]
+
+
 def from_csv(content: bytes) -> pd.DataFrame:
+    """Raises ValueError if it is no table."""
     table = pd.read_csv(
         io.BytesIO(content),
         dtype=dict.fromkeys(TEXT_COLUMNS, object),
         keep_default_na=False,
         na_values=[""],
+        low_memory=False,
     )
+    if not isinstance(table.index, pd.RangeIndex):  # pandas makes an index of the surplus cells
+        raise ValueError("it has rows that are longer than its header")
     for name in table.columns.intersection(TEXT_COLUMNS):
         table[name] = table[name].map(cache(from_text_cell), na_action="ignore")
     if table.empty:  # with no rows, pandas cannot tell that the other columns are numbers
@@ -72,22 +103,19 @@ def from_csv(content: bytes) -> pd.DataFrame:
     return table
 
 
-def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    """The rows that have these values in these columns."""
-    if not values:
-        return table
-    matches = [table[name].to_numpy() == value for name, value in values.items()]
-    return table[np.logical_and.reduce(matches)]
+def check_columns(table: pd.DataFrame, names: Iterable[str], labels: dict[str, list[str]]) -> None:
+    """Raise ValueError unless a table from a file has these columns, each of its own type.
 
-
-def rows_from(tables: Tables, name: str, **values: object) -> pd.DataFrame:
-    """`rows_where` on a table that may be absent. The result is then empty, and has no columns."""
-    if name not in tables:
-        return pd.DataFrame()
-    return rows_where(tables[name], **values)
-
-
-def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """The rows of all these tables. One with no rows has no say in the columns' types."""
-    with_rows = [table for table in tables if len(table)]
-    return pd.concat(with_rows or tables, ignore_index=True)
+    `labels` has the only texts that some of them may hold.
+    """
+    for name in names:
+        if name not in table:
+            raise ValueError(f"it has no column {name}")
+        if name in labels and not table[name].isin(labels[name]).all():
+            raise ValueError(f"its column {name} names what the manifest does not")
+        if table.empty or name in TEXT_COLUMNS:
+            continue
+        if name in _FLAG_COLUMNS and table[name].dtype.kind != "b":
+            raise ValueError(f"its column {name} holds more than True and False")
+        if name not in _FLAG_COLUMNS and table[name].dtype.kind not in "if":
+            raise ValueError(f"its column {name} holds more than numbers")

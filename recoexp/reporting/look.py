@@ -25,13 +25,9 @@ _MOST_STRETCH = 2.5  # of the range that the better half of the methods needs
 T = TypeVar("T")
 
 
-def line_height(size: float) -> float:
-    """In inches."""
-    return _LINE_SPACING * size / 72
-
-
 def text_height(text: str, size: float) -> float:
-    return len(text.splitlines()) * line_height(size)
+    """In inches."""
+    return len(text.splitlines()) * _LINE_SPACING * size / 72
 
 
 class Legend(NamedTuple):
@@ -102,26 +98,19 @@ class Look:
         height = max(text_height("\n".join(column), NORMAL) for column in columns)
         return Legend(handles, labels, len(columns), height + 0.04 * rows + 0.08)
 
-    def figure(
-        self, height: float, title: str, handles: Sequence[Any] = (), *, laid_out: bool = True
-    ) -> Figure:
-        """A figure with `height` inches for its panels, and room for its title and its legend.
-
-        If it is `laid_out`, matplotlib places the panels. Otherwise they go above `legend.height`.
-        """
+    def figure(self, height: float, title: str, handles: Sequence[Any] = ()) -> Figure:
+        """A figure with `height` inches for its panels, and room for its title and its legend."""
         title, legend = self.title(title), self.legend(list(handles))
         height += legend.height + text_height(title, LARGE) + 0.08 * bool(title)
-        figure = ReportFigure((self.width, height), layout="constrained" if laid_out else None)
-        if title and laid_out:
+        figure = ReportFigure((self.width, height), layout="constrained")
+        if title:
             figure.suptitle(title)
-        elif title:
-            figure.suptitle(title, y=1 - 0.05 / height)
         if legend.labels:
             # The labels are passed too, or matplotlib would drop one that begins with "_".
             figure.legend(
                 legend.handles,
                 legend.labels,
-                loc="outside lower center" if laid_out else "lower center",
+                loc="outside lower center",
                 ncols=legend.columns,
                 handlelength=_HANDLE,
                 handletextpad=0.5,

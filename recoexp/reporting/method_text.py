@@ -1,48 +1,54 @@
-"""The sentences of a method paragraph that several kinds of study share."""
+"""The paragraph on a study's method, and the sentences in it that several designs share."""
 
 from typing import Any
 
 from recoexp import wording
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting import real_data
-from recoexp.reporting.report import Report
-from recoexp.reporting.scores import ScoreReport
+from recoexp.reporting.manifest import Manifest, StoredDataset
+from recoexp.reporting.results import StudyResults
 
 
-def datasets(report: Report) -> str:
-    """Each data set with its size."""
-    parts = []
-    specs = {spec["name"]: spec for spec in report.config["datasets"]}
-    for name, data in report.manifest["data"].items():
-        size = (
-            f"{data['n']:,} users, {data['m']:,} items, {data['ratings']:,} "
-            + report.feedback[name]
+def paragraph(results: StudyResults) -> str:
+    manifest = results.manifest
+    version, counts = manifest.versions["recoexp"], manifest.fits
+    last = f"The study was run with recoexp {version} and the seed {manifest.config.seed}."
+    if manifest.partial:
+        last += (
+            f" Of its {counts.total:,} fits, {counts.failed:,} failed and {counts.missing:,} were "
+            "not run, so these results are partial."
         )
-        if specs[name].get("layout") == "table":
-            size = f"{data['n']:,} rows"
-        steps = _preparations(specs[name])
+    return " ".join(filter(None, [_datasets(results), *results.method_sentences(), last]))
+
+
+def _datasets(results: StudyResults) -> str:
+    parts = []
+    for spec in results.config.datasets:
+        data = results.manifest.data[spec.name]
+        size = f"{data.n:,} users, {data.m:,} items, {data.ratings:,} {data.feedback}"
+        if spec.layout == "table":
+            size = f"{data.n:,} rows"
+        steps = _preparations(spec)
         if steps:
             size += f", after {wording.listed(steps)}"
-        parts.append(f"{report.look.name(name)} ({size})")
-    return wording.listed(parts)
+        parts.append(f"{results.look.name(spec.name)} ({size})")
+    return f"We used {wording.listed(parts)}."
 
 
-def _preparations(spec: dict[str, Any]) -> list[str]:
+def _preparations(spec: StoredDataset) -> list[str]:
     steps = []
-    if spec.get("min_rating") is not None:
-        steps.append(f"keeping the values of {spec['min_rating']:g} or more")
-    for side in ("user", "item"):
-        if spec.get(f"min_{side}_ratings", 1) > 1:
-            steps.append(f"dropping {side}s with fewer than {spec[f'min_{side}_ratings']:,}")
-    if spec.get("binarize") is not None:
-        steps.append(f"turning {spec['binarize']:g} or more into 1 and the rest into 0")
+    if spec.min_rating is not None:
+        steps.append(f"keeping the values of {spec.min_rating:g} or more")
+    for side, fewest in (("users", spec.min_user_ratings), ("items", spec.min_item_ratings)):
+        if fewest > 1:
+            steps.append(f"dropping {side} with fewer than {fewest:,}")
+    if spec.binarize is not None:
+        steps.append(f"turning {spec.binarize:g} or more into 1 and the rest into 0")
     return steps
 
 
-def splits(report: Report) -> str:
+def splits(holdout: Holdout) -> str:
     """How the test sets were cut from the real data."""
-    holdout = Holdout.model_validate(report.config["holdout"])
     size = amount(holdout.size)
     if holdout.kind == "given":
         return "We used the given splits into training and test sets."
@@ -91,66 +97,59 @@ def searched(values: list[Any] | dict[str, Any]) -> str:
     return f"from {_plain(values['from'])} to {_plain(values['to'])}{scale}"
 
 
-def methods(report: ScoreReport) -> str:
+def methods(results: StudyResults) -> str:
     """The methods with their parameters, and how they were tuned."""
+    entries = results.config.methods
     parts = []
-    for entry in report.config["methods"]:
-        name = report.look.name(entry["label"])
-        details = settings(entry["params"])
-        details += [f"{key} tuned {searched(values)}" for key, values in entry["tune"].items()]
-        if entry.get("trials"):
-            details.append(f"in up to {entry['trials']} trials")
-        if entry["name"] != entry["label"]:
-            details.insert(0, entry["name"])
-        if entry["adjust_for_covariates"]:
+    for entry in entries:
+        name = results.look.name(entry.label)
+        details = settings(entry.params)
+        details += [f"{key} tuned {searched(values)}" for key, values in entry.tune.items()]
+        if entry.trials:
+            details.append(f"in up to {entry.trials} combinations")
+        if entry.name != entry.label:
+            details.insert(0, entry.name)
+        if entry.adjust_for_covariates:
             details.append("adjusted for covariates")
-        if entry["cold_start"] == "neighbours":
+        if entry.cold_start == "neighbours":
             details.append("with unseen users and items predicted from their neighbours")
         parts.append(f"{name} ({', '.join(details)})" if details else name)
     text = f"We ran {wording.listed(parts)}"
     text += ", all on the same splits." if len(parts) > 1 else "."
-    if any(entry["params"].get("reg_user") == "auto" for entry in report.config["methods"]):
+    if any(entry.params.get("reg_user") == "auto" for entry in entries):
         text += " Unless stated, penalties on user and item effects were estimated in each fit."
-    if any(entry["tune"] for entry in report.config["methods"]):
+    if any(entry.tune for entry in entries):
         text += (
             " Parameters were tuned within each split, on a selection set apart from the test set, "
             "and the best were fitted again."
         )
-    if any(entry.get("trials") for entry in report.config["methods"]):
+    if any(entry.trials for entry in entries):
         text += (
-            " Trials were drawn from Sobol's sequence, after a first with the defaults, which were "
-            "kept unless another was clearly better by a paired comparison."
+            " Combinations were drawn from Sobol's sequence, after a first with the defaults, "
+            "which were kept unless another was clearly better by a paired comparison."
         )
     return text
 
 
-def metrics(report: Report) -> str:
-    titles = [report.look.metric(Metric.named(name)) for name in report.config["metrics"]]
-    return f"We report {wording.listed(titles)}."
+def metrics(results: StudyResults) -> str:
+    return f"We report {wording.listed(map(results.look.metric, results.manifest.metrics))}."
 
 
-def real_lists(report: ScoreReport) -> str:
-    """How lists were judged on real data. It is empty if no metric judges lists."""
-    if not report.ranks:
-        return ""
-    hits = {name: real_data.what_is_a_hit(report, name) for name in report.manifest["data"]}
-    parts = list(dict.fromkeys(hits.values()))
-    if len(parts) > 1:
-        parts = [f"{hit} on {report.look.name(name)}" for name, hit in hits.items()]
-    return (
-        f"Each test user's list was drawn from {real_data.candidates(report)}, with no sampled "
-        f"negatives, and a hit is {wording.listed(parts)}."
-    )
+def observations(manifest: Manifest, dataset: str, metric: Metric) -> str:
+    """What one split's intervals take as independent."""
+    if metric.on == "lists" or dataset in manifest.by_user:
+        return "users"
+    return "ratings"
 
 
-def intervals_of_splits(report: Report) -> str:
+def intervals_of_splits(manifest: Manifest) -> str:
     """How the intervals on splits of the whole real data were found."""
     several = "over the splits, with Nadeau and Bengio's (2003) correction for their overlap"
-    holdout = Holdout.model_validate(report.config["holdout"])
+    holdout = manifest.config.holdout
     units = {
-        real_data.observations(report, dataset, Metric.named(name))
-        for dataset in report.manifest["data"]
-        for name in report.config["metrics"]
+        observations(manifest, dataset, metric)
+        for dataset in manifest.data
+        for metric in manifest.metrics
     }
     single = f"over the test {wording.listed(sorted(units), 'or')}"
     if holdout.kind == "given":
@@ -160,23 +159,10 @@ def intervals_of_splits(report: Report) -> str:
     return f"Intervals are 95% t intervals {several}."
 
 
-def paired_tests(report: ScoreReport) -> str:
-    if len(report.methods) == 1:
+def paired_tests(manifest: Manifest) -> str:
+    if len(manifest.methods) == 1:
         return ""
     return (
         "Methods were compared by their paired differences, and one is called best if it beats "
         "every other by one-sided t tests with Bonferroni's correction."
     )
-
-
-def paragraph(report: Report, *sentences: str) -> str:
-    """These sentences, and a last one that names the program."""
-    version = report.manifest["versions"]["recoexp"]
-    last = f"The study was run with recoexp {version} and the seed {report.config['seed']}."
-    counts = report.manifest["fits"]
-    if report.manifest["partial"]:
-        last += (
-            f" Of its {sum(counts.values()):,} fits, {counts['failed']:,} failed and "
-            f"{counts['missing']:,} were not run, so these results are partial."
-        )
-    return " ".join(filter(None, [*sentences, last]))

@@ -9,18 +9,18 @@ import pandas as pd
 import yaml
 
 from recoexp import wording
-from recoexp.evaluation.cells import FACTORS
+from recoexp.evaluation.cells import AXES
+from recoexp.reporting import method_text
 from recoexp.reporting.canvas import DPI, PlannedFigure
-from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Conclusions, DisplayTable, Report
+from recoexp.reporting.conclusions import DisplayTable
+from recoexp.reporting.manifest import CONFIG_FROM_PYTHON
+from recoexp.reporting.results import StudyResults
 from recoexp.reporting.typeset import ScoreTable
 
-# What a manifest has as its `config_file` if the config was no file.
-CONFIG_FROM_PYTHON = "a dict in Python"
 MOST_ROWS = 1000
 
 # These columns hold chosen values, not estimates, so they are not rounded.
-_EXACT_COLUMNS = (*FACTORS, "from", "to", "diminishing_from", "k_user", "k_item", "power")
+_EXACT_COLUMNS = (*AXES, "from", "to", "diminishing_from", "k_user", "k_item", "power")
 
 
 class _Image(NamedTuple):
@@ -35,14 +35,12 @@ class _Image(NamedTuple):
 
 
 def page(
-    report: Report,
-    tables: Tables,
-    conclusions: Conclusions,
-    shortfall: str | None,
+    results: StudyResults,
     figures: list[tuple[PlannedFigure, bytes]],
     score_tables: list[ScoreTable],
 ) -> bytes:
-    """`shortfall` says why the results are partial, if they are. Each figure comes with its PNG."""
+    """Each figure comes with its PNG."""
+    conclusions = results.conclusions
     images = []
     for planned, png in figures:
         inches = int.from_bytes(png[16:20]) / DPI  # where a PNG has its width
@@ -50,30 +48,32 @@ def page(
         images.append(
             _Image(planned.name, planned.caption, planned.place, planned.dataset, text, inches)
         )
-    if "failures" in tables:
-        failures = DisplayTable("Failed fits (failures.csv)", tables["failures"])
+    if "failures" in results.tables:
+        failures = DisplayTable("Failed fits (failures.csv)", results.tables["failures"])
         conclusions = replace(conclusions, more=[*conclusions.more, failures])
     config = yaml.safe_dump(
-        report.config, sort_keys=False, allow_unicode=True, default_flow_style=None
+        results.config.stored(), sort_keys=False, allow_unicode=True, default_flow_style=None
     )
     html = _template("page.html").render(
-        title=report.TITLE,
-        is_from_python=report.manifest["config_file"] == CONFIG_FROM_PYTHON,
-        manifest=report.manifest,
+        title=results.TITLE,
+        is_from_python=results.manifest.config_file == CONFIG_FROM_PYTHON,
+        manifest=results.manifest,
         config=config,
-        shortfall=shortfall,
+        shortfall=results.why_partial,
         conclusions=conclusions,
         images=images,
         score_tables=score_tables,
-        method=report.method_paragraph(),
+        method=method_text.paragraph(results),
     )
     return html.encode(errors="backslashreplace")  # a file's name need not be UTF-8
 
 
-def notebook_view(conclusions: Conclusions, shortfall: str | None, notes: list[str]) -> str:
+def notebook_view(results: StudyResults, notes: list[str]) -> str:
     """The findings and the main tables, as a piece of HTML."""
     template = _template("notebook.html")
-    return template.render(conclusions=conclusions, shortfall=shortfall, notes=notes)
+    return template.render(
+        conclusions=results.conclusions, shortfall=results.shortfall, notes=notes
+    )
 
 
 def _template(name: str) -> jinja2.Template:

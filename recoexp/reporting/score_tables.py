@@ -2,20 +2,17 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from recoexp import wording
-from recoexp.evaluation.cells import FACTORS
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import slices
 from recoexp.reporting.display import SECONDS, DeclaredTable
-from recoexp.reporting.frames import Tables, rows_from
 from recoexp.reporting.typeset import Entry, ScoreTable
-from recoexp.reporting.winners import winners_table
+from recoexp.statistics.pairs import winners_table
 
 if TYPE_CHECKING:
-    from recoexp.reporting.scores import ScoreReport
+    from recoexp.reporting.score_results import ScoreResults
 
 _FEWEST_DIGITS, _MOST_DIGITS = 2, 5  # significant ones, of a mean
 
@@ -27,27 +24,23 @@ class _Column(NamedTuple):
     cell: dict[str, float]
 
 
-def score_tables(
-    report: "ScoreReport", tables: Tables, declared: DeclaredTable
-) -> list[ScoreTable]:
+def score_tables(results: "ScoreResults", declared: DeclaredTable) -> list[ScoreTable]:
     """One for each data set, or one for all with `columns: dataset`."""
-    datasets = slices.datasets_with_a_table(report, declared)
-    return [_table(report, tables, declared, dataset) for dataset in datasets]
+    datasets = slices.datasets_with_a_table(results.manifest, declared)
+    return [_table(results, declared, dataset) for dataset in datasets]
 
 
-def _table(
-    report: "ScoreReport", tables: Tables, declared: DeclaredTable, dataset: str | None
-) -> ScoreTable:
-    look = report.look.with_width(declared.width)
-    methods = slices.methods_of(report, declared)
-    columns = _columns(report, declared, dataset)
-    entries = [_entries(tables, column, methods) for column in columns]
+def _table(results: "ScoreResults", declared: DeclaredTable, dataset: str | None) -> ScoreTable:
+    look = results.look.with_width(declared.width)
+    methods = declared.methods or results.manifest.methods
+    columns = _columns(results, declared, dataset)
+    entries = [_entries(results, column, methods) for column in columns]
     first = columns[0]
 
-    shown = list(dict.fromkeys(_metric_title(report, column.metric) for column in columns))
+    shown = list(dict.fromkeys(_metric_title(results, column.metric) for column in columns))
     caption = wording.listed(shown)
     heading = ""
-    if declared.columns in FACTORS:
+    if declared.along:
         heading = f"{shown[0]} at {declared.columns} ="
     elif declared.columns == "dataset":
         heading = shown[0]
@@ -63,51 +56,45 @@ def _table(
         name=slices.file_stem(declared, dataset),
         caption=f"{caption}.",
         heading=heading,
-        factor=declared.columns if declared.columns in FACTORS else "",
+        axis=declared.along or "",
         columns=[column.title for column in columns],
         rows=[(look.name(label), [of[label] for of in entries]) for label in methods],
         width=look.width,
         is_paired=not declared.shows_time,
-        is_partial=report.manifest.get("partial", False),
+        is_partial=results.manifest.partial,
     )
 
 
-def _columns(report: "ScoreReport", declared: DeclaredTable, dataset: str | None) -> list[_Column]:
-    metrics = declared.metric or report.metrics
+def _columns(
+    results: "ScoreResults", declared: DeclaredTable, dataset: str | None
+) -> list[_Column]:
+    metrics = declared.metric or results.config.metrics
     if dataset is None:
         return [
-            _Column(
-                report.look.name(name),
-                name,
-                metrics[0],
-                slices.fixed_values(report, declared, name, None),
-            )
-            for name in report.manifest["data"]
+            _Column(results.look.name(name), name, metrics[0], results.cells_of(declared, name)[0])
+            for name in results.manifest.data
         ]
-    if declared.columns == "metric":
-        cell = slices.fixed_values(report, declared, dataset, None)
-        return [_Column(_metric_title(report, name), dataset, name, cell) for name in metrics]
-    factor = declared.columns
-    fixed = slices.fixed_values(report, declared, dataset, factor)
-    return [
-        _Column(wording.level(value), dataset, metrics[0], fixed | {factor: value})
-        for value in report.grid_values(dataset)[factor]
-    ]
+    cells = results.cells_of(declared, dataset)
+    if declared.along:
+        titles = [wording.level(cell[declared.along]) for cell in cells]
+        return [
+            _Column(title, dataset, metrics[0], cell)
+            for title, cell in zip(titles, cells, strict=True)
+        ]
+    return [_Column(_metric_title(results, name), dataset, name, cells[0]) for name in metrics]
 
 
-def _metric_title(report: "ScoreReport", name: str) -> str:
+def _metric_title(results: "ScoreResults", name: str) -> str:
     if name == SECONDS:
-        return report.look.names.get(name, "CPU seconds")
-    return report.look.metric(Metric.named(name))
+        return results.look.names.get(name, "CPU seconds")
+    return results.look.metric(Metric.named(name))
 
 
-def _entries(tables: Tables, column: _Column, methods: list[str]) -> dict[str, Entry]:
+def _entries(results: "ScoreResults", column: _Column, methods: list[str]) -> dict[str, Entry]:
     """The best, and those that may be best, are so among these methods."""
     entries = dict.fromkeys(methods, Entry())
     key = {"dataset": column.dataset, "metric": column.metric, **column.cell}
-    rows = rows_from(tables, "timings_summary" if column.metric == SECONDS else "summary", **key)
-    if rows.empty:
-        return entries
+    rows = results.rows("timings_summary" if column.metric == SECONDS else "summary", **key)
     rows = rows[rows["method"].isin(methods)].dropna(subset="mean")
     if rows.empty:
         return entries
@@ -116,7 +103,7 @@ def _entries(tables: Tables, column: _Column, methods: list[str]) -> dict[str, E
     best: set[str] = set()
     may_be_best: set[str] = set()
     if is_supported and len(rows) > 1:
-        best, may_be_best = _standings(rows, rows_from(tables, "pairs", **key), column.metric)
+        best, may_be_best = _standings(rows, results.rows("pairs", **key), column.metric)
     if rows["half"].isna().all():  # nothing was tested
         may_be_best = best
     decimals = _decimals(rows)
@@ -140,7 +127,7 @@ def _entries(tables: Tables, column: _Column, methods: list[str]) -> dict[str, E
 def _score_texts(mean: float, half: float, decimals: int) -> tuple[str, str]:
     """A mean and its interval. A mean that is small for its column gets more decimals."""
     if mean != 0:
-        decimals = max(decimals, _decimals_for(mean, _FEWEST_DIGITS))
+        decimals = max(decimals, wording.decimals(mean, _FEWEST_DIGITS))
     value = f"{mean:.{decimals}f}"
     if pd.isna(half):
         return value, ""
@@ -175,23 +162,18 @@ def _standings(rows: pd.DataFrame, pairs: pd.DataFrame, metric: str) -> tuple[se
 def _decimals(rows: pd.DataFrame) -> int:
     """The usual interval gets one significant digit, or two if its first is 1 or 2."""
     size = rows["mean"].abs().max() or 1
-    most = _decimals_for(size, _MOST_DIGITS)
+    most = wording.decimals(size, _MOST_DIGITS)
     half = rows["half"].median()
     if not half > 0:
         return max(most - 1, 0)
-    return max(min(_decimals_for(half / 3, 1), most), 0)
+    return min(wording.decimals(half / 3, 1), most)
 
 
 def _decimals_to_tell(rows: pd.DataFrame, best: set[str], may_be_best: set[str]) -> int:
-    """Paired tests can be far surer than the intervals, and a beaten method must look worse."""
+    """Paired tests can be far sharper than the intervals, and a beaten method must look worse."""
     means = rows.set_index("method")["mean"]
     gaps = (means.drop(list(may_be_best | best)) - means[next(iter(best))]).abs()
     if gaps.empty:
         return 0
     smallest = means[means != 0].abs().min()
-    return min(_decimals_for(gaps.min(), 1), _decimals_for(smallest, _MOST_DIGITS))
-
-
-def _decimals_for(value: float, digits: int) -> int:
-    """The decimals at which a value other than 0 has this many significant digits."""
-    return digits - 1 - int(np.floor(np.log10(abs(value))))
+    return min(wording.decimals(gaps.min(), 1), wording.decimals(smallest, _MOST_DIGITS))

@@ -68,7 +68,7 @@ class ScoreTable:
     name: str  # of its files, without the extension
     caption: str
     heading: str  # above the columns' own titles; may be empty
-    factor: str  # of which the columns are values; may be empty
+    axis: str  # of which the columns are values; may be empty
     columns: list[str]
     rows: list[tuple[str, list[Entry]]]  # each method's name, with its entries
     width: float  # inches
@@ -78,8 +78,8 @@ class ScoreTable:
     @property
     def titles(self) -> list[str]:
         """The columns' titles, where there is no heading above them."""
-        if self.factor:
-            return [f"{self.factor} = {value}" for value in self.columns]
+        if self.axis:
+            return [f"{self.axis} = {value}" for value in self.columns]
         return self.columns
 
     @property

@@ -1,84 +1,107 @@
 """A result folder's figures, declared tables and page. Only figures that have changed are drawn."""
 
+import io
 import logging
+import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from recoexp.execution.local import run_in_workers
 from recoexp.execution.tasks import Fit, Record, Success, Task
+from recoexp.files import STORE, checksum, replace
+from recoexp.fingerprint import library_versions, package_digest
 from recoexp.reporting.canvas import PlannedFigure, Rendered, render, why_letters_are_missing
-from recoexp.reporting.frames import Tables
 from recoexp.reporting.page import page
-from recoexp.reporting.report import Conclusions, Report
-from recoexp.runner.cache import Cache, Files
+from recoexp.reporting.results import StudyResults
+from recoexp.seeds import digest
 
 log = logging.getLogger(__name__)
 
-# A worker takes as long to start as several figures' files take to draw.
-_FILES_PER_WORKER = 8
+Files = dict[str, bytes]  # by their names
+
+# A worker takes as long to start as several figures take to draw.
+_FIGURES_PER_WORKER = 4
 _MOST_WORKERS = 4
 
 
-@dataclass(frozen=True)
-class Drawing:
-    report: Report
-    tables: Tables
-    checksums: dict[str, str]  # of the tables' files
-    shortfall: str | None  # why the results are partial, if they are; each figure is then stamped
-    cache: Cache
-    cores: int
+def drawn_files(results: StudyResults, checksums: list[str], folder: Path, cores: int) -> Files:
+    """By their names in the result folder. `checksums` are those of the results' CSV files."""
+    planned = results.planned_figures()
+    figures = _figure_files(results, planned, checksums, folder / STORE / "cache", cores)
+    files = {}
+    for name in results.figure_files([figure.name for figure in planned]):
+        files[name] = figures[name.removeprefix("figures/")]
+    score_tables = results.declared_tables()
+    for table in score_tables:
+        files |= {f"tables/{name}": content for name, content in table.files().items()}
+    present = {figure.settings for figure in planned}
+    for declared in results.config.figures.extra:
+        if declared.model_dump_json() not in present:
+            log.warning("The figure %s has no result to show, so it is left out.", declared.name)
+    images = [(figure, figures[f"{figure.name}.png"]) for figure in planned]
+    return files | {"report.html": page(results, images, score_tables)}
 
-    def files(self, conclusions: Conclusions) -> Files:
-        """By their names in the result folder."""
-        planned = self.report.planned_figures(self.tables)
-        figures = self._figure_files(planned)
-        files = {}
-        for figure in planned:
-            for extension in self.report.display.figures.formats:
-                name = f"{figure.name}.{extension}"
-                files[f"figures/{name}"] = figures[name]
-        score_tables = self.report.declared_tables(self.tables)
-        for table in score_tables:
-            files |= {f"tables/{name}": content for name, content in table.files().items()}
-        for declared in self._without_a_figure(planned):
-            log.warning("The figure %s has no result to show, so it is left out.", declared)
-        images = [(figure, figures[f"{figure.name}.png"]) for figure in planned]
-        html = page(self.report, self.tables, conclusions, self.shortfall, images, score_tables)
-        return files | {"report.html": html}
 
-    def _without_a_figure(self, planned: list[PlannedFigure]) -> list[str]:
-        present = {figure.settings for figure in planned}
-        extra = self.report.display.figures.extra
-        return [declared.name for declared in extra if declared.model_dump_json() not in present]
+def _figure_files(
+    results: StudyResults,
+    planned: list[PlannedFigure],
+    checksums: list[str],
+    cache: Path,
+    cores: int,
+) -> Files:
+    """Each figure in the config's formats, and as a PNG for the page."""
+    unused: Any = {"plan": True, "files": True, "config": {"tables": True, "figures": {"extra"}}}
+    facts = results.manifest.model_dump(exclude=unused)
+    installation = package_digest(), library_versions(), version("matplotlib")
+    shared = digest(installation, facts, sorted(checksums))
+    keys = [digest(shared, figure.name, figure.settings) for figure in planned]
 
-    def _figure_files(self, planned: list[PlannedFigure]) -> Files:
-        """Each figure in the config's formats, and as a PNG for the page."""
-        general = self.report.display.figures.model_dump(exclude={"extra"})
-        shared = self.cache.key(self.report.study_facts, self.checksums, self.shortfall, general)
-        files: Files = {}
-        to_draw = {}
-        for figure in planned:
-            key = self.cache.key(shared, figure.name, figure.settings)
-            found = self.cache.get(key)
-            if found:
-                files |= found
-            elif self.shortfall:
-                to_draw[key] = figure.stamped()
-            else:
-                to_draw[key] = figure
+    files: Files = {}
+    to_draw = {}
+    for key, figure in zip(keys, planned, strict=True):
+        found = _read_cached(cache / f"{key}.zip")
+        files |= found
+        if not found:
+            to_draw[key] = figure.stamped() if results.manifest.partial else figure
 
-        # Each save refines the layout a little, so the formats must always come in one order.
-        formats = list(dict.fromkeys(["png", *general["formats"]]))
-        missing_letters: set[str] = set()
-        for key, rendered in _render_all(_FigureWork(to_draw, formats), self.cores).items():
-            files |= rendered.files
-            missing_letters |= rendered.missing_letters
-            if not rendered.missing_letters:  # the user may yet install a font
-                self.cache.put(key, rendered.files)
-        if missing_letters:
-            log.warning("%s", why_letters_are_missing(missing_letters))
-        return files
+    formats: list[str] = list(dict.fromkeys(["png", *results.config.figures.formats]))
+    missing_letters: set[str] = set()
+    for key, rendered in _render_all(_FigureWork(to_draw, formats), cores).items():
+        files |= rendered.files
+        missing_letters |= rendered.missing_letters
+        if not rendered.missing_letters:  # the user may yet install a font
+            _write_cached(cache / f"{key}.zip", rendered.files)
+    if missing_letters:
+        log.warning("%s", why_letters_are_missing(missing_letters))
+    for path in cache.glob("*.zip"):
+        if path.stem not in keys:
+            with suppress(OSError):
+                path.unlink()
+    return files
+
+
+def _write_cached(path: Path, files: Files) -> None:
+    """A line with the checksum of the rest comes first, so that a damaged file counts as absent."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data)
+    replace(path, f"{checksum(buffer.getvalue())}\n".encode() + buffer.getvalue())
+
+
+def _read_cached(path: Path) -> Files:
+    try:
+        stated, _, content = path.read_bytes().partition(b"\n")
+    except OSError:
+        return {}
+    if stated != checksum(content).encode():
+        return {}
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
 @dataclass(frozen=True)
@@ -102,7 +125,7 @@ def _render_all(work: _FigureWork, cores: int) -> dict[str, Rendered]:
         if isinstance(record, Success):
             done[record.key] = Rendered(**record.result)
 
-    jobs = min(cores, _MOST_WORKERS, len(work.figures) * len(work.formats) // _FILES_PER_WORKER)
+    jobs = min(cores, _MOST_WORKERS, len(work.figures) // _FIGURES_PER_WORKER)
     if jobs > 1:
         tasks = [Task((Fit(key, {"figure": f.name}),), cost=1) for key, f in work.figures.items()]
         run_in_workers(work, tasks, keep, jobs=jobs)

@@ -1,18 +1,24 @@
 """From a config to a study that is ready to run."""
 
 import logging
+import platform
 import shlex
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from llvmlite import binding
+
+import recoexp
 from recoexp.config import ConfigSource, Document
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, DataError, suggest
+from recoexp.fingerprint import code_digest, library_versions
 from recoexp.loading.load import load
 from recoexp.reporting.display import Display
+from recoexp.reporting.manifest import CONFIG_FROM_PYTHON, FORMAT, Manifest
 from recoexp.studies.base import Study, StudyConfig
-from recoexp.studies.kinds import KINDS, kind_named, report_of
-from recoexp.studies.manifests import Manifest, describe_study
+from recoexp.studies.kinds import KINDS, kind_named, results_of
 
 log = logging.getLogger(__name__)
 
@@ -32,27 +38,65 @@ def open_study(source: ConfigSource) -> Study[Any]:
     for problem in study.problems():
         document.complain(*problem)
     document.raise_problems()
-    _check_display(document, describe_study(study, ""))
+    _check_display(document, describe_study(study, source))
     for note in notes_on_data(study):
         log.info("%s", note)
     return study
 
 
-def display_in(config_file: Path, manifest: Manifest) -> Display:
-    """The keys `figures` and `tables` of a config, checked against the results of this manifest."""
+def describe_study(study: Study[Any], source: ConfigSource) -> Manifest:
+    """The manifest of a planned run."""
+    libraries = dict(library_versions())
+    for method in study.config.method_sources():
+        libraries.update(method.library_versions())
+    data = {}
+    for name, dataset in study.datasets.items():
+        data[name] = {
+            "checksum": dataset.checksum,
+            "checksum_without_times": dataset.checksum_without_times,
+            **dataset.size,
+            "ratings": len(dataset.ratings),
+            "feedback": dataset.feedback,
+        }
+    facts = {
+        "tool": "recoexp",
+        "format": FORMAT,
+        "config_file": source.name if isinstance(source, Path) else CONFIG_FROM_PYTHON,
+        "config": study.config.resolved(),
+        "data": data,
+        **study.facts_for_the_report(),
+        "versions": {
+            "recoexp": recoexp.__version__,
+            "code": code_digest(),
+            "python": platform.python_version(),
+            **libraries,
+            "matplotlib": version("matplotlib"),
+        },
+        "machine": {
+            "system": platform.system(),
+            "architecture": platform.machine(),
+            "cpu": binding.get_host_cpu_name(),
+        },
+    }
+    return Manifest.model_validate(facts)
+
+
+def with_display_of(config_file: Path, manifest: Manifest) -> Manifest:
+    """The manifest with that config's keys `figures` and `tables`, if they suit its results."""
     document = Document(config_file)
     display = document.parse(Display)
-    known = kind_named(manifest["config"]["study"]).Config.model_fields
+    known = kind_named(manifest.config.study).Config.model_fields
     for key in display.model_extra or {}:
         if key not in known:
             document.complain((key,), f'"{key}" is not a key here. {suggest(key, known)}')
     document.raise_problems()
-    _check_display(document, manifest | {"config": manifest["config"] | display.resolved()})
-    return display
+    manifest = manifest.shown_as(display)
+    _check_display(document, manifest)
+    return manifest
 
 
 def _check_display(document: Document, manifest: Manifest) -> None:
-    for problem in report_of(manifest).display_problems():
+    for problem in results_of(manifest).display_problems():
         document.complain(*problem)
     document.raise_problems()
 

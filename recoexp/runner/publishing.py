@@ -1,188 +1,206 @@
-"""Writing a study's results into its folder, in place of those that are there."""
+"""Writing a study's results into its folder, in place of those that are there.
 
-import re
+Results that the folder's records could not give again are first copied to a folder of their own.
+"""
+
+import json
+import logging
+import posixpath
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from recoexp.errors import ResultsError
 from recoexp.execution.plan import Plan
-from recoexp.files import STORE, refuse_links
-from recoexp.reporting.display import Display
-from recoexp.reporting.upgrading import upgraded_tables
-from recoexp.runner import manifest_file
-from recoexp.runner.cache import Cache, Files
+from recoexp.files import STORE, OutputFolder, checksum, publish_once, refuse_links
+from recoexp.reporting.frames import to_csv
+from recoexp.reporting.manifest import FORMAT, Manifest
+from recoexp.reporting.results import StudyResults
 from recoexp.runner.claims import NO_PLAN, SUBFOLDERS, claim
-from recoexp.runner.drawing import Drawing
-from recoexp.runner.earlier import keep, keep_unless_replaceable, mark_if_stale
-from recoexp.runner.manifest_file import STALE_FILE
-from recoexp.runner.opening import display_in
-from recoexp.runner.tabulating import (
-    StudyResults,
-    checksums_of,
-    read_published,
-    refusing_damaged_tables,
-    table_names,
-    tabulate_unless_unchanged,
+from recoexp.runner.drawing import Files, drawn_files
+from recoexp.runner.opening import with_display_of
+from recoexp.runner.reading import (
+    MANIFEST_FILE,
+    PARTIAL_FILE,
+    STALE_FILE,
+    STALE_NOTICE,
+    ResultFolder,
+    manifest_of,
+    results_from_records,
 )
-from recoexp.studies.kinds import report_of
-from recoexp.studies.manifests import Manifest
+from recoexp.seeds import digest
+from recoexp.studies.kinds import results_of
 
-PARTIAL_FILE = "PARTIAL.txt"
+log = logging.getLogger(__name__)
 
 
-def check_folder(folder: Path, manifest: Manifest) -> None:
+def check_folder(path: Path, manifest: Manifest) -> None:
     """Refuse, before any work, a folder in which our outputs would meet someone else's files."""
-    if folder.exists() and not folder.is_dir():
-        raise ResultsError(f"{folder}: this is a file. Choose a folder with --out.")
-    refuse_links(folder, SUBFOLDERS)
-    names = [*_fixed_names(manifest), manifest_file.FILE, STALE_FILE]
-    names += _declared_names(manifest)
-    manifest_file.outputs_in(folder).check(names)
+    if path.exists() and not path.is_dir():
+        raise ResultsError(f"{path}: this is a file. Choose a folder with --out.")
+    refuse_links(path, SUBFOLDERS)
+    declared = chain.from_iterable(results_of(manifest).declared_files().values())
+    names = [*_fixed_names(manifest), *declared, MANIFEST_FILE, STALE_FILE]
+    _outputs(ResultFolder.open(path)).check(names)
 
 
-def publish(folder: Path, plan: Plan, cores: int, display: Display | None = None) -> StudyResults:
-    """Write the plan's results in place of the folder's. The caller holds the folder's `claim`.
+def begin(path: Path, plan: Plan, manifest: Manifest, *, will_fit: bool) -> None:
+    """Make this the folder's plan. The caller holds the folder's `claim`."""
+    folder = ResultFolder.open(path)
+    if will_fit:  # new records would pass for those of the results that are there
+        _keep_unless_recorded(folder, manifest)
+    _mark_if_stale(folder, plan)
+    plan.save(path / STORE)
 
-    `display` replaces the plan's own `figures` and `tables`.
-    """
-    cache = Cache(folder)
-    results = _shown_as(tabulate_unless_unchanged(folder, plan, cache), display)
-    counts = results.manifest["fits"]
-    earlier = manifest_file.read(folder)
-    if counts["done"] == 0 and earlier and earlier["fits"]["done"] > 0:
+
+def publish(path: Path, plan: Plan, manifest: Manifest, cores: int) -> StudyResults:
+    """Write the results of the plan's records. The caller holds the folder's `claim`."""
+    results = results_from_records(path, plan, manifest)
+    folder = ResultFolder.open(path)
+    counts = results.manifest.fits
+    if counts.done == 0 and folder.manifest and folder.manifest.fits.done > 0:
         advice = "`recoexp run` goes on with it."
-        if counts["failed"]:
+        if counts.failed:
             advice = f"The first failure: {results.tables['failures']['error'][0]}"
         reason = (
-            f"{folder}: the latest run here has finished none of its {len(plan.fits):,} fits, so "
-            f"the earlier tables and figures are left as they are. {advice}"
+            f"{path}: the latest run here has finished none of its {counts.total:,} fits, so the "
+            f"earlier tables and figures are left as they are. {advice}"
         )
-        return replace(results, csv_files={}, shortfall=reason)
-    files = results.csv_files | _draw(results, cache, cores)
-    _replace_results(folder, plan, results.manifest, files)
-    cache.drop_unused()
+        return replace(results, why_stale=reason)
+    files = _files_of(results, path, cores)
+    latest = plan.successor(path / STORE)
+    if latest:
+        raise ResultsError(
+            f"{path}: a run of {manifest_of(latest, path).config_file} has taken this folder over, "
+            "so no tables were written. The fits are kept: run this again when that run has ended."
+        )
+    _write(folder, results, files)
     return results
 
 
-def republish(folder: Path, cores: int, config_file: Path | None = None) -> StudyResults:
+def republish(path: Path, cores: int, config_file: Path | None = None) -> StudyResults:
     """Write the results again: from the stored fits, or from the tables if only they were kept.
 
     They keep their figures and tables, unless `config_file` gives others.
     """
-    plan = Plan.load(folder / STORE)
+    folder = ResultFolder.open(path)
+    plan = Plan.load(path / STORE)
     if plan:
-        manifest_file.check_readable(plan.manifest, folder)
-        published = manifest_file.read(folder)
-        display = None
+        manifest = manifest_of(plan, path)
         if config_file:
-            display = display_in(config_file, plan.manifest)
-        elif published and published.get("plan") == plan.id:
-            display = report_of(published).display
-        with claim(folder, plan.id):
-            mark_if_stale(folder, plan)
-            return publish(folder, plan, cores, display)
+            manifest = with_display_of(config_file, manifest)
+        elif folder.manifest and folder.manifest.plan == plan.id:
+            manifest = manifest.shown_as(folder.manifest.config)
+        with claim(path, plan.id):
+            _mark_if_stale(folder, plan)
+            return publish(path, plan, manifest, cores)
 
-    results = read_published(folder)
+    written = folder.written_results()
+    results = written.with_derived()
     if config_file:
-        results = _shown_as(results, display_in(config_file, results.manifest))
-    with claim(folder, NO_PLAN):
+        results = replace(results, manifest=with_display_of(config_file, results.manifest))
+    with claim(path, NO_PLAN):
         # With no stored fits, the tables are the only copy. Some may be added, and none is changed.
-        tables = results.csv_files.items()
-        files = {name: content for name, content in tables if not (folder / name).exists()}
-        cache = Cache(folder)
-        with refusing_damaged_tables(folder):
-            files |= _draw(results, cache, cores)
-        outputs = manifest_file.outputs_in(folder)
-        outputs.check(files)
-        dropped = _superseded(folder, results.manifest, files)
-        _keep_what_changes(folder, files, dropped)
-        outputs.publish(files)
-        outputs.remove(dropped)
-        listed = results.manifest.get("files", {})
-        kept = {"files": {name: listed[name] for name in listed if name not in dropped}}
-        outputs.publish(manifest_file.with_checksums(results.manifest | kept, files))
-        cache.drop_unused()
+        untouched = {f"{name}.csv" for name in written.tables}
+        _write(folder, results, _files_of(results, path, cores), untouched)
     return results
 
 
-def _keep_what_changes(folder: Path, files: Files, dropped: set[str]) -> None:
-    """A figure may have been drawn by another release, or from a table that is gone."""
-    changing = {}
-    for name in manifest_file.outputs_in(folder).names() & (files.keys() | dropped):
-        content = (folder / name).read_bytes()
-        if content != files.get(name):
-            changing[name] = content
-    if changing:
-        keep(folder, changing)
+def _mark_if_stale(folder: ResultFolder, plan: Plan) -> None:
+    if folder.manifest and folder.manifest.plan != plan.id:
+        _outputs(folder).publish({STALE_FILE: STALE_NOTICE.encode()})
 
 
-def _superseded(folder: Path, manifest: Manifest, files: Files) -> set[str]:
-    """Other formats and parts of these figures, and what is no longer declared.
-
-    Any other figure stays, as its table may not have been kept.
-    """
-
-    def whole(name: str) -> str:
-        return re.sub(r"(\.\d+)?\.(png|pdf)$", "", name)
-
-    drawn = set(map(whole, files))
-    names = {name for name in manifest_file.outputs_in(folder).names() if whole(name) in drawn}
-    names |= set(_declared_names(manifest_file.require(folder)))
-    return names - files.keys() - set(_declared_names(manifest))
-
-
-def _shown_as(results: StudyResults, display: Display | None) -> StudyResults:
-    if display is None or display.resolved() == report_of(results.manifest).display.resolved():
-        return results
-    config = results.manifest["config"] | display.resolved()
-    return replace(results, manifest=results.manifest | {"config": config})
-
-
-def _draw(results: StudyResults, cache: Cache, cores: int) -> Files:
-    """The figures, the declared tables, the page, and the mark of partial results."""
-    shortfall = manifest_file.shortfall(results.manifest)
-    report = report_of(results.manifest)
-    for _, clash in report.name_clashes():  # an earlier release may have accepted this config
+def _files_of(results: StudyResults, path: Path, cores: int) -> Files:
+    for _, clash in results.name_clashes():  # an earlier release may have accepted this config
         raise ResultsError(f"{clash} To rename it here, use: recoexp report DIR --config FILE")
-    tables = upgraded_tables(results.manifest, results.tables)
-    drawing = Drawing(report, tables, checksums_of(results.csv_files), shortfall, cache, cores)
-    files = drawing.files(results.conclusions)
-    if shortfall:
-        files[PARTIAL_FILE] = f"{shortfall}\n".encode()
+    files = {f"{name}.csv": to_csv(table) for name, table in results.tables.items()}
+    files |= drawn_files(results, list(map(checksum, files.values())), path, cores)
+    if results.why_partial:
+        files[PARTIAL_FILE] = f"{results.why_partial}\n".encode()
     return files
 
 
-def _replace_results(folder: Path, plan: Plan, manifest: Manifest, files: Files) -> None:
+def _write(
+    folder: ResultFolder, results: StudyResults, files: Files, untouched: set[str] | None = None
+) -> None:
     """The manifest and the mark of stale results change last, so a kill midway still shows."""
-    latest = plan.successor(folder / STORE)
-    if latest:
-        raise ResultsError(
-            f"{folder}: a run of {latest.manifest['config_file']} has taken this folder over, so "
-            "no tables were written. The fits are kept: run this again when that run has ended."
-        )
-    outputs = manifest_file.outputs_in(folder)
+    untouched = untouched or set()
+    files = {name: content for name, content in files.items() if name not in untouched}
+    outputs = _outputs(folder)
     outputs.check(files)
-    before = _result_names(folder, manifest)
-    keep_unless_replaceable(folder, before, manifest, files)
+    before = _result_names(folder, results.manifest) - untouched
+    if any((folder.path / name).read_bytes() != files.get(name) for name in before):
+        _keep_unless_recorded(folder, results.manifest)
     outputs.publish(files)
     outputs.remove(before - files.keys())
-    outputs.publish(manifest_file.with_checksums(manifest, files))
-    outputs.remove([STALE_FILE])
+
+    checksums = {name: value for name, value in results.manifest.files.items() if name in untouched}
+    checksums |= {name: checksum(content) for name, content in files.items()}
+    manifest = results.manifest.stored() | {"files": dict(sorted(checksums.items()))}
+    text = json.dumps(manifest, indent=2, ensure_ascii=False)
+    # A file's name need not be UTF-8. Its other bytes become escapes, which JSON reads back.
+    outputs.publish({MANIFEST_FILE: f"{text}\n".encode(errors="backslashreplace")})
+    if not results.why_stale:
+        outputs.remove([STALE_FILE])
 
 
-def _result_names(folder: Path, manifest: Manifest) -> set[str]:
+def _keep_unless_recorded(folder: ResultFolder, new: Manifest) -> None:
+    """Copy the folder's results to one of their own, unless its records can give them again."""
+    names = sorted(_result_names(folder, new))
+    if not names or _is_recorded(folder):
+        return
+    if folder.manifest:
+        names.append(MANIFEST_FILE)
+    contents = {name: (folder.path / name).read_bytes() for name in names}
+    # Named by the results, so that a second try after a kill completes the same copy.
+    identity = [MANIFEST_FILE] if folder.manifest else names
+    copy = folder.path / f"earlier-{digest([checksum(contents[name]) for name in identity])[:8]}"
+    refuse_links(folder.path, [posixpath.dirname(f"{copy.name}/{name}") for name in names])
+    absent = [name for name in names if not (copy / name).exists()]
+    for name in absent:
+        publish_once(copy / name, contents[name])
+    if absent:
+        log.warning(
+            "No records here could give the results in %s again, so they are kept in %s.",
+            folder.path,
+            copy,
+        )
+
+
+def _is_recorded(folder: ResultFolder) -> bool:
+    """The records of an earlier format would now give tables by other rules."""
+    if folder.manifest is None or folder.manifest.format != FORMAT:
+        return False
+    store = folder.path / STORE
+    for plan in Plan.all_in(store):
+        if plan.id == folder.manifest.plan:
+            return len(plan.status(store).done) >= folder.manifest.fits.done
+    return False
+
+
+def _outputs(folder: ResultFolder) -> OutputFolder:
+    """With the files that its manifest lists known as ours.
+
+    That matters in a copy without `.recoexp/`, where nothing else says who wrote them.
+    """
+    if not folder.manifest:
+        return OutputFolder(folder.path)
+    unlisted = {
+        MANIFEST_FILE: checksum((folder.path / MANIFEST_FILE).read_bytes()),
+        STALE_FILE: checksum(STALE_NOTICE.encode()),
+    }
+    return OutputFolder(folder.path, folder.manifest.files | unlisted)
+
+
+def _result_names(folder: ResultFolder, new: Manifest) -> set[str]:
     """The files that studies wrote here. `describe --out` may have written others."""
-    earlier = manifest_file.read(folder) or {}
-    known = {*_fixed_names(manifest), *earlier.get("files", {})}
-    present = manifest_file.outputs_in(folder).names()
+    known = {*_fixed_names(new), *(folder.manifest.files if folder.manifest else ())}
+    present = _outputs(folder).names()
     return {name for name in present if name in known or name.startswith(("figures/", "tables/"))}
-
-
-def _declared_names(manifest: Manifest) -> list[str]:
-    return list(chain.from_iterable(report_of(manifest).declared_files().values()))
 
 
 def _fixed_names(manifest: Manifest) -> list[str]:
     """The results whose names are known before any work."""
-    return [*table_names(manifest), PARTIAL_FILE, "report.html"]
+    tables = results_of(manifest).table_columns()
+    return [*(f"{name}.csv" for name in tables), PARTIAL_FILE, "report.html"]

@@ -10,16 +10,15 @@ from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.plan import Plan
 from recoexp.execution.tasks import Failure, Record, Success, Task, shard, unfinished
 from recoexp.files import STORE
-from recoexp.reporting.page import CONFIG_FROM_PYTHON
+from recoexp.reporting.manifest import Manifest
+from recoexp.reporting.results import StudyResults
 from recoexp.runner.claims import claim
-from recoexp.runner.earlier import mark_if_stale
 from recoexp.runner.executors import Executor, is_small
-from recoexp.runner.opening import open_study
+from recoexp.runner.opening import describe_study, open_study
 from recoexp.runner.progress import show_progress
-from recoexp.runner.publishing import check_folder, publish
-from recoexp.runner.tabulating import StudyResults, tabulate
+from recoexp.runner.publishing import begin, check_folder, publish
+from recoexp.runner.reading import results_from_records
 from recoexp.studies.base import Study
-from recoexp.studies.manifests import describe_study
 from recoexp.threads import one_thread
 
 log = logging.getLogger(__name__)
@@ -43,6 +42,7 @@ def default_folder(config_file: Path) -> Path:
 class Run:
     study: Study[Any]
     folder: Path
+    manifest: Manifest
     plan: Plan
     tasks: list[Task]  # this run's part of the plan
     to_do: list[Task]  # what is left of them
@@ -53,14 +53,14 @@ class Run:
         study = open_study(config)
         tasks = [replace(task, timeout=study.config.fit_timeout) for task in study.tasks()]
         fits = [fit for task in tasks for fit in task.fits]
-        config_name = config.name if isinstance(config, Path) else CONFIG_FROM_PYTHON
-        plan = Plan(describe_study(study, config_name), fits)
-        check_folder(folder, plan.manifest)
+        manifest = describe_study(study, config)
+        plan = Plan(manifest.stored(), fits)
+        check_folder(folder, manifest)
         if part:
             tasks = shard(tasks, part.number, part.total)
         records = read_records(folder / STORE, {fit.key for task in tasks for fit in task.fits})
         done = {key for key, record in records.items() if isinstance(record, Success)}
-        return cls(study, folder, plan, tasks, unfinished(tasks, done))
+        return cls(study, folder, manifest, plan, tasks, unfinished(tasks, done))
 
     @property
     def tally(self) -> str:
@@ -80,8 +80,8 @@ class Run:
             self._compute(executor)
             with one_thread():
                 if write:
-                    return publish(self.folder, self.plan, executor.cores)
-                return tabulate(self.folder, self.plan)
+                    return publish(self.folder, self.plan, self.manifest, executor.cores)
+                return results_from_records(self.folder, self.plan, self.manifest)
 
     def compute_shard(self, executor: Executor) -> bool:
         """Compute what is missing, and make no tables. Returns whether every fit succeeded."""
@@ -91,8 +91,7 @@ class Run:
     def _compute(self, executor: Executor) -> bool:
         """Store each fit as it ends. Returns whether every fit succeeded."""
         store = self.folder / STORE
-        mark_if_stale(self.folder, self.plan)
-        self.plan.save(store)
+        begin(self.folder, self.plan, self.manifest, will_fit=bool(self.to_do))
         log.info(self.tally)
         if not self.to_do:
             return True

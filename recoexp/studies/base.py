@@ -1,9 +1,9 @@
-"""What every kind of study has: a config, data sets, tasks and a report."""
+"""What every kind of study has: a config, data sets and tasks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import Field
 
@@ -16,9 +16,6 @@ from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.sources import MethodSource
 from recoexp.reporting.display import DeclaredTable, Display, Figures
 from recoexp.seeds import digest
-
-if TYPE_CHECKING:
-    from recoexp.reporting.report import Report
 
 MOST_FITS = 1_000_000
 
@@ -90,11 +87,6 @@ class Study(ABC, Generic[C]):
     def cell_label(self, where: Where) -> str:
         """The name under which `--dry-run` counts the fit at these coordinates."""
         return "all"
-
-    @staticmethod
-    @abstractmethod
-    def report_class() -> "type[Report]":
-        """The class of this study's report. Import it here, as workers do not need matplotlib."""
 
     def fit_maker(self, dataset: Dataset, *settings: object) -> Callable[[Where], Fit]:
         """A function that makes the fit at given coordinates.

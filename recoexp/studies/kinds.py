@@ -1,28 +1,28 @@
 """The table of the kinds of study. Each is imported only when a config or a folder names it."""
 
-import importlib
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from recoexp.studies.base import Study
 
 if TYPE_CHECKING:
-    from recoexp.reporting.report import Report
+    from recoexp.reporting.manifest import Manifest
+    from recoexp.reporting.results import StudyResults
 
+# The class of each one's study, and that of its results, whose imports no worker needs.
 KINDS = {
-    "sweep": "sweep.study:Sweep",
-    "compare": "compare.study:Compare",
-    "select": "select.study:Select",
-    "segment": "segment.study:Segment",
+    "sweep": ("Sweep", "SweepResults"),
+    "compare": ("Compare", "CompareResults"),
+    "select": ("Select", "SelectResults"),
+    "segment": ("Segment", "SegmentResults"),
 }
 
 
 def kind_named(name: str) -> type[Study[Any]]:
-    module, class_name = KINDS[name].split(":")
-    return getattr(importlib.import_module(f"recoexp.studies.{module}"), class_name)
+    return resolve_name(f"recoexp.studies.{name}.study:{KINDS[name][0]}")
 
 
-def report_of(manifest: dict[str, Any]) -> "Report":
-    """The report of the study with this manifest. Workers never need its imports."""
-    from recoexp.reporting.upgrading import upgraded_manifest
-
-    return kind_named(manifest["config"]["study"]).report_class()(upgraded_manifest(manifest))
+def results_of(manifest: "Manifest") -> "StudyResults":
+    """With no tables yet."""
+    name = manifest.config.study
+    return resolve_name(f"recoexp.studies.{name}.report:{KINDS[name][1]}")(manifest)

@@ -87,7 +87,7 @@ class MethodStudy(Study[C]):
 
     def cell_label(self, where: Where) -> str:
         values = Cell.of(where)._asdict()
-        return ", ".join(f"{factor} = {value:.10g}" for factor, value in values.items())
+        return ", ".join(f"{axis} = {value:.10g}" for axis, value in values.items())
 
     def suitability_problems(
         self, dataset: Dataset, ratings: Ratings, shape: tuple[int, int] | None = None
@@ -151,8 +151,12 @@ class MethodStudy(Study[C]):
             notes.append(self._accounts[dataset.name].text())
         return notes
 
+    def facts_for_the_report(self) -> dict[str, Any]:
+        holdout = self.config.holdout
+        return {"repeats": {name: holdout.count(data) for name, data in self.datasets.items()}}
+
     def real_data_facts(self) -> dict[str, Any]:
-        """The keys of the manifest that `reporting.real_data` reads."""
+        """The further keys of the manifest, for a study that splits the real data."""
         methods = self.config.methods
         return {
             "splits": {name: asdict(account) for name, account in self._accounts.items()},

@@ -12,7 +12,7 @@ from recoexp.data.scale import Scale
 from recoexp.errors import FitError
 from recoexp.evaluation.lists import NO_ITEM, top_lists
 from recoexp.evaluation.metrics import Metric
-from recoexp.evaluation.ranking import JudgedLists, Judgements
+from recoexp.evaluation.ranking import Hits, Judgements
 from recoexp.methods import Ranker
 from tests.planted import likes_of, planted_matrix, ratings_of
 
@@ -45,7 +45,7 @@ def test_each_users_scores_are_trec_evals(k, is_graded):
     train, test, scores = random_case(k)
     judgements = Judgements(test, train.by_user, is_graded)
     lists = lists_by(scores, train, judgements, k)
-    judged = JudgedLists(lists, judgements, train)
+    judged = Hits.of(lists, judgements, train)
 
     qrels = {str(user): {} for user in judgements.users}
     for user, item, stars in zip(test.users, test.items, test.values, strict=True):
@@ -65,22 +65,22 @@ def test_each_users_scores_are_trec_evals(k, is_graded):
     names = {formula: f"{name}_{k}" for formula, name in TREC_NAMES.items()} | {"mrr": "recip_rank"}
     for formula, name in names.items():
         theirs = np.array([expected[user][name] for user in qrels])
-        metric = Metric(formula, "lists", k)
-        ours = judged.user_scores(metric)
+        metric = Metric.named(f"{formula}@{k}")
+        ours = metric.score_each_list(judged)
         np.testing.assert_allclose(np.nan_to_num(ours), theirs, atol=1e-12, err_msg=formula)
         if not (is_graded and formula == "ndcg"):  # there, a rating of 2 is worth finding too
-            assert judged.score(metric).value == pytest.approx(theirs[has_like].mean())
+            assert metric.score_lists(judged).value == pytest.approx(theirs[has_like].mean())
 
 
 def test_a_shorter_cut_of_long_lists_scores_as_short_lists_do():
     train, test, scores = random_case(0)
     judgements = Judgements.held_out(train, test)
     long, short = (
-        JudgedLists(lists_by(scores, train, judgements, k), judgements, train) for k in (12, 3)
+        Hits.of(lists_by(scores, train, judgements, k), judgements, train) for k in (12, 3)
     )
     for formula in (*TREC_NAMES, "mrr", "coverage", "novelty"):
-        metric = Metric(formula, "lists", 3)
-        assert long.score(metric).value == short.score(metric).value
+        metric = Metric.named(f"{formula}@3")
+        assert metric.score_lists(long).value == metric.score_lists(short).value
 
 
 def test_graded_ndcg_matches_scikit_learn():
@@ -88,9 +88,9 @@ def test_graded_ndcg_matches_scikit_learn():
     scores = matrix + np.random.default_rng(0).normal(size=matrix.shape)
     ratings, nothing = ratings_of(matrix), np.zeros(0, np.int32)
     judgements = Judgements(ratings, group(nothing, nothing, 30), is_graded=True)
-    judged = JudgedLists(lists_by(scores, ratings, judgements, 5), judgements, ratings)
+    judged = Hits.of(lists_by(scores, ratings, judgements, 5), judgements, ratings)
     expected = metrics.ndcg_score(matrix - 1, scores, k=5)
-    assert judged.score(Metric.named("ndcg@5")).value == pytest.approx(expected)
+    assert Metric.named("ndcg@5").score_lists(judged).value == pytest.approx(expected)
 
 
 def test_coverage_and_novelty_on_a_case_worked_on_paper():
@@ -99,10 +99,10 @@ def test_coverage_and_novelty_on_a_case_worked_on_paper():
     judgements = Judgements.held_out(train, test)
     lists = lists_by(np.tile([5.0, 4, 3, 2, 1], (4, 1)), train, judgements, 2)
     assert lists.items.tolist() == [[1, 2], [2, 3]]
-    judged = JudgedLists(lists, judgements, train)
-    assert judged.score(Metric.named("coverage@2")).value == 3 / 5
+    judged = Hits.of(lists, judgements, train)
+    assert Metric.named("coverage@2").score_lists(judged).value == 3 / 5
     # Of four users, two have item 1 and one has item 2. Item 3 has none, which counts as one.
-    assert judged.user_scores(Metric.named("novelty@2")).tolist() == [(1 + 2) / 2, (2 + 2) / 2]
+    assert Metric.named("novelty@2").score_each_list(judged).tolist() == [(1 + 2) / 2, (2 + 2) / 2]
 
 
 def test_the_standard_error_of_coverage_is_the_jackknifes():
@@ -112,7 +112,7 @@ def test_the_standard_error_of_coverage_is_the_jackknifes():
     count = len(lists.users)
     without_each = [set(np.delete(lists.items, i, 0).flat) - {NO_ITEM} for i in range(count)]
     expected = np.sqrt((count - 1) * np.var([len(items) / 60 for items in without_each]))
-    score = JudgedLists(lists, judgements, train).score(Metric.named("coverage@4"))
+    score = Metric.named("coverage@4").score_lists(Hits.of(lists, judgements, train))
     assert score.se == pytest.approx(expected)
 
 

@@ -7,25 +7,41 @@ import numpy as np
 import pandas as pd
 
 from recoexp import wording
-from recoexp.commands.forecast.reach import nearest_cell
+from recoexp.commands.forecast.curves import nearest_cell
 from recoexp.errors import ResultsError
-from recoexp.evaluation.cells import FACTORS, Cell
-from recoexp.reporting.frames import Tables, rows_where
-from recoexp.studies.manifests import Manifest
-from recoexp.studies.sweep.report.fidelity_text import POOR_FIDELITY, poor_fidelity_cautions
-from recoexp.studies.sweep.report.limits import draws_used, has_missing_cells
+from recoexp.evaluation.cells import AXES, Cell
+from recoexp.reporting.results import StudyResults
+from recoexp.studies.sweep.aest_cells import WHAT_A_LAW_NEEDS
+from recoexp.studies.sweep.report.aest import AEstDesign
+from recoexp.studies.sweep.report.fidelity import POOR_FIDELITY, poor_fidelity_cautions
 
 log = logging.getLogger(__name__)
 
 
-def usable_laws(
-    folder: Path, manifest: Manifest, tables: Tables, points: dict[str, Cell]
-) -> pd.DataFrame:
+def check_it_has_laws(folder: Path, results: StudyResults) -> None:
+    if "laws" in results.tables:
+        return
+    if "laws.csv" in results.manifest.files:
+        raise ResultsError(f"{folder}: laws.csv is missing. Try `recoexp report`.")
+    if results.manifest.partial:
+        raise ResultsError(
+            f"{folder}: these results are partial, and have no law. A law needs a mean in every "
+            "cell. `recoexp report` says what is lacking."
+        )
+    raise ResultsError(
+        f"{folder}: this grid is too small to fit and test a law. {WHAT_A_LAW_NEEDS} Only cells "
+        "that the data support count (see `supported` in summary.csv). It also needs an error "
+        "metric on holdout or hidden ratings."
+    )
+
+
+def usable_laws(folder: Path, design: AEstDesign, points: dict[str, Cell]) -> pd.DataFrame:
     """Those with a good fidelity, and whose data set's point is among supported cells."""
-    laws = _laws_with_good_fidelity(folder, manifest, tables)
+    results = design.results
+    laws = _laws_with_good_fidelity(folder, results)
     is_supported = []
     for key in laws[["dataset", "method", "metric"]].to_dict("records"):
-        cells = rows_where(tables["summary"], **key).dropna(subset="mean")
+        cells = results.rows("summary", **key).dropna(subset="mean")
         is_supported.append(_is_supported(cells, points[key["dataset"]]))
     laws, unsupported = laws[is_supported], laws["dataset"][np.logical_not(is_supported)]
     if not unsupported.empty:
@@ -37,11 +53,11 @@ def usable_laws(
             raise ResultsError(f"{folder}: this sweep can give no forecast here. {why}")
         log.warning("%s So some forecasts are left out.", why)
 
-    is_simulated = any(has_missing_cells(manifest, dataset) for dataset in laws["dataset"])
-    if is_simulated and draws_used(manifest) == 1:
+    is_simulated = any(results.manifest.data[name].has_missing_cells for name in laws["dataset"])
+    if is_simulated and design.draws == 1:
         log.warning("With one draw, these ranges are conditional on one aEst, and so too narrow.")
     ratings = "evenly spread ratings"
-    if manifest["config"]["sprinkle"] == "popularity":
+    if results.config.sprinkle == "popularity":
         ratings = "ratings that are sprinkled by popularity"
     log.warning(
         "This forecasts %s from aEst. Real ratings gather where users choose, and have other "
@@ -52,21 +68,21 @@ def usable_laws(
 
 
 def _is_supported(cells: pd.DataFrame, point: Cell) -> bool:
-    """Whether the nearest cell is supported, and no cell that is smaller in every factor is not."""
-    is_smaller = (cells[list(FACTORS)] <= list(point)).all(axis=1)
+    """Whether the nearest cell is supported, and no cell that is smaller in every axis is not."""
+    is_smaller = (cells[list(AXES)] <= list(point)).all(axis=1)
     return bool(nearest_cell(cells, point)["supported"] and cells["supported"][is_smaller].all())
 
 
-def _laws_with_good_fidelity(folder: Path, manifest: Manifest, tables: Tables) -> pd.DataFrame:
+def _laws_with_good_fidelity(folder: Path, results: StudyResults) -> pd.DataFrame:
     """A law describes simulated ratings, so it says nothing of real ones where the two differ."""
-    laws = tables["laws"]
-    gaps = laws.merge(tables["fidelity"], how="left", on=["dataset", "method"])["gap"].to_numpy()
+    laws = results.rows("laws")
+    fidelity = results.rows("fidelity")
+    gaps = laws.merge(fidelity, how="left", on=["dataset", "method"])["gap"].to_numpy()
     is_good = np.abs(gaps) <= POOR_FIDELITY
     if is_good.all():
         return laws
 
-    noise = manifest["config"]["completion"]["noise"]
-    reasons = list(poor_fidelity_cautions(tables["fidelity"], noise))
+    reasons = list(poor_fidelity_cautions(results))
     if np.isnan(gaps).any():
         unmeasured = _method_names(laws[np.isnan(gaps)])
         reasons.append(f"The fits that measure fidelity failed or are missing for {unmeasured}.")

@@ -10,25 +10,27 @@ import pandas as pd
 
 from recoexp import wording
 from recoexp.commands.forecast import aest
-from recoexp.commands.forecast.curves import AEstCurve, RealCurve
-from recoexp.commands.forecast.folder import read_sweep
-from recoexp.commands.forecast.reach import doublings_beyond
+from recoexp.commands.forecast.curves import AEstCurve, RealCurve, doublings_beyond, seconds_at
 from recoexp.commands.forecast.standings import with_standings
 from recoexp.commands.forecast.steps import Steps
-from recoexp.commands.forecast.times import seconds_at
 from recoexp.errors import ConfigError, ResultsError
-from recoexp.evaluation.cells import FACTORS, Cell, multiple_in, resolved_size
-from recoexp.reporting.frames import Tables, rows_from, rows_where
-from recoexp.studies.manifests import Manifest
-from recoexp.studies.sweep.backtest import follows_law
-from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
+from recoexp.evaluation.cells import Cell, multiple_in, resolved_size
+from recoexp.reporting.conclusions import Conclusions
+from recoexp.reporting.findings import Finding
+from recoexp.runner.reading import ResultFolder
+from recoexp.statistics.backtest import follows_law
+from recoexp.statistics.rows import rows_where
+from recoexp.studies.sweep.report import SweepResults
+from recoexp.studies.sweep.report.aest import AEstDesign
+from recoexp.studies.sweep.report.findings import Scope, gains_of
+from recoexp.studies.sweep.report.grid_shape import GridShape
 
 log = logging.getLogger(__name__)
 
 _KEY = ["dataset", "method", "metric"]
 _LARGEST = 10**12
 
-Asked = dict[str, str | None]  # each factor's value, as it was typed
+Asked = dict[str, str | None]  # each axis's value, as it was typed
 
 
 def forecast(folder: Path, asked: Asked) -> pd.DataFrame:
@@ -37,62 +39,113 @@ def forecast(folder: Path, asked: Asked) -> pd.DataFrame:
     `mean`, `low` and `high` are the error. `change` is its share above that at the data's own size,
     and `seconds` is the time to fit and predict. See `with_standings` for the rest.
     """
-    sizes = {factor: _parsed(factor, text) for factor, text in asked.items()}
-    manifest, tables = read_sweep(folder)
-    points = {name: _point(manifest, name, sizes) for name in tables["summary"]["dataset"].unique()}
-    if is_real(manifest):
-        curves = _curves_with_steps(folder, manifest, tables)
+    sizes = {axis: _parsed(axis, text) for axis, text in asked.items()}
+    results = _read_sweep(folder)
+    if isinstance(results.design, AEstDesign):
+        rows = _from_laws(folder, results, results.design, sizes)
     else:
-        curves = aest.usable_laws(folder, manifest, tables, points)
-    rows = [
-        _row(manifest, tables, row, points[row["dataset"]]) for row in curves.to_dict("records")
-    ]
-    return with_standings(pd.DataFrame(rows), tables)
+        rows = _from_steps(folder, results, sizes)
+    return with_standings(pd.DataFrame(rows), results)
 
 
-def _curves_with_steps(folder: Path, manifest: Manifest, tables: Tables) -> pd.DataFrame:
-    """The data sets, methods and metrics that a sweep of real ratings can forecast."""
-    curves = tables["summary"][_KEY].drop_duplicates()
+def _read_sweep(folder: Path) -> SweepResults:
+    results = ResultFolder.open(folder).written_results()
+    if results.why_stale:
+        raise ResultsError(f"{folder}: {results.why_stale}")
+    if not isinstance(results, SweepResults):
+        study = results.config.study
+        raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
+    if "summary" not in results.tables:
+        raise ResultsError(f"{folder}: it has no summary.csv. Try `recoexp report`.")
+    _refuse_rankings(folder, results)
+    if results.manifest.partial:
+        log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
+    return results
+
+
+def _refuse_rankings(folder: Path, results: SweepResults) -> None:
+    """Name what was measured instead. If the sweep has errors too, those are still forecast."""
+    metrics = [metric for metric in results.manifest.metrics if metric.on == "lists"]
+    if not metrics:
+        return
+    measured: list[Finding] = []
+    for dataset in results.leading_metrics:
+        scope = Scope(results, results.design, dataset, metrics[0])
+        for method in results.manifest.methods:
+            measured += gains_of(scope, method)
+    names = wording.listed([metric.name for metric in metrics], "or")
+    text = (
+        f"{folder}: there is no forecast of {names}, as a ranking's gains do not go on by any law "
+        "that can be trusted. The measured gains are in effects.csv."
+    )
+    text += "".join(f"\n- {sentence}" for sentence in Conclusions(measured).sentences)
+    if not any(map(follows_law, results.config.metrics)):
+        raise ResultsError(text)
+    log.warning("%s", text)
+
+
+def _from_laws(
+    folder: Path, results: SweepResults, design: AEstDesign, sizes: dict[str, Any]
+) -> list[dict[str, Any]]:
+    aest.check_it_has_laws(folder, results)
+    absent = [f"--{axis}" for axis, size in sizes.items() if size is None]
+    if absent:
+        raise ConfigError(
+            f"A forecast from aEst also needs {wording.listed(absent)}. Give 1x for the data's own."
+        )
+    # A law needs no second density, as it goes by the ratings of each user and item.
+    points = {name: _point(results, name, sizes, ("n", "m")) for name in results.leading_metrics}
+    rows = []
+    for law in aest.usable_laws(folder, design, points).to_dict("records"):
+        key = {name: law[name] for name in _KEY}
+        curve = AEstCurve(*_measured(results, key), law)
+        rows.append(_row(results, key, curve, points[key["dataset"]]))
+    return rows
+
+
+def _from_steps(folder: Path, results: SweepResults, sizes: dict[str, Any]) -> list[dict[str, Any]]:
+    points = {name: _point(results, name, sizes, tuple(sizes)) for name in results.leading_metrics}
+    curves = results.rows("summary")[_KEY].drop_duplicates()
     curves = curves[curves["metric"].map(follows_law)]
-    usable = curves.merge(tables["gains"][_KEY].drop_duplicates())
+    usable = curves.merge(results.rows("gains")[_KEY].drop_duplicates())
     why = "A forecast needs a mean in every cell on the lines through the grid's centre."
     if usable.empty:
-        if len(tables["summary"].drop_duplicates(list(FACTORS))) == 1 and not manifest["partial"]:
+        if all(results.design.grid(name).cell_count == 1 for name in results.manifest.data):
             why = "This sweep has only one cell, so it has no step to go on from."
         raise ResultsError(f"{folder}: no method has a forecast. {why}")
-    methods = [entry["label"] for entry in manifest["config"]["methods"]]
-    for dataset in manifest["data"]:
+    for dataset in results.manifest.data:
         present = set(rows_where(usable, dataset=dataset)["method"])
-        absent = [method for method in methods if method not in present]
+        absent = [method for method in results.manifest.methods if method not in present]
         if absent:
             log.warning("On %s, %s has no forecast. %s", dataset, wording.listed(absent, "or"), why)
-    return usable
+    rows = []
+    for key in usable.to_dict("records"):
+        rows.append(_row(results, key, RealCurve(*_measured(results, key)), points[key["dataset"]]))
+    return rows
 
 
-def _parsed(factor: str, text: str | None) -> Any:
+def _parsed(axis: str, text: str | None) -> Any:
     """A number, a multiple such as "3x", or None if the option was left out."""
     if text is None or multiple_in(text):
         return text
-    kind = float if factor == "density" else int
+    kind = float if axis == "density" else int
     try:
         return kind(text)
     except ValueError:
         raise ConfigError(
-            f"--{factor} takes a number, or a multiple of the data's own such as 3x, not "
+            f"--{axis} takes a number, or a multiple of the data's own such as 3x, not "
             f"{wording.quoted(text)}."
         ) from None
 
 
-def _point(manifest: Manifest, dataset: str, sizes: dict[str, Any]) -> Cell:
-    own = manifest["data"][dataset]
-    absent = [f"--{factor}" for factor, size in sizes.items() if size is None]
-    if absent and not is_real(manifest):
-        raise ConfigError(
-            f"A forecast from aEst also needs {wording.listed(absent)}. Give 1x for the data's own."
-        )
+def _point(
+    results: SweepResults, dataset: str, sizes: dict[str, Any], must_vary: tuple[str, ...]
+) -> Cell:
+    """The point can leave the grid's only value on no axis that `must_vary`."""
+    own = dict(results.manifest.data[dataset])
     numbers = {}
-    for factor, size in sizes.items():
-        numbers[factor] = resolved_size(factor, "1x" if size is None else size, own[factor])
+    for axis, size in sizes.items():
+        numbers[axis] = resolved_size(axis, "1x" if size is None else size, own[axis])
     point = Cell(**numbers)
     if point.density > 1 and multiple_in(sizes["density"]):
         raise ConfigError(
@@ -103,26 +156,25 @@ def _point(manifest: Manifest, dataset: str, sizes: dict[str, Any]) -> Cell:
         raise ConfigError(f"--density lies in (0, 1], and {point.density:g} does not. 5% is 0.05.")
     if not 1 <= min(point.n, point.m) <= max(point.n, point.m) <= _LARGEST:
         raise ConfigError(f"--n and --m lie from 1 to {_LARGEST:,}.")
-    for factor, values in GridShape.of(manifest, dataset).values.items():
-        # A law needs no second density, as it goes by the ratings of each user and item.
-        needs_steps = is_real(manifest) or factor != "density"
-        if needs_steps and len(values) == 1 and values[0] != numbers[factor]:
+    for axis, values in results.design.grid(dataset).values.items():
+        if axis in must_vary and len(values) == 1 and values[0] != numbers[axis]:
             raise ConfigError(
-                f"This sweep has only {factor} = {values[0]:.10g}, so it cannot tell what another "
-                f"would do. Give --{factor} {values[0]:.10g}, or run it with more values."
+                f"This sweep has only {axis} = {values[0]:.10g}, so it cannot tell what another "
+                f"would do. Give --{axis} {values[0]:.10g}, or run it with more values."
             )
     return point
 
 
-def _row(manifest: Manifest, tables: Tables, row: dict[str, Any], point: Cell) -> dict[str, Any]:
-    """`row` names the data set, the method and the metric. On aEst it also holds their law."""
-    key = {name: row[name] for name in _KEY}
-    grid = GridShape.of(manifest, row["dataset"])
-    cells = rows_where(tables["summary"], **key, supported=True).dropna(subset="mean")
-    steps = Steps(rows_where(tables["gains"], **key))
-    curve: RealCurve | AEstCurve = RealCurve(cells, steps, grid)
-    if not is_real(manifest):
-        curve = AEstCurve(cells, steps, grid, row)
+def _measured(results: SweepResults, key: dict[str, str]) -> tuple[pd.DataFrame, Steps, GridShape]:
+    """What a curve is made of. `key` names the data set, the method and the metric."""
+    cells = results.rows("summary", **key, supported=True).dropna(subset="mean")
+    return cells, Steps(results.rows("gains", **key)), results.design.grid(key["dataset"])
+
+
+def _row(
+    results: SweepResults, key: dict[str, str], curve: RealCurve | AEstCurve, point: Cell
+) -> dict[str, Any]:
+    cells, grid = curve.cells, curve.grid
     doublings_beyond(cells, point)
     mean, half = curve.error_at(point)
 
@@ -130,7 +182,7 @@ def _row(manifest: Manifest, tables: Tables, row: dict[str, Any], point: Cell) -
     with suppress(ConfigError):  # the data's own size can be out of reach
         doublings_beyond(cells, Cell.of(grid.own))
         change, change_half = curve.change(Cell.of(grid.own), point)
-    times = rows_from(tables, "timings_summary", dataset=row["dataset"], method=row["method"])
+    times = results.rows("timings_summary", dataset=key["dataset"], method=key["method"])
     return {
         **key,
         "mean": mean,
@@ -141,5 +193,5 @@ def _row(manifest: Manifest, tables: Tables, row: dict[str, Any], point: Cell) -
         "change_high": np.expm1(change + change_half),
         "seconds": seconds_at(times, grid, point),
         **point._asdict(),
-        "doubt": mean * curve.doubt(point),
+        "half_width": mean * curve.half_width_of_way(point),
     }

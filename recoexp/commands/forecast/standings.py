@@ -3,22 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from recoexp.commands.forecast.reach import nearest_cell
+from recoexp.commands.forecast.curves import nearest_cell
 from recoexp.evaluation.cells import Cell
-from recoexp.reporting.frames import Tables, rows_from, rows_where
-from recoexp.reporting.winners import needed_difference, ordered_pairs
+from recoexp.reporting.results import StudyResults
+from recoexp.statistics.pairs import needed_difference, ordered_pairs
+from recoexp.statistics.rows import rows_where
 
 
-def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    """Add the columns `best`, for the lowest mean, and `may_be_best`, if none is surely lower.
+def with_standings(forecasts: pd.DataFrame, results: StudyResults) -> pd.DataFrame:
+    """Add the columns `best`, for the lowest mean, and `may_be_best`, if none is clearly lower.
 
-    They replace `doubt`, the half-interval of the way from a measured cell to the forecast.
+    They replace `half_width`, the half-interval of the way from a measured cell to the forecast.
     No method is marked if one without a forecast was better than it in the nearest cell.
     """
     forecasts = forecasts.assign(best=False, may_be_best=False)
     for (dataset, metric), rows in forecasts.groupby(["dataset", "metric"]):
         key = {"dataset": dataset, "metric": metric}
-        cells = rows_where(tables["summary"], **key).dropna(subset="mean")
+        cells = results.rows("summary", **key).dropna(subset="mean")
         best = rows.loc[rows["mean"].idxmin()]
         nearest = nearest_cell(rows_where(cells, method=best["method"]), Cell.of(best))
         key |= Cell.of(nearest)._asdict()
@@ -26,24 +27,20 @@ def with_standings(forecasts: pd.DataFrame, tables: Tables) -> pd.DataFrame:
         if (there["mean"][~there["method"].isin(rows["method"])] < nearest["mean"]).any():
             continue
         ranges = rows["high"] - rows["mean"]  # these serve where no paired interval is known
-        halves = rows["doubt"].fillna(ranges)
-        pairs = rows_from(tables, "pairs", **key)
-        if not pairs.empty:
-            pairs = ordered_pairs(pairs)
+        halves = rows["half_width"].fillna(ranges)
+        pairs = ordered_pairs(results.rows("pairs", **key))
         is_beaten = pd.Series(False, rows.index)
         for index, rival in rows.iterrows():
-            measured = _doubt_of_gaps(pairs, rival["method"], rows["method"])
+            measured = _needed_gaps(pairs, rival["method"], rows["method"])
             measured = measured.fillna(np.hypot(ranges, ranges[index]))
-            doubt = np.sqrt(halves**2 + halves[index] ** 2 + measured**2)
-            is_beaten |= rows["mean"] - rival["mean"] > doubt
+            needed = np.sqrt(halves**2 + halves[index] ** 2 + measured**2)
+            is_beaten |= rows["mean"] - rival["mean"] > needed
         forecasts.loc[best.name, "best"] = True
         forecasts.loc[rows.index, "may_be_best"] = ~is_beaten
-    return forecasts.drop(columns="doubt")
+    return forecasts.drop(columns="half_width")
 
 
-def _doubt_of_gaps(pairs: pd.DataFrame, rival: str, methods: pd.Series) -> pd.Series:
+def _needed_gaps(pairs: pd.DataFrame, rival: str, methods: pd.Series) -> pd.Series:
     """From a cell's `ordered_pairs`: the gap that it needs to tell each method from the rival."""
-    if pairs.empty:
-        return pd.Series(np.nan, methods.index)
     needed = needed_difference(rows_where(pairs, method=rival).set_index("other"))
     return methods.map(needed).astype(float)

@@ -1,7 +1,7 @@
 """Forecasts that go on from the measured steps of gains.csv, as suits a sweep of real ratings.
 
 Near the data's own size, the last step says more than a law that is fitted to far smaller cells.
-Changes are logarithms of ratios here, so those of the steps and of the factors add up.
+Changes are logarithms of ratios here, so those of the steps and of the axes add up.
 """
 
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from recoexp.arrays import Floats
-from recoexp.evaluation.cells import FACTORS, Cell
-from recoexp.reporting.frames import rows_where
+from recoexp.evaluation.cells import AXES, Cell
+from recoexp.statistics.rows import rows_where
 
 # Each further doubling gains a share of the one before: as the last did, within these bounds.
 _LEAST_SHARE, _USUAL_SHARE, _MOST_SHARE = 0.6, 0.75, 0.9
-DOUBT = 0.5  # nothing within the grid shows whether gains go on beyond it, so half are in doubt
+UNCERTAIN_SHARE = 0.5  # of the gains beyond the grid, as nothing within it shows that they go on
 
 
 class Change(NamedTuple):
@@ -29,19 +29,19 @@ class Steps:
     gains: pd.DataFrame  # the rows of one data set, method and metric
 
     def change(self, start: Cell, end: Cell) -> Change:
-        """It is NaN if the two differ in a factor that has no step."""
+        """It is NaN if the two differ in an axis that has no step."""
         value = variance = 0.0
-        for factor in FACTORS:
-            first, last = getattr(start, factor), getattr(end, factor)
+        for axis in AXES:
+            first, last = getattr(start, axis), getattr(end, axis)
             if first != last:
-                change = _along(rows_where(self.gains, factor=factor), *sorted([first, last]))
+                change = _along(rows_where(self.gains, factor=axis), *sorted([first, last]))
                 value += change.value * np.sign(last - first)
                 variance += change.half**2
         return Change(value, float(np.sqrt(variance)))
 
 
 def _along(steps: pd.DataFrame, low: float, high: float) -> Change:
-    """From one value of a factor to a higher one."""
+    """From one value of an axis to a higher one."""
     if steps.empty:
         return Change(np.nan, np.nan)
     gains = np.log1p(steps["per_doubling"].to_numpy())
@@ -70,15 +70,15 @@ def _along(steps: pd.DataFrame, low: float, high: float) -> Change:
             bend[i] += (weights[-1] - 1) * further
         bend[i] += covered @ (weights - 1)
 
-    luck = np.linalg.norm((inside + beyond) * halves)
-    doubts = [luck, DOUBT * (beyond @ gains), np.linalg.norm(bend * gains)]
-    return Change((inside + beyond) @ gains, float(np.linalg.norm(doubts)))
+    of_sampling = np.linalg.norm((inside + beyond) * halves)
+    half_widths = [of_sampling, UNCERTAIN_SHARE * (beyond @ gains), np.linalg.norm(bend * gains)]
+    return Change((inside + beyond) @ gains, float(np.linalg.norm(half_widths)))
 
 
 def _doublings_of_a_step(start: float, end: float) -> tuple[Floats, Floats]:
     """The edges of a step's parts of about one doubling, and each part's gain over their mean.
 
-    Nothing shows how a wide step's gain is spread, so all that this bends it by is in doubt.
+    Nothing shows how a wide step's gain is spread, so all that this bends it by is uncertain.
     """
     edges = np.linspace(start, end, max(round(end - start), 1) + 1)
     weights = _USUAL_SHARE ** edges[:-1]

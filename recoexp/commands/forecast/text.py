@@ -7,63 +7,42 @@ import pandas as pd
 from recoexp import wording
 from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.report import Conclusions, DisplayTable, Finding
-
-_NO_CHANGE = (
-    "no change from the data's own size is given",
-    "The data's own size is out of this sweep's reach, or in a direction that it does not vary.",
-)
+from recoexp.reporting.conclusions import Conclusions, DisplayTable
+from recoexp.reporting.findings import BestForecast, Finding
+from recoexp.statistics.intervals import Estimate
 
 
 def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
-    tables = []
+    tables, cautions = [], []
     findings: list[Finding] = []
     for dataset, rows in forecasts.groupby("dataset", sort=False):
         point = wording.point(**Cell.of(rows.iloc[0])._asdict())
         changes = []
         for row in rows.itertuples():
-            has_change = pd.notna(row.change)
-            changes.append(
-                wording.change(row.change, row.change_low, row.change_high) if has_change else ""
-            )
+            change = wording.percent(row.change, row.change_low, row.change_high, signed=True)
+            changes.append(change if pd.notna(row.change) else "")
+        seconds = [wording.number(each, 2) for each in rows["seconds"]]
         shown = rows[["method", "metric", "mean", "low", "high"]].assign(
-            **{"change from 1x": changes, "seconds": rows["seconds"].map(_seconds)}
+            **{"change from 1x": changes, "seconds": seconds}
         )
         if not any(changes):
             shown = shown.drop(columns="change from 1x")
+            cautions.append(
+                f"On {dataset}, no change from the data's own size is given. That is out of this "
+                "sweep's reach, or in a direction that it does not vary."
+            )
         tables.append(DisplayTable(f"{dataset}: forecast at {point}", shown))
         findings += _best_method(dataset, rows)
-        if not any(changes):
-            findings.append(Finding(dataset, *_NO_CHANGE))
-    return Conclusions(findings, headlines=tables)
+    return Conclusions(findings, cautions=cautions, overview=tables)
 
 
-def _best_method(dataset: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def _best_method(dataset: str, rows: pd.DataFrame) -> Iterator[BestForecast]:
     """By the first metric."""
     rows = rows[rows["metric"] == rows["metric"].iloc[0]].sort_values("mean", kind="stable")
     if len(rows) < 2 or not rows["best"].any():
         return
+    errors = {row.method: Estimate(row.mean, row.low, row.high) for row in rows.itertuples()}
     best, rivals = rows.iloc[0], rows.iloc[1:]
-    text = (
-        f"{best['method']} has the best forecast {Metric.named(best['metric']).title} there, "
-        f"{wording.number(best['mean'])}"
-    )
-    if pd.notna(best["seconds"]):
-        text += f", and takes about {_seconds(best['seconds'])} CPU seconds to fit and predict"
-    near = rivals[rivals["may_be_best"]]
-    if near.empty:
-        yield Finding(dataset, text, "")
-        return
-    text += f". It is too near to call against {wording.listed(near['method'], 'or')}."
-    halves = rows["high"] / rows["mean"] - 1
-    own_half, next_half = halves[best.name], halves[near.index[0]]
-    if own_half > 2 * next_half:
-        text += (
-            f" Its forecast is also far less sure than {near['method'].iloc[0]}'s: "
-            f"±{own_half:.1%} against ±{next_half:.1%}."
-        )
-    yield Finding(dataset, "no one method is clearly best at the size of the forecast", text)
-
-
-def _seconds(seconds: float) -> str:
-    return wording.number(seconds, 2)
+    too_near = {method: errors[method] for method in rivals["method"][rivals["may_be_best"]]}
+    metric, method = Metric.named(best["metric"]), best["method"]
+    yield BestForecast(dataset, metric, method, errors[method], best["seconds"], too_near)

@@ -11,11 +11,8 @@ from recoexp.commands.verify.parts import without_absent_parts
 from recoexp.commands.verify.tables import read_table, table_differences
 from recoexp.commands.verify.tolerance import Tolerance
 from recoexp.errors import ResultsError
-from recoexp.reporting.frames import Tables
-from recoexp.runner import manifest_file
-from recoexp.runner.earlier import why_stale
-from recoexp.runner.publishing import PARTIAL_FILE
-from recoexp.studies.manifests import Manifest
+from recoexp.runner.reading import MANIFEST_FILE, PARTIAL_FILE, ResultFolder
+from recoexp.statistics.rows import Tables
 from recoexp.wording import printable
 
 _PATTERNS = ("*.csv", "figures/*.png", "figures/*.pdf", "tables/*.tex", "tables/*.md")
@@ -34,21 +31,21 @@ class Verdict:
 def compare_folders(folder: Path, reference: Path, tolerance: float) -> Verdict:
     """Compare what the reference holds. `tolerance` is a share of each number's size."""
     names = _names_to_compare(folder, reference)
-    found = manifest_file.read(folder)
-    expected = manifest_file.read(reference)
-    differences = [*_shortfalls(folder, found), *_shortfalls(reference, expected)]
+    opened = ResultFolder.open(folder), ResultFolder.open(reference)
+    found, expected = (each.manifest for each in opened)
+    differences = [line for each in opened for line in _shortfalls(each)]
     differences += _file_differences(folder, reference, names, tolerance)
 
     notes = []
-    if not expected and not (reference / manifest_file.FILE).exists():
+    if not expected and not (reference / MANIFEST_FILE).exists():
         notes.append("the reference has no manifest, so data and config were not compared.")
     elif not expected:
-        differences.append(f"{reference / manifest_file.FILE}: missing or damaged.")
+        differences.append(f"{reference / MANIFEST_FILE}: missing or damaged.")
     elif not found:
-        differences.append(f"{folder / manifest_file.FILE}: missing or damaged.")
+        differences.append(f"{folder / MANIFEST_FILE}: missing or damaged.")
     else:
         for change in manifest_changes(found, expected):
-            line = f"{manifest_file.FILE}: {change.sentence}"
+            line = f"{MANIFEST_FILE}: {change.sentence}"
             if change.makes_another_study:
                 differences.append(line)
             else:
@@ -73,13 +70,12 @@ def _names_to_compare(folder: Path, reference: Path) -> list[str]:
     return names
 
 
-def _shortfalls(folder: Path, manifest: Manifest | None) -> Iterator[str]:
+def _shortfalls(folder: ResultFolder) -> Iterator[str]:
     """Stale or partial results never match, whatever their files hold."""
-    stale = why_stale(folder)
-    if stale:
-        yield f"{folder}: {stale}"
-    if (manifest and manifest.get("partial")) or (folder / PARTIAL_FILE).exists():
-        yield f"{folder}: these results are partial. `recoexp report` says what is lacking."
+    if folder.why_stale:
+        yield f"{folder.path}: {folder.why_stale}"
+    if (folder.manifest and folder.manifest.partial) or (folder.path / PARTIAL_FILE).exists():
+        yield f"{folder.path}: these results are partial. `recoexp report` says what is lacking."
 
 
 def _file_differences(folder: Path, reference: Path, names: list[str], share: float) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from recoexp.studies.manifests import Manifest, comparable_data
+from recoexp.reporting.manifest import Manifest
 
 # Changes under these keys are only notes. The data's checksum already covers where and how the
 # data were read, and the others do not make it another study.
@@ -38,9 +38,8 @@ class ManifestChange:
 
 
 def manifest_changes(found: Manifest, expected: Manifest) -> Iterator[ManifestChange]:
-    yield from _changes("data", comparable_data(found, expected), comparable_data(expected, found))
-    for key in ("config", "versions", "machine"):
-        yield from _changes(key, found.get(key, {}), expected.get(key, {}))
+    for key in ("data", "config", "versions", "machine"):
+        yield from _changes(key, found.stored().get(key, {}), expected.stored().get(key, {}))
 
 
 def _changes(key: str, found: Any, expected: Any) -> Iterator[ManifestChange]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from recoexp import wording
-from recoexp.reporting.frames import CELL_COLUMNS, Tables
+from recoexp.statistics.rows import CELL_COLUMNS, Tables
 
 _MOST_NAMED = 5
 # For each kind of part, the columns that can name one. A row of pairs.csv names two methods.

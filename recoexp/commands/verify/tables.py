@@ -1,6 +1,5 @@
 """How one table differs from another, row by row."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,8 @@ from numpy.typing import NDArray
 
 from recoexp.commands.verify.tolerance import Tolerance
 from recoexp.errors import one_line
-from recoexp.reporting.frames import CELL_COLUMNS, TEXT_COLUMNS, from_csv
+from recoexp.reporting.frames import TEXT_COLUMNS, from_csv
+from recoexp.statistics.rows import CELL_COLUMNS
 
 _MOST_SHOWN = 10
 _NUMBER = "number"
@@ -21,13 +21,9 @@ _COORDINATES -= {"standing", "next_method", "error", "edge"}
 def read_table(path: Path) -> pd.DataFrame:
     """Read a CSV, or raise ValueError with the reason why it is no table."""
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            table = from_csv(path.read_bytes())
+        return from_csv(path.read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} cannot be read as a table ({one_line(error)}).") from None
-    if not isinstance(table.index, pd.RangeIndex):  # pandas makes an index of the surplus cells
-        raise ValueError(f"{path} has rows that are longer than its header.")
-    return table
 
 
 def table_differences(

@@ -1,7 +1,7 @@
-"""The record of a comparison's fit, and how it is read."""
+"""The record of a comparison's fit."""
 
 import base64
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
@@ -47,11 +47,10 @@ class StratumScore(StoredModel):
     count: int  # of test ratings or, for a ranking metric, of users who have a score
     value: float
     se: float
-    observations: int | None = None  # the ratings or users that `se` is from; in format 1, `count`
+    observations: int  # the ratings or users that `se` is from
 
 
 class CompareRecord(FitRecord):
-    given_splits: int  # how many splits come with the data set, or 0 if that is not known
     strata: list[StratumScore]
     # A single split has no spread between splits, so its standard errors come from each metric's
     # losses. They are not kept for a data set with several splits.
@@ -60,14 +59,3 @@ class CompareRecord(FitRecord):
 
 
 CompareFit = FinishedFit[CellCoordinates, CompareRecord]
-
-
-def read_fits(rows: list[dict[str, Any]]) -> list[CompareFit]:
-    """The typed form of finished fits. Each row holds a fit's coordinates and its record."""
-    fits = []
-    for row in rows:
-        # Format 1 does not require `given_splits`. Without it, only a single split can be told.
-        defaults = {"given_splits": 1 if "losses" in row else 0}
-        record = CompareRecord.model_validate(defaults | row)
-        fits.append(FinishedFit(CellCoordinates.read(row), row["method"], record))
-    return fits

@@ -49,6 +49,6 @@ def _per_user(scorer: Scorer, metrics: list[Metric]) -> _Columns:
         "n_test": test.by_user.counts[users],
     }
     for metric in metrics:
-        if metric.on in ("test", "lists") and metric.formula != "coverage":
+        if metric.on in ("test", "lists") and metric.formula.judges != "all lists":
             columns[metric.name] = scorer.user_scores(metric)
     return columns

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
@@ -20,9 +20,6 @@ from recoexp.studies.compare.config import CompareConfig
 from recoexp.studies.compare.records import CompareRecord, StratumScore
 from recoexp.studies.compare.saving import ids_of, saved_rows
 from recoexp.studies.method_study import MethodStudy
-
-if TYPE_CHECKING:
-    from recoexp.reporting.report import Report
 
 
 class Compare(MethodStudy[CompareConfig]):
@@ -57,7 +54,7 @@ class Compare(MethodStudy[CompareConfig]):
         return [*super().notes(dataset), *self.real_data_notes(dataset)]
 
     def facts_for_the_report(self) -> dict[str, Any]:
-        return self.real_data_facts()
+        return super().facts_for_the_report() | self.real_data_facts()
 
     def _unknown_strata(self) -> Iterator[Problem]:
         if len(self.datasets) < len(self.config.datasets):
@@ -119,7 +116,6 @@ class Compare(MethodStudy[CompareConfig]):
                 saved = saved_rows(config.save, split, scorer, metrics)
             return CompareRecord(
                 **dict(record),
-                given_splits=len(dataset.splits),
                 strata=stratum_scores,
                 losses=losses,
                 saved=saved,
@@ -136,12 +132,6 @@ class Compare(MethodStudy[CompareConfig]):
     def _strata(self, dataset: Dataset) -> list[str]:
         """Those of the config's strata that this data set has."""
         return [name for name in self.config.strata if name in _possible_strata(dataset)]
-
-    @staticmethod
-    def report_class() -> "type[Report]":
-        from recoexp.studies.compare.report import CompareReport
-
-        return CompareReport
 
 
 def _possible_strata(dataset: Dataset) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
@@ -23,9 +23,6 @@ from recoexp.studies.segment.embedding import (
 from recoexp.studies.segment.profiles import segment_profiles, segment_sizes
 from recoexp.studies.segment.records import SegmentRecord, Silhouette
 from recoexp.studies.segment.representation import Representation
-
-if TYPE_CHECKING:
-    from recoexp.reporting.report import Report
 
 
 class Segment(Study[SegmentConfig]):
@@ -172,9 +169,3 @@ class Segment(Study[SegmentConfig]):
         if self.config.of == "users":
             return dataset.user_ids.tolist()
         return dataset.item_ids.tolist()
-
-    @staticmethod
-    def report_class() -> "type[Report]":
-        from recoexp.studies.segment.report import SegmentReport
-
-        return SegmentReport

@@ -3,7 +3,7 @@
 A data set has one fit on all its rows, whose `repeat` is `ALL_ROWS`, and one fit for each split.
 """
 
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 ALL_ROWS = 0
 
@@ -39,12 +39,11 @@ class SizeScore(TypedDict):
     value_se: float
     change: float  # the value, less that of the model with no feature
     change_se: float
-    observations: NotRequired[int]  # the rows or users behind those; in format 1, `n_test`
+    observations: int  # the rows or users behind those
 
 
 class SplitRecord(TypedDict):
     n_train: int
     n_test: int
-    given_splits: NotRequired[int]  # how many splits come with the data; early records lack it
     order: list[str]  # the features, in the order in which this split adds them
     scores: list[SizeScore]

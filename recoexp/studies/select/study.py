@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from recoexp.arrays import Array, Floats
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.errors import TooLargeError
-from recoexp.evaluation.metrics import Metric, Score
+from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.rating_scores import Score
 from recoexp.evaluation.real_trials import RealSplit, intervals_by_user, scale_is_stated
 from recoexp.execution.tasks import Task, Work
 from recoexp.resources import require_memory
@@ -32,9 +33,6 @@ from recoexp.studies.select.selection import (
     nested_predictions,
     order_by_p_value,
 )
-
-if TYPE_CHECKING:
-    from recoexp.reporting.report import Report
 
 MOST_FEATURES = 1000
 _COPIES = 3  # of the dense features, at most
@@ -109,7 +107,8 @@ class Select(Study[SelectConfig]):
         return tasks
 
     def facts_for_the_report(self) -> dict[str, Any]:
-        return intervals_by_user(self.datasets)
+        repeats = {name: self.config.holdout.count(data) for name, data in self.datasets.items()}
+        return {"repeats": repeats, **intervals_by_user(self.datasets)}
 
     def prepare(self, store: Path, tasks: list[Task], threads: int) -> Work:
         return self
@@ -157,7 +156,6 @@ class Select(Study[SelectConfig]):
         return SplitRecord(
             n_train=len(split.train),
             n_test=len(split.test),
-            given_splits=len(dataset.splits),
             order=[features.names[position] for position in order],
             scores=_score_sizes(predictions, real, sorted(config.metrics)),
         )
@@ -177,12 +175,6 @@ class Select(Study[SelectConfig]):
         candidates = np.sort(self._order_on_all_rows(dataset).positions)
         ordered = order_by_p_value(training, candidates).positions
         return np.concatenate([ordered, np.setdiff1d(candidates, ordered)])
-
-    @staticmethod
-    def report_class() -> "type[Report]":
-        from recoexp.studies.select.report import SelectReport
-
-        return SelectReport
 
 
 def _why_unsuitable(features: Features) -> str | None:

@@ -10,16 +10,18 @@ import numpy as np
 from recoexp import wording
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
-from recoexp.data.ratings import group
+from recoexp.data.ratings import Ratings, group
 from recoexp.data.splits import can_split, count_of, holdout
-from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.cells import Cell, resolved_size
 from recoexp.evaluation.holdouts import selection_problems, size_problems
 from recoexp.evaluation.ranking import Judgements
 from recoexp.evaluation.trial import Trial
-from recoexp.execution.tasks import Fit, Task
+from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.resources import require_memory
 from recoexp.seeds import generator
 from recoexp.simulation.aest import AEst
+from recoexp.simulation.calibration import MATCHED_METHODS
+from recoexp.simulation.checking import FOLDS
 from recoexp.simulation.completing import complete
 from recoexp.simulation.corners import Corner
 from recoexp.simulation.sprinkling import (
@@ -28,60 +30,107 @@ from recoexp.simulation.sprinkling import (
     ratings_kept,
     sprinkle,
 )
+from recoexp.statistics.backtest import FEWEST_CELLS, held_out_cells
 from recoexp.studies.base import Compute, Where
 from recoexp.studies.sweep import fidelity
 from recoexp.studies.sweep.config import SweepConfig
 from recoexp.studies.sweep.grid import Grid
-from recoexp.studies.sweep.records import FidelityCoordinates, SweepRecord, read_coordinates
+from recoexp.studies.sweep.records import (
+    DrawCoordinates,
+    FidelityCoordinates,
+    SweepRecord,
+    read_coordinates,
+)
+from recoexp.studies.sweep.trials import Trials
+
+WHAT_A_LAW_NEEDS = (
+    f"Without its largest n and m, it needs {FEWEST_CELLS} cells, and two values of each of those "
+    "that varies, as 3 × 3 × 2 and 3 × 1 × 4 have. With grid.around, it needs three values each of "
+    "n, m and density."
+)
 
 _BYTES_PER_RATING = 120
 
 
-def data_problems(config: SweepConfig, dataset: Dataset) -> Iterator[Problem]:
-    reason = config.completion.build(len(dataset.ratings)).why_unsuitable(dataset.ratings)
-    if reason:
-        yield ("completion",), f"it cannot complete {dataset.name}: {reason}"
+class AEstTrials(Trials):
+    def config_problems(self) -> Iterator[Problem]:
+        if self.config.holdout.kind != "random":
+            text = "a sweep on aEst takes random holdouts only. Set population: real."
+            yield ("holdout", "kind"), text
 
+    def why_unsuitable(self, dataset: Dataset) -> str | None:
+        if dataset.ratings.are_interactions:
+            return f"aEst needs ratings, and {dataset.name} has interactions. Set population: real."
+        return None
 
-def cell_problems(config: SweepConfig, grid: Grid) -> Iterator[Problem]:
-    """Check that a metric has something to score, and that the smallest cell can be split."""
-    metrics = config.evaluation.metrics
-    all_need_hidden = bool(metrics) and all(metric.needs_hidden for metric in metrics)
-    if all_need_hidden and grid.values("density") == [1]:
-        yield ("metrics",), "at density 1 no cell is hidden. Add a holdout metric, such as mae."
+    def ratings_in_cells(self, dataset: Dataset) -> Ratings:
+        return dataset.ratings.without_row_covariates()
 
-    smallest = min(grid.smallest_cells(), key=lambda cell: ratings_kept(*cell))
-    what = f"the cell {wording.point(**smallest._asdict())}"
-    total = ratings_kept(*smallest)
-    size = config.holdout.size
-    yield from size_problems(("grid",), what, total, size)
-    if can_split(size, total):
-        for selection in config.selection_sizes:
-            yield from selection_problems(("grid",), what, total - count_of(size, total), selection)
+    def data_problems(self, dataset: Dataset, grid: Grid) -> Iterator[Problem]:
+        model = self.config.completion.build(len(dataset.ratings))
+        reason = model.why_unsuitable(dataset.ratings)
+        if reason:
+            yield ("completion",), f"it cannot complete {dataset.name}: {reason}"
+        own = dataset.ratings.density
+        for key, value in grid.keyed_values("density"):
+            if resolved_size("density", value, own) > 1:
+                yield key, f"{dataset.name} has density {own:.10g}, so {value} would be above 1."
 
+    def cell_problems(self, dataset: Dataset, grid: Grid) -> Iterator[Problem]:
+        metrics = self.config.evaluation.metrics
+        all_need_hidden = bool(metrics) and all(metric.needs_hidden for metric in metrics)
+        if all_need_hidden and grid.values("density") == [1]:
+            yield ("metrics",), "at density 1 no cell is hidden. Add a holdout metric, such as mae."
 
-def prepare(
-    config: SweepConfig,
-    datasets: dict[str, Dataset],
-    grids: dict[str, Grid],
-    store: Path,
-    tasks: list[Task],
-    threads: int,
-) -> "AEstWork":
-    """Fit the draws of aEst that these tasks use, or read them from the store."""
-    places = [read_coordinates(task.fits[0].where) for task in tasks]
-    aests = {}
-    samples = {}
-    for name, dataset in datasets.items():
-        here = [at for at in places if at.dataset == name]
-        if not here:
-            continue
-        draws = sorted({at.draw for at in here})
-        aests[name] = complete(dataset, config.completion, config.seed, store, draws, threads)
-        if any(isinstance(at, FidelityCoordinates) for at in here):
-            first_draw = aests[name][FidelityCoordinates.draw]
-            samples[name] = fidelity.Sample.of(config, grids[name], first_draw)
-    return AEstWork(config, aests, samples)
+        smallest = min(grid.smallest_cells(), key=lambda cell: ratings_kept(*cell))
+        what = f"the cell {wording.point(**smallest._asdict())}"
+        total = ratings_kept(*smallest)
+        size = self.config.holdout.size
+        yield from size_problems(("grid",), what, total, size)
+        if can_split(size, total):
+            training = total - count_of(size, total)
+            for selection in self.config.selection_sizes:
+                yield from selection_problems(("grid",), what, training, selection)
+
+    def why_no_forecast(self, dataset: Dataset, grid: Grid) -> str | None:
+        if grid.around is not None and held_out_cells(np.array(grid.cells())) is None:
+            return f"This grid is too small for `recoexp forecast`. {WHAT_A_LAW_NEEDS}"
+        return None
+
+    def tasks(self, dataset: Dataset, grid: Grid) -> list[Task]:
+        completion = self.config.completion
+
+        def coordinates(cell: Cell, repeat: int) -> DrawCoordinates:
+            return DrawCoordinates(dataset.name, cell, repeat, completion.draw_of(dataset, repeat))
+
+        settings = completion.identity(), self.config.sprinkle
+        in_cells = self.cell_tasks(dataset, grid, coordinates, *settings)
+        return [*in_cells, *fidelity.tasks(self.study, dataset, grid)]
+
+    def prepare(self, grids: dict[str, Grid], store: Path, tasks: list[Task], threads: int) -> Work:
+        """Fit the draws of aEst that these tasks use, or read them from the store."""
+        config = self.config
+        places = [read_coordinates(task.fits[0].where) for task in tasks]
+        aests = {}
+        samples = {}
+        for name, dataset in self.study.datasets.items():
+            here = [at for at in places if at.dataset == name]
+            if not here:
+                continue
+            draws = sorted({at.draw for at in here})
+            aests[name] = complete(dataset, config.completion, config.seed, store, draws, threads)
+            if any(isinstance(at, FidelityCoordinates) for at in here):
+                first_draw = aests[name][FidelityCoordinates.draw]
+                samples[name] = fidelity.Sample.of(config, grids[name], first_draw)
+        return AEstWork(config, aests, samples)
+
+    def facts(self) -> dict[str, Any]:
+        matched = []
+        datasets = self.study.datasets.values()
+        has_missing_cells = any(dataset.ratings.density < 1 for dataset in datasets)
+        if has_missing_cells and self.config.completion.noise == "calibrated":
+            matched = list(MATCHED_METHODS)
+        return {"fidelity": {"holdouts": FOLDS, "matched_methods": matched}}
 
 
 @dataclass(frozen=True, eq=False)

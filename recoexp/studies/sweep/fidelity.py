@@ -25,7 +25,7 @@ from recoexp.studies.sweep.config import SweepConfig
 from recoexp.studies.sweep.grid import Grid
 from recoexp.studies.sweep.records import FidelityCoordinates, FidelityRatings, FidelityRecord
 
-_MAE = Metric("mae")
+_MAE = Metric.named("mae")
 _EVALUATION = Evaluation([_MAE])
 _SMALLEST_SAMPLE = 4000
 _FEWEST_RATINGS = 2 * FOLDS  # with fewer, a tuned method would have no selection set
@@ -81,8 +81,8 @@ class Sample:
         if filling is None:
             return cls(real, real.values)
         if isinstance(filling, Draw) and len(real) < min(len(aest.real), MOST_RATINGS):
-            # A part of the ratings has luck of its own, which would be taken for misfit. So the
-            # draw is matched to that part, as it was to the whole.
+            # A part of the ratings has sampling error of its own, which would be taken for model
+            # error. So the draw is matched to that part, as it was to the whole.
             filling = Calibration(real, config.seed).apply(filling)
         return cls(real, filling(real.users, real.items))
 

@@ -17,7 +17,7 @@ from recoexp import wording
 from recoexp.config import Items, Model, distinct
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
-from recoexp.evaluation.cells import FACTORS, Cell, multiple_in, resolved_size
+from recoexp.evaluation.cells import AXES, Cell, multiple_in, resolved_size
 
 _FEWEST_IN_A_CHOSEN_CELL = 100  # ratings, on average
 
@@ -49,11 +49,11 @@ def _unchanged(value: Any) -> Any:
     return value
 
 
-def _model_with_a_key_for_each_factor(name: str, *, several_values: bool) -> Any:
+def _model_with_a_key_for_each_axis(name: str, *, several_values: bool) -> Any:
     keys: dict[str, Any] = {}
-    for key, factor in FACTORS.items():
+    for key, axis in AXES.items():
         value_type: Any = Annotated[
-            factor.value_type, WrapValidator(_number_or_multiple), PlainSerializer(_unchanged)
+            axis.value_type, WrapValidator(_number_or_multiple), PlainSerializer(_unchanged)
         ]
         if several_values:
             value_type = Annotated[Items[value_type], AfterValidator(distinct)]
@@ -61,12 +61,12 @@ def _model_with_a_key_for_each_factor(name: str, *, several_values: bool) -> Any
     return create_model(name, __base__=Model, __module__=__name__, **keys)
 
 
-Point: Any = _model_with_a_key_for_each_factor("Point", several_values=False)
-FactorValues: Any = _model_with_a_key_for_each_factor("FactorValues", several_values=True)
+Point: Any = _model_with_a_key_for_each_axis("Point", several_values=False)
+AxisValues: Any = _model_with_a_key_for_each_axis("AxisValues", several_values=True)
 
 
-class Grid(FactorValues):
-    """A list of values for each factor. With `around`, only one factor varies at a time.
+class Grid(AxisValues):
+    """A list of values for each axis. With `around`, only one axis varies at a time.
 
     A value may be a multiple, such as "0.5x". Only a grid from `in_numbers` has cells.
     """
@@ -75,7 +75,7 @@ class Grid(FactorValues):
 
     @classmethod
     def chosen_for(cls, dataset: Dataset) -> Self | None:
-        """A grid that halves the data in each factor, or None if they are too few for any."""
+        """A grid that halves the data in each axis, or None if they are too few for any."""
         for smallest_share, keys in _USUAL_GRIDS:
             if smallest_share * len(dataset.ratings) >= _FEWEST_IN_A_CHOSEN_CELL:
                 return cls.model_validate(keys)
@@ -85,85 +85,75 @@ class Grid(FactorValues):
         """With each multiple resolved for this data set. Values that become equal count once."""
         own = dataset.size
         keys: dict[str, Any] = {}
-        for factor in FACTORS:
-            numbers = [resolved_size(factor, value, own[factor]) for value in self.values(factor)]
-            keys[factor] = list(dict.fromkeys(numbers))
+        for axis in AXES:
+            numbers = [resolved_size(axis, value, own[axis]) for value in self.values(axis)]
+            keys[axis] = list(dict.fromkeys(numbers))
         if self.around is not None:
             around = {name: resolved_size(name, value, own[name]) for name, value in self.around}
             keys["around"] = around
         return self.model_validate(keys)
 
-    def values(self, factor: str) -> list[Any]:
-        return getattr(self, factor)
+    def values(self, axis: str) -> list[Any]:
+        return getattr(self, axis)
 
     @property
     def largest_shape(self) -> tuple[int, int]:
         """The most users and the most items that any cell has."""
-        n, m = (max((size for _, size in self._keyed_values(name)), default=1) for name in "nm")
+        n, m = (max((size for _, size in self.keyed_values(name)), default=1) for name in "nm")
         return n, m
 
     def cells(self) -> list[Cell]:
-        """Every combination of the values, or else a line through `around` for each factor."""
+        """Every combination of the values, or else a line through `around` for each axis."""
         if self.around is None:
-            combinations = itertools.product(*(self.values(factor) for factor in FACTORS))
+            combinations = itertools.product(*(self.values(axis) for axis in AXES))
             return sorted(Cell(*combination) for combination in combinations)
         centre = Cell.of(dict(self.around))
         cells = {centre}
-        for factor in FACTORS:
-            for value in self.values(factor):
-                cells.add(centre._replace(**{factor: value}))
+        for axis in AXES:
+            for value in self.values(axis):
+                cells.add(centre._replace(**{axis: value}))
         return sorted(cells)
 
     def smallest_cells(self) -> list[Cell]:
         """Cells such that every other holds one of them: the smallest, or that of each line."""
-        least = {factor: min(self.values(factor)) for factor in FACTORS}
+        least = {axis: min(self.values(axis)) for axis in AXES}
         if self.around is None:
             return [Cell(**least)]
         centre = dict(self.around)
-        return [Cell(**centre | {name: min(least[name], centre[name])}) for name in FACTORS]
+        return [Cell(**centre | {name: min(least[name], centre[name])}) for name in AXES]
 
     def cell_count(self) -> int:
         """The number of cells, without listing all combinations, which may be far too many."""
         if self.around is None:
-            return math.prod(len(self.values(factor)) for factor in FACTORS)
+            return math.prod(len(self.values(axis)) for axis in AXES)
         return 1 + sum(len({*self.values(name), value}) - 1 for name, value in self.around)
 
-    def values_text(self, factor: str) -> str:
-        return " / ".join(map(wording.level, self.values(factor)))
+    def values_text(self, axis: str) -> str:
+        return " / ".join(map(wording.level, self.values(axis)))
 
     def text(self) -> str:
-        text = wording.listed(f"{factor} = {self.values_text(factor)}" for factor in FACTORS)
+        text = wording.listed(f"{axis} = {self.values_text(axis)}" for axis in AXES)
         if self.around is not None:
             text += f", each varied alone from {wording.point(**dict(self.around))}"
         return f"{text} ({wording.counted(self.cell_count(), 'cell')})"
 
-    def problems(self, dataset: Dataset, *, is_real: bool) -> Iterator[Problem]:
-        """Find the values that ask for more than the data set has, or than a matrix can have."""
+    def problems(self, dataset: Dataset) -> Iterator[Problem]:
+        """Find the values that ask for more users or items than the data set has."""
         own = Cell.own(dataset.size)
-        for factor, noun, most in (("n", "users", own.n), ("m", "items", own.m)):
-            for key, value in self._keyed_values(factor):
-                if resolved_size(factor, value, most) > most:
+        for axis, noun, most in (("n", "users", own.n), ("m", "items", own.m)):
+            for key, value in self.keyed_values(axis):
+                if resolved_size(axis, value, most) > most:
                     text = f"{dataset.name} has {most:,} {noun}, so give 1 to {most}, not {value}."
                     if multiple_in(value):
                         text = f"{dataset.name} has no more {noun} than 1x. For more, use forecast."
                     yield key, text
-        for key, value in self._keyed_values("density"):
-            density = resolved_size("density", value, dataset.ratings.density)
-            start = f"{dataset.name} has density {own.density:.10g}"
-            if is_real and density > own.density:
-                text = f"{start}, and real ratings can only be thinned. Give at most that, or 1x."
-                if not dataset.ratings.are_interactions:
-                    text += " For denser cells, set population: aest."
-                yield key, text
-            elif density > 1:
-                yield key, f"{start}, so {value} would be above 1."
 
-    def _keyed_values(self, factor: str) -> Iterator[tuple[Key, Any]]:
-        """Each of the factor's values, with its place in the config."""
-        for i, value in enumerate(self.values(factor)):
-            yield ("grid", factor, i), value
+    def keyed_values(self, axis: str) -> Iterator[tuple[Key, Any]]:
+        """Each of the axis's values, with its place in the config."""
+        for i, value in enumerate(self.values(axis)):
+            yield ("grid", axis, i), value
         if self.around is not None:
-            yield ("grid", "around", factor), getattr(self.around, factor)
+            yield ("grid", "around", axis), getattr(self.around, axis)
 
 
 def why_no_grid(dataset: Dataset) -> str:

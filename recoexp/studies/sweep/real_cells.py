@@ -1,6 +1,8 @@
 """A sweep's cells on the real ratings: hold some out, take a corner, and thin its training part."""
 
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,34 +12,87 @@ from recoexp.arrays import Array
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.errors import FitError
-from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.cells import AXES, Cell, resolved_size
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.real_trials import scale_is_stated
 from recoexp.evaluation.records import CellCoordinates, FitRecord
 from recoexp.evaluation.scoring import Scorer
-from recoexp.execution.tasks import Fit
+from recoexp.execution.tasks import Fit, Task, Work
 from recoexp.simulation.sprinkling import ratings_kept
 from recoexp.simulation.subsamples import GROUPS, Repeat, Subsample
+from recoexp.statistics.backtest import FURTHEST
 from recoexp.studies.base import Compute, Where
-from recoexp.studies.sweep.config import SweepConfig
+from recoexp.studies.sweep.config import ONLY_FOR_AEST, SweepConfig
 from recoexp.studies.sweep.grid import Grid
 from recoexp.studies.sweep.records import SweepRecord
+from recoexp.studies.sweep.trials import Trials
 
 _SURELY_ENOUGH = 20_000  # ratings in a cell, so that it is checked in the first repeat only
 
 
-def cell_problems(config: SweepConfig, dataset: Dataset, grid: Grid) -> Iterator[Problem]:
-    """Check that the smallest cells have training and test ratings, in every repeat."""
-    smallest = grid.smallest_cells()
-    repeats = config.holdout.count(dataset)
-    if min(ratings_kept(*cell) for cell in smallest) >= _SURELY_ENOUGH:
-        repeats = 1
-    for number in range(1, repeats + 1):
-        repeat = _repeat(config, dataset, number)
-        for cell in smallest:
-            problems = list(_subsample_problems(config, repeat, cell))
-            if problems:
-                yield from problems
-                return
+class SubsampleTrials(Trials):
+    def config_problems(self) -> Iterator[Problem]:
+        for key in ONLY_FOR_AEST:
+            if key in self.config.model_fields_set:
+                yield (key,), "this key is for aEst, and population: real simulates nothing."
+        for i, metric in enumerate(self.config.evaluation.metrics):
+            if metric.on == "hidden":
+                text = f"{metric.name} needs hidden ratings, which only population: aest has."
+                yield ("metrics", i), f"{text} Use {metric.holdout_form.name}."
+        yield from self.study.problems_with_likes()
+
+    def data_problems(self, dataset: Dataset, grid: Grid) -> Iterator[Problem]:
+        yield from self.config.holdout.problems(dataset)
+        own = Cell.own(dataset.size).density
+        text = (
+            f"{dataset.name} has density {own:.10g}, and real ratings can only be thinned. Give at "
+            "most that, or 1x."
+        )
+        if not dataset.ratings.are_interactions:
+            text += " For denser cells, set population: aest."
+        for key, value in grid.keyed_values("density"):
+            if resolved_size("density", value, dataset.ratings.density) > own:
+                yield key, text
+
+    def cell_problems(self, dataset: Dataset, grid: Grid) -> Iterator[Problem]:
+        """The smallest cells must have training and test ratings, in every repeat."""
+        smallest = grid.smallest_cells()
+        repeats = self.config.holdout.count(dataset)
+        if min(ratings_kept(*cell) for cell in smallest) >= _SURELY_ENOUGH:
+            repeats = 1
+        for number in range(1, repeats + 1):
+            repeat = _repeat(self.config, dataset, number)
+            for cell in smallest:
+                problems = list(_subsample_problems(self.config, repeat, cell))
+                if problems:
+                    yield from problems
+                    return
+
+    def notes(self, dataset: Dataset) -> list[str]:
+        return self.study.real_data_notes(dataset)
+
+    def why_no_forecast(self, dataset: Dataset, grid: Grid) -> str | None:
+        cells = grid.cells()
+        fixed = [axis for axis in AXES if len({getattr(cell, axis) for cell in cells}) == 1]
+        if fixed:
+            names = wording.listed(fixed)
+            return f"With one value of {names}, `recoexp forecast` cannot change that."
+        if Cell.own(dataset.size) not in cells:
+            return (
+                f"No cell has the data's own size, and `recoexp forecast` reaches only {FURTHEST} "
+                "times beyond the cells, also in ratings per user or item."
+            )
+        return None
+
+    def tasks(self, dataset: Dataset, grid: Grid) -> list[Task]:
+        is_stated = scale_is_stated(dataset, self.config.datasets)
+        return self.cell_tasks(dataset, grid, partial(CellCoordinates, dataset.name), is_stated)
+
+    def prepare(self, grids: dict[str, Grid], store: Path, tasks: list[Task], threads: int) -> Work:
+        return RealWork(self.config, self.study.datasets)
+
+    def facts(self) -> dict[str, Any]:
+        return self.study.real_data_facts()
 
 
 def _subsample_problems(config: SweepConfig, repeat: Repeat, cell: Cell) -> Iterator[Problem]:

@@ -24,7 +24,6 @@ class SweepRecord(FitRecord):
     """The record of a fit in a cell."""
 
     aest_unconverged: str | None = None  # why aEst's own solver stopped early, if it did
-    floor: dict[str, float] | None = None  # in format 1, the split's noise floor for each metric
     # On real ratings, for each metric: what each pair of a user's and an item's group adds to the
     # score, and its share of what was scored. See `real_cells.by_groups`.
     groups: dict[str, PackedArray] | None = None
@@ -48,7 +47,7 @@ class FidelityRecord(FitRecord):
     """The record of a fit for fidelity."""
 
     # The MAE of `bias` on this holdout of as many ratings as the data set has: the real ones, or,
-    # for a fit on simulated ratings, those of aEst at evenly spread cells. Format 1 lacks it.
+    # for a fit on simulated ratings, those of aEst at evenly spread cells.
     own_size_mae: float | None = None
 
 
@@ -57,25 +56,9 @@ FidelityFit = FinishedFit[FidelityCoordinates, FidelityRecord]
 
 
 def read_coordinates(where: dict[str, Any]) -> DrawCoordinates | FidelityCoordinates:
-    """The typed form of coordinates on aEst. Only this function knows how the two kinds differ."""
+    """The typed form of coordinates on aEst."""
     match where:
         case {"dataset": dataset, "fidelity": ratings, "repeat": repeat}:
             return FidelityCoordinates(dataset, ratings, repeat)
         case _:
-            draw = where.get("draw", 1)  # format 1 had only one
-            return DrawCoordinates(where["dataset"], Cell.of(where), where["repeat"], draw)
-
-
-def read_fits(
-    rows: list[dict[str, Any]], *, is_real: bool
-) -> tuple[list[CellFit], list[FidelityFit]]:
-    """The typed form of finished fits. Each row holds a fit's coordinates and its record."""
-    cell_fits: list[CellFit] = []
-    fidelity_fits = []
-    for row in rows:
-        at = CellCoordinates.read(row) if is_real else read_coordinates(row)
-        if isinstance(at, FidelityCoordinates):
-            fidelity_fits.append(FinishedFit(at, row["method"], FidelityRecord.model_validate(row)))
-        else:
-            cell_fits.append(FinishedFit(at, row["method"], SweepRecord.model_validate(row)))
-    return cell_fits, fidelity_fits
+            return DrawCoordinates(where["dataset"], Cell.of(where), where["repeat"], where["draw"])

@@ -155,10 +155,10 @@ def test_auc_has_delongs_standard_error_with_three_likes_in_a_hundred(tmp_path):
 def test_auc_of_independent_rows_has_delongs_standard_error():
     likes = ratings_of(thinned((planted_matrix() >= 5).astype(float), 0.5))
     predictions = fitted("bias", likes, reg_user=5)(likes).clip(0, 1)
-    score = Metric("auc").score(likes.values, predictions, likes.scale)
+    score = Metric.named("auc").score(likes.values, predictions, likes.scale)
     assert score.se == pytest.approx(delong_se(likes.values, predictions))
 
 
 def test_auc_with_a_single_like_has_no_standard_error():
-    score = Metric("auc").score(np.eye(9)[4], np.arange(9.0), Scale(0, 1, 1))
+    score = Metric.named("auc").score(np.eye(9)[4], np.arange(9.0), Scale(0, 1, 1))
     assert score.value == 0.5 and np.isnan(score.se)

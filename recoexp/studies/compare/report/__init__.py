@@ -1,60 +1,137 @@
-"""The report of `study: compare`."""
+"""The results of `study: compare`."""
 
-from recoexp.reporting import method_text
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import pandas as pd
+
+from recoexp.config.models import Key, Problem
+from recoexp.evaluation.cells import AXES
+from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.best_method import best_method, cost_of_the_best
 from recoexp.reporting.canvas import PlannedFigure
-from recoexp.reporting.display import DeclaredFigure
-from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Conclusions, StoredFits
-from recoexp.reporting.scores import ScoreReport
-from recoexp.studies.compare.records import read_fits
-from recoexp.studies.compare.report.figures import all_figures, strata_name
-from recoexp.studies.compare.report.findings import draw_conclusions
-from recoexp.studies.compare.report.leaderboard import declared_figure
-from recoexp.studies.compare.report.saved import saved_tables
-from recoexp.studies.compare.report.tables import derived_tables, tables_from_fits
+from recoexp.reporting.cautions import all_cautions
+from recoexp.reporting.conclusions import Conclusions, DisplayTable
+from recoexp.reporting.display import DeclaredFigure, Slice
+from recoexp.reporting.findings import BeatenBaseline, Finding
+from recoexp.reporting.results import StoredFits
+from recoexp.reporting.score_results import ScoreResults
+from recoexp.statistics.intervals import Estimate
+from recoexp.statistics.pairs import NEGLIGIBLE, best_first, relative_pairs, winners_table
+from recoexp.statistics.rows import Tables, rows_where
+from recoexp.studies.compare.report import leaderboard, strata
+from recoexp.studies.compare.report.splits import SplitsDesign
+
+_LEADERBOARD_COLUMNS = [
+    *("dataset", "rank", "method", "metric"),
+    *("mean", "se", "ci_low", "ci_high", "standing"),
+]
+# The title and the note of each table that only the page shows.
+_PAGE_TABLES = {
+    "pairs": ("Paired differences", "method − other; p is adjusted by Holm's method."),
+    "strata": (
+        "Strata",
+        f"too_small marks under {strata.FEWEST_TRUSTED} test ratings or users in a split.",
+    ),
+    "tuning": ("Tuning", "Scores on the selection set."),
+}
 
 
-class CompareReport(ScoreReport):
+class CompareResults(ScoreResults):
     TITLE = "Methods compared on real data"
-    TABLES = (
-        *("fits", "timings", "tuning", "convergence"),
-        *("summary", "pairs", "strata", "winners", "leaderboard", "timings_summary"),
-        *("predictions", "recommendations", "per_user"),
-    )
     FIGURES = ("leaderboard",)
-    HAS_GRID = False
-    POOLS_SQUARES = False
+
+    @cached_property
+    def design(self) -> SplitsDesign:
+        return SplitsDesign(self)
+
+    def table_columns(self) -> dict[str, Sequence[str]]:
+        return super().table_columns() | {
+            "strata": strata.COLUMNS,
+            "leaderboard": _LEADERBOARD_COLUMNS,
+            **dict.fromkeys(["predictions", "recommendations", "per_user"], ()),
+        }
 
     def tabulate(self, done: StoredFits) -> Tables:
-        fits = read_fits(done)
-        return tables_from_fits(self, fits) | saved_tables(fits, self.metrics)
+        return self.design.tabulate(done)
 
-    def derive(self, tables: Tables) -> Tables:
-        return derived_tables(self, tables)
+    def derive(self) -> Tables:
+        derived = {}
+        if "timings" in self.tables:
+            derived["timings_summary"] = self.timings_summary()
+        if "summary" in self.tables and "pairs" in self.tables:
+            derived["winners"] = winners_table(self.tables["summary"], self.tables["pairs"])
+            boards = [self._leaderboard(name, derived["winners"]) for name in self.leading_metrics]
+            if boards:
+                derived["leaderboard"] = pd.concat(boards)
+        return derived
 
-    def planned_figures(self, tables: Tables) -> list[PlannedFigure]:
-        return all_figures(self, tables)
+    def _leaderboard(self, dataset: str, winners: pd.DataFrame) -> pd.DataFrame:
+        """The data set's rows of the summary, best first, with their rank and standing."""
+        metric = self.leading_metrics[dataset]
+        rows = self.rows("summary", dataset=dataset, metric=metric.name).dropna(subset="mean")
+        key = ["dataset", "metric", "method"]
+        table = best_first(rows, metric).merge(winners[[*key, "standing"]], how="left", on=key)
+        ranks = (metric.sign * table["mean"]).rank(method="min")
+        table = table.assign(rank=ranks.astype(int))[_LEADERBOARD_COLUMNS]
+        return table.assign(tuned=table["method"].isin(self.tuned))
+
+    def conclude(self) -> Conclusions:
+        findings: list[Finding] = []
+        means = {}
+        for dataset, metric in self.leading_metrics.items():
+            findings.append(best_method(self, dataset, metric))
+            findings += self._beaten_baseline(dataset, metric)
+            findings += cost_of_the_best(self, dataset, metric)
+            means[dataset] = self.means_table(self.rows("summary", dataset=dataset), metric)
+        more = []
+        for name, (title, note) in _PAGE_TABLES.items():
+            # A data set has only one cell, so the columns of its size would tell nothing.
+            table = self.rows(name).drop(columns=list(AXES), errors="ignore")
+            if not table.empty:
+                more.append(DisplayTable(f"{title} ({name}.csv)", table, note))
+        note = "Means, ± half the 95% interval."
+        return Conclusions(
+            findings,
+            captions={dataset: self.design.caption(dataset) for dataset in means},
+            cautions=all_cautions(self),
+            overview=[self.overview(means, {})] if means else [],
+            tables=[DisplayTable(dataset, table, note) for dataset, table in means.items()],
+            more=more,
+            limits=self.design.limits(),
+        )
+
+    def _beaten_baseline(self, dataset: str, metric: Metric) -> Iterator[BeatenBaseline]:
+        baseline = self.baseline(metric)
+        key = {"dataset": dataset, "metric": metric.name}
+        pairs = relative_pairs(self.rows("summary", **key), self.rows("pairs", **key))
+        better = rows_where(pairs, other=baseline, beats=True)
+        better = better[better["share"].abs() >= NEGLIGIBLE]
+        if baseline and not better.empty:
+            best = better.loc[better["share"].abs().idxmax()]
+            gain = Estimate(*best[["share", "low", "high"]]).times(-metric.sign)
+            methods = tuple(better["method"])
+            yield BeatenBaseline(dataset, metric, baseline, methods, best["method"], gain)
+
+    def planned_figures(self) -> list[PlannedFigure]:
+        planned = []
+        for dataset, metric in self.leading_metrics.items():
+            if not self.rows("leaderboard", dataset=dataset).empty:
+                planned.append(leaderboard.leaderboard_figure(self, dataset, metric))
+            planned += strata.strata_figures(self, dataset)
+        return [*planned, *self.declared_figures()]
 
     def own_figures(self, dataset: str) -> list[str]:
-        strata = [strata_name(dataset, stratum) for stratum in self.config["strata"]]
-        return [*super().own_figures(dataset), *strata]
+        names = [strata.figure_name(dataset, stratum) for stratum in self.config.strata]
+        return [*super().own_figures(dataset), *names]
 
-    def conclusions(self, tables: Tables) -> Conclusions:
-        return draw_conclusions(self, tables)
+    def declared_figure(self, declared: DeclaredFigure, dataset: str) -> PlannedFigure | None:
+        return leaderboard.declared_figure(self, declared, dataset)
 
-    def declared_figure(
-        self, tables: Tables, declared: DeclaredFigure, dataset: str
-    ) -> PlannedFigure | None:
-        return declared_figure(self, tables, declared, dataset)
-
-    def method_paragraph(self) -> str:
-        return method_text.paragraph(
-            self,
-            f"We used {method_text.datasets(self)}.",
-            method_text.splits(self),
-            method_text.methods(self),
-            method_text.metrics(self),
-            method_text.real_lists(self),
-            method_text.intervals_of_splits(self),
-            method_text.paired_tests(self),
-        )
+    def cell_problems(self, declared: Slice, key: Key) -> Iterator[Problem]:
+        if declared.along and isinstance(declared, DeclaredFigure):
+            yield (*key, "x"), "a comparison has no grid. Remove this, for a leaderboard."
+        elif declared.along:
+            yield (*key, "columns"), "a comparison has no grid. Give metric or dataset."
+        if declared.at.model_dump(exclude_none=True):
+            yield (*key, "at"), "a comparison has no grid. Remove this."

@@ -11,68 +11,64 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
-from recoexp.reporting import slices
 from recoexp.reporting.canvas import NORMAL, SMALL, PlannedFigure
 from recoexp.reporting.display import SECONDS, DeclaredFigure
 from recoexp.reporting.fonts import fitted
-from recoexp.reporting.frames import Tables, rows_from, rows_where
 from recoexp.reporting.look import Look, draw_intervals, marker_only, methods_on_scale, text_height
-from recoexp.reporting.real_data import what_lists_show
-from recoexp.reporting.scores import ScoreReport
+from recoexp.reporting.score_results import ScoreResults
 from recoexp.reporting.styles import Style
-from recoexp.reporting.winners import best_first, needed_difference, ordered_pairs, relative_pairs
+from recoexp.statistics.pairs import best_first, needed_difference, ordered_pairs, relative_pairs
+from recoexp.statistics.rows import rows_where
 
 _STANDINGS = {"winner": "beats all", "best": "best mean", "tied": "tied"}
 
 
-def leaderboard_figure(
-    report: ScoreReport, tables: Tables, dataset: str, metric: Metric
-) -> PlannedFigure:
-    look = report.look
-    rows = rows_where(tables["leaderboard"], dataset=dataset)
+def leaderboard_figure(results: ScoreResults, dataset: str, metric: Metric) -> PlannedFigure:
+    look = results.look
+    rows = results.rows("leaderboard", dataset=dataset)
     best = look.name(rows["method"].iloc[0])
-    pairs = ordered_pairs(rows_where(tables["pairs"], dataset=dataset, metric=metric.name))
+    pairs = ordered_pairs(results.rows("pairs", dataset=dataset, metric=metric.name))
     differences = rows_where(pairs, other=rows["method"].iloc[0]).dropna(subset="difference")
     differences = differences.assign(needed=needed_difference(differences))
     caption = f"{look.name(dataset)}: each method's {look.metric(metric)}, with its 95% interval."
     if not differences.empty:
         caption += (
-            f" The second panel has its paired difference from {best}, without the luck that they "
-            "share. A thick bar is the 95% interval. The thin one allows for the number of "
-            f"methods, and misses 0 where {best} beats that method. One that is tied may be best."
+            f" The second panel has its paired difference from {best}, without the sampling "
+            "error that they share. A thick bar is the 95% interval. The thin one allows for the "
+            f"number of methods, and misses 0 where {best} beats that method. One that is tied may "
+            "be best."
         )
-    caption += what_lists_show(report, dataset, metric)
-    if report.trials:
+    caption += results.design.remark_on(dataset, metric)
+    if results.tuned:
         caption += " Only the methods that say so were tuned."
-        tuned = {label: f"{look.name(label)} (tuned)" for label in report.trials}
+        tuned = {label: f"{look.name(label)} (tuned)" for label in results.tuned}
         look = replace(look, names=look.names | tuned)
     draw = partial(_leaderboard, look, rows, differences, metric)
     return PlannedFigure(f"leaderboard_{file_name(dataset)}", caption, draw, "main", dataset)
 
 
 def declared_figure(
-    report: ScoreReport, tables: Tables, declared: DeclaredFigure, dataset: str
+    results: ScoreResults, declared: DeclaredFigure, dataset: str
 ) -> PlannedFigure | None:
     """One panel, of the scores, of the run times, or of the scores relative to one method's."""
-    look = report.look.with_width(declared.width)
-    name = declared.metric or report.metrics[0]
-    rows = rows_from(
-        tables, "timings_summary" if name == SECONDS else "summary", dataset=dataset, metric=name
-    )
-    if rows.empty:
-        return None
+    look = results.look.with_width(declared.width)
+    name = declared.metric or results.config.metrics[0]
+    table = "timings_summary" if name == SECONDS else "summary"
+    rows = results.rows(table, dataset=dataset, metric=name)
     if name == SECONDS:
         rows, axis, remark = rows.sort_values("mean"), "CPU seconds to fit and predict", ""
     else:
         metric = Metric.named(name)
-        axis, remark = look.axis_title(metric), what_lists_show(report, dataset, metric)
+        axis, remark = look.axis_title(metric), results.design.remark_on(dataset, metric)
         if declared.relative_to:
-            pairs = rows_where(tables["pairs"], dataset=dataset, metric=name)
+            pairs = results.rows("pairs", dataset=dataset, metric=name)
             rows = rows_where(relative_pairs(rows, pairs), other=declared.relative_to)
             rows = rows.assign(mean=rows["share"], ci_low=rows["low"], ci_high=rows["high"])
             axis = f"{look.metric(metric)} relative to {look.name(declared.relative_to)}"
         rows = best_first(rows, metric)
-    rows = rows[rows["method"].isin(slices.methods_of(report, declared))].dropna(subset="mean")
+    rows = rows[rows["method"].isin(declared.methods or results.manifest.methods)].dropna(
+        subset="mean"
+    )
     if rows.empty:
         return None
     bars = "paired 95% intervals" if declared.relative_to else "95% intervals"

@@ -15,9 +15,9 @@ from matplotlib.transforms import Transform
 from recoexp.files import file_name
 from recoexp.reporting.canvas import NORMAL, SMALL, PlannedFigure
 from recoexp.reporting.fonts import fitted
-from recoexp.reporting.frames import Tables
 from recoexp.reporting.look import Look, in_parts, part_name
 from recoexp.reporting.styles import line_style
+from recoexp.statistics.rows import Tables
 
 _NUMBER_BOX = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0.6}
 _MOST_IN_LEGEND = 8

@@ -2,18 +2,32 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import StoredFits
-from recoexp.reporting.statistics import ALPHA, holm
-from recoexp.studies.segment.records import SegmentRecord
+from recoexp.reporting.manifest import StoredConfig
+from recoexp.reporting.results import StoredFits
+from recoexp.statistics.intervals import ALPHA, holm
+from recoexp.statistics.rows import Tables
+from recoexp.studies.segment.records import SegmentRecord, SegmentSize
 
-FIT_COLUMNS = ["dataset", "representation"]
-_AGREEMENT_COLUMNS = [*FIT_COLUMNS, "other", "ari", "correlation", "ci_low", "ci_high"]
+_FIT_COLUMNS = ["dataset", "representation"]
+_AGREEMENT_COLUMNS = [*_FIT_COLUMNS, "other", "ari", "correlation", "ci_low", "ci_high"]
+# Those that findings and figures read.
+COLUMNS: dict[str, Sequence[str]] = {
+    "segments": [*_FIT_COLUMNS, "segment", "x", "y"],
+    "sizes": [*_FIT_COLUMNS, *SegmentSize.__annotations__],
+    "profiles": [
+        *(*_FIT_COLUMNS, "segment", "covariate", "level", "among"),
+        *("share", "ci_low", "ci_high", "whole_share", "p_adjusted"),
+    ],
+    "silhouettes": [*_FIT_COLUMNS, "k", "silhouette", "chosen"],
+    "scree": [*_FIT_COLUMNS, "component", "share", "cumulative", "used"],
+    "agreement": _AGREEMENT_COLUMNS,
+}
 
 
 class SegmentFit(SegmentRecord):
@@ -23,7 +37,7 @@ class SegmentFit(SegmentRecord):
     representation: str
 
 
-def segment_tables(done: StoredFits, config: dict[str, Any]) -> Tables:
+def segment_tables(done: StoredFits, config: StoredConfig) -> Tables:
     fits = cast(list[SegmentFit], done)
     pieces = defaultdict(list)
     for fit in fits:
@@ -42,12 +56,12 @@ def segment_tables(done: StoredFits, config: dict[str, Any]) -> Tables:
     return tables
 
 
-def _tables_of_fit(fit: SegmentFit, config: dict[str, Any]) -> Tables:
-    pca_labels = {entry["label"] for entry in config["representations"] if "pca" in entry}
+def _tables_of_fit(fit: SegmentFit, config: StoredConfig) -> Tables:
+    pca_labels = {entry.label for entry in config.representations if entry.pca}
     tables = {
         "segments": _segments(fit),
         "sizes": pd.DataFrame(fit["sizes"]),
-        "silhouettes": _silhouettes(fit, config["k"]),
+        "silhouettes": _silhouettes(fit, config.k),
         "scree": _scree(fit, is_pca=fit["representation"] in pca_labels),
     }
     if fit["profiles"]:

@@ -10,33 +10,27 @@ from matplotlib.ticker import MaxNLocator
 from recoexp.files import file_name
 from recoexp.reporting.canvas import NORMAL, SMALL, PlannedFigure
 from recoexp.reporting.fonts import fitted
-from recoexp.reporting.frames import Tables
 from recoexp.reporting.look import Look, draw_intervals
 from recoexp.reporting.styles import Style
-from recoexp.studies.select.report.curves import SelectionCurve, selection_curves
-from recoexp.studies.select.report.findings import ordering_note
+from recoexp.studies.select.report.tables import SelectionCurve
 
 _INCHES_FOR_A_NAME = 0.125
 _LONGEST_NAME = 24
 _ORDERED_ON = {"all": "all rows", "training": "each training set"}
 
 
-def all_figures(look: Look, tables: Tables, rank_on: str) -> list[PlannedFigure]:
-    planned = []
-    for curve in selection_curves(tables):
-        name = f"selection_{file_name(curve.dataset)}"
-        caption = f"{look.name(curve.dataset)}: {look.metric(curve.metric)} as features are added."
-        draw = partial(_selection_figure, look, curve, rank_on)
-        caption += f" {ordering_note(rank_on)}"
-        planned.append(PlannedFigure(name, caption, draw, "main", curve.dataset))
-    return planned
+def selection_figure(look: Look, curve: SelectionCurve, rank_on: str, note: str) -> PlannedFigure:
+    name = f"selection_{file_name(curve.dataset)}"
+    caption = f"{look.name(curve.dataset)}: {look.metric(curve.metric)} as features are added."
+    draw = partial(_draw, look, curve, rank_on)
+    return PlannedFigure(name, f"{caption} {note}", draw, "main", curve.dataset)
 
 
-def _selection_figure(look: Look, curve: SelectionCurve, rank_on: str) -> Figure:
+def _draw(look: Look, curve: SelectionCurve, rank_on: str) -> Figure:
     rows = curve.rows
     label = "mean, with its 95% interval"
     lines = [Line2D(rows["size"], rows["mean"], marker="o", color="#0072B2", label=label)]
-    limit = _one_se_from_the_best(curve)
+    limit = curve.best["mean"] + curve.metric.sign * curve.best["se"]
     if pd.notna(limit):
         style: Style = {"color": "0.3", "linestyle": "--", "linewidth": 0.8}
         label = "one standard error from the best"
@@ -65,12 +59,6 @@ def _selection_figure(look: Look, curve: SelectionCurve, rank_on: str) -> Figure
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_xlabel("Number of features")
     return figure
-
-
-def _one_se_from_the_best(curve: SelectionCurve) -> float:
-    if curve.metric.higher_is_better:
-        return curve.best["mean"] - curve.best["se"]
-    return curve.best["mean"] + curve.best["se"]
 
 
 def _outline(row: pd.Series, name: str, *, marker: str, size: int, colour: str) -> Line2D:

@@ -1,14 +1,17 @@
 """The tables of a feature selection, from its records."""
 
-from typing import Any, cast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting import completeness, statistics
-from recoexp.reporting.frames import Tables, rows_where
-from recoexp.reporting.report import StoredFits
+from recoexp.reporting.results import StoredFits, StudyResults
+from recoexp.statistics.intervals import with_interval, with_joint_interval
+from recoexp.statistics.repeats import over_splits
+from recoexp.statistics.rows import Tables, rows_where
 from recoexp.studies.select.records import ALL_ROWS, AllRowsRecord, SplitRecord
 
 _FEATURES_COLUMNS = ["dataset", "place", "feature", "coefficient", "se", "t", "p"]
@@ -18,6 +21,11 @@ _SELECTION_COLUMNS = [
     *("joint_low", "joint_high", "repeats", "change", "change_low", "change_high"),
     *("best", "within_one_se"),
 ]
+COLUMNS: dict[str, Sequence[str]] = {
+    "features": _FEATURES_COLUMNS,
+    "fits": _FITS_COLUMNS,
+    "selection": _SELECTION_COLUMNS,
+}
 
 
 class AllRowsFit(AllRowsRecord):
@@ -33,10 +41,10 @@ class SplitFit(SplitRecord):
     repeat: int
 
 
-def select_tables(done: StoredFits, manifest: dict[str, Any]) -> Tables:
+def select_tables(results: StudyResults, done: StoredFits) -> Tables:
     all_rows_fits = [cast(AllRowsFit, fit) for fit in done if fit["repeat"] == ALL_ROWS]
     split_fits = [cast(SplitFit, fit) for fit in done if fit["repeat"] != ALL_ROWS]
-    metrics = manifest["config"]["metrics"]
+    metrics = results.config.metrics
 
     tables = {}
     features = _features_table(all_rows_fits)
@@ -48,12 +56,13 @@ def select_tables(done: StoredFits, manifest: dict[str, Any]) -> Tables:
     scores = _scores(split_fits)
     tables["fits"] = _fits_table(scores, metrics)
 
-    has_means = scores["dataset"].isin(_datasets_with_means(split_fits, manifest))
     curves = []
-    for dataset, rows in scores[has_means & (scores["size"] > 0)].groupby("dataset", sort=False):
-        feature_sets = _feature_sets(rows_where(features, dataset=dataset))
-        for name in metrics:
-            curves.append(_selection_rows(rows_where(rows, metric=name), feature_sets, name))
+    for dataset, rows in scores[scores["size"] > 0].groupby("dataset", sort=False):
+        if results.counted(rows, ["dataset"]).any():
+            feature_sets = _feature_sets(rows_where(features, dataset=dataset))
+            splits = results.manifest.repeats[dataset]
+            for name in metrics:
+                curves.append(_selection_rows(rows_where(rows, metric=name), feature_sets, splits))
     if curves:
         tables["selection"] = pd.concat(curves)
     return tables
@@ -89,32 +98,25 @@ def _fits_table(scores: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
     return table.assign(**values)
 
 
-def _datasets_with_means(fits: list[SplitFit], manifest: dict[str, Any]) -> pd.Series:
-    """Name the data sets of which enough splits are finished to give a mean."""
-    splits = pd.DataFrame(fits)
-    return splits["dataset"][completeness.counted(splits, ["dataset"], manifest)]
-
-
 def _feature_sets(features: pd.DataFrame) -> pd.Series:
     """List the first 1, 2, 3, ... features of one data set, such as "a", "a, b" and "a, b, c"."""
     names = list(features.dropna(subset="place")["feature"])
     return pd.Series([", ".join(names[:size]) for size in range(1, len(names) + 1)], dtype=object)
 
 
-def _selection_rows(scores: pd.DataFrame, feature_sets: pd.Series, metric: str) -> pd.DataFrame:
+def _selection_rows(scores: pd.DataFrame, feature_sets: pd.Series, splits: int) -> pd.DataFrame:
     """Return a row for each size, from one data set's scores on one metric."""
-    rows = scores.drop_duplicates("size")[["dataset", "size", "metric"]].reset_index(drop=True)
-    rows = rows.assign(features=feature_sets, **_estimates(scores, "value"))
-    rows = statistics.with_joint_interval(rows, ["dataset"])
+    key = ["dataset", "size", "metric"]
+    rows = over_splits(scores.assign(se=scores["value_se"]), key, splits)
+    rows = with_joint_interval(rows.assign(features=feature_sets), ["dataset"])
 
-    change = statistics.with_interval(pd.DataFrame(_estimates(scores, "change")))
+    changes = scores.assign(value=scores["change"], se=scores["change_se"])
+    change = with_interval(over_splits(changes, key, splits))
     rows["change"] = change["mean"]
     rows["change_low"] = change["ci_low"]
     rows["change_high"] = change["ci_high"]
 
-    loss = rows["mean"]
-    if Metric.named(metric).higher_is_better:
-        loss = -loss
+    loss = Metric.named(scores["metric"].iloc[0]).sign * rows["mean"]
     best = loss.sort_values(kind="stable").index[0]
     rows["within_one_se"] = loss <= loss[best] + np.nan_to_num(rows["se"][best])
     # If no size has a mean, none is within one standard error, and none is the best.
@@ -122,11 +124,35 @@ def _selection_rows(scores: pd.DataFrame, feature_sets: pd.Series, metric: str) 
     return rows[_SELECTION_COLUMNS]
 
 
-def _estimates(scores: pd.DataFrame, column: str) -> dict[str, Any]:
-    """Return `mean, se, df, repeats` of this column, for each size."""
-    values = scores.pivot(index="repeat", columns="size", values=column).to_numpy()
-    estimates = statistics.over_repeats(values, statistics.overlap_of(scores))
-    if scores["repeat"].nunique() == 1:  # there is no spread between splits, so use the rows'
-        estimates["se"] = scores[f"{column}_se"].to_numpy()
-        estimates["df"] = scores.get("observations", scores["n_test"]).to_numpy() - 1
-    return estimates
+@dataclass(frozen=True)
+class SelectionCurve:
+    """One data set's score on the first metric, as features are added.
+
+    `rows` has the columns of selection.csv, and `added`, the feature that each size adds. That is
+    empty text if the fit on all rows, which names the features, is not finished.
+    """
+
+    dataset: str
+    metric: Metric
+    rows: pd.DataFrame
+
+    @property
+    def best(self) -> pd.Series:
+        return self.rows[self.rows["best"]].iloc[0]
+
+    @property
+    def smallest_within_one_se(self) -> pd.Series:
+        return self.rows[self.rows["within_one_se"]].iloc[0]
+
+
+def selection_curves(results: StudyResults) -> list[SelectionCurve]:
+    curves = []
+    selection = results.rows("selection").dropna(subset="mean")
+    for dataset, rows in selection.groupby("dataset", sort=False):
+        metric = Metric.named(rows["metric"].iloc[0])
+        rows = rows_where(rows, metric=metric.name)
+        features = results.rows("features", dataset=dataset).dropna(subset="place")
+        names = dict(zip(features["place"], features["feature"], strict=True))
+        added = [names.get(size, "") for size in rows["size"]]
+        curves.append(SelectionCurve(dataset, metric, rows.assign(added=added)))
+    return curves

@@ -1,61 +1,202 @@
-"""The report of a sweep."""
+"""The results of a sweep."""
 
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from recoexp import wording
+from recoexp.config.models import Key, Problem
+from recoexp.evaluation.cells import resolved_size
+from recoexp.reporting import slices
 from recoexp.reporting.canvas import PlannedFigure
-from recoexp.reporting.display import DeclaredFigure
-from recoexp.reporting.frames import Tables
-from recoexp.reporting.report import Conclusions, StoredFits
-from recoexp.reporting.scores import ScoreReport
-from recoexp.studies.sweep.records import read_fits
-from recoexp.studies.sweep.report.conclusions import draw_conclusions
-from recoexp.studies.sweep.report.figures import all_figures, declared_figure
-from recoexp.studies.sweep.report.grid_shape import GridShape, is_real
-from recoexp.studies.sweep.report.method import method_paragraph
-from recoexp.studies.sweep.report.tables import derived_tables, failures_table, tables_from_fits
+from recoexp.reporting.cautions import all_cautions
+from recoexp.reporting.conclusions import Conclusions, DisplayTable
+from recoexp.reporting.display import SECONDS, DeclaredFigure, Slice
+from recoexp.reporting.findings import Finding
+from recoexp.reporting.fit_tables import FIT_COLUMNS
+from recoexp.reporting.results import StoredFits
+from recoexp.reporting.score_results import ScoreResults
+from recoexp.reporting.sentences import place_name
+from recoexp.statistics.effects import EFFECT_COLUMNS, effects_table
+from recoexp.statistics.laws import ERROR_LAW_COLUMNS, TimeLaw, laws_table
+from recoexp.statistics.rows import Tables, rows_where, stacked
+from recoexp.statistics.support import is_supported
+from recoexp.studies.sweep.report import fidelity, figures, tradeoff
+from recoexp.studies.sweep.report.aest import AEstDesign
+from recoexp.studies.sweep.report.design import SweepDesign, of_all_datasets
+from recoexp.studies.sweep.report.findings import Scope, all_findings, doublings_table
+from recoexp.studies.sweep.report.subsamples import SubsampleDesign
+
+_DESIGNS: dict[str, type[AEstDesign | SubsampleDesign]] = {
+    "aest": AEstDesign,
+    "real": SubsampleDesign,
+}
+# The title of each table that only the page shows.
+_PAGE_TABLES = {
+    "gains": "Each step through the centre of the grid",
+    "factors": "The effects of n, m and density",
+    "effects": "The effect of each step",
+    "trends": "Their effects on the ratio of the two families' best",
+    "laws": "Scaling laws",
+    "winners": "Who may be best where",
+    "summary": "Every cell",
+}
+_AS_PRINTED = 0.005  # a density may be off by this share, as it is printed with three digits
 
 
-class SweepReport(ScoreReport):
+class SweepResults(ScoreResults):
     TITLE = "How users, items and density change each method"
-    TABLES = (
-        *("fits", "timings", "tuning", "fidelity", "own_size", "floor", "convergence"),
-        *("summary", "pairs", "winners", "effects", "factors", "gains", "trends", "laws"),
-        *("timings_summary", "timings_effects", "timings_laws", "timings_tradeoff"),
-    )
     FIGURES = (
         *("overview", "winners", "by_n", "by_m", "by_density"),
         *("timings_overview", "timings_tradeoff"),
     )
-    HAS_GRID = True
-    POOLS_SQUARES = True
+
+    @cached_property
+    def design(self) -> SweepDesign:
+        return _DESIGNS[self.config.population](self)
+
+    def table_columns(self) -> dict[str, Sequence[str]]:
+        shared = super().table_columns()
+        return shared | {
+            "fits": [*shared["fits"], *self.design.FURTHER_COORDINATES],
+            "summary": [*shared["summary"], "supported"],
+            "winners": [*shared["winners"], "supported"],
+            "fidelity": fidelity.COLUMNS,
+            "own_size": fidelity.OWN_SIZE_COLUMNS,
+            **dict.fromkeys(["effects", "factors", "gains", "timings_effects"], EFFECT_COLUMNS),
+            "trends": [*EFFECT_COLUMNS, "other"],
+            "laws": ERROR_LAW_COLUMNS,
+            "timings_laws": [],
+            "timings_tradeoff": [*tradeoff.COLUMNS, "worth_cost"],
+        }
 
     def tabulate(self, done: StoredFits) -> Tables:
-        cell_fits, fidelity_fits = read_fits(done, is_real=is_real(self.manifest))
-        return tables_from_fits(self, cell_fits, fidelity_fits)
+        return self.design.tabulate(done)
 
-    def failures(self, failed: StoredFits) -> Tables:
-        return failures_table(failed)
+    def failures(self, failed: StoredFits) -> pd.DataFrame:
+        """A fit for fidelity is in no cell. A further column says which ratings it was on."""
+        further = ["fidelity"] if any("fidelity" in row for row in failed) else []
+        return pd.DataFrame(failed, columns=[*FIT_COLUMNS, *further, "error"])
 
-    def derive(self, tables: Tables) -> Tables:
-        return derived_tables(self, tables)
+    def derive(self) -> Tables:
+        errors = self.design.derive()
+        return errors | self.with_tables(errors)._time_tables()
 
-    def planned_figures(self, tables: Tables) -> list[PlannedFigure]:
-        return all_figures(self, tables)
+    def _time_tables(self) -> Tables:
+        if "timings" not in self.tables:
+            return {}
+        parts = []
+        for rows, seconds in self.run_times():
+            whole_grid = seconds.only(self.design.in_every_cell(rows))
+            effects = effects_table(whole_grid, rising=[SECONDS], log_scale=True)
+            laws = laws_table(whole_grid.summary(), TimeLaw)
+            parts.append({"timings_effects": effects, "timings_laws": laws})
+        tables = {"timings_summary": self.timings_summary()} | of_all_datasets(parts)
+        errors = [
+            self.trusted_rows("summary", dataset=dataset, metric=metric.name)
+            for dataset, metric in self.leading_metrics.items()
+        ]
+        if errors and "pairs" in self.tables:
+            times, pairs = tables["timings_summary"], self.tables["pairs"]
+            tables["timings_tradeoff"] = tradeoff.tradeoff_table(stacked(errors), times, pairs)
+        return tables
 
-    def conclusions(self, tables: Tables) -> Conclusions:
-        return draw_conclusions(self, tables)
+    def trusted_rows(self, table: str, **values: object) -> pd.DataFrame:
+        """Without those of cells that the data do not support."""
+        rows = self.rows(table, **values)
+        return rows[is_supported(rows, self.rows("summary"))]
 
-    def method_paragraph(self) -> str:
-        return method_paragraph(self)
+    def conclude(self) -> Conclusions:
+        findings: list[Finding] = []
+        doublings: list[DisplayTable] = []
+        means, places, tables = {}, {}, []
+        for dataset, metric in self.leading_metrics.items():
+            scope = Scope(self, self.design, dataset, metric)
+            findings += all_findings(scope)
+            doublings += doublings_table(scope)
 
-    def declared_figure(
-        self, tables: Tables, declared: DeclaredFigure, dataset: str
-    ) -> PlannedFigure | None:
-        return declared_figure(self, tables, declared, dataset)
+            rows = self.rows("summary", dataset=dataset, **scope.grid.centre)
+            leading = rows_where(rows, metric=metric.name)
+            if leading["mean"].isna().all():
+                continue
+            means[dataset] = self.means_table(rows, metric)
+            places[dataset] = f", at {place_name(scope.grid.place(scope.grid.centre))}"
+            if not leading["supported"].all():
+                places[dataset] += " (not supported by the data)"
+            cover = self.design.what_intervals_cover(dataset, metric)
+            note = f"Means, ± half of 95% intervals {cover}."
+            tables.append(DisplayTable(dataset + places[dataset], means[dataset], note))
+        overview = [self.overview(means, places)] if means else []
+        return Conclusions(
+            findings,
+            captions={dataset: self.design.caption(dataset) for dataset in self.leading_metrics},
+            cautions=all_cautions(self),
+            overview=[*overview, *doublings],
+            tables=[*tables, *doublings, *fidelity.display_tables(self)],
+            more=list(self._page_tables()),
+            limits=self.design.limits(),
+        )
 
-    def centre(self, dataset: str) -> dict[str, float]:
-        return GridShape.of(self.manifest, dataset).centre
+    def _page_tables(self) -> Iterator[DisplayTable]:
+        for name, title in _PAGE_TABLES.items():
+            parts = []
+            for dataset, metric in self.leading_metrics.items():
+                parts.append(self.rows(name, dataset=dataset, metric=metric.name))
+            if any(len(part) for part in parts):
+                note = "The rows of the leading metric."
+                yield DisplayTable(f"{title} ({name}.csv)", stacked(parts), note)
 
-    def grid_values(self, dataset: str) -> dict[str, list[float]]:
-        return GridShape.of(self.manifest, dataset).values
+    def method_sentences(self) -> list[str]:
+        times = "Run times are CPU times on one thread, to fit and predict and for any tuning."
+        return [*super().method_sentences(), times]
 
-    def is_lines(self, dataset: str) -> bool:
-        return GridShape.of(self.manifest, dataset).is_lines
+    def planned_figures(self) -> list[PlannedFigure]:
+        planned = []
+        for dataset, metric in self.leading_metrics.items():
+            planned += figures.Figures(self, self.design, dataset, metric).own()
+        return [*planned, *self.declared_figures()]
+
+    def declared_figure(self, declared: DeclaredFigure, dataset: str) -> PlannedFigure | None:
+        metric = self.leading_metrics.get(dataset)
+        if metric is None:
+            return None
+        for other in self.manifest.metrics:
+            if other.name == declared.metric:
+                metric = other
+        return figures.Figures(self, self.design, dataset, metric).declared(declared)
+
+    def cells_of(self, declared: Slice, dataset: str) -> list[dict[str, float]]:
+        """An axis is where `at` puts it, or else at the centre. NaN is for a value off the grid."""
+        grid = self.design.grid(dataset)
+        cell = dict(grid.centre)
+        for axis, given in declared.at.model_dump(exclude_none=True).items():
+            wanted = resolved_size(axis, given, getattr(self.manifest.data[dataset], axis))
+            nearest = min(grid.values[axis], key=lambda value: abs(value - wanted))
+            allowed = _AS_PRINTED * nearest if axis == "density" else 0
+            cell[axis] = nearest if abs(nearest - wanted) <= allowed else np.nan
+        if declared.along is None:
+            return [cell]
+        return [cell | {declared.along: value} for value in grid.values[declared.along]]
+
+    def cell_problems(self, declared: Slice, key: Key) -> Iterator[Problem]:
+        along = declared.along
+        if isinstance(declared, DeclaredFigure) and along is None:
+            yield (*key, "x"), "say what is on the x axis: n, m or density."
+        elif along and getattr(declared.at, along) is not None:
+            yield (*key, "at", along), f"{along} varies here, so it cannot be fixed too."
+        else:
+            for dataset in slices.datasets_of(self.manifest, declared):
+                yield from self._absent_cells(declared, dataset, (*key, "at"))
+
+    def _absent_cells(self, declared: Slice, dataset: str, key: Key) -> Iterator[Problem]:
+        grid, cells = self.design.grid(dataset), self.cells_of(declared, dataset)
+        absent = [axis for axis, value in cells[0].items() if np.isnan(value)]
+        for axis in absent:
+            values = wording.listed(map(wording.level, grid.values[axis]), "or")
+            yield (*key, axis), f"the grid of {dataset} has no such {axis}. Give {values}."
+        most_moved = max(len(cell.items() - grid.centre.items()) for cell in cells)
+        if not absent and grid.is_lines and most_moved > 1:
+            centre = wording.point(**grid.centre)
+            yield key, f"with grid.around, only the lines through {centre} were run."

@@ -1,77 +1,91 @@
-"""The shape of a sweep's grid, as its manifest gives it."""
+"""The shape of a sweep's grid on one data set."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
 from recoexp import wording
-from recoexp.evaluation.cells import FACTORS, Cell, other_factors
-from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.frames import rows_where
-
-
-def is_real(manifest: dict[str, Any]) -> bool:
-    """Whether the sweep is on the real ratings. In format 1, all are on aEst."""
-    return manifest["config"].get("population") == "real"
-
-
-def grid_of(manifest: dict[str, Any], dataset: str) -> dict[str, Any]:
-    """The data set's grid in numbers. In format 1, all have the config's."""
-    if "grids" in manifest:
-        return manifest["grids"][dataset]
-    return manifest["config"]["grid"]
+from recoexp.evaluation.cells import AXES, other_axes
+from recoexp.reporting.findings import Place
+from recoexp.reporting.manifest import Manifest
+from recoexp.statistics.rows import rows_where
 
 
 @dataclass(frozen=True)
 class GridShape:
-    values: dict[str, list[float]]  # of each factor, in rising order
-    # `grid.around`, or else each factor's middle value, or on real ratings its largest.
-    centre: dict[str, float]
-    is_lines: bool  # whether the cells lie only on a line through the centre for each factor
+    values: dict[str, list[float]]  # of each axis, in rising order
+    around: dict[str, float] | None  # if the cells lie only on a line through it for each axis
     own: dict[str, float]  # the data's own size
+    centre_is_largest: bool = False
 
     @classmethod
-    def of(cls, manifest: dict[str, Any], dataset: str, metric: Metric | None = None) -> Self:
-        """For a `metric` that is scored on aEst's hidden cells, density 1 is left out."""
-        grid = grid_of(manifest, dataset)
-        around = grid["around"]
+    def of(cls, manifest: Manifest, dataset: str) -> Self:
+        grid = manifest.grids[dataset]
         values = {}
-        for factor in FACTORS:
-            distinct = set(grid[factor])
-            if around:
-                distinct.add(around[factor])
-            values[factor] = sorted(distinct)
-        if metric and metric.needs_hidden and not is_real(manifest):
-            values["density"] = [density for density in values["density"] if density < 1]
-        centre = {factor: values[factor][len(values[factor]) // 2] for factor in FACTORS}
-        if is_real(manifest):
-            centre = {factor: values[factor][-1] for factor in FACTORS}
-        own = Cell.own(manifest["data"][dataset])._asdict()
-        return cls(values, centre=around or centre, is_lines=bool(around), own=own)
-
-    def name_of(self, cell: dict[str, float]) -> str:
-        """The cell as a sentence or a title has it."""
-        if cell == self.own:
-            return f"the data's own size ({wording.point(**cell)})"
-        return wording.point(**cell)
-
-    def held_fixed(self, factor: str) -> dict[str, float]:
-        """The values at which the other factors are held while this one varies."""
-        return {name: self.centre[name] for name in other_factors(factor)}
+        for axis in AXES:
+            distinct = set(getattr(grid, axis))
+            if grid.around:
+                distinct.add(grid.around[axis])
+            values[axis] = sorted(distinct)
+        return cls(values, grid.around, manifest.data[dataset].own_cell._asdict())
 
     @property
-    def featured_cells(self) -> list[dict[str, float]]:
-        """The cells that a report singles out: the centre, and then a full grid's largest cell."""
-        largest = {factor: values[-1] for factor, values in self.values.items()}
-        if self.is_lines or largest == self.centre:
-            return [self.centre]
-        return [self.centre, largest]
+    def is_lines(self) -> bool:
+        return self.around is not None
+
+    @property
+    def centre(self) -> dict[str, float]:
+        if self.around:
+            return self.around
+        if self.centre_is_largest:
+            return self._largest
+        return {axis: values[len(values) // 2] for axis, values in self.values.items()}
+
+    @property
+    def _largest(self) -> dict[str, float]:
+        return {axis: values[-1] for axis, values in self.values.items()}
+
+    @property
+    def cells_on_lines(self) -> int:
+        """How many cells differ from the centre on one axis at most."""
+        return 1 + sum(len(values) - 1 for values in self.values.values())
+
+    @property
+    def cell_count(self) -> int:
+        if self.is_lines:
+            return self.cells_on_lines
+        return math.prod(map(len, self.values.values()))
+
+    def place(self, cell: dict[str, float]) -> Place:
+        return Place(cell, is_own_size=cell == self.own)
+
+    def held_fixed(self, axis: str) -> dict[str, float]:
+        """The values at which the other axes are held while this one varies."""
+        return {name: self.centre[name] for name in other_axes(axis)}
 
     def featured_among(self, rows: pd.DataFrame) -> list[dict[str, float]]:
-        """The featured cells that these rows are in, or else their cell with the most ratings."""
-        present = [cell for cell in self.featured_cells if len(rows_where(rows, **cell))]
+        """The cells to single out: the centre, and then a full grid's largest cell.
+
+        If the rows are in neither, it is their cell with the most ratings.
+        """
+        featured = [self.centre]
+        if not self.is_lines and self._largest != self.centre:
+            featured.append(self._largest)
+        present = [cell for cell in featured if len(rows_where(rows, **cell))]
         if present:
             return present
-        cells = rows[list(FACTORS)]
+        cells = rows[list(AXES)]
         return [cells.iloc[cells.prod(axis=1).argmax()].to_dict()]
+
+    def text(self) -> str:
+        """What follows "The grid has"."""
+        parts = []
+        for axis, values in self.values.items():
+            parts.append(f"{axis} = {wording.listed(map(wording.level, values), 'or')}")
+        if self.cell_count == 1:
+            return f"one cell, with {wording.listed(parts)}"
+        if self.around:
+            return f"{'; '.join(parts)}, varied one at a time from {wording.point(**self.around)}"
+        return f"every combination of {'; '.join(parts)}"

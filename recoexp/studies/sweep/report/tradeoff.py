@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,21 +10,17 @@ from matplotlib.lines import Line2D
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.canvas import NORMAL, SMALL
 from recoexp.reporting.fonts import fitted
-from recoexp.reporting.frames import CELL_COLUMNS, rows_where
 from recoexp.reporting.look import Look, draw_intervals, marker_only, methods_on_scale
-from recoexp.reporting.winners import ordered_pairs
-from recoexp.studies.sweep.report.axes import (
-    TIME_TITLE,
-    error_axis,
-    milliseconds,
-    time_axis,
-)
+from recoexp.reporting.sentences import place_name
+from recoexp.statistics.pairs import ordered_pairs
+from recoexp.statistics.rows import CELL_COLUMNS, rows_where
+from recoexp.studies.sweep.report import line_plots
 from recoexp.studies.sweep.report.grid_shape import GridShape
-from recoexp.studies.sweep.report.line_plots import name_those_off_the_scale
 
 _KEY = [*CELL_COLUMNS, "method"]
+COLUMNS = [*_KEY, "metric", "mean", "ci_low", "ci_high", "seconds"]
+
 _PANEL_HEIGHT = 2.4  # inches, with its labels
-_ROOM_FOR_NAMES = 0.08  # of the scale
 _RING: dict[str, Any] = {
     "marker": "o",
     "markersize": 11,
@@ -56,8 +51,7 @@ def tradeoff_table(errors: pd.DataFrame, times: pd.DataFrame, pairs: pd.DataFram
     is_worth = ~pd.MultiIndex.from_frame(table[_KEY]).isin(
         pd.MultiIndex.from_frame(not_worth[_KEY])
     )
-    columns = [*_KEY, "metric", "mean", "ci_low", "ci_high", "seconds"]
-    return table[columns].assign(worth_cost=is_worth)
+    return table[COLUMNS].assign(worth_cost=is_worth)
 
 
 def tradeoff_figure(
@@ -72,28 +66,28 @@ def tradeoff_figure(
     width = look.width / across - 0.7
     for axes, cell in zip(figure.subplots(down, across, squeeze=False).flat, cells, strict=True):
         _draw_cell(axes, look, rows_where(rows, **cell), metric, width)
-        axes.set(title=fitted(grid.name_of(cell), width, SMALL), xlabel=TIME_TITLE)
+        axes.set(
+            title=fitted(place_name(grid.place(cell)), width, SMALL), xlabel=line_plots.TIME_TITLE
+        )
         axes.set_ylabel(fitted(look.axis_title(metric), _PANEL_HEIGHT - 0.6, NORMAL))
     return figure
 
 
 def _draw_cell(axes: Axes, look: Look, rows: pd.DataFrame, metric: Metric, width: float) -> None:
-    rows = rows.assign(time=milliseconds(rows["seconds"])).sort_values("seconds")
+    rows = rows.assign(time=line_plots.milliseconds(rows["seconds"])).sort_values("seconds")
     on_scale = rows["method"].isin(methods_on_scale(rows, higher_is_better=metric.higher_is_better))
     on_scale |= rows["worth_cost"] & (rows["seconds"] > rows["seconds"].min())
     off_scale = [look.name(label) for label in rows["method"][~on_scale]]
+    shown, rises = list(rows["method"][on_scale]), metric.higher_is_better
+    line_plots.hold_on_y_axis(axes, line_plots.scores_to_hold(rows, shown, higher_is_better=rises))
+    axes.set(xscale="log", xmargin=0.07)
+    line_plots.label_times(axes.xaxis)
     rows = rows[on_scale]
-    scores = rows[["mean", "ci_low", "ci_high"]].to_numpy().ravel()
-    if off_scale:  # leave a line for their names
-        room = _ROOM_FOR_NAMES * (np.nanmax(scores) - np.nanmin(scores))
-        edge = np.nanmin(scores) - room if metric.higher_is_better else np.nanmax(scores) + room
-        scores = np.append(scores, edge)
-    time_axis(rows["time"].to_numpy()).apply_to_x(axes)
-    error_axis(scores[np.isfinite(scores)], most_ticks=6).apply_to_y(axes)
     for row in rows.itertuples():
         style = look.styles[row.method]
         draw_intervals(axes, [row.time], [row.ci_low], [row.ci_high], style["color"])
         axes.plot([row.time], [row.mean], **marker_only(style))
     worth = rows_where(rows, worth_cost=True)
     axes.plot(worth["time"], worth["mean"], **_RING, zorder=1)
-    name_those_off_the_scale(axes, {"↓" if metric.higher_is_better else "↑": off_scale}, width)
+    arrow = "↓" if metric.higher_is_better else "↑"
+    line_plots.name_those_off_the_scale(axes, {arrow: off_scale}, width)

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from recoexp import wording
-from recoexp.evaluation.cells import FACTORS
+from recoexp.evaluation.cells import AXES
 from recoexp.reporting.canvas import SMALL
 from recoexp.reporting.fonts import text_width
-from recoexp.reporting.frames import rows_where
 from recoexp.reporting.look import Look, in_parts
+from recoexp.statistics.rows import rows_where
 from recoexp.studies.sweep.report.grid_shape import GridShape
 
 # In inches. A narrower tile has no room for its lead, and a much narrower one for the others.
@@ -25,9 +25,9 @@ _OWN_SIZE: dict[str, Any] = {"fill": False, "linewidth": 2, "edgecolor": "black"
 
 
 class _Panel(NamedTuple):
-    fixed: dict[str, float]  # the values of the factors that are on neither axis
-    x_factor: str
-    y_factor: str | None  # None for a single row of tiles
+    fixed: dict[str, float]  # the values of the axes that are on neither axis
+    x_axis: str
+    y_axis: str | None  # None for a single row of tiles
 
 
 class _Marker(NamedTuple):
@@ -40,7 +40,7 @@ class _Marker(NamedTuple):
 def map_parts(look: Look, grid: GridShape) -> list[list[_Panel]]:
     """The map's panels, in as many figures as keep each within a page."""
     if grid.is_lines:
-        return [[_Panel(grid.held_fixed(factor), factor, None) for factor in FACTORS]]
+        return [[_Panel(grid.held_fixed(axis), axis, None) for axis in AXES]]
     panels = [_Panel({"density": value}, "m", "n") for value in grid.values["density"]]
     columns, _, height = _sizes(look, grid, len(panels))
     return in_parts(panels, columns * max(1, int(_TALLEST_PANELS / height)))
@@ -88,18 +88,18 @@ def _draw_tiles(
 ) -> None:
     leader_area = (6.5 * min(1, 2 * zoom)) ** 2
     markers: dict[str, list[_Marker]] = {}
-    for _, rows in winners.groupby(list(FACTORS)):
+    for _, rows in winners.groupby(list(AXES)):
         best = rows.iloc[0]
-        x = grid.values[panel.x_factor].index(best[panel.x_factor])
+        x = grid.values[panel.x_axis].index(best[panel.x_axis])
         y = 0
-        if panel.y_factor:
-            y = grid.values[panel.y_factor].index(best[panel.y_factor])
+        if panel.y_axis:
+            y = grid.values[panel.y_axis].index(best[panel.y_axis])
 
         is_supported = bool(best["supported"])
         colour = look.styles[best["method"]]["color"]
         tile_style = _tile_style(colour, best["standing"], is_supported=is_supported)
         axes.add_artist(Rectangle((x - 0.47, y - 0.47), 0.94, 0.94, **tile_style))
-        if best[list(FACTORS)].to_dict() == grid.own:
+        if best[list(AXES)].to_dict() == grid.own:
             axes.add_artist(Rectangle((x - 0.47, y - 0.47), 0.94, 0.94, **_OWN_SIZE))
         if not is_supported:
             markers.setdefault(best["method"], []).append(_Marker(x, y, leader_area, True))
@@ -168,17 +168,15 @@ def _small_markers(x: int, y: int, count: int, zoom: float) -> list[_Marker]:
 
 def _label_panel(axes: Axes, grid: GridShape, panel: _Panel, tile_width: float) -> None:
     axes.set_title(wording.point(**panel.fixed))
-    x_values = grid.values[panel.x_factor]
+    x_values = grid.values[panel.x_axis]
     labels = [wording.level(value) for value in x_values]
     is_crowded = text_width("\n".join(labels), SMALL) > 0.9 * tile_width
     axes.set_xticks(range(len(x_values)), labels, rotation=90 if is_crowded else 0)
-    axes.set(xlim=(-0.5, len(x_values) - 0.5), xlabel=FACTORS[panel.x_factor].title.capitalize())
-    if panel.y_factor:
-        y_values = grid.values[panel.y_factor]
+    axes.set(xlim=(-0.5, len(x_values) - 0.5), xlabel=AXES[panel.x_axis].title.capitalize())
+    if panel.y_axis:
+        y_values = grid.values[panel.y_axis]
         axes.set_yticks(range(len(y_values)), [wording.level(value) for value in y_values])
-        axes.set(
-            ylim=(-0.5, len(y_values) - 0.5), ylabel=FACTORS[panel.y_factor].title.capitalize()
-        )
+        axes.set(ylim=(-0.5, len(y_values) - 0.5), ylabel=AXES[panel.y_axis].title.capitalize())
     else:
         axes.set(ylim=(-0.5, 0.5), yticks=[])
     axes.tick_params(length=0)

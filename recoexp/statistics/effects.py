@@ -1,0 +1,166 @@
+"""effects.csv, factors.csv, gains.csv and trends.csv: how n, m and density change a score."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from recoexp.evaluation.cells import AXES, other_axes
+from recoexp.evaluation.metrics import Metric
+from recoexp.methods.base import Family
+from recoexp.statistics.intervals import half_width, ratio_uncertainty
+from recoexp.statistics.repeats import over_repeats
+from recoexp.statistics.rows import rows_where, stacked
+from recoexp.statistics.scores import ScoreArray, Step
+
+_WORTHWHILE = 0.01  # a doubling that gains less than this has diminishing returns
+
+_CURVE = ["dataset", "method", "metric", "factor"]  # rows that agree in these are one curve's steps
+EFFECT_COLUMNS = [
+    *(*_CURVE, "from", "to", "change", "se", "ci_low", "ci_high"),
+    *("per_doubling", "per_doubling_low", "per_doubling_high"),
+]
+# Each column of the change for a doubling, and the column that it is computed from.
+_PER_DOUBLING = {
+    "per_doubling": "change",
+    "per_doubling_low": "ci_low",
+    "per_doubling_high": "ci_high",
+}
+
+# Gives the start and the end of each step, from an axis's values in rising order.
+Steps = Callable[[list[float]], Iterable[tuple[float, float]]]
+
+
+def effects_table(
+    scores: ScoreArray, rising: list[str], *, log_scale: bool = False
+) -> pd.DataFrame:
+    """The change over each step from one value of an axis to the next.
+
+    More data is expected to raise the metrics in `rising`, and to lower the others.
+    `diminishing_from` is the value from which every further doubling moves a metric in that
+    direction by less than 1%, even at the far end of its interval. With `log_scale`, the intervals
+    are symmetric in the logarithm of after / before, as suits run times.
+    """
+    table = _changes(scores, pairwise, log_scale=log_scale)
+    is_rising = table["metric"].isin(rising)
+    largest_gain = table["per_doubling_high"].where(is_rising, -table["per_doubling_low"])
+    is_small = largest_gain < _WORTHWHILE
+    curves = [table[name] for name in _CURVE]
+    stays_small = is_small[::-1].groupby(curves).cummin().sort_index().astype(bool)
+    starts = table["from"].where(stays_small)
+    return table.assign(diminishing_from=starts.groupby(curves).transform("min"))
+
+
+def factors_table(scores: ScoreArray) -> pd.DataFrame:
+    """The change over one step, from an axis's smallest value to the largest that has a score."""
+    tables = [_changes(scores.of_metric(metric), _whole_range) for metric in scores.metrics]
+    return stacked(tables)
+
+
+def gains_table(scores: ScoreArray, centre: dict[str, float]) -> pd.DataFrame:
+    """The change over each step of an axis, with the other axes at the grid's `centre`."""
+    tables = []
+    for metric in scores.metrics:
+        tables.append(_changes(scores.of_metric(metric), pairwise, through=centre))
+    return stacked(tables)
+
+
+def trends_table(scores: ScoreArray, families: Mapping[str, Family | None]) -> pd.DataFrame:
+    """Like factors.csv, for the ratio of the best factor method's score to the best other's."""
+    tables = [pd.DataFrame()]
+    for metric in scores.metrics:
+        of_metric = scores.of_metric(metric)
+        means = pd.DataFrame(of_metric.mean_values[..., 0], columns=scores.methods).dropna(axis=1)
+        losses = Metric.named(metric).sign * means.mean()
+        best = []
+        for family in get_args(Family):
+            members = losses[losses.index.map(families) == family].dropna()
+            if not members.empty:
+                best.append(members.idxmin())
+        if len(best) == 2 and (means[best] > 0).all(axis=None):
+            table = factors_table(of_metric.ratio(*map(scores.methods.index, best)))
+            table.insert(2, "other", best[1])
+            tables.append(table)
+    return stacked(tables)
+
+
+def _whole_range(values: list[float]) -> list[tuple[float, float]]:
+    if len(values) < 2:
+        return []
+    return [(values[0], values[-1])]
+
+
+def _changes(
+    scores: ScoreArray,
+    steps: Steps,
+    *,
+    log_scale: bool = False,
+    through: dict[str, float] | None = None,
+) -> pd.DataFrame:
+    """A row for each data set, method, metric, axis and step, in that order.
+
+    A step is averaged over the other axes' values, or taken on the lines `through` one cell.
+    """
+    parts = []
+    numbered_cells = scores.cells.reset_index(names="position")
+    for dataset, all_cells in numbered_cells.groupby("dataset", sort=False):
+        for axis in AXES:
+            cells = all_cells
+            if through:
+                cells = rows_where(cells, **{name: through[name] for name in other_axes(axis)})
+            for start, end in steps(sorted(set(cells[axis]))):
+                # Pair the cells at the step's two ends that agree in the other axes.
+                pairs = cells[cells[axis] == start].merge(
+                    cells[cells[axis] == end],
+                    on=other_axes(axis),
+                    suffixes=("_before", "_after"),
+                )
+                before = pairs["position_before"].to_numpy()
+                after = pairs["position_after"].to_numpy()
+                changes = scores.values[:, after] - scores.values[:, before]
+                is_used = (~np.isnan(changes)).sum(axis=0) > 0
+                change = _mean_change(scores, Step(before, after, end / start, is_used), log_scale)
+                step = {"dataset": dataset, "factor": axis, "from": start, "to": end}
+                parts.append(change.assign(**step))
+    if not parts:
+        return pd.DataFrame(columns=EFFECT_COLUMNS, dtype=float)
+
+    table = pd.concat(parts).dropna(subset="change")
+    doublings = np.log2(table["to"] / table["from"])
+    positive_before = table["before"].where(table["before"] > 0)
+    for name, source in _PER_DOUBLING.items():
+        ratio = (1 + table[source] / positive_before).clip(lower=0)
+        table[name] = ratio ** (1 / doublings) - 1
+
+    # The index numbers the methods and metrics in the config's order, in every part alike.
+    table = table.assign(dataset_order=pd.factorize(table["dataset"])[0], method_order=table.index)
+    table = table.sort_values(["dataset_order", "method_order"], kind="stable", ignore_index=True)
+    return table[EFFECT_COLUMNS]
+
+
+def _mean_change(scores: ScoreArray, step: Step, log_scale: bool) -> pd.DataFrame:
+    """The change for each method and metric.
+
+    A repeat's corners are nested, so only whole repeats are independent. The changes are therefore
+    averaged over the cells within each repeat, and the standard error is that between repeats.
+    """
+    change_by_repeat = step.change(scores.values)
+    before_by_repeat = step.mean(scores.values[:, step.before])
+    before_by_repeat = np.where(np.isnan(change_by_repeat), np.nan, before_by_repeat)
+    mean_before = over_repeats(before_by_repeat)["mean"]
+
+    estimates = scores.estimate_step(step)
+    change = estimates["mean"]
+    half = half_width(estimates["se"], estimates["df"])
+    low, high = change - half, change + half
+    if log_scale:
+        reach = ratio_uncertainty(before_by_repeat, before_by_repeat + change_by_repeat)
+        mean_after = mean_before + change
+        low, high = mean_after / reach - mean_before, mean_after * reach - mean_before
+
+    rows = pd.MultiIndex.from_product([scores.methods, scores.metrics], names=["method", "metric"])
+    return rows.to_frame(index=False).assign(
+        change=change, se=estimates["se"], ci_low=low, ci_high=high, before=mean_before
+    )

@@ -1,0 +1,65 @@
+"""The mean over repeats and its standard error, where the repeats are all that varies."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from recoexp.arrays import Floats
+
+Estimates = dict[str, NDArray[Any]]  # the columns mean, se, df and repeats
+
+
+def over_repeats(values: Floats, overlap: Floats | float = 0.0) -> Estimates:
+    """The first axis of `values` is the repeat. NaNs are left out, and the other axes flattened.
+
+    Splits of one set of ratings share most of them, so their scores vary less than those of
+    independent samples would. Nadeau and Bengio (2003) correct for that with
+    se = sd · √(1 / repeats + overlap), where `overlap` is n_test / n_train. For independent
+    repeats, it is 0. One repeat gives no standard error.
+    """
+    known = ~np.isnan(values)
+    count = known.sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.where(known, values, 0).sum(axis=0) / count
+        variance = np.where(known, (values - mean) ** 2, 0).sum(axis=0) / (count - 1)
+        se = np.where(count > 1, np.sqrt(variance * (1 / count + overlap)), np.nan)
+    return {
+        "mean": mean.ravel(),
+        "se": se.ravel(),
+        "df": count.ravel() - 1,
+        "repeats": count.ravel(),
+    }
+
+
+def overlap_of(fits: Any) -> Any:
+    """The `overlap` of `over_repeats`, for a table of fits or for each of its groups."""
+    return fits["n_test"].mean() / fits["n_train"].mean()
+
+
+def over_splits(scores: pd.DataFrame, by: list[str], planned_splits: int) -> pd.DataFrame:
+    """The `Estimates` for each group of rows that agree in the columns `by`, in their first order.
+
+    `scores` has one data set's rows, with the columns repeat, n_train, n_test and value. A single
+    split has no spread between splits, so its own columns se and observations are used.
+    """
+    groups = scores.groupby(by, sort=False)
+    values = np.full((scores["repeat"].max(), groups.ngroups), np.nan)
+    values[scores["repeat"] - 1, groups.ngroup()] = scores["value"]
+    estimates = over_repeats(values, overlap_of(groups).to_numpy())
+    if planned_splits == 1:
+        estimates["se"] = scores["se"].to_numpy()
+        estimates["df"] = scores["observations"].to_numpy() - 1
+    return scores[by].drop_duplicates(ignore_index=True).assign(**estimates)
+
+
+def pooled_roots(roots: Floats) -> Floats:
+    """For RMSEs, whose first axis is the repeat: values whose mean is the root of the mean square.
+
+    The plain mean of small test sets' RMSEs is too low. These values also vary as the pooled root
+    does, to first order, so they give its standard error and can be paired.
+    """
+    pooled = np.sqrt(over_repeats(roots**2)["mean"]).reshape(roots.shape[1:])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where(pooled > 0, (pooled + roots**2 / pooled) / 2, roots)

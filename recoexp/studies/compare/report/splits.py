@@ -1,0 +1,106 @@
+"""The design of a comparison: splits of the whole real data."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from recoexp.evaluation.records import CellCoordinates, FinishedFit
+from recoexp.reporting import method_text
+from recoexp.reporting.designs import RealDesign
+from recoexp.reporting.fit_tables import convergence_table, fit_tables
+from recoexp.reporting.results import StoredFits
+from recoexp.statistics.repeats import overlap_of
+from recoexp.statistics.rows import Tables, stacked
+from recoexp.statistics.scores import ScoreArray, SingleSplitScores, SplitScores
+from recoexp.studies.compare.records import CompareFit, CompareRecord
+from recoexp.studies.compare.report.strata import strata_table
+
+_FEWEST_FOR_RMSE = 15  # the RMSE of n normal errors is low by about 1 / (4n)
+
+
+class SplitsDesign(RealDesign):
+    def tabulate(self, done: StoredFits) -> Tables:
+        fits = []
+        for row in done:
+            record = CompareRecord.model_validate(row)
+            fits.append(FinishedFit(CellCoordinates.read(row), row["method"], record))
+        tables = fit_tables(fits, self.config.metrics)
+        tables |= convergence_table((fit.method, fit.record.unconverged) for fit in fits)
+
+        parts = defaultdict(list)
+        for _, rows in tables["fits"].groupby("dataset", sort=False):
+            is_counted = self.results.counted(rows, ["method"])
+            counted = [fits[i] for i in compress(rows.index, is_counted)]
+            scores = self._scores(rows, rows[is_counted], counted)
+            parts["summary"].append(scores.summary())
+            parts["pairs"].append(scores.pairs())
+            if any(fit.record.strata for fit in counted):
+                parts["strata"].append(strata_table(self.manifest, counted))
+        for fit in fits:
+            for name, table in self._saved_tables(fit):
+                parts[name].append(table)
+        return tables | {name: stacked(rows) for name, rows in parts.items()}
+
+    def _scores(
+        self, rows: pd.DataFrame, counted_rows: pd.DataFrame, counted: list[CompareFit]
+    ) -> ScoreArray:
+        """From one data set's rows of fits.csv, and those of its fits that enter a mean."""
+        scores = self.results.score_array(rows, self.config.metrics)
+        shared = scores.cells, scores.methods, scores.metrics, scores.values
+        if self.manifest.repeats[rows["dataset"].iloc[0]] != 1:
+            return SplitScores(*shared, overlap=overlap_of(counted_rows))
+        losses = {}
+        for fit in counted:
+            for metric, values in (fit.record.losses or {}).items():
+                losses[fit.method, metric] = values
+        return SingleSplitScores(*shared, losses=losses)
+
+    def _saved_tables(self, fit: CompareFit) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The fit's rows of the tables that `save` names, with the data's own IDs."""
+        saved = fit.record.saved
+        if saved is None:
+            return
+        coordinates = {"dataset": fit.at.dataset, "repeat": fit.at.repeat, "method": fit.method}
+        for name, columns in saved.tables.items():
+            table = pd.DataFrame(coordinates | columns)
+            for role in saved.ids.keys() & columns.keys():
+                table[role] = np.array(saved.ids[role], object)[columns[role]]
+            scores = [metric for metric in self.config.metrics if metric in columns]
+            yield name, table[[*table.columns.drop(scores), *scores]]  # in the config's order
+
+    def candidates(self) -> str:
+        return f"all items but {self.known_items}"
+
+    def method_sentences(self) -> list[str]:
+        return [
+            method_text.splits(self.config.holdout),
+            method_text.methods(self.results),
+            method_text.metrics(self.results),
+            self.lists_sentence(),
+            method_text.intervals_of_splits(self.manifest),
+            method_text.paired_tests(self.manifest),
+        ]
+
+    def cautions(self) -> Iterator[str]:
+        yield from super().cautions()
+        if "rmse" not in self.config.metrics:
+            return
+        for dataset in self.results.leading_metrics:
+            fewest = self.results.rows("fits", dataset=dataset)["n_test"].min()
+            if fewest < _FEWEST_FOR_RMSE:
+                yield (
+                    f"On {dataset}, a split has only {fewest} test rating(s). The mean of such "
+                    "splits' RMSEs is too low. Use mse, or a larger holdout."
+                )
+
+    def limits(self) -> list[str]:
+        limits = super().limits()
+        if self.config.holdout.kind == "per_user" and self.config.holdout.repeats > 1:
+            limits.append(
+                "Every split tests the same users, so the intervals hold for these users. With "
+                "repeats: 1, they also allow for which users are in the data."
+            )
+        return limits

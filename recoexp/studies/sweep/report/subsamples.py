@@ -1,0 +1,118 @@
+"""The design of a sweep on subsamples of the real data."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from recoexp import wording
+from recoexp.arrays import Mask
+from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.records import CellCoordinates, FinishedFit
+from recoexp.reporting import method_text
+from recoexp.reporting.designs import RealDesign
+from recoexp.reporting.fit_tables import convergence_table, fit_tables
+from recoexp.reporting.results import StoredFits
+from recoexp.statistics.rows import Tables
+from recoexp.statistics.scores import ScoreArray
+from recoexp.statistics.subsamples import SubsampleScores
+from recoexp.studies.sweep.records import SweepRecord
+from recoexp.studies.sweep.report.design import SweepDesign, of_all_datasets
+from recoexp.studies.sweep.report.grid_shape import GridShape
+
+_FEWEST_CORNERS = 4  # repeats, which have then covered everyone with a quarter of the users
+
+
+class SubsampleDesign(SweepDesign, RealDesign):
+    GAINS_TABLE = "gains"  # its last steps end at the data's own size
+
+    def grid(self, dataset: str, metric: Metric | None = None) -> GridShape:
+        return replace(GridShape.of(self.manifest, dataset), centre_is_largest=True)
+
+    def tabulate(self, done: StoredFits) -> Tables:
+        """The intervals need each fit's scores by groups, which only the records have."""
+        metrics = self.config.metrics
+        fits = []
+        for row in done:
+            record = SweepRecord.model_validate(row)
+            fits.append(FinishedFit(CellCoordinates.read(row), row["method"], record))
+        tables = fit_tables(fits, metrics)
+        tables |= convergence_table((fit.method, fit.record.unconverged) for fit in fits)
+        groups = np.array([[(fit.record.groups or {})[name] for name in metrics] for fit in fits])
+
+        parts = []
+        for dataset, rows in tables["fits"].groupby("dataset", sort=False):
+            plain = self.results.score_array(rows, metrics).with_pooled_roots()
+            ratings = self.manifest.data[dataset].ratings
+            scores = SubsampleScores.by_groups(plain, rows, groups[rows.index], ratings)
+            whole_grid = scores.only(self.in_every_cell(rows)).as_if_tested_alike()
+            whole_lines = scores.only(self._on_every_line(scores, dataset)).as_if_tested_alike()
+            parts.append(self.error_tables(scores, whole_grid, whole_lines, np.array(True)))
+        return tables | of_all_datasets(parts)
+
+    def _on_every_line(self, scores: ScoreArray, dataset: str) -> Mask:
+        """Which methods and metrics have a mean in every cell on the lines through the centre."""
+        grid = self.grid(dataset)
+        differs = scores.cells[list(grid.centre)] != list(grid.centre.values())
+        means = scores.mean_values[(differs.sum(axis=1) <= 1).to_numpy()]
+        return np.count_nonzero(~np.isnan(means), axis=0) == grid.cells_on_lines
+
+    def candidates(self) -> str:
+        return f"all of a corner's m items but {self.known_items} and those that were thinned away"
+
+    def what_intervals_cover(self, dataset: str, metric: Metric) -> str:
+        return "that include the sampling error of which users and items the data have"
+
+    def caption(self, dataset: str) -> str:
+        grid = self.grid(dataset)
+        if grid.cell_count == 1:
+            return super().caption(dataset)
+        centre = "the data's own size" if grid.centre == grid.own else wording.point(**grid.centre)
+        text = f"In a doubling, all else is as at {centre}."
+        if len(grid.values["m"]) > 1:
+            feedback = self.manifest.data[dataset].feedback
+            text += f" More items bring more {feedback} for each user too."
+            if self.manifest.ranks:
+                text += " They also change the task, as a list has more items to choose from."
+        return f"{text} {super().caption(dataset)}".rstrip()
+
+    def method_sentences(self) -> list[str]:
+        return [
+            method_text.splits(self.config.holdout),
+            f"From each split we took {self.corner_text()}, and thinned its training data at "
+            "random, keeping half for half the whole data's density, and so on. Smaller subsamples "
+            "lie within larger ones, and all densities of a corner have the same test set.",
+            self.grids_text(),
+            f"Each cell has {wording.counted(max(self.manifest.repeats.values()), 'repeat')}.",
+            method_text.methods(self.results),
+            method_text.metrics(self.results),
+            self.lists_sentence(),
+            "Intervals are 95% t intervals, with variances that are clustered by user and by item, "
+            "or the larger ones between repeats, corrected for their overlap.",
+            method_text.paired_tests(self.manifest),
+        ]
+
+    def cautions(self) -> Iterator[str]:
+        yield from super().cautions()
+        for dataset in self.results.leading_metrics:
+            repeats = self.results.rows("summary", dataset=dataset)["repeats"].max()
+            grid = self.grid(dataset)
+            has_corners = any(grid.values[axis][0] < grid.own[axis] for axis in ("n", "m"))
+            if has_corners and repeats < _FEWEST_CORNERS:
+                yield (
+                    f"On {dataset}, {wording.counted(repeats, 'split')} cannot cover all users and "
+                    "items with the smaller corners, so their scores depend on which ones they "
+                    "have. Raise holdout.repeats, if its kind has that key."
+                )
+
+    def limits(self) -> list[str]:
+        return [
+            "Every cell is a part of the real data, and nothing is simulated. Users, items and "
+            "ratings were dropped at random, so a gain is that of more data of the same kind. New "
+            "users who are less active, or new items that are less popular, may bring less.",
+            "Intervals are for fresh data of the cell's size, with other users and items like "
+            "these. Much of that sampling error is shared by all methods and cells, so differences "
+            "are known more exactly than the bars suggest.",
+            *super().limits(),
+            *self.limits_of_any_sweep(),
+        ]
