@@ -5,7 +5,17 @@ from tests.conftest import ROOT
 # Each part imports only from those after it.
 ORDER = [
     *("__main__", "cli", "api", "commands", "runner", "studies", "reporting", "statistics"),
-    *("execution", "simulation", "evaluation", "methods", "numerics", "loading", "data", "config", "files"),
+    *(
+        "execution",
+        "simulation",
+        "evaluation",
+        "methods",
+        "numerics",
+        "loading",
+        "data",
+        "config",
+        "files",
+    ),
     *("resources", "fingerprint", "seeds", "threads", "wording", "arrays", "errors"),
 ]
 

@@ -20,13 +20,11 @@ def write_results(
     fits = planted_fits(methods, grid=grid, noise=0.003, draws=draws)
     fits["mae"] *= 1 + spread(fits) * (fits["draw"] - 3)
     given = {"fits": fits, "fidelity": planted_fidelity(**dict(zip(methods, gaps, strict=True)))}
-    report, tables = reported(methods, grid=grid, tables=given, draws=draws)
+    results = reported(methods, grid=grid, tables=given, draws=draws, own=own)
+    tables = results.tables
     for name, table in tables.items():
         (folder / f"{name}.csv").write_bytes(to_csv(table))
-    manifest = report.manifest | {"tool": "recoexp", "partial": False, "versions": {}}
-    manifest["data"]["planted"].update(own)
-    manifest["files"] = {f"{name}.csv": "" for name in tables}
-    (folder / "manifest.json").write_text(json.dumps(manifest))
+    (folder / "manifest.json").write_text(json.dumps(results.manifest.stored()))
     return tables
 
 
@@ -106,11 +104,12 @@ def test_a_method_whose_fidelity_was_not_measured_gets_no_forecast(tmp_path, rec
 def test_partial_results_without_a_law_do_not_blame_the_grid(tmp_path, recoexp):
     write_results(tmp_path)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"partial": True, "files": {}}))
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"partial": True}))
+    (tmp_path / "laws.csv").unlink()
     assert "partial, and have no law" in recoexp("forecast", ".", *POINT, status=2).stderr
 
 
-def test_a_range_takes_in_the_draws_and_the_misfit_and_one_draw_is_called_conditional(
+def test_a_range_takes_in_the_draws_and_the_model_error_and_one_draw_is_called_conditional(
     tmp_path, recoexp
 ):
     def half_width(**planted):
@@ -150,9 +149,9 @@ def test_a_law_that_misses_the_measured_cells_does_not_overrule_them(tmp_path, r
     assert [row["method"] for row in rows if row["may_be_best"]] == ["als"]
 
 
-def test_a_method_that_another_surely_beats_cannot_be_best(tmp_path, recoexp):
+def test_a_method_that_another_clearly_beats_cannot_be_best(tmp_path, recoexp):
     def sudden(n, m, density):
-        """No law fits it, so its forecast is in great doubt."""
+        """No law fits it, so its forecast is very uncertain."""
         return law(n, m, density) - 0.02 + 0.3 * (5 < m * density < 80)
 
     methods = {"als": law, "slope_one": sudden, "mean": lambda *_: 0.8}
@@ -162,5 +161,5 @@ def test_a_method_that_another_surely_beats_cannot_be_best(tmp_path, recoexp):
     assert slope_one["best"] and slope_one["high"] > mean["mean"]
     assert (als["may_be_best"], mean["may_be_best"]) == (True, False)
     shown = recoexp("forecast", ".", *point).stdout
-    assert "no one method is clearly best" in shown and "far less sure than als's" in shown
+    assert "No one method is clearly best" in shown and "far less certain than als's" in shown
     assert "no change from the data's own size is given" in shown and "from 1x" not in shown

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from recoexp.reporting.manifest import FORMAT
 from recoexp.studies.kinds import KINDS
-from recoexp.studies.manifests import FORMAT
 
 HERE = Path(__file__).parent
 STORED = sorted(path.parent for path in HERE.glob("*/*/manifest.json"))

@@ -1,13 +1,16 @@
 """Tables of fits with a known answer."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from recoexp.methods.base import family_of
 from recoexp.methods.registry import NAMES, built_in
-from recoexp.studies.sweep.report import SweepReport
+from recoexp.reporting.manifest import FORMAT, Manifest
+from recoexp.runner.reading import ResultFolder
+from recoexp.studies.sweep.report import SweepResults
 
 GRID = {"n": [100, 200, 400, 800], "m": [50, 100, 200, 400], "density": [0.05, 0.1, 0.2]}
 
@@ -23,22 +26,29 @@ def planted_fits(errors, metric="mae", grid=GRID, repeats=10, noise=0.001, seed=
     return fits.assign(**{metric: np.random.default_rng(seed).normal(expected, noise)})
 
 
-def planted_manifest(methods, metric="mae", grid=GRID, repeats=10, draws=1):
-    entries = [{"name": name, "label": name, "adjust_for_covariates": False} for name in methods]
+def planted_manifest(methods, metrics=("mae",), grid=GRID, repeats=10, draws=1, own=()):
     config = {
         "study": "sweep",
-        "methods": entries,
-        "metrics": [metric],
-        "grid": grid | {"around": None},
+        "seed": 1,
+        "datasets": [{"name": "planted"}],
+        "methods": [{"name": name, "label": name} for name in methods],
+        "metrics": list(metrics),
         "holdout": {"kind": "random", "repeats": repeats},
         "completion": {"method": "bayes_mf", "noise": "calibrated", "draws": draws},
-        "order": "shuffled",
-        "sprinkle": "uniform",
     }
-    data = {"planted": {"n": 10_000, "m": 500, "density": 0.2, "ratings": 10**6}}
-    fidelity = {"holdouts": 5, "matched_methods": ["bias", "als"]}
-    families = {name: family_of(built_in(name)) for name in methods if name in NAMES}
-    return {"format": 2, "config": config, "data": data, "fidelity": fidelity, "families": families}
+    data = {"n": 10_000, "m": 500, "density": 0.2, "ratings": 10**6, "feedback": "ratings"}
+    return Manifest(
+        tool="recoexp",
+        format=FORMAT,
+        config_file="planted.yaml",
+        config=config,
+        data={"planted": data | {"checksum_without_times": ""} | dict(own)},
+        repeats={"planted": repeats},
+        grids={"planted": grid},
+        families={name: family_of(built_in(name)) for name in methods if name in NAMES},
+        fidelity={"holdouts": 5, "matched_methods": ["bias", "als"]},
+        versions={"recoexp": "0"},
+    )
 
 
 def planted_fidelity(real=0.7, **gaps):
@@ -47,9 +57,21 @@ def planted_fidelity(real=0.7, **gaps):
     return table.assign(simulated_mae=table["real_mae"] * (1 + gaps), gap=gaps, se=0.0)
 
 
-def reported(errors, metric="mae", grid=GRID, tables=None, **options):
-    """The report, and its tables. `tables` can also replace the planted fits."""
+def reported(errors, metric="mae", grid=GRID, tables=None, own=(), **options):
+    """The results of planted fits. `tables` adds to those, or replaces them."""
     repeats, draws = options.get("repeats", 10), options.get("draws", 1)
-    report = SweepReport(planted_manifest(errors, metric, grid, repeats, draws))
+    manifest = planted_manifest(errors, [metric], grid, repeats, draws, own)
     tables = {"fits": planted_fits(errors, metric, grid, **options)} | (tables or {})
-    return report, tables | report.derive(tables)
+    return SweepResults(manifest, tables).with_derived()
+
+
+def found(results, kind):
+    """The findings of one kind. `results` can also be a result folder."""
+    if isinstance(results, Path):
+        results = ResultFolder.open(results).written_results()
+    return [finding for finding in results.conclusions.findings if isinstance(finding, kind)]
+
+
+def centre_of(results):
+    """What lies behind the results that `recoexp.run` and `recoexp.load` return."""
+    return results._results

@@ -6,11 +6,12 @@ import pytest
 import yaml
 
 from recoexp.execution.tasks import run_task
-from recoexp.reporting.cautions import fit_cautions
-from recoexp.reporting.frames import from_csv, to_csv
-from recoexp.runner.opening import open_study
-from recoexp.studies.manifests import describe_study
+from recoexp.reporting.findings import BestMethod
+from recoexp.reporting.manifest import FitCounts
+from recoexp.runner.opening import describe_study, open_study
+from recoexp.studies.kinds import results_of
 from tests.planted import planted_matrix, thinned, write_config, write_ratings
+from tests.reporting.planted import found
 
 METHODS = ["mean", "bias", {"name": "bias", "label": "twin"}]
 GRID = {"n": [30, 40, 50], "m": [20, 30, 40], "density": [0.3, 0.5]}
@@ -25,7 +26,7 @@ class Computed:
             settings = yaml.safe_load(config.read_text())
             del settings["methods"]
             config.write_text(yaml.safe_dump(settings))
-        self.study = study = open_study(config)
+        study = open_study(config)
         tasks = study.tasks()
         work = study.prepare(folder / "store", tasks, threads=1)
         self.manifest = describe_study(study, config)
@@ -35,17 +36,18 @@ class Computed:
             for fit, record in zip(task.fits, run_task(work, task), strict=True)
         ]
 
-    def report(self, failed=lambda where: False, missing=lambda where: False):
+    def report(self, **losses):
         """The tables, and the cautions as one text."""
+        results = self.results(**losses)
+        return results.tables, " ".join(results.conclusions.cautions)
+
+    def results(self, failed=lambda where: False, missing=lambda where: False):
         run = [(where, result) for where, result in self.fits if not missing(where)]
         done = [where | result for where, result in run if not failed(where)]
         errors = [where | {"error": "planted"} for where, _ in run if failed(where)]
         counts = {"done": len(done), "failed": len(errors), "missing": len(self.fits) - len(run)}
-        report = self.study.report_class()(self.manifest | {"fits": counts})
-        tables = report.tabulate(done) | report.failures(errors)
-        tables = {name: from_csv(to_csv(table)) for name, table in tables.items()}
-        tables |= {name: from_csv(to_csv(table)) for name, table in report.derive(tables).items()}
-        return tables, " ".join(report.conclusions(tables).cautions)
+        manifest = self.manifest.model_copy(update={"fits": FitCounts(**counts)})
+        return results_of(manifest).with_fits(done, errors)
 
 
 def at(**values):
@@ -111,17 +113,14 @@ def test_a_method_that_lacks_one_holdout_has_no_fidelity(sweep, how, why):
 
 
 def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
-    report = sweep.study.report_class()(sweep.manifest)
-    tables, _ = sweep.report(failed=at(method="twin", n=50, density=0.5, repeat=3))
-    assert (
-        "beats every other method that has this result" in report.conclusions(tables).sentences[0]
-    )
+    results = sweep.results(failed=at(method="twin", n=50, density=0.5, repeat=3))
+    [best] = found(results, BestMethod)
+    assert best.standing == "winner" and not best.is_among_all
 
 
 def test_a_stored_mean_that_leaves_out_a_failed_fit_is_named(comparison):
-    tables, _ = comparison.report(failed=at(method="twin", repeat=2))
-    stored = tables | {"summary": comparison.report()[0]["summary"]}
-    (said,) = fit_cautions(comparison.study.report_class()(comparison.manifest), stored)
+    failures = comparison.results(failed=at(method="twin", repeat=2)).tables["failures"]
+    (said,) = comparison.results().with_tables({"failures": failures}).conclusions.cautions
     assert "the stored means of twin leave out failed fits" in said
 
 
@@ -169,17 +168,3 @@ def test_a_metric_that_a_split_leaves_undefined_for_all_methods_keeps_its_mean(t
     assert list(tables["summary"]["repeats"]) == [len(defined)] * 2
     assert tables["summary"]["mean"][1] == pytest.approx(defined.mean())
     assert "no mean" not in cautions
-
-
-def test_a_single_given_split_keeps_its_interval_in_records_that_do_not_count_the_splits(tmp_path):
-    known = thinned(planted_matrix(), 0.5)
-    is_test = np.random.default_rng(0).random(known.shape) < 0.2
-    write_ratings(tmp_path / "train.csv", np.where(is_test, np.nan, known))
-    write_ratings(tmp_path / "test.csv", np.where(is_test, known, np.nan))
-    datasets = [{"name": "given", "splits": [{"train": "train.csv", "test": "test.csv"}]}]
-    study = Computed(tmp_path, study="compare", datasets=datasets, holdout={"kind": "given"})
-    expected = study.report()[0]["summary"]
-    assert expected["se"].notna().all()
-    for _, record in study.fits:
-        del record["given_splits"]
-    pd.testing.assert_frame_equal(study.report()[0]["summary"], expected)

@@ -15,10 +15,11 @@ from PIL import Image
 import recoexp
 from recoexp.reporting import fonts
 from recoexp.reporting.canvas import DPI, drawn
+from recoexp.reporting.method_text import paragraph
 from recoexp.reporting.styles import method_styles
-from recoexp.studies.kinds import report_of
 from tests.conftest import ROOT, run_recoexp
 from tests.planted import planted_matrix, thinned, write_config
+from tests.reporting.planted import centre_of
 
 ODD = "a_b 5% & $1 #2"
 GRID = {"n": [20, 40], "m": 20, "density": [0.3, 0.6]}
@@ -167,7 +168,7 @@ def test_one_repeat_gives_no_marks_and_claims_no_tests(tmp_path):
     write_config(tmp_path, **KEYS | {"holdout": {"repeats": 1}})
     results = recoexp.run(tmp_path / "study.yaml", out=tmp_path / "out")
     assert "may be best" not in results.latex() and "No intervals or tests" in results.latex()
-    assert "t tests" not in report_of(results.manifest).method_paragraph()
+    assert "t tests" not in paragraph(centre_of(results))
 
 
 def test_plot_and_latex_give_what_the_config_does(study):
@@ -190,7 +191,7 @@ def test_plot_and_latex_give_what_the_config_does(study):
     [
         ({"figures": {"width": "1in"}}, "figures.width: give from 2.75in"),
         ({"figures": {"names": {"bais": "B"}}}, 'Did you mean "bias"'),
-        ({"figures": {"extra": [{"name": "a"}]}}, r"extra\[0\].x: say which factor"),
+        ({"figures": {"extra": [{"name": "a"}]}}, r"extra\[0\].x: say what is on"),
         ({"figures": {"extra": [FIGURE | {"name": "../a"}]}}, "this names a file"),
         ({"figures": {"extra": [FIGURE | {"name": "overview"}]}}, "own figures"),
         ({"figures": {"extra": [FIGURE, FIGURE]}}, "already used"),
@@ -304,7 +305,7 @@ TWELVE = [
 def test_in_a_column_all_text_has_7_points_and_lies_inside_the_figure(keys):
     data = {"frame": ratings_frame().eval("age = user % 7"), "covariates": ["age"]}
     results = recoexp.run({"datasets": [data], "figures": {"width": "3.3in"}} | keys)
-    planned = report_of(results.manifest).planned_figures(results.tables)
+    planned = centre_of(results).planned_figures()
     assert planned
     for figure, _ in map(drawn, planned):
         figure.draw_without_rendering()

@@ -8,11 +8,10 @@ import pytest
 
 from recoexp import ConfigError, load, run
 from recoexp.files import file_name
-from recoexp.reporting.upgrading import upgraded_tables
-from recoexp.studies.kinds import report_of
 from tests.conftest import ROOT
 from tests.formats.test_formats import STORED, name_of
 from tests.planted import write_config
+from tests.reporting.planted import centre_of
 
 
 def named(*names):
@@ -105,9 +104,8 @@ def test_describe_refuses_one_name_for_the_files_of_two_data_sets(tmp_path, reco
 
 @pytest.mark.parametrize("stored", STORED, ids=name_of)
 def test_a_report_knows_the_names_of_its_own_figures_before_any_work(stored):
-    results = load(stored)
-    report = report_of(results.manifest)
-    known = {name for dataset in results.manifest["data"] for name in report.own_figures(dataset)}
-    planned = report.planned_figures(upgraded_tables(results.manifest, results.tables))
+    results = centre_of(load(stored))
+    known = {name for dataset in results.manifest.data for name in results.own_figures(dataset)}
+    planned = results.planned_figures()
     assert planned
     assert {re.sub(r"\.\d+$", "", figure.name) for figure in planned} <= known

@@ -58,10 +58,8 @@ def test_the_page_has_the_terminals_findings_and_refers_to_no_other_file(run):
     folder, done = run
     page = (folder / "results/study/report.html").read_text("utf-8")
     findings = re.findall("<li><strong>(.*?)</strong>(.*?)</li>", page)
-    findings = [
-        html.unescape(f"On ../$x$, {claim}{rest}".strip().lower()) for claim, rest in findings
-    ]
-    assert findings == re.findall("^- (.*)$", done.stdout.lower(), re.M) != []
+    findings = [html.unescape(f"../$x$: {headline}{rest}".strip()) for headline, rest in findings]
+    assert findings == re.findall("^- (.*)$", done.stdout, re.M) != []
     assert set(re.findall(r'src="(.{5})', page)) == {"data:"}
     links = re.findall(r'href="(.*?)"', page)
     assert len(links) > 4 and all(f'id="{link.removeprefix("#")}"' in page for link in links)

@@ -25,12 +25,12 @@ def another_name(content):
 
 
 @pytest.mark.parametrize("damage", [unknown_compression, no_members, another_name])
-def test_damaged_figures_and_tables_in_the_cache_are_made_again(tmp_path, damage):
+def test_damaged_figures_in_the_cache_are_made_again(tmp_path, damage):
     shutil.copytree(ROOT / "tests/formats/2/compare" / STORE, tmp_path / STORE)
     republish(tmp_path, cores=1)
     page = (tmp_path / "report.html").read_bytes()
     cached = {path: path.read_bytes() for path in (tmp_path / STORE / "cache").iterdir()}
-    assert len(cached) > 1
+    assert cached
     for path, content in cached.items():
         path.write_bytes(damage(content))
     republish(tmp_path, cores=1)

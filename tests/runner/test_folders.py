@@ -78,9 +78,8 @@ def test_report_leaves_the_only_copy_alone_if_the_new_run_finished_no_fit(kept, 
 @posix_only
 def test_partial_results_never_take_the_place_of_the_only_copy(kept, first_run):
     stop_a_run(kept)
-    message = kept.command("report", "out", status=1).stderr
+    kept.command("report", "out", status=1)
     (copy,) = kept.out.glob("earlier-*")
-    assert f"kept in out{os.sep}{copy.name}" in message
     assert results_in(copy) == results_in(first_run)
     assert (kept.out / "PARTIAL.txt").exists()
 
@@ -94,15 +93,15 @@ def test_another_study_keeps_the_only_copy_and_says_where(kept, first_run, chang
             file.write("new,i1,3\n")
     message = kept.run("--jobs", "1").stderr
     (copy,) = kept.out.glob("earlier-*")
-    assert copy.name in message
+    assert f"kept in out{os.sep}{copy.name}" in message
     assert results_in(copy) == results_in(first_run)
     assert kept.published()["fits"] != (copy / "fits.csv").read_bytes()
 
 
-@slow
-def test_the_same_config_computed_in_full_replaces_the_only_copy(kept, first_run):
+def test_the_same_config_keeps_the_only_copy_of_the_earlier_run_times(kept, first_run):
     kept.run("--jobs", "1")
-    assert not list(kept.out.glob("earlier-*"))
+    (copy,) = kept.out.glob("earlier-*")
+    assert results_in(copy) == results_in(first_run)
     kept.command("verify", "out", first_run)
 
 

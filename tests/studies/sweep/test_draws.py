@@ -5,12 +5,19 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.canvas import render
-from recoexp.reporting.statistics import half_width, over_draws
-from recoexp.studies.sweep.report import SweepReport
-from recoexp.studies.sweep.report.uncertainty import gaps_in_cells
-from tests.reporting.planted import planted_fidelity, planted_fits, planted_manifest, reported
+from recoexp.reporting.findings import BestMethod, Choice, Support
+from recoexp.statistics.draws import gaps_in_cells, over_draws
+from recoexp.statistics.intervals import half_width
+from recoexp.statistics.scores import ScoreArray
+from recoexp.studies.sweep.report import SweepResults
+from tests.reporting.planted import (
+    found,
+    planted_fidelity,
+    planted_fits,
+    planted_manifest,
+    reported,
+)
 
 ERRORS = {"bias": lambda n, m, d: d**-0.05, "als": lambda n, m, d: 0.9 * d**-0.05}
 
@@ -30,8 +37,8 @@ def test_intervals_hold_a_truth_that_is_one_more_draw(repeats, between):
     rng = np.random.default_rng(0)
     *draws, truth = rng.normal(0, between, (6, 20_000))
     values = np.array(draws)[np.arange(repeats) % 5] + rng.normal(0, 1, (repeats, 20_000))
-    found = over_draws(values, values, 5, misfit=np.zeros(20_000))
-    covered = np.abs(found["mean"] - truth) < half_width(found["se"], found["df"])
+    estimates = over_draws(values, values, 5, model_error=np.zeros(20_000))
+    covered = np.abs(estimates["mean"] - truth) < half_width(estimates["se"], estimates["df"])
     assert covered.mean() > (0.93 if between in (0, 5) else 0.87)
     if between == 5:
         assert covered.mean() < 0.96
@@ -41,10 +48,9 @@ def test_the_variance_follows_the_analysis_of_variance_and_rubins_rule():
     values = np.array([1.0, 2, 4, 3, 6, 1.5, 2.2, 3, 3.5, 5])
     within = values.reshape(2, 5).var(axis=0, ddof=1).mean()
     between = within * (stats.f_oneway(*values.reshape(2, 5).T).statistic - 1) / 2
-    found = over_draws(values[:, None], values[:, None], 5, misfit=np.zeros(1))
-    assert found["se"] ** 2 == pytest.approx([1.2 * between + within / 10])
-    assert found["se_given_aest"] == pytest.approx([stats.sem(values)])
-    assert list(found["df"]) == [4]
+    estimates = over_draws(values[:, None], values[:, None], 5, model_error=np.zeros(1))
+    assert estimates["se"] ** 2 == pytest.approx([1.2 * between + within / 10])
+    assert list(estimates["df"]) == [4]
 
 
 def test_a_noisy_holdout_takes_the_draws_spread_from_the_hidden_cells():
@@ -54,22 +60,21 @@ def test_a_noisy_holdout_takes_the_draws_spread_from_the_hidden_cells():
         rng = np.random.default_rng(0)
         exact = fits["mae"] * (1 + spread * (fits["draw"] - 3))
         fits = fits.assign(mae=rng.normal(exact, 0.05), mae_hidden=rng.normal(exact, hidden_noise))
-        manifest = planted_manifest(ERRORS, draws=5)
-        manifest["config"]["metrics"] = metrics
-        summary = SweepReport(manifest).derive({"fits": fits})["summary"].query("metric == 'mae'")
+        results = SweepResults(planted_manifest(ERRORS, metrics, draws=5), {"fits": fits})
+        summary = results.with_derived().rows("summary", metric="mae")
         return (summary["ci_high"] - summary["mean"]).mean()
 
-    of_luck_alone = stats.t.ppf(0.975, 9) * 0.05 / np.sqrt(10)
-    assert half_widths(["mae"], spread=0) > 1.5 * of_luck_alone
-    assert half_widths(["mae", "mae_hidden"], spread=0) == pytest.approx(of_luck_alone, rel=0.1)
-    assert half_widths(["mae", "mae_hidden"], spread=0.02) > 2.5 * of_luck_alone
+    of_sampling_alone = stats.t.ppf(0.975, 9) * 0.05 / np.sqrt(10)
+    assert half_widths(["mae"], spread=0) > 1.5 * of_sampling_alone
+    assert half_widths(["mae", "mae_hidden"], spread=0) == pytest.approx(of_sampling_alone, rel=0.1)
+    assert half_widths(["mae", "mae_hidden"], spread=0.02) > 2.5 * of_sampling_alone
     few_hidden = half_widths(["mae", "mae_hidden"], spread=0, hidden=20, hidden_noise=0.2)
     assert few_hidden == half_widths(["mae"], spread=0)
 
 
 def test_a_gap_widens_its_methods_intervals_and_a_shared_one_hardly_widens_a_difference():
     def half_widths(**gaps):
-        tables = planted(lambda fits: 0, gaps=gaps)[1]
+        tables = planted(lambda fits: 0, gaps=gaps).tables
         rows = [tables[name].query("method == 'bias'") for name in ("summary", "pairs", "factors")]
         return [(table["ci_high"] - table["ci_low"]).mean() / 2 for table in rows]
 
@@ -82,73 +87,73 @@ def test_a_gap_widens_its_methods_intervals_and_a_shared_one_hardly_widens_a_dif
 def test_a_gap_grows_in_cells_that_are_denser_than_the_real_ratings_up_to_a_limit():
     cells = pd.DataFrame({"m": 100, "density": [0.05, 0.1, 0.3, 1]})
     fidelity = planted_fidelity(knn=-0.002)
-    metrics = [Metric.named(name) for name in ("mae", "mse", "ndcg@5")]
-    gaps = gaps_in_cells(fidelity, cells, ["knn", "new"], metrics, {"n": 50, "ratings": 500})
+    scores = ScoreArray(cells, ["knn", "new"], ["mae", "mse", "ndcg@5"], np.zeros((1, 4, 2, 3)))
+    gaps = gaps_in_cells(scores, fidelity, ratings_per_user=10)
     np.testing.assert_allclose(gaps[:, 0], np.outer([-2, -2, -6, -12], [0.001, 0.002, 0]))
     assert not gaps[:, 1].any()
 
 
-def test_draws_that_agree_still_leave_the_luck_of_the_real_ratings():
-    summary = planted(lambda fits: 0, noise=0)[1]["summary"]
+def test_draws_that_agree_still_leave_the_sampling_error_of_the_real_ratings():
+    summary = planted(lambda fits: 0, noise=0).tables["summary"]
     np.testing.assert_allclose(summary["se"] / summary["mean"], 0.8 / np.sqrt(10**6))
 
 
 @pytest.mark.parametrize("repeats", [5, 10])
 def test_cells_are_supported_up_to_about_5_percent_from_the_draws(repeats):
     spreads = {0.05: 0.0, 0.1: 0.013, 0.2: 0.06}  # which give ±0%, ±4% and ±18%
-    summary = planted(lambda fits: fits["density"].map(spreads), repeats)[1]["summary"]
-    summary = summary.query("n * m >= 80_000 or @repeats == 10")  # in less, it could be luck
+    summary = planted(lambda fits: fits["density"].map(spreads), repeats).tables["summary"]
+    summary = summary.query("n * m >= 80_000 or @repeats == 10")  # in less, it could be chance
     assert (summary["supported"] == (summary["density"] < 0.2)).all()
 
 
 @pytest.mark.parametrize("repeats", [5, 10])
-def test_the_luck_of_small_test_sets_is_not_taken_for_draws_that_disagree(repeats):
+def test_the_sampling_error_of_small_test_sets_is_not_taken_for_draws_that_disagree(repeats):
     fits = planted_fits(ERRORS, repeats=repeats, noise=0.15, draws=5).assign(n_test=30)
-    _, tables = reported(ERRORS, tables={"fits": fits}, repeats=repeats, draws=5)
+    tables = reported(ERRORS, tables={"fits": fits}, repeats=repeats, draws=5).tables
     assert tables["summary"]["supported"].all()
 
 
-def test_a_method_with_much_luck_of_its_own_leaves_nearly_all_cells_supported():
-    assert planted(lambda fits: 0, noise=0.08)[1]["summary"]["supported"].mean() > 0.95
+def test_a_method_with_much_variance_of_its_own_leaves_nearly_all_cells_supported():
+    assert planted(lambda fits: 0, noise=0.08).tables["summary"]["supported"].mean() > 0.95
 
 
 def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
-    report, tables = planted(lambda fits: 0.02 * (fits["density"] > 0.1))
+    results = planted(lambda fits: 0.02 * (fits["density"] > 0.1))
+    tables = results.tables
     winners = tables["winners"].groupby("density")["standing"].agg(set)
     assert winners.to_dict() == {0.05: {"winner"}, 0.1: {"winner"}, 0.2: {"best"}}
     for name in ("effects", "factors"):
         assert list(tables[name].query("factor == 'density'")["to"]) == [0.1, 0.1]
     assert set(tables["laws"]["cells"]) == {32}
 
-    conclusions = report.conclusions(tables)
-    findings = " ".join(conclusions.sentences)
-    assert "In all 32 cells" in findings and "0.2" not in findings.replace("0.2%", "")
-    [caution] = conclusions.cautions
+    assert found(results, BestMethod)[0].place.cell["density"] == 0.1
+    assert found(results, Choice)[0].cells == 32
+    [caution] = results.conclusions.cautions
     assert "can speak for 32 of 48 cells, those with density up to 0.1." in caution
 
 
 def test_the_whole_grid_is_vouched_for_only_if_its_intervals_are_narrow():
-    def said(**options):
-        report, tables = planted(lambda fits: 0, **options)
-        conclusions = report.conclusions(tables)
-        return " ".join([*conclusions.sentences, *conclusions.cautions])
+    assert found(planted(lambda fits: 0), Support)[0].wide_cells == 0
+    [noisy] = found(planted(lambda fits: 0, noise=0.08), Support)
+    assert noisy.wide_cells > 0 and noisy.widest > 0.05
 
-    assert "speak for the whole grid" in said()
-    assert "whole grid" not in said(noise=0.08) and "wider than ±5%" in said(noise=0.08)
-    assert "Give 10 repeats" in said(repeats=7) and "Give 10" not in said()
+
+def test_too_few_repeats_for_the_draws_get_a_caution():
+    [caution] = planted(lambda fits: 0, repeats=7).conclusions.cautions
+    assert "Give 10 repeats" in caution
+    assert planted(lambda fits: 0).conclusions.cautions == []
 
 
 @pytest.mark.parametrize("metric", ["mae", "ndcg@5"])
-def test_a_caption_claims_the_misfit_only_for_a_metric_of_ratings(metric):
-    report, tables = reported(ERRORS, metric, draws=5)
-    caption = report.planned_figures(tables)[0].caption
+def test_a_caption_claims_the_model_error_only_for_a_metric_of_ratings(metric):
+    caption = reported(ERRORS, metric, draws=5).planned_figures()[0].caption
     assert "aEst's uncertainty" in caption
-    assert ("its measured misfit" in caption) == (metric == "mae")
+    assert ("its measured model error" in caption) == (metric == "mae")
 
 
 def test_unsupported_cells_are_drawn_hollow():
-    report, tables = planted(lambda fits: 0.05 * (fits["density"] > 0.1))
-    figures = {planned.name: planned for planned in report.planned_figures(tables)}
+    results = planted(lambda fits: 0.05 * (fits["density"] > 0.1))
+    figures = {planned.name: planned for planned in results.planned_figures()}
     by_density = figures["overview_planted"].draw().axes[2]
     hollow = [line for line in by_density.lines if line.get_markerfacecolor() == "white"]
     assert [list(line.get_xdata()) for line in hollow] == [[0.2], [0.2]]
@@ -157,10 +162,8 @@ def test_unsupported_cells_are_drawn_hollow():
 
 def test_a_grid_with_no_supported_cell_has_no_findings_and_is_still_drawn():
     timings = planted_fits(ERRORS, "fit_seconds").assign(predict_seconds=0.0)
-    report, tables = planted(lambda fits: 0.05)
-    tables = {"fits": tables["fits"], "timings": timings}
-    tables |= report.derive(tables)
-    conclusions = report.conclusions(tables)
-    assert conclusions.sentences == [] and "speak for no cell" in conclusions.cautions[0]
-    assert pd.concat([tables["effects"], tables["timings_tradeoff"]]).empty
-    assert all(render(planned) for planned in report.planned_figures(tables)[:2])
+    results = planted(lambda fits: 0.05).with_tables({"timings": timings}).with_derived()
+    conclusions = results.conclusions
+    assert conclusions.findings == [] and "speak for no cell" in conclusions.cautions[0]
+    assert results.tables["effects"].empty and results.tables["timings_tradeoff"].empty
+    assert all(render(planned) for planned in results.planned_figures()[:2])

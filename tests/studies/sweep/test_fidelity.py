@@ -58,8 +58,8 @@ def test_ratings_at_random_cells_are_not_said_to_gather(tmp_path):
             write_config(tmp_path, seed=seed, completion={"draws": 1}).read_text()
         )
         config["datasets"] = [{"path": str(tmp_path / "ratings.csv")}]
-        findings = " ".join(run(config).findings)
-        assert "spread evenly" in findings and "gather" not in findings
+        said = repr(run(config))
+        assert "spread evenly" in said and "gather" not in said
 
 
 RECORDER = """\

@@ -6,11 +6,14 @@ import pandas as pd
 import pytest
 
 from recoexp.execution.tasks import unfinished
-from recoexp.reporting.summaries import ScoreArray, summary_table
+from recoexp.reporting.findings import BestMethod
+from recoexp.reporting.sentences import in_words
 from recoexp.runner.opening import open_study
+from recoexp.statistics.scores import ScoreArray
 from recoexp.studies import base
 from tests.conftest import run_recoexp
 from tests.planted import keys_of, planted_matrix, run_study, thinned, write_config, write_ratings
+from tests.reporting.planted import found
 
 GRID = {"n": [21, 45], "m": [15, 30], "density": [0.25, 1]}
 CELL = ["dataset", "n", "m", "density"]
@@ -64,7 +67,8 @@ def test_the_figures_are_there_and_the_terminal_shows_the_findings(swept):
     ]
     figures = swept[0] / "results/study/figures"
     assert {path.name for path in figures.iterdir()} == {f"{kind}_ratings.png" for kind in kinds}
-    assert "bias has the best mean MAE" in swept[1].stdout
+    [best] = found(swept[0] / "results/study", BestMethod)
+    assert best.method == "bias" and str(in_words(best)) in swept[1].stdout
 
 
 def test_a_dry_run_counts_what_more_methods_cells_and_repeats_would_add(swept):
@@ -255,7 +259,7 @@ def test_intervals_cover_the_expected_error_in_95_percent_of_studies(tmp_path):
     keys = {"grid": {"n": n, "m": m, "density": 0.5}, "holdout": {"repeats": 10_000, "size": 60}}
     fits = run_study(tmp_path, methods=["mean"], metrics=["mse"], **keys)["fits"]
     studies = fits.assign(dataset=fits.index // 10, repeat=fits.index % 10 + 1)
-    summary = summary_table(ScoreArray.of(studies, ["mean"], ["mse"]).means())
+    summary = ScoreArray.of(studies, ["mean"], ["mse"]).summary()
     assert len(summary) == 1000
     assert 926 <= ((summary["ci_low"] < expected) & (expected < summary["ci_high"])).sum() <= 971
 

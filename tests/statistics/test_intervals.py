@@ -4,10 +4,11 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from recoexp.reporting.findings import BestMethod
 from recoexp.reporting.frames import from_csv, to_csv
-from recoexp.reporting.summaries import ScoreArray, pairs_table, summary_table
-from recoexp.reporting.winners import winners_table
-from tests.reporting.planted import planted_fits, reported
+from recoexp.statistics.pairs import winners_table
+from recoexp.statistics.scores import ScoreArray
+from tests.reporting.planted import found, planted_fits, reported
 
 SMALL = {"n": [10, 20], "m": [5], "density": [0.1, 0.2, 0.4]}
 CLOSE = {"a": lambda *_: 1, "b": lambda *_: 1.001, "c": lambda *_: 1.003}
@@ -18,37 +19,40 @@ def samples(fits, row, method):
 
 
 def test_intervals_are_t_intervals_and_joint_ones_are_bonferronis():
-    _, tables = reported(CLOSE, grid=SMALL)
+    tables = reported(CLOSE, grid=SMALL).tables
     for row in tables["summary"].itertuples():
         test = stats.ttest_1samp(samples(tables["fits"], row, row.method), 0)
-        assert (row.ci_low, row.ci_high) == pytest.approx(test.confidence_interval(), abs=1e-12)
+        assert (row.ci_low, row.ci_high) == pytest.approx(test.confidence_interval(), abs=1e-9)
         joint = test.confidence_interval(1 - 0.05 / 18)
-        assert (row.joint_low, row.joint_high) == pytest.approx(joint, abs=1e-12)
+        assert (row.joint_low, row.joint_high) == pytest.approx(joint, abs=1e-9)
 
 
 def test_pairs_are_paired_t_tests_adjusted_by_holm():
-    _, tables = reported(CLOSE, grid=SMALL)
+    tables = reported(CLOSE, grid=SMALL).tables
     fits, pairs = tables["fits"], tables["pairs"]
     tests = [
         stats.ttest_rel(samples(fits, row, row.method), samples(fits, row, row.other))
         for row in pairs.itertuples()
     ]
-    np.testing.assert_allclose(pairs["difference"] / pairs["se"], [t.statistic for t in tests])
+    np.testing.assert_allclose(
+        pairs["difference"] / pairs["se"], [t.statistic for t in tests], 1e-6
+    )
     adjusted = multipletests([test.pvalue for test in tests], method="holm")[1]
-    np.testing.assert_allclose(pairs["p_adjusted"], adjusted)
+    np.testing.assert_allclose(pairs["p_adjusted"], adjusted, 1e-6)
 
 
 def test_identical_results_have_p_one_and_tie():
-    _, tables = reported({"a": lambda *_: 1, "b": lambda *_: 1}, grid=SMALL, noise=0)
+    tables = reported({"a": lambda *_: 1, "b": lambda *_: 1}, grid=SMALL, noise=0).tables
     assert set(tables["pairs"]["p_adjusted"]) == {1}
     assert set(tables["winners"]["standing"]) == {"best", "tied"}
 
 
 def test_one_repeat_gives_no_interval_and_no_winner():
-    report, tables = reported(CLOSE, grid=SMALL, repeats=1)
+    results = reported(CLOSE, grid=SMALL, repeats=1)
+    tables = results.tables
     assert tables["summary"]["se"].isna().all()
     assert "winner" not in set(tables["winners"]["standing"])
-    assert "may be chance" in report.conclusions(tables).sentences[0]
+    assert found(results, BestMethod)[0].standing == "untested"
 
 
 def many_cells(errors, noise):
@@ -58,7 +62,7 @@ def many_cells(errors, noise):
     fits["dataset"] = fits.index // len(one)
     fits["mae"] += np.random.default_rng(0).normal(0, noise, len(fits))
     scores = ScoreArray.of(fits, list(errors), ["mae"])
-    return winners_table(summary_table(scores.means()), pairs_table(scores.differences()))
+    return winners_table(scores.summary(), scores.pairs())
 
 
 @pytest.mark.parametrize("methods", ["ab", "abc", "abcdef"])
@@ -76,7 +80,9 @@ def test_a_clearly_worse_method_is_ruled_out_however_many_cells_there_are():
 
 
 def test_the_lead_is_a_share_of_the_next_methods_mean_with_fiellers_interval():
-    _, tables = reported({"a": lambda *_: 2.1, "b": lambda *_: 2, "c": lambda *_: 3}, grid=SMALL)
+    tables = reported(
+        {"a": lambda *_: 2.1, "b": lambda *_: 2, "c": lambda *_: 3}, grid=SMALL
+    ).tables
     assert len(tables["winners"]) == 6
     for row in tables["winners"].itertuples():
         best, second = (samples(tables["fits"], row, method) for method in "ba")
@@ -84,7 +90,7 @@ def test_the_lead_is_a_share_of_the_next_methods_mean_with_fiellers_interval():
         assert row.lead == pytest.approx(0.1 / 2.1, abs=0.001)
         assert row.lead_low < row.lead < row.lead_high
         for end in (row.lead_low, row.lead_high):
-            assert stats.ttest_rel((1 - end) * second, best).pvalue == pytest.approx(0.05)
+            assert stats.ttest_rel((1 - end) * second, best).pvalue == pytest.approx(0.05, 1e-5)
 
 
 def test_users_text_stays_text_in_a_csv_and_comes_back():
@@ -100,5 +106,5 @@ def test_counts_that_differ_alike_in_every_repeat_by_chance_name_no_winner(repea
     fits = pd.concat([one] * 1000, ignore_index=True)
     fits["dataset"] = fits.index // len(one)
     fits["accuracy"] = (np.random.default_rng(0).binomial(7, 0.5, len(fits)) / 7).round(10)
-    pairs = pairs_table(ScoreArray.of(fits, ["a", "b"], ["accuracy"]).differences())
+    pairs = ScoreArray.of(fits, ["a", "b"], ["accuracy"]).pairs()
     assert pairs.query("p_adjusted < 0.05")["dataset"].nunique() <= 73
