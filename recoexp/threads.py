@@ -3,27 +3,45 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 # For a process of our own, before it loads the libraries.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-_lock = threading.RLock()
+_turn = threading.RLock()
+
+# BLAS has one limit for the whole process, which is restored when the last call that needs it ends.
+_blas_lock = threading.Lock()
+_blas_calls = 0
+_blas_limits = ExitStack()
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def one_thread(*, take_turns: bool = True) -> Iterator[None]:
     """Limit the libraries that are loaded by now to one thread, and restore them afterwards.
 
-    The limit holds for the whole process, as do the warning filters and matplotlib's settings that
-    our code sets for a while. So when several threads call recoexp, they take turns here.
+    The warning filters, seeds and matplotlib settings that our code sets for a while hold for the
+    whole process. So when several threads call recoexp, they take turns here. The user's code must
+    not take a turn, as it may wait for threads of its own that call recoexp.
     """
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
-    with _lock, threadpool_limits(1):
-        yield
+    global _blas_calls
+    with _turn if take_turns else nullcontext():
+        libraries = ThreadpoolController()
+        with _blas_lock:
+            _blas_limits.enter_context(libraries.select(user_api="blas").limit(limits=1))
+            _blas_calls += 1
+        try:
+            with libraries.select(user_api="openmp").limit(limits=1):  # for this thread only
+                yield
+        finally:
+            with _blas_lock:
+                _blas_calls -= 1
+                if _blas_calls == 0:
+                    _blas_limits.close()
 
 
 @contextmanager

@@ -41,41 +41,13 @@ def test_code_counts_unless_its_part_is_excluded(package, file, refits, recompil
     ]
 
 
-BEFORE = '''
-def check(rank):
-    """Refuse a rank."""
-    if rank > 10:
-        raise ValueError(f"a rank of {rank} is too high.")
-    return generator("holdout", rank)
-'''
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "refits"),
-    [
-        ("Refuse a rank.", "Something else.", False),
-        ("rank > 10:", "(\n rank > 10\n ):  # a comment", False),
-        ('f"a rank of {rank} is too high."', '"Give a lower rank, please."', False),
-        ('f"a rank of {rank} is too high."', '"Lower it."', False),
-        ("10", "11", True),
-        ("10", "10.0", True),
-        (">", ">=", True),
-        ('"holdout"', '"hidden"', True),
-        ('"holdout"', '""', True),
-        ("    return", "        return", True),
-    ],
-)
-def test_only_an_edit_to_what_the_code_does_refits(package, old, new, refits):
-    (package / "methods/new.py").write_text(BEFORE)
-    before, _ = digests()
-    (package / "methods/new.py").write_text(BEFORE.replace(old, new))
-    assert (digests()[0] != before) == refits
-
-
-def test_an_excluded_part_that_has_moved_is_an_error(package):
-    (package / "loading").rename(package / "reading")
-    with pytest.raises(FileNotFoundError, match="loading is missing"):
-        digests()
+def test_any_edit_refits_but_another_systems_line_endings_do_not(package):
+    file = package / "methods/new.py"
+    found = []
+    for content in (b"a = 1\n", b"a = 1\r\n", b"a = 1  # a comment\n"):
+        file.write_bytes(content)
+        found.append(digests())
+    assert found[0] == found[1] != found[2]
 
 
 def test_every_kernel_is_in_the_kernels_fingerprint():

@@ -116,7 +116,7 @@ class FittedModel:
     @contextmanager
     def _asking_the_method(self) -> Iterator[None]:
         try:
-            with one_thread(), np.errstate(all="ignore"):
+            with one_thread(take_turns=not self._entry.is_own), np.errstate(all="ignore"):
                 yield
         except TooLargeError:
             raise

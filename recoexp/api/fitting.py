@@ -49,7 +49,7 @@ def fit(
     params: Mapping[str, Any] | None = None,
     seed: int = 1,
 ) -> FittedModel:
-    """Fit one method to all the ratings of a data set.
+    """Fit one method to all the ratings of a data set, in this process.
 
     Args:
         method: Any entry of a config's `methods`: a name such as "als" or "surprise:SVD", a
@@ -145,7 +145,7 @@ def _tune_and_fit(
 ) -> tuple[dict[str, Any], Predictor]:
     combination = entry.search.first
     entry.fitter(combination)  # imports the method's libraries, so that the limit covers them
-    with one_thread(), np.errstate(all="ignore"):
+    with one_thread(take_turns=not entry.is_own), np.errstate(all="ignore"):
         if selection:
             tuning = tune(entry, selection, Metric.named("ndcg@10" if selection.lists else "mae"))
             combination = tuning.combinations[tuning.best]

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from recoexp.errors import system_errors_explained
-from recoexp.methods.sources.packages import callers_modules_restored
 from recoexp.threads import openmp_variables_restored
 
 
 @contextmanager
 def as_guest() -> Iterator[None]:
-    """Raise only recoexp's errors, and leave the caller's modules and environment as they were."""
-    with system_errors_explained(), callers_modules_restored(), openmp_variables_restored():
+    """Raise only recoexp's errors, and leave the caller's environment as it was."""
+    with system_errors_explained(), openmp_variables_restored():
         yield

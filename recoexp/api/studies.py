@@ -37,8 +37,9 @@ def run(
         out: The result folder. Fits that are stored there are reused, and the tables, the figures
             and report.html are written to it. For a YAML file, the default is
             `results/<the file's stem>`. For a dict, the default is to write and draw nothing.
-        jobs: The number of worker processes. By default, a small study is computed in this
-            process, and a larger one on all usable cores. The results are the same either way.
+        jobs: The number of worker processes. By default, a small study of built-in methods is
+            computed in this process, and any other on all usable cores. The results are the same
+            either way.
         cluster: The path of a cluster file, to compute the fits on that cluster.
 
     Returns:
@@ -54,7 +55,7 @@ def run(
         raise ConfigError(f"jobs takes a whole number from 1, not {jobs!r}.")
     with as_guest(), tempfile.TemporaryDirectory(prefix="recoexp-") as scratch:
         cluster_file = None if cluster is None else _as_path(cluster, "cluster")
-        executor = choose_executor(jobs, cluster_file, small_in_this_process=True)
+        executor = choose_executor(jobs, cluster_file)
         source = _as_source(config)
         folder = None
         if out is not None:

@@ -40,7 +40,6 @@ def run(
 ) -> None:
     """Compute what is missing, then write the tables and figures."""
     from recoexp.cli import terminal
-    from recoexp.execution.local import run_in_this_process
     from recoexp.runner.executors import choose_executor, preview_cluster
     from recoexp.runner.running import Run, default_folder
 
@@ -54,8 +53,6 @@ def run(
 
     executor = choose_executor(jobs, cluster)
     planned = Run.open(config, folder, part)
-    if jobs is None and cluster is None and planned.is_tiny:
-        executor = executor._replace(run=run_in_this_process)
     if part is None:
         _show(planned.compute_and_publish(executor), folder)
         return

@@ -24,7 +24,7 @@ from recoexp.errors import nearest
 from recoexp.evaluation.search import DEFAULT_TRIALS, Search
 from recoexp.methods.base import Fitter, Method
 from recoexp.methods.ranges import Range, Space, as_config
-from recoexp.methods.sources import MethodField, MethodSource, default_label
+from recoexp.methods.sources import MethodField, MethodSource, OwnSource, default_label
 from recoexp.seeds import digest
 
 MOST_COMBINATIONS = 10_000
@@ -124,6 +124,11 @@ class MethodEntry(Model):
     def source(self) -> MethodSource:
         """The method that the key `name` gave."""
         return self.name
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the method is the user's own code."""
+        return isinstance(self.source, OwnSource)
 
     @property
     def only_ranks(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Self
 
 from recoexp.errors import RecoexpError
 from recoexp.execution.tasks import Work
-from recoexp.fingerprint import library_versions, source_digest
+from recoexp.fingerprint import code_digest, library_versions
 
 
 @dataclass(frozen=True)
@@ -40,4 +40,4 @@ class PackedWork:
 def _installation() -> dict[str, str]:
     """Return the versions that a fit's key covers, and Python's, as a pickle can hold bytecode."""
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    return {"recoexp's code": source_digest(), "Python": python, **library_versions()}
+    return {"recoexp's code": code_digest(), "Python": python, **library_versions()}

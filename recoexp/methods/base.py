@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Annotated, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -42,6 +42,13 @@ class Method(Model):
     # A sweep's findings compare the two families; see `family_of`. This has no default, so that a
     # method can still have a parameter of this name.
     family: ClassVar[Family]
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        # pydantic keeps the variables of a function that defines a class, and they would be sent
+        # to workers with it. A complete class no longer needs them.
+        if cls.__pydantic_complete__:
+            cls.__pydantic_parent_namespace__ = None
 
     @abstractmethod
     def fit(self, train: Ratings, rng: np.random.Generator) -> Predictor:

@@ -13,23 +13,26 @@ from joblib import cpu_count
 
 from recoexp.errors import ConfigError
 from recoexp.execution.cluster.file import read_cluster
-from recoexp.execution.local import run_in_this_process, run_in_workers
+from recoexp.execution.local import run_in_workers
 from recoexp.execution.tasks import Sink, Task, Work
+from recoexp.methods.sources import BuiltInSource, MethodSource
 
 _CLUSTER_LIBRARIES = ("distributed", "dask_jobqueue", "cryptography")
-# A task's cost is about the ratings that its fits read. Built-in methods get through this many in
-# roughly the time that workers need to start.
-_MOST_COST_FOR_THIS_PROCESS = 5_000_000
+# The time of these follows the number of ratings. `bayes_mf` is a sweep's usual completion.
+_QUICK_METHODS = {"mean", "user_mean", "item_mean", "moments", "bias", "mf", "als", "bayes_mf"}
+# A task's cost is about the ratings that its fits read. This many take roughly the time that
+# workers need to start: for the quick methods, and for anything else that is built in.
+_MOST_QUICK_COST = 5_000_000
+_MOST_OTHER_COST = 200_000
 
 
 class Executor(NamedTuple):
     run: Callable[[Work, list[Task], Sink], None]  # gives each fit's record to the sink
     cores: int  # of this machine, that may be used to prepare the work
+    is_default: bool = False  # whether the user left it to us where the fits are computed
 
 
-def choose_executor(
-    jobs: int | None, cluster_file: Path | None, *, small_in_this_process: bool = False
-) -> Executor:
+def choose_executor(jobs: int | None, cluster_file: Path | None) -> Executor:
     """This refuses a cluster that cannot be used, before any work."""
     cores = jobs or cpu_count()
     if cluster_file is not None:
@@ -38,9 +41,7 @@ def choose_executor(
         session = _import_session()
         session.check_programs(cluster)
         return Executor(partial(session.run_on_cluster, cluster=cluster), cores)
-    if jobs is None and small_in_this_process:
-        return Executor(_run_here_if_small, cores)
-    return Executor(partial(run_in_workers, jobs=cores), cores)
+    return Executor(partial(run_in_workers, jobs=cores), cores, is_default=jobs is None)
 
 
 def preview_cluster(jobs: int | None, cluster_file: Path) -> str:
@@ -50,17 +51,16 @@ def preview_cluster(jobs: int | None, cluster_file: Path) -> str:
     return _import_session().preview(cluster)
 
 
-def is_small(tasks: list[Task]) -> bool:
-    """Whether these are better run in this process."""
-    has_time_limit = any(task.timeout for task in tasks)  # only a worker can be stopped
-    return sum(task.cost for task in tasks) <= _MOST_COST_FOR_THIS_PROCESS and not has_time_limit
-
-
-def _run_here_if_small(work: Work, tasks: list[Task], sink: Sink) -> None:
-    if is_small(tasks):
-        run_in_this_process(work, tasks, sink)
-    else:
-        run_in_workers(work, tasks, sink, jobs=cpu_count())
+def suits_this_process(sources: list[MethodSource], tasks: list[Task]) -> bool:
+    """Whether these tasks run only built-in methods, and would end before workers had started."""
+    if not all(isinstance(source, BuiltInSource) for source in sources):
+        return False  # other code may crash, or hold what it read in an earlier study
+    if any(task.timeout for task in tasks):
+        return False  # only a worker can be stopped
+    cost = sum(task.cost for task in tasks)
+    if sources and all(source.name in _QUICK_METHODS for source in sources):
+        return cost <= _MOST_QUICK_COST
+    return cost <= _MOST_OTHER_COST
 
 
 def _refuse_jobs(jobs: int | None) -> None:

@@ -17,6 +17,7 @@ from recoexp.runner.drawing import Drawing
 from recoexp.runner.earlier import keep, keep_unless_replaceable, mark_if_stale
 from recoexp.runner.manifest_file import STALE_FILE
 from recoexp.runner.opening import display_in
+from recoexp.runner.own_files import refuse_mixed_fits
 from recoexp.runner.tabulating import (
     StudyResults,
     checksums_of,
@@ -79,6 +80,7 @@ def republish(folder: Path, cores: int, config_file: Path | None = None) -> Stud
             display = display_in(config_file, plan.manifest)
         elif published and published.get("plan") == plan.id:
             display = report_of(published).display
+        refuse_mixed_fits(folder / STORE, plan.id)
         with claim(folder, plan.id):
             mark_if_stale(folder, plan)
             return publish(folder, plan, cores, display)

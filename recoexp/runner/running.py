@@ -1,31 +1,35 @@
 """From a config to its results: plan the fits, compute those that are missing, and publish."""
 
 import logging
+import pickle
+import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from recoexp.config import ConfigSource
+from recoexp.errors import RecoexpError
 from recoexp.execution.journal import Journal, read_records
+from recoexp.execution.local import run_in_this_process, run_in_workers
 from recoexp.execution.plan import Plan
-from recoexp.execution.tasks import Failure, Record, Success, Task, shard, unfinished
+from recoexp.execution.tasks import Failure, Fit, Record, Success, Task, Work, shard, unfinished
 from recoexp.files import STORE
+from recoexp.methods.sources import MethodSource, OwnSource
 from recoexp.reporting.page import CONFIG_FROM_PYTHON
 from recoexp.runner.claims import claim
 from recoexp.runner.earlier import mark_if_stale
-from recoexp.runner.executors import Executor, is_small
+from recoexp.runner.executors import Executor, suits_this_process
 from recoexp.runner.opening import open_study
+from recoexp.runner.own_files import OwnFiles, WatchedWork, refuse_mixed_fits
 from recoexp.runner.progress import show_progress
 from recoexp.runner.publishing import check_folder, publish
 from recoexp.runner.tabulating import StudyResults, tabulate
-from recoexp.studies.base import Study
+from recoexp.studies.base import Compute, Study, Where
 from recoexp.studies.manifests import describe_study
 from recoexp.threads import one_thread
 
 log = logging.getLogger(__name__)
-
-# Their time follows the number of ratings. `bayes_mf` is a sweep's usual completion.
-_QUICK_METHODS = {"mean", "user_mean", "item_mean", "moments", "bias", "mf", "als", "bayes_mf"}
 
 
 class Shard(NamedTuple):
@@ -46,11 +50,13 @@ class Run:
     plan: Plan
     tasks: list[Task]  # this run's part of the plan
     to_do: list[Task]  # what is left of them
+    own_files: OwnFiles
 
     @classmethod
     def open(cls, config: ConfigSource, folder: Path, part: Shard | None = None) -> Self:
         """Check the config, read the data, and see what the folder has. This writes nothing."""
         study = open_study(config)
+        own_files = OwnFiles(folder / STORE, _own(study.config.method_sources()))
         tasks = [replace(task, timeout=study.config.fit_timeout) for task in study.tasks()]
         fits = [fit for task in tasks for fit in task.fits]
         config_name = config.name if isinstance(config, Path) else CONFIG_FROM_PYTHON
@@ -60,7 +66,7 @@ class Run:
             tasks = shard(tasks, part.number, part.total)
         records = read_records(folder / STORE, {fit.key for task in tasks for fit in task.fits})
         done = {key for key, record in records.items() if isinstance(record, Success)}
-        return cls(study, folder, plan, tasks, unfinished(tasks, done))
+        return cls(study, folder, plan, tasks, unfinished(tasks, done), own_files)
 
     @property
     def tally(self) -> str:
@@ -68,16 +74,11 @@ class Run:
         left = sum(len(task.fits) for task in self.to_do)
         return f"{total:,} fits: {total - left:,} done, {left:,} to do."
 
-    @property
-    def is_tiny(self) -> bool:
-        """Whether what is left takes about as long as workers need to start, and cannot crash."""
-        names = {source.name for source in self.study.config.method_sources()}
-        return bool(names) and names <= _QUICK_METHODS and is_small(self.to_do)
-
     def compute_and_publish(self, executor: Executor, *, write: bool = True) -> StudyResults:
         """Compute what is missing, and make the tables. `write` puts them in the folder."""
         with claim(self.folder, self.plan.id):
             self._compute(executor)
+            refuse_mixed_fits(self.folder / STORE, self.plan.id)
             with one_thread():
                 if write:
                     return publish(self.folder, self.plan, executor.cores)
@@ -96,9 +97,10 @@ class Run:
         log.info(self.tally)
         if not self.to_do:
             return True
-        with one_thread():
-            work = self.study.prepare(store, self.to_do, executor.cores)
+        config = self.study.config
+        work = self._prepare(executor.cores)
 
+        fits = {fit.key: fit for task in self.to_do for fit in task.fits}
         waiting = {fit.key: task.cost / len(task.fits) for task in self.to_do for fit in task.fits}
         errors = []
         with (
@@ -107,12 +109,63 @@ class Run:
         ):
 
             def keep(record: Record) -> None:
+                if isinstance(work, WatchedWork):
+                    used = [config.source_of_fit(fits[record.key].where), config.preparing_source()]
+                    record = self.own_files.accept(record, _own(used), self.plan.id)
                 journal.append(record)
                 advance(waiting.pop(record.key))
                 if isinstance(record, Failure):
                     errors.append(record.error)
 
-            executor.run(work, self.to_do, keep)
+            if executor.is_default and suits_this_process(config.method_sources(), self.to_do):
+                run_in_this_process(work, self.to_do, keep)
+            else:
+                executor.run(work, self.to_do, keep)
         if errors:
             log.error("%s fit(s) failed. The first: %s", f"{len(errors):,}", errors[0])
         return not errors and not waiting
+
+    def _prepare(self, cores: int) -> Work:
+        """The work for the fits that are left. It is watched if it runs the user's code."""
+        sources = _own(self.study.config.method_sources())
+        completion = self.study.config.preparing_source()
+        if isinstance(completion, OwnSource):
+            return WatchedWork(self._prepare_in_worker(completion, sources), sources)
+        with one_thread():
+            work = self.study.prepare(self.folder / STORE, self.to_do, cores)
+        if sources:
+            return WatchedWork(pickle.dumps(work), sources)
+        return work
+
+    def _prepare_in_worker(self, completion: OwnSource, sources: list[OwnSource]) -> bytes:
+        """Returns the pickled work, which this process never opens."""
+        log.info("Fitting aEst with %s.", completion)
+        task = Task((Fit("preparation", {"completion": completion.name}),), cost=1)
+        records: list[Record] = []
+        # aEst is not kept in the store, where it could outlast the list of the files that it read.
+        with tempfile.TemporaryDirectory(prefix="recoexp-") as scratch:
+            preparation = pickle.dumps(_Preparation(self.study, Path(scratch), self.to_do))
+            run_in_workers(WatchedWork(preparation, sources), [task], records.append, jobs=1)
+        record = self.own_files.accept(records[0], [completion], self.plan.id)
+        if isinstance(record, Failure):
+            raise RecoexpError(f"The completion failed: {record.error}")
+        return record.result["work"]
+
+
+@dataclass(frozen=True)
+class _Preparation:
+    """`Study.prepare`, as work for a worker."""
+
+    study: Study[Any]
+    store: Path
+    tasks: list[Task]
+
+    def import_methods(self) -> None:
+        pass
+
+    def start(self, where: Where) -> Compute:
+        return lambda fit: {"work": pickle.dumps(self.study.prepare(self.store, self.tasks, 1))}
+
+
+def _own(sources: Iterable[MethodSource | None]) -> list[OwnSource]:
+    return [source for source in sources if isinstance(source, OwnSource)]

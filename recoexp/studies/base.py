@@ -44,6 +44,14 @@ class StudyConfig(Model):
         """Every method that the study fits, for whatever purpose."""
         return []
 
+    def source_of_fit(self, where: Where) -> MethodSource | None:
+        """The method that is fitted at these coordinates."""
+        return None
+
+    def preparing_source(self) -> MethodSource | None:
+        """The method that `Study.prepare` fits, on which all other fits then depend."""
+        return None
+
     def resolved(self) -> dict[str, Any]:
         """A config for the same study, with the defaults written out."""
         specs = [spec.model_dump(mode="json", exclude_defaults=True) for spec in self.datasets]

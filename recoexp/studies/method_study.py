@@ -74,6 +74,9 @@ class MethodStudyConfig(StudyConfig):
     def method_sources(self) -> list[MethodSource]:
         return [entry.source for entry in self.methods]
 
+    def source_of_fit(self, where: Where) -> MethodSource:
+        return next(entry.source for entry in self.methods if entry.label == where["method"])
+
     def resolved(self) -> dict[str, Any]:
         methods = [entry.resolved() for entry in self.methods]
         return super().resolved() | {"holdout": self.holdout.resolved(), "methods": methods}

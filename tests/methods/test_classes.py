@@ -15,6 +15,7 @@ from pydantic import PrivateAttr
 
 import recoexp
 from recoexp.evaluation.entry import MethodEntry
+from recoexp.execution import pool
 from recoexp.methods import Method
 from recoexp.methods.als import ALS
 from recoexp.methods.baselines import Bias
@@ -81,7 +82,7 @@ class Mine(Base):
 STUDY = """
 logging.basicConfig(level=logging.INFO, format="%(message)s")
 config = {"study": "compare", "datasets": [{"path": "ratings.csv"}], "holdout": {"repeats": 2}}
-results = recoexp.run(config | {"methods": ["mean", Mine, Mine(shrinkage=3)]}, out="out", jobs=2)
+results = recoexp.run(config | {"methods": ["mean", Mine, Mine(shrinkage=3)]}, out="out", jobs=1)
 print(*results.tables["fits"]["method"].unique(), sep="\\n")
 """
 CONSTANT = """\
@@ -119,7 +120,11 @@ def identity(method):
 
 def compare(methods, **options):
     config = {"study": "compare", "datasets": [{"path": "ratings.csv"}], "methods": methods}
-    return recoexp.run(config | {"holdout": {"repeats": 1}}, **options)
+    return recoexp.run(config | {"holdout": {"repeats": 1}, "save": "predictions"}, **options)
+
+
+def predicted(method):
+    return set(compare([method]).tables["predictions"]["prediction"])
 
 
 def level_of(method):
@@ -127,84 +132,47 @@ def level_of(method):
 
 
 def test_a_script_without_a_guard_runs_in_workers_and_then_reuses_its_fits(folder):
-    (folder / "script.py").write_text(PROGRAM + STUDY)
-    runs = [(["script.py"], "0 done, 6 to do"), (["-c", PROGRAM + STUDY], "6 done, 0 to do")]
-    for seed, (arguments, tally) in enumerate(runs):
-        env = os.environ | {"PYTHONHASHSEED": str(seed)}
-        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=env)
-        assert done.stdout.splitlines() == ["mean", "Mine", "Mine(shrinkage=3)"], done.stderr
-        assert tally in done.stderr
+    (folder / "script.py").write_text(PROGRAM + STUDY + STUDY)
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["mean", "Mine", "Mine(shrinkage=3)"] * 2, done.stderr
+    assert "0 done, 6 to do" in done.stderr and "6 done, 0 to do" in done.stderr
     methods = json.loads((folder / "out/manifest.json").read_text())["config"]["methods"]
     assert (methods[2]["name"], methods[2]["params"]) == ("Mine", {"shrinkage": 3})
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    "edit",
     [
-        ("level = self", "level = 1 + self"),
-        ("return 1.0", "return 1.5"),
-        ("0.0, 0.25", "0.0, 0.26"),
-        ("return 0.5", "return 0.6"),
-        ("maker(0.125)", "maker(0.2)"),
-        ('"three"', '"four"'),
-        ('"y"', '"z"'),
-        ("PLAIN = 0", "PLAIN = 1"),
-        ("gain: float = 1.0", "gain: float = 2.0"),
-        ("2 * self.gain", "3 * self.gain"),
-        ("x + 0", "x + 1"),
-        ("x * 1", "x * 2"),
-        ("@numba.njit", '@numba.njit("float32(float32)")'),
-        ("return value", "return -value"),
+        "Base.start = lambda self: 1.5",
+        "OFFSETS[1] = 0.26",
+        "helper = functools.cache(lambda: 0.6)",
+        "closure = maker(0.2)",
+        "FRAME.loc[0, 'b'] = 'z'",
+        "compiled = numba.njit(lambda x: x + 1)",
     ],
 )
-def test_an_edit_to_anything_that_a_class_uses_changes_its_key(old, new):
-    assert identity(in_a_notebook(PROGRAM.replace(old, new))) != identity(in_a_notebook(PROGRAM))
-
-
-def test_comments_other_variables_and_earlier_fits_leave_the_key(folder):
-    method = in_a_notebook(PROGRAM)
-    before = identity(method)
-    assert level_of(method) == 1.875
-    moved = in_a_notebook(f"# A comment.\nUNUSED = 1\n{PROGRAM}", file="another cell")
-    assert identity(method) == identity(moved) == before
+def test_an_edit_to_anything_that_a_class_uses_changes_its_key(edit):
+    notebook = {"__name__": "__main__"}
+    exec(PROGRAM, notebook)
+    before = identity(notebook["Mine"])
+    exec("UNUSED = 1", notebook)
+    assert identity(notebook["Mine"]) == before
+    exec(edit, notebook)
+    assert identity(notebook["Mine"]) != before
 
 
 def test_workers_run_a_module_as_it_was_loaded_even_if_its_file_has_changed(folder):
-    (folder / "levels.py").write_text("def level():\n    return 2.0\n")
+    (folder / "levels.py").write_text("import constants\ndef level():\n    return 2.0\n")
+    (folder / "constants.py").write_text("import levels")
     code = CONSTANT.format(top="import levels", inside="", level="levels.level()")
     method = in_a_notebook(code, "Constant")
     before = identity(method)
     (folder / "levels.py").write_text("def level():\n    return 4.00\n")
-    config = {
-        "datasets": [{"path": "ratings.csv"}],
-        "methods": [method],
-        "completion": method,
-        "grid": {"n": 30, "m": 20, "density": 0.4},
-        "holdout": {"repeats": 1},
-    }
-    here, in_workers = (recoexp.run(config, jobs=jobs).tables["fits"] for jobs in (None, 1))
-    assert here.equals(in_workers)
+    assert predicted(method) == {2}
     assert (level_of(method), identity(method)) == (2, before)
     importlib.reload(sys.modules["levels"])
     assert level_of(method) == 4
     assert identity(method) != before
-
-
-@pytest.mark.parametrize("form", ["constants.py:Constant", "constants:Constant", "class"])
-def test_an_edit_between_two_calls_to_an_imported_module_takes_effect(folder, form):
-    if form == "class":
-        code = CONSTANT.format(top="", inside="from levels import LEVEL", level="LEVEL")
-        method = in_a_notebook(code, "Constant")
-    else:
-        code = CONSTANT.format(top="from levels import LEVEL", inside="", level="LEVEL")
-        (folder / "constants.py").write_text(code)
-        method = form
-    keys = set()
-    for level in (2, 4):
-        (folder / "levels.py").write_text(f"LEVEL = {level}")
-        assert level_of(method) == level
-        keys.add(identity(method))
-    assert len(keys) == 2
 
 
 def test_a_local_class_is_tuned_in_a_worker_without_its_functions_other_variables(folder):
@@ -263,7 +231,7 @@ LOCKED = CONSTANT.format(top="import threading\nLOCK = threading.Lock()", inside
 @pytest.mark.parametrize(
     ("method", "message"),
     [
-        (in_a_notebook(LOCKED, "Constant"), r"methods\[0\].*cannot be pickled: fit > LOCK"),
+        (in_a_notebook(LOCKED, "Constant"), "Constant cannot be sent.*_thread.lock"),
         (dict, "must be a subclass of recoexp.methods.Method"),
         (Method, "needs a method fit"),
         ({"name": len}, "expected a method's name, a subclass"),
@@ -302,45 +270,66 @@ def test_no_fit_sees_what_another_left_in_a_parameter(folder, keys):
     assert checked.build({}).counter is not checked.build({}).counter
 
 
-HOLDS_OLD_RESULTS = """\
-import functools, numba, numpy as np
-from recoexp.methods import Method
+def test_fit_needs_nothing_that_can_be_pickled_or_copied(folder):
+    assert level_of(in_a_notebook(LOCKED, "Constant")) == 1
 
-@numba.njit
-def inner():
-    return 2.0
+    class Guarded(Method):
+        lock: Any
+        level: float = 2
 
-@{decorator}
-def outer():
-    return inner()
+        def fit(self, train, rng):
+            return lambda pairs: np.full(len(pairs), self.level)
 
-class Mine(Method):
-    def fit(self, train, rng):
-        level = outer()
-        return lambda pairs: np.full(len(pairs), level)
-"""
+    assert level_of({"name": Guarded(lock=threading.Lock()), "params": {"level": 3}}) == 3
 
 
-@pytest.mark.parametrize("decorator", ["functools.cache", "numba.njit"])
-def test_an_edit_takes_effect_in_this_process_behind_a_cache_or_compiled_code(folder, decorator):
+def test_workers_run_the_code_behind_a_cache_or_compiled_code_as_it_is_now(folder):
+    top = """import functools, numba
+inner = numba.njit(lambda: 2.0)
+compiled = numba.njit(lambda: inner())
+cached = functools.cache(lambda: compiled())"""
     notebook = {"__name__": "__main__"}
-    exec(HOLDS_OLD_RESULTS.format(decorator=decorator), notebook)
-    original_fit = notebook["Mine"].fit
-    assert notebook["outer"]() == level_of(notebook["Mine"]) == 2
+    exec(CONSTANT.format(top=top, inside="", level="cached()"), notebook)
+    assert notebook["cached"]() == 2
     exec("inner = numba.njit(lambda: 4.0)", notebook)
-    assert level_of(notebook["Mine"]) == 4
-    assert notebook["Mine"].fit is original_fit
+    assert predicted(notebook["Constant"]) == {4}
 
 
-def test_a_name_means_the_file_and_the_callers_own_import_is_left_alone(folder):
-    def save(level):
-        (folder / "constants.py").write_text(CONSTANT.format(top="", inside="", level=level))
-
-    save(2)
+def test_a_name_whose_loaded_module_has_other_defaults_than_its_file_is_refused(folder):
+    code = CONSTANT.format(top="", inside="", level="self.level") + "    level: float = {}"
+    (folder / "constants.py").write_text(code.format(2))
     module = importlib.import_module("constants")
-    assert level_of("constants:Constant") == 2
-    save(4.0)
-    importlib.reload(module)
-    save(2)
-    assert level_of("constants:Constant") == 2
+    (folder / "constants.py").write_text(code.format(4.0))
+    with pytest.raises(recoexp.RecoexpError, match=r"other parameters.*reload it"):
+        compare(["constants:Constant"])
     assert sys.modules["constants"] is module
+
+
+class Crashes(Method):
+    def fit(self, train, rng):
+        os._exit(3)
+
+
+def test_a_method_that_crashes_takes_only_its_worker_with_it(folder, monkeypatch):
+    monkeypatch.setattr(pool, "MOST_DEATHS", 1)
+    assert "exit status 3" in compare(["mean", Crashes]).tables["failures"]["error"][0]
+    config = {"datasets": [{"path": "ratings.csv"}], "methods": ["mean"], "completion": Crashes}
+    with pytest.raises(recoexp.RecoexpError, match=r"completion failed.*exit status 3"):
+        recoexp.run(config | {"grid": {"n": 30, "m": 20, "density": 0.4}})
+
+
+class FitsInAThread(Method):
+    def fit(self, train, rng):
+        models = []
+        thread = threading.Thread(
+            target=lambda: models.append(recoexp.fit("mean", {"path": "ratings.csv"})), daemon=True
+        )
+        thread.start()
+        thread.join(60)
+        level = models[0].predict(1, 1)[0]
+        return lambda pairs: np.full(len(pairs), level)
+
+
+def test_a_method_can_call_fit_from_its_own_threads(folder):
+    assert level_of(FitsInAThread) == level_of("mean")
+    assert list(predicted(FitsInAThread)) == pytest.approx([level_of("mean")])

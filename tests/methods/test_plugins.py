@@ -1,3 +1,4 @@
+import os
 import re
 
 import pandas as pd
@@ -35,7 +36,8 @@ def test_the_documented_example_runs_in_workers_and_can_fill_aest(tmp_path, reco
     own = {"name": "shrunk.py:ShrunkItemMean", "params": {"shrinkage": 0}}
     packaged = {"name": "lab:ShrunkItemMean", "label": "packaged", "tune": {"shrinkage": [1, 9]}}
     write_config(tmp_path, methods=["item_mean", own, packaged], completion=own["name"])
-    recoexp("run", "study.yaml", "--jobs", 2, env={"PYTHONPATH": str(tmp_path / "site")})
+    path = os.pathsep.join([str(tmp_path / "site"), str(ROOT)])
+    recoexp("run", "study.yaml", "--jobs", 2, env={"PYTHONPATH": path})
     fits = pd.read_csv(tmp_path / "results/study/fits.csv").pivot(
         index="repeat", columns="method", values="mae"
     )
@@ -43,17 +45,12 @@ def test_the_documented_example_runs_in_workers_and_can_fill_aest(tmp_path, reco
     assert (fits["packaged"] != fits["item_mean"]).all()
 
 
-def test_an_edit_to_a_file_or_anywhere_in_a_package_finds_no_stored_result(tmp_path, monkeypatch):
-    (tmp_path / "edited_lab").mkdir()
-    (tmp_path / "edited_lab" / "__init__.py").write_text(EXAMPLE)
-    monkeypatch.syspath_prepend(tmp_path)
-    methods = ["mean", "own.py:ShrunkItemMean", {"name": "edited_lab:ShrunkItemMean", "label": "b"}]
+def test_an_edit_to_the_file_finds_no_stored_result_of_its_method(tmp_path):
     keys = []
     for edit in ("", "\nUNUSED = 1\n"):
         (tmp_path / "own.py").write_text(EXAMPLE + edit)
-        (tmp_path / "edited_lab" / "helper.py").write_text(edit)
-        keys.append(keys_of(tmp_path, methods=methods))
-    assert (len(keys[0]), len(keys[0] & keys[1])) == (9, 3)
+        keys.append(keys_of(tmp_path, methods=["mean", "own.py:ShrunkItemMean"]))
+    assert (len(keys[0]), len(keys[0] & keys[1])) == (6, 3)
 
 
 def test_failed_fits_are_listed_while_the_rest_go_on_and_are_tried_again(tmp_path, recoexp):

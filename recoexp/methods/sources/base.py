@@ -1,9 +1,9 @@
 """What every source of a method can do, and the source of the built-in methods."""
 
 import json
-import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import cloudpickle
@@ -16,17 +16,15 @@ from recoexp.methods.registry import built_in
 
 
 class MethodSource(ABC):
-    """A method that a config asks for. A source is pickled with the study and sent to workers.
+    """A method that a config asks for. A source is pickled with the study and sent to workers."""
 
-    Attributes:
-        name: How messages and the manifest refer to the method.
-        digest: Identifies the code that recoexp's own fingerprint does not cover. It is part of
-            each fit's key.
-    """
+    def __init__(self, name: str) -> None:
+        self.name = name  # how messages and the manifest refer to the method
 
-    def __init__(self, name: str, digest: str = "") -> None:
-        self.name = name
-        self.digest = digest
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the code that recoexp's own fingerprint does not cover. It is in each key."""
+        return ""
 
     def __str__(self) -> str:
         return self.name
@@ -45,7 +43,7 @@ class MethodSource(ABC):
 
     def build(self, params: dict[str, Any]) -> Method:
         """A new instance. Its parameters are copies, so no fit sees what another left in one."""
-        return self.load().model_validate(self.preset_params() | params).model_copy(deep=True)
+        return copy_of(self.load().model_validate(self.preset_params() | params))
 
     def problems_with(self, params: dict[str, Any]) -> list[Problem]:
         """What is wrong with these parameters. Each problem's key starts with the parameter."""
@@ -105,6 +103,17 @@ class BuiltInSource(MethodSource):
         return self._preset
 
 
+def top_level(module_name: str) -> str:
+    return module_name.partition(".")[0]
+
+
+def copy_of(method: Method) -> Method:
+    try:
+        return method.model_copy(deep=True)
+    except Exception:  # it holds something that has no copy, such as a lock or a connection
+        return method.model_copy()
+
+
 def params_set_in(method: Method) -> dict[str, Any]:
     """The parameters that were given when this instance was made, in the order of its fields."""
     return {name: value for name, value in method if name in method.model_fields_set}
@@ -117,15 +126,6 @@ def describe_value(value: object) -> str:
     if _is_json(value, allow_nan=True):
         return repr(value)
     return f"<{getattr(value, '__name__', type(value).__name__).strip('<>')}>"
-
-
-def explain_with_line(error: BaseException, file: str, shown_as: str) -> str:
-    """An exception on one line, with the last line of `file` that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == file]
-    if not lines:
-        return one_line(error)
-    return f"{one_line(error)} ({shown_as}, line {lines[-1]})"
 
 
 def _is_json(value: object, *, allow_nan: bool) -> bool:

@@ -4,14 +4,13 @@ import importlib
 import inspect
 import shlex
 import sys
-from functools import cache
+from functools import cache, cached_property
 from importlib import metadata
 from typing import Any, NamedTuple
 
 from recoexp.errors import RecoexpError, one_line, suggest
 from recoexp.methods.base import Method
-from recoexp.methods.sources.base import MethodSource
-from recoexp.methods.sources.packages import top_level
+from recoexp.methods.sources.base import MethodSource, top_level
 from recoexp.seeds import digest
 
 
@@ -42,8 +41,12 @@ class LibrarySource(MethodSource):
                 f"{name} needs {LIBRARIES[self._package].distribution}. In recoexp's source "
                 f"folder, run: {shlex.quote(sys.executable)} -m pip install '.[{self._package}]'"
             )
-        super().__init__(name, digest(self._version))
+        super().__init__(name)
         self.load()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self._version)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

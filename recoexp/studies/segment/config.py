@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from recoexp.config import Items, distinct
 from recoexp.config.models import Problem
 from recoexp.methods.sources import MethodSource
-from recoexp.studies.base import StudyConfig, repeated
+from recoexp.studies.base import StudyConfig, Where, repeated
 from recoexp.studies.segment.representation import Representation
 
 MOST_SEGMENTS = 100
@@ -30,6 +30,11 @@ class SegmentConfig(StudyConfig):
 
     def method_sources(self) -> list[MethodSource]:
         return [entry.method.source for entry in self.representations if entry.method]
+
+    def source_of_fit(self, where: Where) -> MethodSource | None:
+        by_label = {entry.label: entry for entry in self.representations}
+        entry = by_label[where["representation"]]
+        return entry.completed or entry.factors
 
     def resolved(self) -> dict[str, Any]:
         entries = [representation.resolved() for representation in self.representations]

@@ -62,6 +62,11 @@ class SweepConfig(MethodStudyConfig):
             return super().method_sources()
         return [*super().method_sources(), self.completion.method]
 
+    def preparing_source(self) -> MethodSource | None:
+        if self.is_real:
+            return None
+        return self.completion.method
+
     def resolved(self) -> dict[str, Any]:
         resolved = super().resolved() | {"completion": self.completion.resolved()}
         if self.is_real:
