@@ -16,8 +16,8 @@ from recoexp.evaluation.predicting import predict_ratings
 from recoexp.loading.load import load
 from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.base import Method
+from recoexp.methods.encoding import covariate_groups
 from recoexp.methods.registry import built_in
-from recoexp.methods.side_features import covariate_groups
 from recoexp.numerics.kernels import cpu_seconds
 
 RSCRIPT = shutil.which("Rscript", path=ROOT / ".venv-peers-r" / "bin") or shutil.which("Rscript")

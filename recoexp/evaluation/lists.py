@@ -8,7 +8,7 @@ from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.evaluation.predicting import score_in_blocks
 from recoexp.methods.base import Predictor
-from recoexp.numerics.top_items import fill_top_items
+from recoexp.numerics.largest import fill_top_items
 from recoexp.resources import require_memory
 
 NO_ITEM = -1

@@ -12,7 +12,7 @@ from recoexp.evaluation.records import TuningScore
 from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.search import Combination, Search
 from recoexp.evaluation.trial import Trial
-from recoexp.methods.sharing import sharing
+from recoexp.methods.base import sharing
 from recoexp.numerics.convergence import DivergedError
 
 # A trial replaces the defaults if it is better by this many standard errors of their difference.

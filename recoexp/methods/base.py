@@ -1,8 +1,10 @@
 """What a method is: its parameters, and a `fit` that returns a predictor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -14,6 +16,8 @@ from recoexp.methods.ranges import Space
 
 Predictor = Callable[[Pairs], Floats]
 Fitter = Callable[[Ratings, np.random.Generator], Predictor]
+# From a block of users to their scores for all items, in a new array.
+ScoreUsers = Callable[[Codes], Array]
 
 Family = Literal["factor", "non-factor"]
 Positive = Annotated[float, Field(gt=0)]
@@ -22,6 +26,11 @@ Rank = Annotated[int, Field(ge=1, le=10_000)]
 
 # A block of this many scores stays in the processor's cache until it has been ranked.
 SCORES_IN_A_BLOCK = 2**19
+
+T = TypeVar("T")
+
+# By function: its latest arguments, and its result for them.
+_latest: ContextVar[dict[Any, tuple[Any, Any]] | None] = ContextVar("latest", default=None)
 
 
 class Method(Model):
@@ -144,3 +153,58 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
     np.subtract(values, mean, out=result)
     np.divide(result, unit, out=result)
     return result, mean, unit
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Let the candidates of one tuning share work, as they are all fitted to the same ratings.
+
+    Outside this context nothing is shared, so that each method is timed for its own work.
+    """
+    token = _latest.set({})
+    try:
+        yield
+    finally:
+        _latest.reset(token)
+
+
+def shared(function: Callable[..., T], *arguments: Any) -> T:
+    """The function's result, which the caller must not change."""
+    latest = _latest.get()
+    if latest is None:
+        return function(*arguments)
+    if function not in latest or latest[function][0] != arguments:
+        latest[function] = arguments, function(*arguments)
+    return latest[function][1]
+
+
+class LikesMethod(Method):
+    """A method that ranks by a user's likes.
+
+    Of items with equal scores, the most liked comes first. That orders those it knows nothing of,
+    which score 0. A user with no like gets the items' numbers of likes as scores.
+    """
+
+    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
+
+    @abstractmethod
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+        """Learn from the training likes, of which there is at least one."""
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> Ranker:
+        likes = shared(Ratings.likes, train)
+        if len(likes) == 0:
+            return _WithPopularity(lambda users: np.zeros((len(users), likes.shape[1])), likes)
+        return _WithPopularity(self.fit_likes(likes, rng), likes)
+
+
+class _WithPopularity(Ranker):
+    def __init__(self, score_users: ScoreUsers, likes: Ratings) -> None:
+        self._score_users = score_users
+        self._has_no_like = likes.by_user.counts == 0
+        self.tie_order = likes.by_item.counts
+
+    def score_users(self, users: Codes) -> Array:
+        scores = self._score_users(users)
+        scores[self._has_no_like[users]] = self.tie_order
+        return scores

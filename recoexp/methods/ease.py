@@ -10,10 +10,8 @@ from scipy.linalg import lapack
 from recoexp.arrays import Array, Codes
 from recoexp.data.ratings import Ratings
 from recoexp.errors import TooLargeError
-from recoexp.methods.base import Family, Positive
-from recoexp.methods.likes import LikesMethod, ScoreUsers
+from recoexp.methods.base import Family, LikesMethod, Positive, ScoreUsers, shared
 from recoexp.methods.ranges import Space, between
-from recoexp.methods.sharing import shared
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.overlaps import all_overlaps, sums_of_rows
 from recoexp.resources import require_memory

@@ -8,8 +8,7 @@ from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidato
 
 from recoexp.arrays import Codes, Floats
 from recoexp.data.ratings import Pairs, Ratings
-from recoexp.methods.base import Method, NonNegative
-from recoexp.methods.sharing import shared
+from recoexp.methods.base import Method, NonNegative, shared
 from recoexp.numerics.effect_penalties import estimated_penalties
 from recoexp.numerics.ridge_effects import ridge_effects
 

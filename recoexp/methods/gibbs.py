@@ -10,8 +10,8 @@ from recoexp.arrays import Array, Floats
 from recoexp.data.covariates import Columns
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.methods.base import Method, Rank, standardised
+from recoexp.methods.encoding import covariate_groups, feedback_groups
 from recoexp.methods.ranges import Space, between
-from recoexp.methods.side_features import covariate_groups, feedback_groups
 from recoexp.numerics.factors import Factors, require_room
 from recoexp.numerics.prior_means import PriorMeans
 from recoexp.numerics.ridge_rows import as_factors, fit_and_errors, solve_side

@@ -22,11 +22,11 @@ from recoexp.methods.base import (
     Positive,
     Predictor,
     Rank,
+    shared,
     standardised,
 )
 from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.methods.ranges import Space, between
-from recoexp.methods.sharing import shared
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.factors import Factors, plain_factors, require_room
 from recoexp.numerics.vectors import padded

@@ -11,8 +11,7 @@ from recoexp.data.ratings import Grouping, Pairs, Ratings, group
 from recoexp.methods.base import Family, NonNegative, Predictor
 from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.methods.ranges import Space, between
-from recoexp.numerics.grouped import Grouped
-from recoexp.numerics.kernels import helper, kernel
+from recoexp.numerics.kernels import Grouped, helper, kernel
 from recoexp.numerics.largest import cut_for_largest
 from recoexp.numerics.vectors import load4, store
 

@@ -10,8 +10,7 @@ from scipy import sparse
 from recoexp.arrays import Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Ratings
-from recoexp.methods.base import Family, NonNegative
-from recoexp.methods.likes import LikesMethod, ScoreUsers
+from recoexp.methods.base import Family, LikesMethod, NonNegative, ScoreUsers
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.overlaps import (
     Similarity,

@@ -12,8 +12,7 @@ from recoexp.data.ratings import Ratings
 from recoexp.methods.base import Family, Method, standardised
 from recoexp.methods.effects import Effects
 from recoexp.numerics.convergence import warn_unconverged
-from recoexp.numerics.grouped import Grouped
-from recoexp.numerics.kernels import kernel
+from recoexp.numerics.kernels import Grouped, kernel
 from recoexp.numerics.ridge_effects import ridge_effects
 
 BLOCK = 200

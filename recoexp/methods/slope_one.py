@@ -9,8 +9,7 @@ from recoexp.data.ratings import Pairs, Ratings, group
 from recoexp.methods.base import Family, Method, Predictor
 from recoexp.methods.baselines import Moments
 from recoexp.methods.ranges import Space
-from recoexp.numerics.grouped import GroupedValues, grouped_values
-from recoexp.numerics.kernels import kernel
+from recoexp.numerics.kernels import GroupedValues, grouped_values, kernel
 
 
 class SlopeOne(Method):

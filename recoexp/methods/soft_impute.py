@@ -13,8 +13,7 @@ from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import warn_unconverged
 from recoexp.numerics.factors import Factors, dot, plain_factors, require_room
-from recoexp.numerics.grouped import GroupedValues, grouped_values
-from recoexp.numerics.kernels import kernel
+from recoexp.numerics.kernels import GroupedValues, grouped_values, kernel
 from recoexp.numerics.vectors import LANES, load, padded, store
 
 _SINGLE_PRECISION_TOL = 1e-6

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 import types
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -18,10 +19,45 @@ import numpy as np
 import platformdirs
 from numba.core import event
 
+from recoexp.arrays import Array
+from recoexp.data.ratings import Grouping
 from recoexp.files import checksum
 from recoexp.fingerprint import kernel_digest
-from recoexp.numerics.clock import cpu_clock
 from recoexp.seeds import digest
+
+Grouped = tuple[Array, Array]  # a Grouping's `starts` and `others`
+# The same, and each entry's value.
+GroupedValues = tuple[Array, Array, Array]
+
+# Windows adds to a process's CPU time 64 times a second, though Python reports steps of 1e-7 s.
+_WINDOWS_TICK = 1 / 64
+
+
+def cpu_clock() -> Callable[[], float]:
+    """Return a clock. The difference between two of its readings is CPU time in seconds."""
+    if sys.platform == "win32":
+        return _RefinedClock()
+    return time.process_time
+
+
+class _RefinedClock:
+    """A clock for Windows. It follows the elapsed time, but stays within a tick of the CPU time.
+
+    A fit on one thread uses as much CPU time as elapses, so a short fit is timed finely. Staying
+    near the CPU time leaves out a long wait, such as for a busy core or a sleeping laptop.
+    """
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._wall, self._cpu = time.perf_counter(), time.process_time()
+
+    def __call__(self) -> float:
+        wall, cpu = time.perf_counter(), time.process_time()
+        elapsed, counted = wall - self._wall, cpu - self._cpu
+        self._seconds += min(max(elapsed, counted - _WINDOWS_TICK), counted + _WINDOWS_TICK)
+        self._wall, self._cpu = wall, cpu
+        return self._seconds
+
 
 _clock = cpu_clock()
 _cache_setting_lock = threading.Lock()
@@ -160,3 +196,8 @@ def _cache_folder() -> str:
         folder = Path(tempfile.mkdtemp(prefix="recoexp-kernels-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return str(folder)
+
+
+def grouped_values(rows: Grouping, values: Array) -> GroupedValues:
+    """`values` come in the order of the ratings, and are put in the order of `rows`."""
+    return rows.starts, rows.others, values.take(rows.order)

@@ -11,8 +11,7 @@ from scipy import sparse
 
 from recoexp.arrays import Array
 from recoexp.data.ratings import Grouping
-from recoexp.numerics.grouped import Grouped, GroupedValues
-from recoexp.numerics.kernels import helper, kernel
+from recoexp.numerics.kernels import Grouped, GroupedValues, helper, kernel
 from recoexp.numerics.largest import cut_for_largest
 from recoexp.numerics.vectors import LANES, load, store, zeros
 from recoexp.resources import require_memory

@@ -15,6 +15,7 @@ from recoexp.methods.learners import SPACES
 from recoexp.methods.ranges import Range
 from recoexp.methods.registry import NAMES, built_in
 from recoexp.studies.kinds import report_of
+from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_matrix, ratings_of, thinned
 
 USERS, ITEMS = np.divmod(np.arange(2400), 40)

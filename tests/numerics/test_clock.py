@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from recoexp.numerics import clock
+from recoexp.numerics import kernels
 
 TICK = 0.015625
 
@@ -14,9 +14,9 @@ class Machine:
 
     def __init__(self, monkeypatch, platform, tick):
         self.wall, self.cpu, self.tick = 500.0, 3.0, tick
-        monkeypatch.setattr(clock, "time", self)
-        monkeypatch.setattr(clock, "sys", SimpleNamespace(platform=platform))
-        self.read = clock.cpu_clock()
+        monkeypatch.setattr(kernels, "time", self)
+        monkeypatch.setattr(kernels, "sys", SimpleNamespace(platform=platform))
+        self.read = kernels.cpu_clock()
 
     def perf_counter(self):
         return self.wall
@@ -51,7 +51,7 @@ def test_elsewhere_even_a_short_wait_is_left_out(monkeypatch, platform):
 
 
 def test_this_machines_clock_moves_in_steps_well_below_a_tick():
-    read, readings = clock.cpu_clock(), set()
+    read, readings = kernels.cpu_clock(), set()
     while len(readings) < 100:
         readings.add(read())
     steps = [later - earlier for earlier, later in pairwise(sorted(readings))]

@@ -19,8 +19,7 @@ from recoexp.methods.adapters.shared import (
     method_for,
     settings_restored,
 )
-from recoexp.methods.base import Predictor
-from recoexp.methods.likes import LikesMethod, ScoreUsers
+from recoexp.methods.base import LikesMethod, Predictor, ScoreUsers
 from recoexp.seeds import library_seed
 
 # Cornac's `rate` answers for every model, and clips any score to the rating scale. Nothing in

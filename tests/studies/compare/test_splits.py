@@ -1,7 +1,5 @@
 """Holdouts by user and by time, seen through what a method is given."""
 
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +8,7 @@ import statsmodels.api as sm
 import recoexp
 from recoexp.methods import Method
 from recoexp.studies.kinds import report_of
+from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks
 
 START = 1_600_000_000
@@ -22,8 +21,7 @@ class Spy(Method):
 
     def fit(self, train, rng):
         given = {"user": train.users + 1, "item": train.items + 1, "count": train.values}
-        # A method gets copies of the variables that it names.
-        sys.modules["tests.studies.compare.test_splits"].GIVEN.append(pd.DataFrame(given))
+        GIVEN.append(pd.DataFrame(given))
         return lambda pairs: np.zeros(len(pairs))
 
 

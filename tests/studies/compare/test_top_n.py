@@ -1,7 +1,5 @@
 """Comparisons of top-N lists."""
 
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +9,7 @@ import recoexp
 from recoexp.methods import Method
 from recoexp.reporting.frames import from_csv
 from tests.conftest import ROOT, run_recoexp
+from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks, planted_matrix, thinned, write_config, write_ratings
 
 RANKERS = ["item_knn", "user_knn", "rp3beta", "ease", "ials"]
@@ -219,7 +218,7 @@ def test_a_covariate_of_single_ratings_does_not_give_the_test_items_away():
 class SlowToRank(Method):
     def fit(self, train, rng):
         def predict(pairs):
-            sys.modules["tests.studies.compare.test_top_n"].NOW[0] += len(pairs)
+            NOW[0] += len(pairs)
             return np.zeros(len(pairs))
 
         return predict

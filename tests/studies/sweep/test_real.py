@@ -3,7 +3,6 @@
 import importlib
 import json
 import re
-import sys
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ import recoexp
 from recoexp.methods import Method
 from recoexp.simulation.subsamples import _starts
 from tests.conftest import ROOT, run_recoexp
+from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks, planted_matrix, thinned
 
 HALVES = ["0.5x", "1x"]
@@ -52,8 +52,7 @@ class Spy(Method):
 
         def predict(pairs):
             seen = {"shape": train.shape, "train": ids(train), "test": ids(pairs)}
-            # A method gets copies of the variables that it names.
-            sys.modules["tests.studies.sweep.test_real"].SEEN.append(seen)
+            SEEN.append(seen)
             return np.zeros(len(pairs))
 
         return predict
