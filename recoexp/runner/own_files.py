@@ -8,23 +8,26 @@ never names a stale record, and `recoexp report` needs none of the files.
 
 import hashlib
 import importlib.util
+import inspect
 import json
 import os
 import pickle
 import stat
 import sys
 import threading
-from collections.abc import Callable
+import traceback
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from recoexp.errors import ResultsError
-from recoexp.execution.tasks import Failure, Fit, Record, Success, Work
+from recoexp.execution.tasks import Failure, Record, Success, Task, Work
 from recoexp.files import publish_once
 from recoexp.methods.sources import OwnSource
 from recoexp.methods.sources.own import is_own
 from recoexp.seeds import digest
+from recoexp.studies.base import Compute, Study, Where
 
 # The paths under which a file is looked for. See `_Folders`.
 Names = tuple[str, ...]
@@ -183,9 +186,24 @@ class WatchedWork:
         self._pickled_work = b""  # it holds a copy of the data
         self._work.import_methods()
 
-    def start(self, where: dict[str, Any]) -> Callable[[Fit], dict[str, Any]]:
+    def start(self, where: Where) -> Compute:
         compute = self._work.start(where)
         return lambda fit: compute(fit) | {_IN_RESULT: self._watcher.digests()}
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`Study.prepare` as work for a worker, for a study that fits the user's method there."""
+
+    study: Study[Any]
+    store: Path
+    tasks: list[Task]
+
+    def import_methods(self) -> None:
+        pass
+
+    def start(self, where: Where) -> Compute:
+        return lambda fit: {"work": pickle.dumps(self.study.prepare(self.store, self.tasks, 1))}
 
 
 class _Watcher:
@@ -201,7 +219,7 @@ class _Watcher:
     def notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             self._note(arguments[0], is_written=bool(arguments[2] & _WRITING_FLAGS))
-        elif event == "os.rename":
+        elif event in ("os.rename", "os.link"):
             self._note(arguments[1], is_written=True)
         elif event in _READING_EVENTS:
             self._note(arguments[_READING_EVENTS[event]], is_written=False)
@@ -223,7 +241,19 @@ class _Watcher:
             # This error makes it read the source.
             raise FileNotFoundError(path)
         elif path.is_file() or not path.exists():  # a file that is absent today may appear
-            self._opened.setdefault(path, _state_of(path))
+            if not self._is_read_in_passing(path):
+                self._opened.setdefault(path, _state_of(path))
+
+    def _is_read_in_passing(self, path: Path) -> bool:
+        """Whether a warning quotes a line of it, or a library that is being imported reads it."""
+        for frame, _ in traceback.walk_stack(inspect.currentframe()):
+            module = frame.f_globals.get("__name__")
+            if module == "linecache":
+                return True
+            if frame.f_code.co_name == "<module>" and module != "__main__":
+                is_library = not self._is_watched(Path(frame.f_code.co_filename))
+                return is_library and path.suffix != ".py"
+        return False
 
     def _is_watched(self, path: Path) -> bool:
         return is_own(path) or any(path.is_relative_to(place) for place in self._folders.places)

@@ -21,11 +21,11 @@ from recoexp.runner.claims import claim
 from recoexp.runner.earlier import mark_if_stale
 from recoexp.runner.executors import Executor, suits_this_process
 from recoexp.runner.opening import open_study
-from recoexp.runner.own_files import OwnFiles, WatchedWork, refuse_mixed_fits
+from recoexp.runner.own_files import OwnFiles, Preparation, WatchedWork, refuse_mixed_fits
 from recoexp.runner.progress import show_progress
 from recoexp.runner.publishing import check_folder, publish
 from recoexp.runner.tabulating import StudyResults, tabulate
-from recoexp.studies.base import Compute, Study, Where
+from recoexp.studies.base import Study
 from recoexp.studies.manifests import describe_study
 from recoexp.threads import one_thread
 
@@ -144,27 +144,12 @@ class Run:
         records: list[Record] = []
         # aEst is not kept in the store, where it could outlast the list of the files that it read.
         with tempfile.TemporaryDirectory(prefix="recoexp-") as scratch:
-            preparation = pickle.dumps(_Preparation(self.study, Path(scratch), self.to_do))
+            preparation = pickle.dumps(Preparation(self.study, Path(scratch), self.to_do))
             run_in_workers(WatchedWork(preparation, sources), [task], records.append, jobs=1)
         record = self.own_files.accept(records[0], [completion], self.plan.id)
         if isinstance(record, Failure):
             raise RecoexpError(f"The completion failed: {record.error}")
         return record.result["work"]
-
-
-@dataclass(frozen=True)
-class _Preparation:
-    """`Study.prepare`, as work for a worker."""
-
-    study: Study[Any]
-    store: Path
-    tasks: list[Task]
-
-    def import_methods(self) -> None:
-        pass
-
-    def start(self, where: Where) -> Compute:
-        return lambda fit: {"work": pickle.dumps(self.study.prepare(self.store, self.tasks, 1))}
 
 
 def _own(sources: Iterable[MethodSource | None]) -> list[OwnSource]:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 import recoexp
 from recoexp.evaluation.entry import MethodEntry
-from recoexp.methods import Method, between, sharing
+from recoexp.methods import Method, base, between
 from recoexp.methods.learners import SPACES
 from recoexp.methods.ranges import Range
 from recoexp.methods.registry import NAMES, built_in
@@ -194,7 +194,7 @@ def test_trials_that_share_work_give_what_separate_fits_do(name):
     search = MethodEntry.model_validate({"name": name, "tune": "auto", "trials": 4}).search
     methods = [built_in(name)(**params) for params in search.combinations(np.random.default_rng(0))]
     separate = [method.fit(train, None)(train.pairs) for method in methods]
-    with sharing.sharing():
+    with base.sharing():
         assert np.array_equal(
             [method.fit(train, None)(train.pairs) for method in methods], separate
         )

@@ -15,7 +15,7 @@ from tests.conftest import posix_only, run_recoexp
 from tests.planted import write_config
 
 PLUG_IN = """\
-import functools, sys, tempfile
+import functools, sys, tempfile, warnings
 from pathlib import Path
 import numpy as np
 from recoexp.methods import Method
@@ -31,6 +31,7 @@ class Sum(Method):
     def fit(self, train, rng):
         sys.path.insert(0, str(HERE / "lib"))
         import helper, lab.linked.deep
+        warnings.warn("Python reads this line from the file, to show it.")
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "copy").write_text((HERE / "in_fit.txt").read_text())
             in_fit = float(Path(scratch, "copy").read_text())
@@ -87,6 +88,8 @@ def test_a_change_to_any_file_that_was_read_refits_and_a_copied_project_does_not
     assert to_do(project) == []
     for path in (project / "out" / STORE).glob("*.json*"):
         assert project.parent.name not in path.read_text()
+    lists = "".join(path.read_text() for path in (project / "out" / STORE).glob("read-*"))
+    assert "helper.py" in lists and "own.py" not in lists
 
     for name in FILES:
         copy = shutil.copytree(project, project.with_name(name.replace("/", "-")), symlinks=True)
@@ -118,15 +121,11 @@ def test_shards_that_saw_different_files_are_never_merged(project):
 
 
 PACKAGE = """\
-from pathlib import Path
-import numpy as np
-from recoexp.methods import Method
+from recoexp.methods.als import ALS
 
-LEVEL = 2 + 0.5
-
-class Constant(Method):
+class Shifted(ALS):
     def fit(self, train, rng):
-        return lambda pairs: np.full(len(pairs), LEVEL)
+        return super().fit(train.with_values(train.values - 0.5), rng)
 """
 
 
@@ -135,7 +134,7 @@ def test_an_installed_package_that_fills_aest_is_run_as_it_is_on_disk(tmp_path, 
     module.parent.mkdir()
     module.write_text(PACKAGE)
     monkeypatch.syspath_prepend(module.parent)
-    keys = {"completion": "installed_lab:Constant", "holdout": {"repeats": 1}}
+    keys = {"completion": "installed_lab:Shifted", "holdout": {"repeats": 1}}
     config = write_config(tmp_path, methods=["mean"], **keys)
 
     def compute():
@@ -155,7 +154,7 @@ def test_a_fit_fails_if_its_worker_has_another_copy_of_a_file(tmp_path, monkeypa
     edit(tmp_path / "node/copied_lab.py")
     monkeypatch.syspath_prepend(tmp_path / "here")
     run = Run.open(
-        write_config(tmp_path, methods=["copied_lab:Constant"], **COMPARE), tmp_path / "out"
+        write_config(tmp_path, methods=["copied_lab:Shifted"], **COMPARE), tmp_path / "out"
     )
     sys.path[0] = str(tmp_path / "node")  # for the workers
     results = run.compute_and_publish(choose_executor(1, None), write=False)
