@@ -240,9 +240,10 @@ class _Watcher:
             # Python trusts its cached bytecode after a quick edit that keeps the source's size.
             # This error makes it read the source.
             raise FileNotFoundError(path)
-        elif path.is_file() or not path.exists():  # a file that is absent today may appear
-            if not self._is_read_in_passing(path):
-                self._opened.setdefault(path, _state_of(path))
+        elif path.exists() and not path.is_file():
+            return  # a folder or a device. An absent file is noted, as it may appear.
+        elif not self._is_read_in_passing(path):
+            self._opened.setdefault(path, _state_of(path))
 
     def _is_read_in_passing(self, path: Path) -> bool:
         """Whether a warning quotes a line of it, or a library that is being imported reads it."""

@@ -42,19 +42,8 @@ _PYTHON_AND_SYSTEM = (
     Path(sysconfig.get_path("stdlib")),
     Path(sys.base_prefix, "lib"),
     Path(sys.base_prefix, "DLLs"),
-    *map(
-        Path,
-        (
-            "/proc",
-            "/sys",
-            "/etc",
-            "/lib",
-            "/lib64",
-            "/usr/lib",
-            "/usr/lib64",
-            "/usr/share/zoneinfo",
-        ),
-    ),
+    *map(Path, ("/proc", "/sys", "/etc", "/usr/share/zoneinfo")),
+    *map(Path, ("/lib", "/lib64", "/usr/lib", "/usr/lib64")),
 )
 # An import gives a module these, and they say nothing of what its code does.
 _IMPORT_ATTRIBUTES = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__"}

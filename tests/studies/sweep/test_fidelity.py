@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from recoexp import run
+from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_matrix, run_study, thinned, write_config, write_ratings
 
 METHODS = ["mean", "bias", "knn", "mf", "als", "implicit_als"]
