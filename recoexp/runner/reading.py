@@ -18,6 +18,7 @@ from recoexp.reporting.frames import check_columns, from_csv
 from recoexp.reporting.manifest import FORMAT, FitCounts, Manifest
 from recoexp.reporting.results import StudyResults
 from recoexp.runner import migration
+from recoexp.runner.own_files import refuse_mixed_fits
 from recoexp.studies.kinds import results_of
 
 MANIFEST_FILE = "manifest.json"
@@ -96,6 +97,7 @@ def manifest_of(plan: Plan, folder: Path) -> Manifest:
 
 def results_from_records(folder: Path, plan: Plan, manifest: Manifest) -> StudyResults:
     """The results that the plan's stored fits give. This writes nothing."""
+    refuse_mixed_fits(folder / STORE, plan.id)
     stored = plan.status(folder / STORE)
     counts = FitCounts(done=len(stored.done), failed=len(stored.failed), missing=stored.missing)
     facts = {"plan": plan.id, "fits": counts, "partial": counts.done < counts.total}
