@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -7,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from recoexp.threads import ONE_THREAD
+from tests import forking
 
 os.environ.update(ONE_THREAD)  # as the command does, before NumPy loads
 
@@ -16,20 +16,17 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "recoexp"]
 
+SERVER = forking.ForkServer()
+forking.fork_workers(SERVER)
+
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
 def run_recoexp(*arguments, cwd, status=0, env=None):
     """Run the real command, and check its exit status and that it shows no traceback."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        capture_output=True,
-        encoding="utf-8",
-        timeout=600,
-    )
+    command = [*COMMAND, *map(str, arguments)]
+    done = forking.run(SERVER, command, cwd=cwd, env=os.environ | (env or {}), timeout=600)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
@@ -39,6 +36,12 @@ def run_recoexp(*arguments, cwd, status=0, env=None):
 def recoexp(tmp_path):
     """The real command, run in the test's own folder."""
     return lambda *arguments, **options: run_recoexp(*arguments, cwd=tmp_path, **options)
+
+
+@pytest.fixture
+def fresh_processes(monkeypatch):
+    """For a test of how the command or a worker starts, or of what it imports or inherits."""
+    monkeypatch.setenv("RECOEXP_FRESH_PROCESSES", "1")
 
 
 @pytest.fixture(scope="session")

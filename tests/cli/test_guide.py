@@ -90,5 +90,5 @@ def test_init_takes_the_keys_that_a_file_needs_from_a_config(tmp_path, recoexp):
     assert described[0]["ratings"] == np.count_nonzero(~np.isnan(matrix))
 
 
-def test_the_version_is_the_installed_one(recoexp):
+def test_the_version_is_the_installed_one(recoexp, fresh_processes):
     assert recoexp("--version").stdout == f"recoexp {__version__}\n"
