@@ -17,6 +17,8 @@ import sys
 from pathlib import Path
 
 LONGEST_REQUEST = 2**20
+# Its sitecustomize only watches sockets, so a copy may run it late.
+GUARD = Path(__file__).parent / "execution" / "inputs" / "guard"
 
 # What recoexp imports only once it needs it.
 LIBRARIES = (
@@ -98,7 +100,7 @@ def exit_status(pid):
 def would_import_other_code(path):
     """Whether these folders hide a module that is imported already, or add to Python's start."""
     taken = {*sys.modules, "sitecustomize", "usercustomize"}
-    for folder in set(path) - set(sys.path):
+    for folder in set(path) - {*sys.path, str(GUARD)}:
         for entry in Path(folder).glob("*"):
             is_module = entry.suffix == ".py" or (entry / "__init__.py").exists()
             if is_module and entry.stem in taken:
@@ -119,6 +121,8 @@ def run(request, streams):
     os.environ.update(request["env"])
     sys.path[:] = dict.fromkeys(request["path"] + sys.path)
     importlib.invalidate_caches()
+    if str(GUARD) in sys.path:
+        runpy.run_path(str(GUARD / "sitecustomize.py"))
     sys.argv[1:] = request["arguments"]
     np.random.seed()  # or code that forgot its seed would give the same numbers in every copy
     runpy._run_module_as_main(request["module"])  # what `python -m` itself calls

@@ -26,8 +26,8 @@ from types import SimpleNamespace
 
 from recoexp.execution import processes
 
-# A fork follows PYTHONPATH. The others are set by pytest, and by importing scikit-learn.
-_HARMLESS_VARIABLES = ("PYTHONPATH", "PYTEST_", "KMP_")
+# A fork follows the first two. The others are set by pytest, and by importing scikit-learn.
+_HARMLESS_VARIABLES = ("PYTHONPATH", "STRAY_ADDRESSES", "PYTEST_", "KMP_")
 
 
 class ForkServer:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.conftest import linux_only
+from tests.execution.lab import Lab
 from tests.planted import write_config
 
 pytestmark = linux_only
@@ -47,3 +48,13 @@ def test_a_forked_worker_sees_what_a_fresh_one_does_and_a_new_variable_gets_a_fr
 def test_a_file_that_hides_a_library_does_so_in_the_tests_too(tmp_path, recoexp):
     (tmp_path / "typer.py").write_text("raise SystemExit('mine')")
     assert recoexp("--version", status=1).stderr == "mine\n"
+
+
+def test_the_guard_on_sockets_watches_a_fork_too(tmp_path):
+    lab = Lab(tmp_path)
+    # This raises the event that the guard listens for, and opens no socket.
+    (lab.folder / "stray.py").write_text(
+        "import sys\nsys.audit('socket.connect', None, ('elsewhere', 1))"
+    )
+    lab.command("methods", "stray.py:Stray", status=2)
+    assert lab.strays.read_text() == "socket.connect ('elsewhere', 1)\n"
