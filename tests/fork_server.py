@@ -5,6 +5,7 @@ ends when its standard input does. It calls none of recoexp's functions, so a co
 their caches.
 """
 
+import atexit
 import gc
 import importlib
 import io
@@ -14,6 +15,7 @@ import runpy
 import select
 import socket
 import sys
+import threading
 from pathlib import Path
 
 LONGEST_REQUEST = 2**20
@@ -128,10 +130,26 @@ def run(request, streams):
     runpy._run_module_as_main(request["module"])  # what `python -m` itself calls
 
 
+def exit_quickly(status):
+    """Exit as Python does, but do not free every object, which takes longer than many commands."""
+    if not isinstance(status, int | None):
+        print(status, file=sys.stderr)
+        status = 1
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status or 0)
+
+
 if __name__ == "__main__":
     preload()
     print("ready")
     with socket.socket(fileno=int(sys.argv[1])) as listener:
         fork_own_workers(listener.getsockname())
         request, streams = serve(listener)
-    run(request, streams)
+    try:
+        run(request, streams)
+    except SystemExit as ending:
+        exit_quickly(ending.code)
+    exit_quickly(0)
