@@ -6,12 +6,15 @@ streams and exit status. A fresh Python starts instead wherever a fork could beh
 - a folder on the import path has a module with the name of one that is imported already;
 - RECOEXP_FRESH_PROCESSES is set, as the fixture `fresh_processes` does for one test.
 
-Forks share one seed of string hashes, and are not children of the process that asks for them.
+Forks share one seed of string hashes. They are not children of the process that asks for them, so
+they do not inherit a limit or a umask that it has set.
 """
 
 import atexit
+import io
 import json
 import os
+import selectors
 import shutil
 import signal
 import socket
@@ -20,7 +23,6 @@ import sys
 import tempfile
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -139,28 +141,37 @@ def run(server, command, *, cwd, env, timeout):
     our_output, their_output = os.pipe()
     our_errors, their_errors = os.pipe()
     streams = [os.open(os.devnull, os.O_RDONLY), their_output, their_errors]
-    with (
-        os.fdopen(our_output, encoding="utf-8") as stdout,
-        os.fdopen(our_errors, encoding="utf-8") as stderr,
-        ThreadPoolExecutor() as readers,
-    ):
-        try:
-            pid = server.fork(command, cwd=Path(cwd).resolve(), env=env, streams=streams)
-        finally:
-            for stream in streams:
-                os.close(stream)
+    pid = server.fork(command, cwd=Path(cwd).resolve(), env=env, streams=streams)
+    for stream in streams:
+        os.close(stream)
+    with os.fdopen(our_output, "rb", 0) as stdout, os.fdopen(our_errors, "rb", 0) as stderr:
         if pid is None:
             return subprocess.run(
                 command, cwd=cwd, env=env, capture_output=True, encoding="utf-8", timeout=timeout
             )
         process = Fork(server, pid)
-        output, errors = readers.submit(stdout.read), readers.submit(stderr.read)
         try:
-            status = process.wait(timeout)
+            output, errors = _read_to_the_end([stdout, stderr], timeout)
+            return subprocess.CompletedProcess(command, process.wait(timeout), output, errors)
         finally:
             process.kill()
-        # This fails if the command leaves a process behind, as that keeps the pipes open.
-        return subprocess.CompletedProcess(command, status, output.result(60), errors.result(60))
+
+
+def _read_to_the_end(pipes, timeout):
+    """The text of each pipe. A process that the command leaves behind keeps them open."""
+    received = dict.fromkeys(pipes, b"")
+    with selectors.DefaultSelector() as selector:
+        for pipe in pipes:
+            selector.register(pipe, selectors.EVENT_READ)
+        deadline = time.monotonic() + timeout
+        while selector.get_map():
+            assert time.monotonic() < deadline, f"The output has no end: {[*received.values()]}"
+            for key, _ in selector.select(1):
+                more = key.fileobj.read(2**16)
+                received[key.fileobj] += more
+                if not more:
+                    selector.unregister(key.fileobj)
+    return [io.TextIOWrapper(io.BytesIO(content), "utf-8").read() for content in received.values()]
 
 
 def fork_workers(server):
