@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -21,6 +22,12 @@ forking.fork_workers(SERVER)
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from walking the libraries and the tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 def run_recoexp(*arguments, cwd, status=0, env=None):
