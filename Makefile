@@ -15,8 +15,10 @@ SMALL_TABLES := summary pairs fidelity own_size winners effects factors gains tr
 run: .venv/installed
 	$(BIN)/recoexp run configs/sweep.yaml
 
+# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile the package again.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/python -m compileall -q recoexp
+	$(BIN)/pytest -q -n logical --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
