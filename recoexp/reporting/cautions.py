@@ -161,8 +161,8 @@ def _poor_tuning(results: ScoreResults, dataset: str) -> Iterator[str]:
             "first was taken. Enlarge holdout.selection, or lead with another metric."
         )
     for entry in results.config.methods:
-        edges = rows_where(chosen, method=entry.label)["edge"].fillna("")
-        counts = Counter(edge for text in edges for edge in text.split(EDGE_SEPARATOR))
+        edges = rows_where(chosen, method=entry.label)["edge"]
+        counts = Counter(edge for text in edges.dropna() for edge in text.split(EDGE_SEPARATOR))
         for name, values in entry.tune.items():
             for side in ("low", "high"):
                 count = counts[edge_text(name, side)]

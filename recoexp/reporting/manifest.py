@@ -175,6 +175,8 @@ class Manifest(_Stored):
 
     def shown_as(self, display: Display | StoredConfig) -> Self:
         """With other keys `figures` and `tables`."""
+        if (display.figures, display.tables) == (self.config.figures, self.config.tables):
+            return self
         keys = Display(figures=display.figures, tables=display.tables).resolved()
         config = StoredConfig.model_validate(self.config.stored() | keys)
         return self.model_copy(update={"config": config})

@@ -13,7 +13,7 @@ from recoexp.config.document import key_text
 from recoexp.config.models import problems_in
 from recoexp.errors import ResultsError, one_line
 from recoexp.execution.plan import Plan
-from recoexp.files import STORE
+from recoexp.files import STORE, checksum
 from recoexp.reporting.frames import check_columns, from_csv
 from recoexp.reporting.manifest import FORMAT, FitCounts, Manifest
 from recoexp.reporting.results import StudyResults
@@ -73,10 +73,14 @@ class ResultFolder:
             )
         results = results_of(self.manifest)
         columns = results.table_columns() | dict.fromkeys(migration.RETIRED_TABLES, ())
-        tables = {}
+        tables, edited = {}, []
         for name in columns:
-            with suppress(FileNotFoundError), _blaming(self.path / f"{name}.csv"):
-                tables[name] = from_csv((self.path / f"{name}.csv").read_bytes())
+            path = self.path / f"{name}.csv"
+            with suppress(FileNotFoundError), _blaming(path):
+                content = path.read_bytes()
+                tables[name] = from_csv(content)
+                if self.manifest.files.get(path.name) not in (None, checksum(content)):
+                    edited.append(path)
         if not tables:
             raise ResultsError(f"{self.path}: it has a manifest, but none of its tables.")
         with _blaming(self.path):
@@ -84,7 +88,11 @@ class ResultFolder:
         for name, table in tables.items():
             with _blaming(self.path / f"{name}.csv"):
                 check_columns(table, columns[name], results.labels_in(name))
-        return replace(results, tables=tables, why_stale=self.why_stale)
+        results = replace(results, tables=tables, why_stale=self.why_stale)
+        if edited:  # its rows may no longer fit those of the other tables
+            with _blaming(*edited):
+                results.with_derived().conclude()
+        return results
 
 
 def manifest_of(plan: Plan, folder: Path) -> Manifest:
@@ -115,8 +123,8 @@ def _check_format(stored: dict[str, Any], folder: Path) -> None:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    """Only for the steps that give a stored file its types. A later fault is recoexp's own."""
+def _blaming(*paths: Path) -> Iterator[None]:
+    """Only for the steps that check these files as they are opened. A later fault is our own."""
     try:
         yield
     except ValidationError as error:
@@ -124,8 +132,9 @@ def _blaming(path: Path) -> Iterator[None]:
         reason = f"{key_text(key)}: {text.removesuffix('.')}"
     except KeyError as error:
         reason = f"it lacks {error}"
-    except (ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, IndexError) as error:
         reason = one_line(error)
     else:
         return
-    raise ResultsError(f"{path}: this is damaged, or not as recoexp wrote it ({reason}).")
+    names = ", ".join(map(str, paths))
+    raise ResultsError(f"{names}: this is damaged, or not as recoexp wrote it ({reason}).")

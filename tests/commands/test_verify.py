@@ -14,7 +14,7 @@ from recoexp.reporting.canvas import PlannedFigure, render
 from recoexp.reporting.frames import to_csv
 from tests.conftest import run_recoexp
 from tests.execution.lab import slow, write_ratings
-from tests.reporting.planted import GRID, reported
+from tests.reporting.planted import GRID, planted_manifest, reported
 
 STUDY = """
 datasets: [{path: ratings.csv}]
@@ -69,9 +69,10 @@ def folders(tmp_path):
     return tmp_path / "out", tmp_path / "reference"
 
 
-def write_manifest(folder, **changes):
-    manifest = {"tool": "recoexp", "format": 1, "partial": False, "config": {"seed": 1}}
-    manifest |= {"data": {"d": {"checksum": "a"}}, "versions": {"numpy": "2.0"}}
+def write_manifest(folder, config=(), checksum="a", **changes):
+    manifest = planted_manifest(["a", "b"]).stored() | {"versions": {"numpy": "2.0"}}
+    manifest["config"] |= dict(config)
+    manifest["data"]["planted"]["checksum"] = checksum
     (folder / "manifest.json").write_text(json.dumps(manifest | changes))
 
 
@@ -116,11 +117,13 @@ def write_tables(folder, tables):
 def sweep_tables(unit=1.0, methods=("a", "b", "c"), grid=GRID, wobble=0.0):
     """Each method's fits are the same in every grid and list of methods."""
     errors = {"a": lambda *_: 1.0, "b": lambda n, m, d: 0.9 + 10 / n, "c": lambda *_: 1.0001}
-    fits = reported(errors)[1]["fits"]
+    fits = reported(errors).tables["fits"]
     noise = np.random.default_rng(1).normal(1, wobble, len(fits))
     fits = fits.assign(mae=fits["mae"] * unit * noise)
     fits = fits[fits["method"].isin(methods) & fits["n"].isin(grid["n"])]
-    _, tables = reported({name: errors[name] for name in methods}, grid=grid, tables={"fits": fits})
+    tables = reported(
+        {name: errors[name] for name in methods}, grid=grid, tables={"fits": fits}
+    ).tables
     return {name: table for name, table in tables.items() if name != "laws"}
 
 
@@ -201,10 +204,10 @@ def test_partial_results_never_pass(folders, side):
 
 
 def test_other_data_is_a_difference_and_other_versions_are_a_note(folders):
-    write_manifest(folders[0], data={"d": {"checksum": "b"}}, versions={"numpy": "2.1"})
+    write_manifest(folders[0], checksum="b", versions={"numpy": "2.1"})
     verdict = compare_folders(*folders, 1e-5)
     assert verdict.differences == [
-        'manifest.json: data.d.checksum is "b", and "a" in the reference.'
+        'manifest.json: data.planted.checksum is "b", and "a" in the reference.'
     ]
     assert verdict.notes == ['manifest.json: versions.numpy is "2.1", and "2.0" in the reference.']
 

@@ -14,9 +14,10 @@ from recoexp.methods import Method, base, between
 from recoexp.methods.learners import SPACES
 from recoexp.methods.ranges import Range
 from recoexp.methods.registry import NAMES, built_in
-from recoexp.studies.kinds import report_of
+from recoexp.reporting.method_text import paragraph
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_matrix, ratings_of, thinned
+from tests.reporting.planted import centre_of
 
 USERS, ITEMS = np.divmod(np.arange(2400), 40)
 AROUND_THREE = pd.DataFrame(
@@ -55,7 +56,7 @@ def test_auto_starts_with_the_defaults_spreads_its_trials_and_finds_the_planted_
     assert np.abs(params_of(tuning.query("chosen"))["value"] - 3).max() < 0.35
     tuned = results.tables["leaderboard"].set_index("method")["tuned"]
     assert tuned.to_dict() == {"mean": False, "c": True}
-    assert "value tuned from 0 to 5" in report_of(results.manifest).method_paragraph()
+    assert "value tuned from 0 to 5" in paragraph(centre_of(results))
 
     entry = results.manifest["config"]["methods"][1] | {"name": Constant}
     assert compared(entry).tables["tuning"].equals(tuning)

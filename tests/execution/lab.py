@@ -17,9 +17,9 @@ import pytest
 from recoexp.execution.plan import Plan
 from recoexp.execution.tasks import unfinished
 from recoexp.files import STORE
-from recoexp.reporting.frames import from_csv, to_csv
+from recoexp.reporting.frames import to_csv
 from recoexp.runner.opening import open_study
-from recoexp.studies.sweep.report import SweepReport
+from recoexp.runner.reading import manifest_of, results_from_records
 from tests.conftest import COMMAND, ROOT, run_recoexp
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -205,8 +205,5 @@ class Lab:
     def tables(self):
         """What `published` would give after `recoexp report`, without the cost of drawing."""
         plan = Plan.load(self.out / STORE)
-        report = SweepReport(plan.manifest)
-        tables = report.tabulate(plan.status(self.out / STORE).done)
-        as_read = {name: from_csv(to_csv(table)) for name, table in tables.items()}
-        tables |= report.derive(as_read)
+        tables = results_from_records(self.out, plan, manifest_of(plan, self.out)).tables
         return {name: to_csv(tables[name]) for name in ("fits", "summary")}

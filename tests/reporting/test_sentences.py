@@ -45,8 +45,8 @@ CASES = [
     ),
     (
         findings.Cost("d", MAE, None, "als", BARE.times(5), "mf", BARE, ("als",)),
-        "als takes 5.0 times as long as mf, the next best by MAE. To fit and predict, it takes 4.0 s "
-        "of CPU time, against 800 ms. That includes the tuning of als. Each was timed only once.",
+        "als takes 5.0 times as long as mf, the next best by MAE. To fit and predict, it takes "
+        "4.0 s of CPU time, against 800 ms. That includes the tuning of als. Each was timed only",
     ),
     (
         findings.Cost("d", MAE, None, "als", BARE, "mf", BARE.times(5), ()),

@@ -7,9 +7,10 @@ import statsmodels.api as sm
 
 import recoexp
 from recoexp.methods import Method
-from recoexp.studies.kinds import report_of
+from recoexp.reporting.method_text import paragraph
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks
+from tests.reporting.planted import centre_of
 
 START = 1_600_000_000
 
@@ -166,7 +167,7 @@ def test_a_given_selection_sets_items_take_no_place_in_a_list(study):
         config["grid"] = {"n": "1x", "m": "1x", "density": "1x"}
     results = recoexp.run(config | {"holdout": {"kind": "given"}})
     assert results.tables["fits"]["hit@1"].tolist() == [1]
-    assert "any in a selection file" in report_of(results.manifest).method_paragraph()
+    assert "any in a selection file" in paragraph(centre_of(results))
 
 
 def test_a_selection_set_that_holds_test_ratings_is_refused():
@@ -184,7 +185,7 @@ def test_one_splits_interval_for_a_rating_error_comes_from_the_users(kind):
     if kind == "given":
         data, holdout = {"splits": [{"train": ratings[::2], "test": ratings[1::2]}]}, {"kind": kind}
     results = compare(data, holdout, ["mean", "bias"], metrics=["mae"])
-    assert "over the test users" in report_of(results.manifest).method_paragraph()
+    assert "over the test users" in paragraph(centre_of(results))
     rows = results.tables["predictions"]
     errors = (rows["rating"] - rows["prediction"]).abs().to_numpy().reshape(2, -1)
     users = rows["user"][: errors.shape[1]].astype(int)

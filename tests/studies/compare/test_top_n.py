@@ -143,7 +143,7 @@ def test_a_stray_test_rating_changes_neither_the_fit_nor_what_a_hit_is(stray):
         given(train, part, ["item_knn"], metrics="ndcg@10") for part in (test, with_stray)
     )
     assert found.tables["fits"].equals(clean.tables["fits"])
-    assert "a held-out rating of 4 or more is a hit" in found.findings[-1]
+    assert "a held-out rating of 4 or more is a hit" in repr(found)
 
 
 def test_a_stray_among_many_ratings_moves_no_like_in_any_split_or_fit():
@@ -163,7 +163,7 @@ def test_splits_that_disagree_on_what_a_like_is_need_a_scale_or_a_threshold():
     with pytest.raises(recoexp.ConfigError, match="disagree on what a like is"):
         compare(ratings, ["ease"], **keys)
     stated = compare({"frame": ratings, "binarize": 3}, ["ease"], **keys)
-    assert "a held-out rating of 3 or more is a hit" in stated.findings[-1]
+    assert "a held-out rating of 3 or more is a hit" in repr(stated)
 
 
 def test_a_test_set_without_a_like_is_refused():
@@ -237,7 +237,7 @@ def test_ranking_counts_in_predict_seconds(tmp_path, monkeypatch, study, pairs):
     results = recoexp.run(config | {"methods": [SlowToRank], "metrics": "ndcg@5"})
     assert results.tables["timings"]["predict_seconds"].tolist() == [pairs]
     question = "would rate highly" if study == "sweep" else "picked and liked"
-    assert any(question in finding for finding in results.findings)
+    assert question in repr(results)
 
 
 @pytest.mark.parametrize(

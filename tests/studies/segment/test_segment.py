@@ -11,6 +11,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from recoexp import load, resources, run
 from recoexp.errors import ConfigError, FitError
+from recoexp.reporting.findings import Segments
 from recoexp.runner.opening import open_study
 from recoexp.studies.segment.components import principal_components
 from recoexp.studies.segment.embedding import embed
@@ -117,7 +118,8 @@ def test_every_representation_finds_the_planted_segments_and_numbers_them_by_siz
     assert found.shape == (60, 5)
     assert (found.loc[USERS].to_numpy() == GROUPS[:, None]).all()
     assert list(load(planted[0]).tables["agreement"]["ari"]) == [1] * 10
-    assert "zeros gives 3 segments. They have 30, 20 and 10 users" in planted[1]
+    first = found(planted[0], Segments)[0]
+    assert (first.representation, first.sizes) == ("zeros", (30, 20, 10))
 
 
 def test_the_silhouette_and_the_scree_are_those_of_the_zero_filled_matrix(planted):

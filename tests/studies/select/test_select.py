@@ -9,8 +9,10 @@ from sklearn.linear_model import LinearRegression
 from statsmodels.regression.linear_model import OLS
 
 from recoexp import load, run
+from recoexp.reporting.findings import FeatureSet
 from recoexp.runner.opening import open_study
 from tests.conftest import ROOT, run_recoexp
+from tests.reporting.planted import found
 from tests.studies.analyses import copy_tables
 
 ROWS, HELD, REPEATS = 120, 30, 6
@@ -110,7 +112,8 @@ def test_the_smallest_good_set_is_the_planted_one_and_a_collinear_column_is_name
     folder, said = planted
     smallest = load(folder / "out").tables["selection"].query("within_one_se").iloc[0]
     assert smallest["features"] == "=1+1, weak, kind=a"
-    assert "3 of 5 features: =1+1, weak and kind=a." in said
+    chosen = found(folder / "out", FeatureSet)[-1]
+    assert (chosen.features, chosen.of) == (("=1+1", "weak", "kind=a"), 5)
     assert "were dropped: twice." in said
     assert '"\'=1+1, weak"' in (folder / "out/selection.csv").read_text()
 

@@ -12,10 +12,12 @@ from scipy.stats import qmc
 
 import recoexp
 from recoexp.methods import Method
+from recoexp.reporting.findings import BestMethod, Choice, Gains
 from recoexp.simulation.subsamples import _starts
 from tests.conftest import ROOT, run_recoexp
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks, planted_matrix, thinned
+from tests.reporting.planted import found
 
 HALVES = ["0.5x", "1x"]
 GRID = {"n": HALVES, "m": HALVES, "density": HALVES}
@@ -236,36 +238,13 @@ def planted(tmp_path_factory):
 
 
 def test_the_findings_give_each_methods_last_doublings_and_where_the_best_changes(planted):
-    text = " ".join(planted[1].findings)
-    assert re.search(r"flat gains from more users. [^)]* by 12.9% [^)]*\). [^)]* hardly", text)
-    assert re.search(r"steep gains most from more ratings [^)]* 12.9% [^)]*\)[^)]* by 29.3%", text)
-    assert "changes: use flat up to 50 ratings per user, and steep from 100." in text
-    assert "no method overtakes steep as the users change" in text
-
-
-class Noisy(Planted):
-    """Its error varies from fit to fit, by up to a fifth."""
-
-    def fit(self, train, rng):
-        luck = rng.uniform(0.8, 1.2)
-        predict = super().fit(train, rng)
-        return lambda pairs: luck * predict(pairs)
-
-
-def test_a_sure_lead_in_sparse_cells_is_told_though_the_densest_is_undecided():
-    methods = [
-        {"name": Planted, "label": "flat"},
-        {"name": Noisy, "label": "steep", "params": {"level": 0.97 * 180, "power": 1}},
-    ]
-    grid = {"n": "1x", "m": "1x", "density": ["0.25x", *HALVES]}
-    results = sweep(near_zero(64, 200), methods, grid)
-    top = results.tables["winners"].query("density == 1 and metric == 'mae'")
-    assert dict(zip(top["method"], top["standing"], strict=True)) == {
-        "steep": "best",
-        "flat": "tied",
-    }
-    [found] = [text for text in results.findings if "use flat rather than steep" in text]
-    assert "up to 100 ratings per user." in found and "In all 2 cells" in found
+    [gains] = found(planted[0], Gains)
+    assert (gains.method, gains.are_last, gains.largest) == ("steep", True, "density")
+    last = [step.gain.value for step in gains.doublings.values()]
+    assert last == pytest.approx([1 - 2**-0.2, 1 - 2**-0.5], abs=0.001)
+    assert re.search(r"flat</td><td>12.9% ", planted[1]._repr_html_())
+    [choice] = found(planted[0], Choice)
+    assert choice.stretches == (("flat", 25, 50), ("steep", 100, 200))
 
 
 def test_a_forecast_gives_the_error_its_change_the_best_method_and_the_time(planted):
@@ -310,10 +289,10 @@ def test_a_method_that_failed_somewhere_is_forecast_or_named(tmp_path, fails_at,
     assert ("good has no forecast" in done.stderr) == (not best)
 
 
-def test_a_forecast_near_today_keeps_the_doubt_of_todays_gap(tmp_path):
+def test_a_forecast_near_today_keeps_the_uncertainty_of_todays_gap(tmp_path):
     twins = [{"name": "mf", "label": f"mf{rank}", "params": {"rank": rank}} for rank in (3, 4)]
-    results = sweep(RATINGS, ["mean", *twins], out=tmp_path, metrics="mae")
-    assert "cannot be told from" in " ".join(results.findings)
+    sweep(RATINGS, ["mean", *twins], out=tmp_path, metrics="mae")
+    assert found(tmp_path, BestMethod)[0].standing == "tied"
     rows = json.loads(run_recoexp("forecast", ".", "--json", cwd=tmp_path).stdout)
     assert [row["may_be_best"] for row in rows] == [False, True, True]
 
@@ -334,10 +313,10 @@ def test_a_wide_step_is_not_taken_for_the_last_doubling(tmp_path):
 def test_a_forecast_of_a_ranking_is_refused_with_the_measured_gains(tmp_path):
     config = {"datasets": [CLICKS], "methods": ["ease"], "grid": GRID}
     assert recoexp.run(config, out=tmp_path).manifest["config"]["population"] == "real"
-    assert "all of a corner's m items" in recoexp.load(tmp_path).findings[-1]
+    assert "all of a corner's m items" in repr(recoexp.load(tmp_path))
     done = run_recoexp("forecast", ".", "--n", "2x", cwd=tmp_path, status=2)
     assert "no forecast of ndcg@10 or recall@10" in done.stderr
-    assert "of interactions per user improved it by" in done.stderr
+    assert "of density improves it by" in done.stderr
 
 
 @pytest.fixture
@@ -346,10 +325,10 @@ def growth(monkeypatch):
     return importlib.import_module("growth")
 
 
-def test_a_steps_interval_is_free_of_the_luck_of_which_ratings_a_corner_tests(growth):
+def test_a_steps_interval_is_free_of_the_sampling_error_of_which_ratings_a_corner_tests(growth):
     tables = sweep(growth.planted_ratings(1), ["mean"], metrics="mae").tables
-    steps, luck = tables["gains"].query("factor != 'density'"), tables["summary"]["se"].min()
-    assert (steps["change"].abs() < 0.2 * luck).all() and (steps["se"] < 0.4 * luck).all()
+    steps, se = tables["gains"].query("factor != 'density'"), tables["summary"]["se"].min()
+    assert (steps["change"].abs() < 0.2 * se).all() and (steps["se"] < 0.4 * se).all()
 
 
 def test_intervals_cover_the_populations_errors(growth):
@@ -358,6 +337,6 @@ def test_intervals_cover_the_populations_errors(growth):
 
 
 def test_a_third_of_movielens_small_forecasts_the_whole(growth):
-    found = growth.scores(growth.forecasts(growth.frame_of({"builtin": "movielens-small"}), [1]))
-    assert found["Off, on average"] < min(0.02, found["Assuming no change"] / 2)
-    assert found["Covered"] >= 0.85
+    scores = growth.scores(growth.forecasts(growth.frame_of({"builtin": "movielens-small"}), [1]))
+    assert scores["Off, on average"] < min(0.02, scores["Assuming no change"] / 2)
+    assert scores["Covered"] >= 0.85

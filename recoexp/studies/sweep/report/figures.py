@@ -57,10 +57,10 @@ class Figures:
         if relative:
             series.append(relative)
             name = self.results.look.name(baseline)
+            part = "right column" if self.results.look.is_narrow else "lower row"
             caption += (
-                f" The {'right column' if self.results.look.is_narrow else 'lower row'} is relative "
-                f"to {name}, with paired intervals, which leave out shared sampling "
-                "error."
+                f" The {part} is relative to {name}, with paired intervals, which leave out the "
+                "sampling error that methods share."
             )
         caption += self._remarks + _OFF_THE_SCALE
         draw = self._each_axis(series, self._grid, self._title)
