@@ -6,7 +6,7 @@ datasets: [movielens-small]
 # Active users and popular items keep more of their ratings, as in real data.
 sprinkle: popularity
 
-# One factor at a time, through one point.
+# One axis at a time, through one point.
 grid:
   n: [150, 300, 600]
   m: [200, 400, 800]

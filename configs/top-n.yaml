@@ -9,7 +9,7 @@ datasets:
 # A fifth of each user's likes. kind: last or kind: time would test on the latest ones.
 holdout: {kind: per_user, size: 0.2, repeats: 5}
 
-# Every method with parameters gets the same 20 trials, on a part of its training likes.
+# Every method with parameters gets the same 20 combinations, on a part of its training likes.
 methods:
   - popularity
   - {name: item_knn, tune: auto}

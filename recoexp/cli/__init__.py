@@ -13,10 +13,8 @@ import typer
 
 from recoexp import __version__
 from recoexp.cli.data import describe, export
-from recoexp.cli.forecast import forecast
 from recoexp.cli.guide import init, methods
-from recoexp.cli.study import report, run
-from recoexp.cli.verify import verify
+from recoexp.cli.study import forecast, report, run, verify
 from recoexp.errors import RecoexpError, system_errors_explained
 from recoexp.execution.signals import STOPPING
 from recoexp.threads import ONE_THREAD

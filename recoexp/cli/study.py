@@ -1,6 +1,7 @@
-"""The commands that run a study and report on it."""
+"""The commands that run a study, and those that read its results."""
 
 import logging
+import math
 import re
 import shlex
 from pathlib import Path
@@ -76,6 +77,57 @@ def report(
     from recoexp.runner.publishing import republish
 
     _show(republish(folder, cpu_count(), config), folder)
+
+
+def forecast(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's result folder.")],
+    n: Annotated[str | None, typer.Option("--n", metavar="N", help="Users.")] = None,
+    m: Annotated[str | None, typer.Option("--m", metavar="M", help="Items.")] = None,
+    density: Annotated[
+        str | None, typer.Option(metavar="D", help="The share of cells that are rated.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Estimate each method's error and run time at another size.
+
+    A size is a number, or a multiple of the data's own, such as 3x. For a sweep of real ratings,
+    one that is left out is 1x.
+    """
+    from recoexp.cli import terminal
+    from recoexp.commands.forecast import command, text
+
+    table = command.forecast(folder, {"n": n, "m": m, "density": density})
+    if as_json:
+        typer.echo(table.to_json(orient="records", indent=2, double_precision=15))
+    else:
+        terminal.show_conclusions(text.as_conclusions(table))
+
+
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The results to check.")],
+    reference: Annotated[
+        Path, typer.Argument(metavar="REFERENCE_DIR", help="The results that they should match.")
+    ],
+    tolerance: Annotated[
+        float,
+        typer.Option(metavar="X", help="How far a number may be off, as a share of its size."),
+    ] = 1e-5,
+) -> None:
+    """Compare every table and figure that the reference holds, timings aside."""
+    from recoexp.commands.verify.command import compare_folders
+
+    if not 0 <= tolerance < math.inf:
+        raise ConfigError(f"--tolerance takes a number from 0, such as 1e-5, not {tolerance}.")
+    verdict = compare_folders(folder, reference, tolerance)
+    for difference in verdict.differences:
+        print(difference)
+    for note in verdict.notes:
+        print(f"Note: {note}")
+    scope = f"{verdict.tables} table(s) and {verdict.figures} figure(s) compared"
+    if verdict.differences:
+        print(f"{folder} differs from {reference} ({scope}).")
+        raise typer.Exit(1)
+    print(f"{folder} matches {reference} ({scope}, tolerance {tolerance:g}).")
 
 
 def _show(results: "StudyResults", folder: Path) -> None:

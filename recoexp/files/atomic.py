@@ -1,13 +1,44 @@
 """Writes that other processes, also on NFS, see whole or not at all."""
 
+import hashlib
 import os
+import platform
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import psutil
+
 from recoexp.errors import ResultsError
-from recoexp.files.owners import TAG_PATTERN, is_known_to_be_gone, new_tag
+
+TAG_PATTERN = "[0-9a-f]" * 32  # as a glob
+
+
+def new_tag() -> str:
+    """For a short-lived file's name, from which one can tell whether its writer has ended.
+
+    It has 32 hexadecimal digits: 8 for this machine, 8 for this process, and 16 at random.
+    """
+    return f"{_machine()}{os.getpid():08x}{uuid.uuid4().hex[-16:]}"
+
+
+def is_known_to_be_gone(tag: str) -> bool:
+    """Whether the process that made `tag` has ended. False for a process on another machine."""
+    if tag[:8] != _machine():
+        return False
+    try:
+        return psutil.Process(int(tag[8:16], 16)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+    except psutil.AccessDenied:
+        return False
+
+
+def _machine() -> str:
+    return hashlib.sha256(platform.node().encode()).hexdigest()[:8]
+
 
 TEMPORARY_FILES = f".{TAG_PATTERN}.tmp"  # as a glob
 

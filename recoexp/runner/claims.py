@@ -11,8 +11,7 @@ from pathlib import Path
 
 from recoexp.errors import ResultsError
 from recoexp.files import STORE, refuse_links
-from recoexp.files.atomic import TEMPORARY_FILES, writing
-from recoexp.files.owners import TAG_PATTERN, is_known_to_be_gone, new_tag
+from recoexp.files.atomic import TAG_PATTERN, TEMPORARY_FILES, is_known_to_be_gone, new_tag, writing
 
 NO_PLAN = "none"  # for drawing again from the tables alone
 SUBFOLDERS = (STORE, f"{STORE}/cache", "figures", "tables")  # in which a study writes and deletes

@@ -76,7 +76,8 @@ def _sweep(manifest: Stored) -> Stored:
         # Format 1 had a single draw of aEst, which was matched to no method.
         manifest["config"] = config | {"completion": config["completion"] | {"draws": 1}}
         manifest["fidelity"] = {"holdouts": 3, "matched_methods": []}
-    manifest.setdefault("grids", dict.fromkeys(manifest["data"], config["grid"]))
+    if "grids" not in manifest:
+        manifest["grids"] = dict.fromkeys(manifest["data"], config["grid"])
     if "families" not in manifest:
         known = [entry for entry in config["methods"] if entry["name"] in NAMES]
         manifest["families"] = {each["label"]: family_of(built_in(each["name"])) for each in known}

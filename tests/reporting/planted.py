@@ -65,7 +65,7 @@ def reported(errors, metric="mae", grid=GRID, tables=None, own=(), **options):
     return SweepResults(manifest, tables).with_derived()
 
 
-def found(results, kind):
+def findings_of(results, kind):
     """The findings of one kind. `results` can also be a result folder."""
     if isinstance(results, Path):
         results = ResultFolder.open(results).written_results()

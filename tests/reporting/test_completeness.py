@@ -11,7 +11,7 @@ from recoexp.reporting.manifest import FitCounts
 from recoexp.runner.opening import describe_study, open_study
 from recoexp.studies.kinds import results_of
 from tests.planted import planted_matrix, thinned, write_config, write_ratings
-from tests.reporting.planted import found
+from tests.reporting.planted import findings_of
 
 METHODS = ["mean", "bias", {"name": "bias", "label": "twin"}]
 GRID = {"n": [30, 40, 50], "m": [20, 30, 40], "density": [0.3, 0.5]}
@@ -114,7 +114,7 @@ def test_a_method_that_lacks_one_holdout_has_no_fidelity(sweep, how, why):
 
 def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
     results = sweep.results(failed=at(method="twin", n=50, density=0.5, repeat=3))
-    [best] = found(results, BestMethod)
+    [best] = findings_of(results, BestMethod)
     assert best.standing == "winner" and not best.is_among_all
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,13 +11,14 @@ from recoexp.arrays import Array, Floats
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.errors import TooLargeError
+from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.rating_scores import Score
 from recoexp.evaluation.real_trials import RealSplit, intervals_by_user, scale_is_stated
 from recoexp.execution.tasks import Task, Work
 from recoexp.resources import require_memory
-from recoexp.studies.base import Compute, Study, Where, too_many
-from recoexp.studies.select.config import SelectConfig
+from recoexp.studies.base import Compute, Study, StudyConfig, Where, too_many
+from recoexp.studies.method_study import Metrics
 from recoexp.studies.select.features import Features
 from recoexp.studies.select.records import (
     ALL_ROWS,
@@ -36,6 +37,24 @@ from recoexp.studies.select.selection import (
 
 MOST_FEATURES = 1000
 _COPIES = 3  # of the dense features, at most
+
+
+class SelectConfig(StudyConfig):
+    holdout: Holdout = Holdout()
+    rank_on: Literal["training", "all"] = "training"
+    metrics: Metrics = ["mae"]  # noqa: RUF012
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        yield from self.holdout.needless_repeats()
+        if self.holdout.selection is not None:
+            yield ("holdout", "selection"), "this is for tuning methods. Remove it."
+        for i, name in enumerate(self.metrics):
+            if Metric.named(name).on != "test":
+                yield ("metrics", i), f"{name} does not judge the holdout. Use one such as mae."
+
+    def resolved(self) -> dict[str, Any]:
+        return super().resolved() | {"holdout": self.holdout.resolved()}
 
 
 class Select(Study[SelectConfig]):

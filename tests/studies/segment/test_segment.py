@@ -118,7 +118,7 @@ def test_every_representation_finds_the_planted_segments_and_numbers_them_by_siz
     assert found.shape == (60, 5)
     assert (found.loc[USERS].to_numpy() == GROUPS[:, None]).all()
     assert list(load(planted[0]).tables["agreement"]["ari"]) == [1] * 10
-    first = found(planted[0], Segments)[0]
+    first = findings_of(planted[0], Segments)[0]
     assert (first.representation, first.sizes) == ("zeros", (30, 20, 10))
 
 

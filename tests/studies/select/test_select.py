@@ -12,7 +12,7 @@ from recoexp import load, run
 from recoexp.reporting.findings import FeatureSet
 from recoexp.runner.opening import open_study
 from tests.conftest import ROOT, run_recoexp
-from tests.reporting.planted import found
+from tests.reporting.planted import findings_of
 from tests.studies.analyses import copy_tables
 
 ROWS, HELD, REPEATS = 120, 30, 6
@@ -112,7 +112,7 @@ def test_the_smallest_good_set_is_the_planted_one_and_a_collinear_column_is_name
     folder, said = planted
     smallest = load(folder / "out").tables["selection"].query("within_one_se").iloc[0]
     assert smallest["features"] == "=1+1, weak, kind=a"
-    chosen = found(folder / "out", FeatureSet)[-1]
+    chosen = findings_of(folder / "out", FeatureSet)[-1]
     assert (chosen.features, chosen.of) == (("=1+1", "weak", "kind=a"), 5)
     assert "were dropped: twice." in said
     assert '"\'=1+1, weak"' in (folder / "out/selection.csv").read_text()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from recoexp.reporting.findings import BestMethod, Choice, Cost, Gains, TimeGrowth, Trends
-from tests.reporting.planted import GRID, found, planted_fidelity, planted_fits, reported
+from tests.reporting.planted import GRID, findings_of, planted_fidelity, planted_fits, reported
 
 
 def bias(n, m, density):
@@ -55,7 +55,7 @@ def test_the_winners_are_the_planted_ones_and_twins_tie(planted):
 def test_higher_is_better_turns_the_winner_round():
     results = reported({"a": lambda *_: 0.5, "b": lambda n, *_: 0.3 * n**0.15}, "accuracy")
     assert set(results.tables["winners"]["method"]) == {"b"}
-    [gains] = found(results, Gains)
+    [gains] = findings_of(results, Gains)
     assert gains.method == "b"
     assert gains.doublings["n"].gain.value == pytest.approx(2**0.15 - 1, abs=0.001)
 
@@ -76,15 +76,15 @@ def test_run_time_gets_its_effects_and_its_power_law(planted):
 
 
 def test_the_findings_say_what_was_planted(planted):
-    [best] = found(planted, BestMethod)
+    [best] = findings_of(planted, BestMethod)
     assert (best.method, best.standing, best.next_method) == ("knn", "winner", "bias")
     assert best.place.cell == {"n": 800, "m": 400, "density": 0.2}
     assert best.score.low < PLANTED["knn"](800, 400, 0.2) < best.score.high
     assert best.lead.value == pytest.approx(0.02 / bias(800, 400, 0.2), abs=0.001)
-    [growth] = found(planted, TimeGrowth)
+    [growth] = findings_of(planted, TimeGrowth)
     assert [change.value for change in growth.changes.values()] == pytest.approx([1, 3, 2**0.5 - 1])
     assert growth.growing == ("n", "m", "density")
-    [cost] = found(planted, Cost)
+    [cost] = findings_of(planted, Cost)
     assert (cost.method, cost.other) == ("knn", "bias")
     assert cost.seconds.value == pytest.approx(2 * cost.other_seconds.value)
 
@@ -97,10 +97,10 @@ def test_the_cautions_name_what_was_planted(planted):
 
 
 def test_an_axis_gains_most_only_if_it_is_apart_from_the_others():
-    [gains] = found(reported({"bias": bias}), Gains)
+    [gains] = findings_of(reported({"bias": bias}), Gains)
     assert gains.largest == "density"
     assert gains.doublings["density"].gain.value == pytest.approx(1 - 2**-0.1, abs=0.001)
-    [gains] = found(reported({"bias": lambda n, m, d: (n * m) ** -0.05}), Gains)
+    [gains] = findings_of(reported({"bias": lambda n, m, d: (n * m) ** -0.05}), Gains)
     assert gains.largest is None
     assert [step.is_clear for step in gains.doublings.values()] == [True, True, False]
 
@@ -109,12 +109,12 @@ def test_a_hidden_metric_is_judged_up_to_the_last_density_that_hides_anything():
     errors = {"bias": lambda n, m, d: np.nan if d == 1 else bias(n, m, d)}
     grid = {"n": [100, 200], "m": [50, 100], "density": [0.1, 0.2, 1]}
     results = reported(errors, "mae_hidden", grid)
-    assert found(results, BestMethod)[0].place.cell["density"] == 0.2
-    assert found(results, Gains)[0].largest == "density"
+    assert findings_of(results, BestMethod)[0].place.cell["density"] == 0.2
+    assert findings_of(results, Gains)[0].largest == "density"
 
 
 def test_harm_is_a_negative_gain_and_a_tiny_effect_is_not_clear():
-    [gains] = found(reported({"a": lambda n, m, d: n**0.3 * m**-0.001}, noise=1e-4), Gains)
+    [gains] = findings_of(reported({"a": lambda n, m, d: n**0.3 * m**-0.001}, noise=1e-4), Gains)
     users, items = gains.doublings["n"], gains.doublings["m"]
     assert users.is_clear and users.gain.value == pytest.approx(1 - 2**0.3, abs=1e-4)
     assert items.gain.low > 0 and not items.is_clear
@@ -127,10 +127,10 @@ def crossing(n, m, density):
 
 def test_the_findings_say_which_method_to_use_where_and_how_the_families_differ():
     results = reported({"bias": bias, "als": crossing, "mean": lambda *_: 1.3}, draws=5)
-    [choice] = found(results, Choice)
+    [choice] = findings_of(results, Choice)
     assert choice.unit == "ratings per user"
     assert choice.stretches == (("bias", 2.5, 10), ("als", 20, 80))
-    [trends] = found(results, Trends)
+    [trends] = findings_of(results, Trends)
     assert trends.gaining == {"m": "factor", "density": "factor"}
     expected = np.mean([crossing(1, m, 0.2) / bias(1, m, 0.2) for m in GRID["m"]])
     expected /= np.mean([crossing(1, m, 0.05) / bias(1, m, 0.05) for m in GRID["m"]])
@@ -139,21 +139,21 @@ def test_the_findings_say_which_method_to_use_where_and_how_the_families_differ(
 
 def test_the_choice_follows_the_users_where_they_decide():
     errors = {"bias": lambda *_: 1, "knn": lambda n, m, d: 0.97 if n >= 400 else 1.03}
-    [choice] = found(reported(errors), Choice)
+    [choice] = findings_of(reported(errors), Choice)
     assert (choice.unit, choice.stretches) == ("users", (("bias", 100, 200), ("knn", 400, 800)))
 
 
 def test_a_method_that_is_always_behind_by_the_same_share_has_the_same_trends():
     results = reported({"bias": bias, "als": lambda *cell: 1.05 * bias(*cell)})
-    assert found(results, Trends)[0].gaining == {}
-    assert [stretch.method for stretch in found(results, Choice)[0].stretches] == ["bias"]
+    assert findings_of(results, Trends)[0].gaining == {}
+    assert [stretch.method for stretch in findings_of(results, Choice)[0].stretches] == ["bias"]
 
 
 def test_an_undecided_level_goes_to_the_better_mean_and_a_middle_win_is_named():
     als = {5: 1.05, 10: 1.003, 20: 0.95, 40: 1.05}
     grid = {"n": [100], "m": [100], "density": [0.05, 0.1, 0.2, 0.4]}
     results = reported({"bias": lambda *_: 1, "als": lambda n, m, d: als[m * d]}, grid=grid)
-    assert found(results, Choice)[0].stretches == (
+    assert findings_of(results, Choice)[0].stretches == (
         ("bias", 5, 10),
         ("als", 20, 20),
         ("bias", 40, 40),
@@ -165,12 +165,14 @@ def test_a_method_that_lacks_one_cell_is_still_chosen():
         "bias": bias,
         "knn": lambda n, m, d: 0.9 * bias(n, m, d) if n * m * d > 250 else np.nan,
     }
-    [choice] = found(reported(errors, tables={"fits": planted_fits(errors).dropna()}), Choice)
+    [choice] = findings_of(reported(errors, tables={"fits": planted_fits(errors).dropna()}), Choice)
     assert (choice.stretches[0].method, choice.cells, choice.near_cells) == ("knn", 47, 47)
 
 
 def test_a_method_without_a_family_is_left_out_of_the_trends():
-    [trends] = found(reported({"bias": bias, "als": crossing, "mine": lambda *_: 0.1}), Trends)
+    [trends] = findings_of(
+        reported({"bias": bias, "als": crossing, "mine": lambda *_: 0.1}), Trends
+    )
     assert (trends.factor_method, trends.other) == ("als", "bias")
 
 
@@ -221,6 +223,6 @@ def test_a_lead_whose_interval_excludes_0_may_still_pick_no_winner():
     grid = {"n": [10], "m": [10], "density": [0.5]}
     fits = planted_fits(errors, grid=grid, noise=0)
     fits.loc[fits["method"] == "b", "mae"] += 0.025 + 0.03 * np.resize([1, -1], 10)  # t = 2.5
-    [best] = found(reported(errors, grid=grid, tables={"fits": fits}), BestMethod)
+    [best] = findings_of(reported(errors, grid=grid, tables={"fits": fits}), BestMethod)
     assert (best.standing, best.tied) == ("tied", ("b",))
     assert best.lead.low > 0

@@ -17,7 +17,7 @@ from recoexp.simulation.subsamples import _starts
 from tests.conftest import ROOT, run_recoexp
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks, planted_matrix, thinned
-from tests.reporting.planted import found
+from tests.reporting.planted import findings_of
 
 HALVES = ["0.5x", "1x"]
 GRID = {"n": HALVES, "m": HALVES, "density": HALVES}
@@ -238,12 +238,12 @@ def planted(tmp_path_factory):
 
 
 def test_the_findings_give_each_methods_last_doublings_and_where_the_best_changes(planted):
-    [gains] = found(planted[0], Gains)
+    [gains] = findings_of(planted[0], Gains)
     assert (gains.method, gains.are_last, gains.largest) == ("steep", True, "density")
     last = [step.gain.value for step in gains.doublings.values()]
     assert last == pytest.approx([1 - 2**-0.2, 1 - 2**-0.5], abs=0.001)
     assert re.search(r"flat</td><td>12.9% ", planted[1]._repr_html_())
-    [choice] = found(planted[0], Choice)
+    [choice] = findings_of(planted[0], Choice)
     assert choice.stretches == (("flat", 25, 50), ("steep", 100, 200))
 
 
@@ -292,7 +292,7 @@ def test_a_method_that_failed_somewhere_is_forecast_or_named(tmp_path, fails_at,
 def test_a_forecast_near_today_keeps_the_uncertainty_of_todays_gap(tmp_path):
     twins = [{"name": "mf", "label": f"mf{rank}", "params": {"rank": rank}} for rank in (3, 4)]
     sweep(RATINGS, ["mean", *twins], out=tmp_path, metrics="mae")
-    assert found(tmp_path, BestMethod)[0].standing == "tied"
+    assert findings_of(tmp_path, BestMethod)[0].standing == "tied"
     rows = json.loads(run_recoexp("forecast", ".", "--json", cwd=tmp_path).stdout)
     assert [row["may_be_best"] for row in rows] == [False, True, True]
 

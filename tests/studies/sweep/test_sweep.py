@@ -13,7 +13,7 @@ from recoexp.statistics.scores import ScoreArray
 from recoexp.studies import base
 from tests.conftest import run_recoexp
 from tests.planted import keys_of, planted_matrix, run_study, thinned, write_config, write_ratings
-from tests.reporting.planted import found
+from tests.reporting.planted import findings_of
 
 GRID = {"n": [21, 45], "m": [15, 30], "density": [0.25, 1]}
 CELL = ["dataset", "n", "m", "density"]
@@ -67,7 +67,7 @@ def test_the_figures_are_there_and_the_terminal_shows_the_findings(swept):
     ]
     figures = swept[0] / "results/study/figures"
     assert {path.name for path in figures.iterdir()} == {f"{kind}_ratings.png" for kind in kinds}
-    [best] = found(swept[0] / "results/study", BestMethod)
+    [best] = findings_of(swept[0] / "results/study", BestMethod)
     assert best.method == "bias" and str(in_words(best)) in swept[1].stdout
 
 

@@ -63,7 +63,7 @@ def winners_map(
     """A tile for each cell, with its leader's marker and lead, and the others that may be best."""
     handles = [
         *look.handles(winners["method"], linestyle="none", markersize=5),
-        Patch(label="sure lead", **_tile_style("0.2", "winner", is_supported=True)),
+        Patch(label="significant lead", **_tile_style("0.2", "winner", is_supported=True)),
         Patch(label="uncertain lead", **_tile_style("0.2", "best", is_supported=True)),
     ]
     if not winners["supported"].all():
