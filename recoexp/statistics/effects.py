@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from recoexp.evaluation.cells import AXES, other_axes
+from recoexp.evaluation.cells import AXES, Cell
 from recoexp.evaluation.metrics import Metric
 from recoexp.methods.base import Family
 from recoexp.statistics.intervals import half_width, ratio_uncertainty
 from recoexp.statistics.repeats import over_repeats
-from recoexp.statistics.rows import rows_where, stacked
+from recoexp.statistics.rows import stacked
 from recoexp.statistics.scores import ScoreArray, Step
 
 _WORTHWHILE = 0.01  # a doubling that gains less than this has diminishing returns
@@ -99,31 +99,24 @@ def _changes(
     log_scale: bool = False,
     through: dict[str, float] | None = None,
 ) -> pd.DataFrame:
-    """A row for each data set, method, metric, axis and step, in that order.
+    """A row for each method, metric, axis and step of one data set, in that order.
 
     A step is averaged over the other axes' values, or taken on the lines `through` one cell.
     """
     parts = []
-    numbered_cells = scores.cells.reset_index(names="position")
-    for dataset, all_cells in numbered_cells.groupby("dataset", sort=False):
-        for axis in AXES:
-            cells = all_cells
-            if through:
-                cells = rows_where(cells, **{name: through[name] for name in other_axes(axis)})
-            for start, end in steps(sorted(set(cells[axis]))):
-                # Pair the cells at the step's two ends that agree in the other axes.
-                pairs = cells[cells[axis] == start].merge(
-                    cells[cells[axis] == end],
-                    on=other_axes(axis),
-                    suffixes=("_before", "_after"),
-                )
-                before = pairs["position_before"].to_numpy()
-                after = pairs["position_after"].to_numpy()
-                changes = scores.values[:, after] - scores.values[:, before]
-                is_used = (~np.isnan(changes)).sum(axis=0) > 0
-                change = _mean_change(scores, Step(before, after, end / start, is_used), log_scale)
-                step = {"dataset": dataset, "factor": axis, "from": start, "to": end}
-                parts.append(change.assign(**step))
+    positions = {Cell.of(row): i for i, row in enumerate(scores.cells.to_dict("records"))}
+    for axis in AXES:
+        cells = list(positions)
+        if through:
+            cells = [c for c in cells if c._replace(**{axis: through[axis]}) == Cell(**through)]
+        for start, end in steps(sorted({getattr(cell, axis) for cell in cells})):
+            ends = {c: c._replace(**{axis: end}) for c in cells if getattr(c, axis) == start}
+            pairs = [(positions[a], positions[b]) for a, b in ends.items() if b in positions]
+            before, after = np.array(pairs, int).reshape(-1, 2).T
+            changes = scores.values[:, after] - scores.values[:, before]
+            is_used = (~np.isnan(changes)).sum(axis=0) > 0
+            columns = _mean_change(scores, Step(before, after, end / start, is_used), log_scale)
+            parts.append(pd.DataFrame(columns | {"factor": axis, "from": start, "to": end}))
     if not parts:
         return pd.DataFrame(columns=EFFECT_COLUMNS, dtype=float)
 
@@ -135,13 +128,12 @@ def _changes(
         table[name] = ratio ** (1 / doublings) - 1
 
     # The index numbers the methods and metrics in the config's order, in every part alike.
-    table = table.assign(dataset_order=pd.factorize(table["dataset"])[0], method_order=table.index)
-    table = table.sort_values(["dataset_order", "method_order"], kind="stable", ignore_index=True)
-    return table[EFFECT_COLUMNS]
+    table = table.sort_index(kind="stable", ignore_index=True)
+    return table.assign(dataset=scores.cells["dataset"].iloc[0])[EFFECT_COLUMNS]
 
 
-def _mean_change(scores: ScoreArray, step: Step, log_scale: bool) -> pd.DataFrame:
-    """The change for each method and metric.
+def _mean_change(scores: ScoreArray, step: Step, log_scale: bool) -> dict[str, Any]:
+    """The columns of the change for each method and metric.
 
     A repeat's corners are nested, so only whole repeats are independent. The changes are therefore
     averaged over the cells within each repeat, and the standard error is that between repeats.
@@ -160,7 +152,12 @@ def _mean_change(scores: ScoreArray, step: Step, log_scale: bool) -> pd.DataFram
         mean_after = mean_before + change
         low, high = mean_after / reach - mean_before, mean_after * reach - mean_before
 
-    rows = pd.MultiIndex.from_product([scores.methods, scores.metrics], names=["method", "metric"])
-    return rows.to_frame(index=False).assign(
-        change=change, se=estimates["se"], ci_low=low, ci_high=high, before=mean_before
-    )
+    return {
+        "method": np.repeat(np.array(scores.methods, object), len(scores.metrics)),
+        "metric": scores.metrics * len(scores.methods),
+        "change": change,
+        "se": estimates["se"],
+        "ci_low": low,
+        "ci_high": high,
+        "before": mean_before,
+    }

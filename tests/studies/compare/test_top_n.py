@@ -9,6 +9,7 @@ import recoexp
 from recoexp.methods import Method
 from recoexp.reporting.frames import from_csv
 from tests.conftest import ROOT, run_recoexp
+from tests.execution.lab import slow
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks, planted_matrix, thinned, write_config, write_ratings
 
@@ -267,6 +268,7 @@ def test_segments_of_interactions_find_the_planted_tastes():
     )
 
 
+@slow
 def test_the_shipped_config_finds_every_method_better_than_popularity(tmp_path):
     run_recoexp("run", ROOT / "configs" / "top-n.yaml", "--out", "out", cwd=tmp_path)
     board = recoexp.load(tmp_path / "out").tables["leaderboard"]

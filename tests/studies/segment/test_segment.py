@@ -17,6 +17,7 @@ from recoexp.studies.segment.components import principal_components
 from recoexp.studies.segment.embedding import embed
 from recoexp.studies.segment.report.tables import wilson_intervals
 from tests.conftest import ROOT, run_recoexp
+from tests.reporting.planted import findings_of
 from tests.studies.analyses import copy_tables
 
 GROUPS = np.repeat([2, 1, 3], [20, 30, 10])  # numbered by size

@@ -15,6 +15,7 @@ from recoexp.methods import Method
 from recoexp.reporting.findings import BestMethod, Choice, Gains
 from recoexp.simulation.subsamples import _starts
 from tests.conftest import ROOT, run_recoexp
+from tests.execution.lab import slow
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_clicks, planted_matrix, thinned
 from tests.reporting.planted import findings_of
@@ -336,6 +337,7 @@ def test_intervals_cover_the_populations_errors(growth):
     assert min(covered.values()) >= 0.88
 
 
+@slow
 def test_a_third_of_movielens_small_forecasts_the_whole(growth):
     scores = growth.scores(growth.forecasts(growth.frame_of({"builtin": "movielens-small"}), [1]))
     assert scores["Off, on average"] < min(0.02, scores["Assuming no change"] / 2)
