@@ -30,7 +30,7 @@ _PER_DOUBLING = {
 }
 
 # Gives the start and the end of each step, from an axis's values in rising order.
-Steps = Callable[[list[float]], Iterable[tuple[float, float]]]
+Steps = Callable[[list[Any]], Iterable[tuple[Any, Any]]]
 
 
 def effects_table(
@@ -97,7 +97,7 @@ def _changes(
     steps: Steps,
     *,
     log_scale: bool = False,
-    through: dict[str, float] | None = None,
+    through: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
     """A row for each method, metric, axis and step of one data set, in that order.
 
