@@ -38,9 +38,8 @@ class Dataset:
     user_ids: NDArray[np.object_]
     item_ids: NDArray[np.object_]
     notes: tuple[str, ...] = ()  # how the files were read, and what became of every row
-    times: Floats | None = None  # of each rating, and NaN where unknown
-    # What a number in the file's times meant, such as "ms". `times` are seconds since 1970, unless
-    # this is ONLY_AN_ORDER.
+    # What a number in the file's times meant, such as "ms". The ratings' times are seconds since
+    # 1970, unless this is ONLY_AN_ORDER.
     time_format: str = "s"
     recurrences: Recurrences | None = None  # only interactions with times have them
     splits: tuple[Split, ...] = ()  # those that come with the data
@@ -75,7 +74,7 @@ class Dataset:
     def seconds(self) -> Floats | None:
         """The times, if they are seconds since 1970."""
         if self.times_are_seconds:
-            return self.times
+            return self.ratings.times
         return None
 
     @property
@@ -103,9 +102,9 @@ class Dataset:
     @cached_property
     def checksum(self) -> str:
         """A hash of all that a fit can depend on. The IDs and the name are not in it."""
-        if self.times is None:
+        if self.ratings.times is None:
             return self.checksum_without_times
-        arrays = [self.times, *(self.recurrences or ())]
+        arrays = [self.ratings.times, *(self.recurrences or ())]
         return digest(self.checksum_without_times, *map(_hash_array, arrays))
 
     @cached_property

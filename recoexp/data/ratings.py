@@ -1,4 +1,4 @@
-"""Ratings as methods see them: integer codes, values, a scale and covariates."""
+"""Ratings as methods see them: integer codes, values, a scale, times and covariates."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -56,10 +56,12 @@ class Ratings(Pairs):
     scale: Scale
     is_table: bool = False
     are_interactions: bool = False
+    # Seconds since 1970, and NaN where unknown. Some give only an order: see `Dataset.time_format`.
+    times: Floats | None = None
 
     @property
     def pairs(self) -> Pairs:
-        """The cells alone, without their ratings."""
+        """The cells alone, without their ratings and their times."""
         return Pairs(self.users, self.items, self.shape, self.covariates)
 
     @property
@@ -92,7 +94,12 @@ class Ratings(Pairs):
         """Some of the ratings, in a matrix of the same shape."""
         covariates = replace(self.covariates, rows=take(self.covariates.rows, index))
         users, items, values = self.users[index], self.items[index], self.values[index]
-        return replace(self, users=users, items=items, covariates=covariates, values=values)
+        times = None
+        if self.times is not None:
+            times = self.times[index]
+        return replace(
+            self, users=users, items=items, covariates=covariates, values=values, times=times
+        )
 
     def with_values(self, values: Floats) -> "Ratings":
         """Other values at the same cells. A grouping that is already computed is kept."""

@@ -142,8 +142,8 @@ class Holdout(Model):
             folds = splits.folds(len(dataset.ratings), self.folds, generator(seed, "folds", repeat))
             return splits.fold(folds, fold)
         if self.at is not None:
-            assert dataset.times is not None
-            return splits.split_of(dataset.times >= self.moment(dataset))
+            assert dataset.ratings.times is not None
+            return splits.split_of(dataset.ratings.times >= self.moment(dataset))
         return _cut(self.kind, dataset, slice(None), self.size, generator(seed, "holdout", number))
 
     def selection_split(
@@ -165,9 +165,9 @@ class Holdout(Model):
     def moment(self, dataset: Dataset) -> float:
         """`at`, in the unit of the data set's times."""
         assert self.at is not None
-        assert dataset.times is not None
+        assert dataset.ratings.times is not None
         as_in_the_file = seconds_of(self.at, dataset.time_format)
-        if dataset.times.min() <= as_in_the_file <= dataset.times.max():
+        if dataset.ratings.times.min() <= as_in_the_file <= dataset.ratings.times.max():
             return as_in_the_file
         return seconds_of(self.at)
 
@@ -196,21 +196,21 @@ class Holdout(Model):
         if not self.needs_times:
             return None
         need = f"kind: {self.kind} needs each rating's time"
-        if dataset.times is None:
+        if dataset.ratings.times is None:
             return (
                 f"{need}, and {dataset.name} has none. Name their column, as in "
                 "columns: {timestamp: 4}, set ordered: true if the rows are in the order of time, "
                 "or use kind: per_user."
             )
-        unknown = int(np.isnan(dataset.times).sum())
+        unknown = int(np.isnan(dataset.ratings.times).sum())
         if unknown:
             return (
                 f"{need}, and {dataset.name} has none for {counted(unknown, 'rating')}. Give those "
                 "a time or remove them, or use kind: per_user."
             )
-        if dataset.times.min() == dataset.times.max():
+        if dataset.ratings.times.min() == dataset.ratings.times.max():
             return f"{need}, and in {dataset.name} all have the same. Use kind: per_user."
-        are_positions = dataset.times.max() < EARLIEST_TIMESTAMP
+        are_positions = dataset.ratings.times.max() < EARLIEST_TIMESTAMP
         if self.kind == "time" and are_positions and _is_grouped_by_user(dataset):
             return (
                 f"kind: time needs one order for all users, and {dataset.name} has one user's "
@@ -219,9 +219,9 @@ class Holdout(Model):
         return None
 
     def _moment_problems(self, dataset: Dataset) -> Iterator[Problem]:
-        assert dataset.times is not None
-        first, last = dataset.times.min(), dataset.times.max()
-        span = span_of(dataset.times, dataset.time_format)
+        assert dataset.ratings.times is not None
+        first, last = dataset.ratings.times.min(), dataset.ratings.times.max()
+        span = span_of(dataset.ratings.times, dataset.time_format)
         if isinstance(self.at, str) and not dataset.times_are_seconds:
             yield ("holdout", "at"), f"{dataset.name}'s times are numbers {span}. Give a number."
         elif not first < self.moment(dataset) <= last:
@@ -244,8 +244,8 @@ class Holdout(Model):
 
 def _is_grouped_by_user(dataset: Dataset) -> bool:
     """Whether each user's ratings all come before the next user's, as in a file of lists."""
-    assert dataset.times is not None
-    users = dataset.ratings.users[np.argsort(dataset.times)]
+    assert dataset.ratings.times is not None
+    users = dataset.ratings.users[np.argsort(dataset.ratings.times)]
     return bool(np.count_nonzero(np.diff(users)) < dataset.ratings.shape[0])
 
 
@@ -258,10 +258,10 @@ def _cut(
         return splits.per_user(users, size, rng)
     if kind not in ("last", "time"):
         return splits.holdout(len(users), size, rng)
-    assert dataset.times is not None
+    assert dataset.ratings.times is not None
     if kind == "last":
-        return splits.per_user(users, size, rng, dataset.times[among])
-    return splits.latest(dataset.times[among], size, rng)
+        return splits.per_user(users, size, rng, dataset.ratings.times[among])
+    return splits.latest(dataset.ratings.times[among], size, rng)
 
 
 def size_problems(key: Key, what: str, total: int, size: float) -> Iterator[Problem]:

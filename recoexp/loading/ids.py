@@ -6,9 +6,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from recoexp.arrays import Array, Mask, Texts
-from recoexp.loading.sheet import NO_VALUE, Column, Sheet, cell_text, texts
+from recoexp.loading.table import (
+    NO_VALUE,
+    Table,
+    by_row,
+    cell_text,
+    is_blank,
+    labels_of,
+    matching,
+    refuse_cell,
+    refuse_rows,
+    text_at,
+    texts,
+)
 from recoexp.wording import counted, quoted
 
 # A number without its leading zeros. The look-ahead lets the search skip over letters quickly.
@@ -59,67 +72,68 @@ def look_alikes(labels: Iterable[str], what: str) -> list[str]:
     return []
 
 
-def check_ids(sheet: Sheet, ids: Column, role: str, needed: Mask | None = None) -> None:
+def check_ids(table: Table, ids: pd.Series, role: str, needed: Mask | None = None) -> None:
     """Refuse blank and broken IDs. If `needed` marks some rows, the others may be blank."""
-    blank = ids.blank
+    blank = is_blank(ids)
     if needed is not None:
         blank &= needed
-    ids.refuse(blank, f"the {role} is blank. Fill it in, or remove the row.")
-    broken = ["\n" in label and _holds_rows(label, sheet) for label in ids.labels.tolist()]
-    ids.refuse_labels(
-        np.array(broken, bool),
+    refuse_rows(ids, blank, f"the {role} is blank. Fill it in, or remove the row.")
+    refuse_rows(
+        ids,
+        matching(ids, lambda label: "\n" in label and _holds_rows(label, table)),
         f"the {role} {{}} runs over several lines. Look for a quote that is not closed.",
     )
 
 
-def anonymous_rows(users: Column, anonymous: Sequence[str] | None) -> Mask:
+def anonymous_rows(users: pd.Series, anonymous: Sequence[str] | None) -> Mask:
     """The rows of the users that `anonymous` lists. Unless it is empty, ask about any others."""
-    is_listed = np.isin(users.labels, texts(map(cell_text, anonymous or ())))
+    is_listed = np.isin(labels_of(users), texts(map(cell_text, anonymous or ())))
     if anonymous is None or len(anonymous):
         _ask_about_nobody(users, is_listed)
-    return users.rows_with(is_listed)
+    return by_row(users, is_listed)
 
 
-def _ask_about_nobody(users: Column, is_listed: Mask) -> None:
+def _ask_about_nobody(users: pd.Series, is_listed: Mask) -> None:
     """Refuse a blank user, and an ID such as NA with too many rows for one person."""
-    labels = users.labels.tolist()
+    labels = labels_of(users)
     is_word = np.array([label.casefold() in _NOBODY for label in labels], bool)
     is_zero = np.array([not label.strip("0.-") for label in labels], bool) & ~is_word
     is_suspect = is_word | is_zero
     if not (is_suspect & ~is_listed).any():
         return
-    counts = np.bincount(users.codes, minlength=len(labels))
+    counts = np.bincount(users.array.codes, minlength=len(labels))
     others = counts[~is_suspect]
-    is_nobody = users.blank_labels & (counts > 0)
+    is_nobody = (labels == "") & (counts > 0)
     if len(others):
         is_nobody |= is_word & (counts >= max(10, 5 * np.median(others)))
         is_nobody |= is_zero & (counts >= max(10, 3 * others.max()))  # 0 is often a real ID
-    rows = users.rows_with(is_nobody & ~is_listed)
+    rows = by_row(users, is_nobody & ~is_listed)
     if not rows.any():
         return
     problem, advice = "the user {} may stand for nobody", "is one person, set anonymous: []"
-    if not users.text_at(int(rows.argmax())):
+    if not text_at(users, int(rows.argmax())):
         problem, advice = "the user is blank", "is known, fill it in"
-    listed = ", ".join(map(quoted, users.labels[is_nobody | is_listed]))
-    users.refuse(
-        np.arange(len(users)) == rows.argmax(),
+    listed = ", ".join(map(quoted, labels[is_nobody | is_listed]))
+    refuse_cell(
+        users,
+        int(rows.argmax()),
         f"{problem}, in {int(rows.sum()):,} of {counted(len(users), 'row')}. To leave such rows "
         f"out, set anonymous: [{listed}]. If the user {advice}.",
     )
 
 
-def refuse_lists(items: Column, layout: str) -> None:
+def refuse_lists(items: pd.Series, layout: str) -> None:
     """Refuse cells such as "4|7|9", in which several items are joined."""
     advice = "If it is, set layout: lists. If each cell is one item, state layout: long."
     if layout == "lists":
         advice = "Join all of a user's items by one separator, and state it under separator."
-    labels = items.labels.tolist()
+    labels = labels_of(items).tolist()
     for mark in "|;, ":
         joined = [label for label in labels if mark in label]
         if joined and _are_lists(joined, mark, set(labels)):
-            first = items.rows_with(items.labels == joined[0]).argmax()
-            problem = f"{{}} in {items.title} looks like a list of several items. {advice}"
-            items.refuse(np.arange(len(items)) == first, problem)
+            first = int((items == joined[0]).argmax())
+            problem = f"{{}} in {items.name.title} looks like a list of several items. {advice}"
+            refuse_cell(items, first, problem)
 
 
 def _are_lists(cells: list[str], mark: str, whole_cells: set[str]) -> bool:
@@ -148,12 +162,12 @@ def _are_lists(cells: list[str], mark: str, whole_cells: set[str]) -> bool:
     return sum(is_item) > _MOST_PARTS * len(is_item)
 
 
-def _holds_rows(label: str, sheet: Sheet) -> bool:
+def _holds_rows(label: str, table: Table) -> bool:
     """Whether a value of several lines is really all that lies between two stray quotes."""
-    if sheet.separator is None:
+    if table.separator is None:
         return False
     # A longer separator has been replaced where the quotes are on different lines.
-    if len(sheet.separator.encode()) > 1:
+    if len(table.separator.encode()) > 1:
         return True
-    separators_in_a_row = min(len(sheet.columns) - 1, 2)
-    return label.count(sheet.separator) >= separators_in_a_row
+    separators_in_a_row = min(len(table.columns) - 1, 2)
+    return label.count(table.separator) >= separators_in_a_row

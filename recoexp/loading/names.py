@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from recoexp.loading.sheet import Column, plain
+from recoexp.loading.table import Heading, plain
 
 _USERS = ("user", "customer", "member", "reviewer", "rater", "respondent", "student", "person")
 _VISITORS = ("visitor", "client", "reader", "listener", "viewer", "player", "shopper", "buyer")
@@ -69,7 +69,7 @@ def role_of(name: str) -> str | None:
     return None
 
 
-def named_as(role: str, columns: Sequence[Column]) -> list[Column]:
+def named_as(role: str, columns: Sequence[Heading]) -> list[Heading]:
     """The columns with the surest of the names for this role."""
     for names in _NAMES[role]:
         found = [column for column in columns if plain(column.name) in names]

@@ -2,13 +2,22 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from recoexp.arrays import Array, Floats, Mask
-from recoexp.loading.sheet import NO_VALUE, Column
+from recoexp.arrays import Floats, Mask
 from recoexp.loading.spec import FileOptions
+from recoexp.loading.table import (
+    NO_VALUE,
+    SAMPLE,
+    by_row,
+    has_value,
+    is_dates,
+    is_text,
+    labels_of,
+    refuse_labels,
+)
 
 # Beyond this, whole numbers lose digits, and sums of squares can overflow in float32.
 LARGEST = 1e15
@@ -21,57 +30,7 @@ _GROUPED = re.compile(
 _AMBIGUOUS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _OTHER_MARK = {".": ",", ",": "."}
-_SAMPLE = 200
 _NO_OPTIONS = FileOptions()
-
-
-class LabelNumbers(NamedTuple):
-    """What each label of a column is worth."""
-
-    values: Floats  # NaN for a missing value or a word
-    words: Mask  # which labels are words that stand for no number
-
-
-class CodedValues(NamedTuple):
-    """Row r has the value `by_code[codes[r]]`.
-
-    Ratings have few distinct values, so their codes take one byte each. Those are much faster to
-    reorder and to count than floats.
-    """
-
-    by_code: Floats
-    codes: Array
-
-    @classmethod
-    def of(cls, values: Floats) -> "CodedValues":
-        return cls(values, np.arange(len(values)))
-
-    @classmethod
-    def ones(cls, count: int) -> "CodedValues":
-        return cls(np.ones(1), np.zeros(count, np.uint8))
-
-    def values(self) -> Floats:
-        return self.by_code[self.codes]
-
-    def take(self, rows: Array) -> "CodedValues":
-        return CodedValues(self.by_code, self.codes[rows])
-
-    def known(self) -> Mask:
-        """Which rows have a value."""
-        is_known = ~np.isnan(self.by_code)
-        if is_known.all():
-            return np.ones(len(self.codes), bool)
-        return is_known[self.codes]
-
-    def counts(self) -> Array:
-        """How many rows have each code."""
-        counts = np.zeros(len(self.by_code), np.int64)
-        np.add.at(counts, self.codes, 1)  # `bincount` would first copy the codes as int64
-        return counts
-
-    def levels(self) -> Floats:
-        """The distinct values that occur, in rising order."""
-        return np.unique(self.by_code[self.counts() > 0])
 
 
 def number(text: str, decimal: str = ".") -> float | None:
@@ -100,17 +59,17 @@ def truth_value(text: str) -> float | None:
     return {"true": 1.0, "false": 0.0}.get(text.lower())
 
 
-def decimal_mark(columns: Iterable[Array], usual: str | None) -> str | None:
-    """The decimal mark that the labels of a file's columns show, or None if it is in doubt.
+def decimal_mark(columns: Iterable[pd.Series], usual: str | None) -> str | None:
+    """The decimal mark that the labels of a file's columns show, or None if it is unclear.
 
     `usual` is the mark that this kind of file usually has. If no number shows the mark, the result
     is that mark with a question mark, such as ".?". Then "1.234" is taken as written, and "1,234"
     is refused.
     """
     marks: set[str] = set()
-    for labels in columns:
-        sample = [label for label in labels[:_SAMPLE] if isinstance(label, str)]
-        if all(is_number(label) or label.casefold() in NO_VALUE for label in sample):
+    for cells in filter(is_text, columns):
+        sample = labels_of(cells)[:SAMPLE]
+        if all(is_number(label) or not has_value(label) for label in sample):
             marks |= _marks_shown(sample)
     if not marks and usual:
         return f"{usual}?"
@@ -161,71 +120,83 @@ class Coding:
             return None
         return self._by_number.get(written, written)
 
-    def numbers(self, column: Column) -> LabelNumbers:
-        if column.holds_dates:
-            return LabelNumbers(np.full(len(column.labels), np.nan), ~column.blank_labels)
-        if column.is_text:
-            decimal = _column_mark(column)
-            found = [self.value(text, decimal) for text in column.labels]
+    def numbers(self, cells: pd.Series) -> tuple[Floats, Mask]:
+        """What each label is worth, and which are unknown words. Those and missing ones are NaN."""
+        labels = labels_of(cells)
+        if is_dates(cells):
+            return np.full(len(labels), np.nan), ~np.isnan(labels)
+        if is_text(cells):
+            decimal = _column_mark(cells)
+            found = [self.value(text, decimal) for text in labels]
             values = np.array(found, float)
             words = np.array([value is None for value in found], bool)
         else:
-            values = column.labels.copy()
+            values = labels.copy()
             for written, value in self._by_number.items():
-                values[column.labels == written] = value
+                values[labels == written] = value
             words = np.zeros(len(values), bool)
-        return LabelNumbers(values + 0.0, words)  # adding 0 turns -0 into 0
+        return values + 0.0, words  # adding 0 turns -0 into 0
 
 
-def _column_mark(column: Column) -> str:
+def _column_mark(cells: pd.Series) -> str:
     """The decimal mark that the column shows, or else that of its file."""
-    marks = _marks_shown(column.labels[:_SAMPLE]) or _marks_shown(column.labels)
+    labels = labels_of(cells)
+    marks = _marks_shown(labels[:SAMPLE]) or _marks_shown(labels)
     if len(marks) == 1:
         return marks.pop()
-    return (column.decimal or ".").removesuffix("?")
+    return str(cells.name.decimal or ".").removesuffix("?")
 
 
-def refuse_ambiguous(column: Column) -> None:
+def refuse_ambiguous(cells: pd.Series) -> None:
     """Refuse a number such as "1,234" if nothing in the file shows what its mark means."""
-    if not column.is_text or column.decimal in (".", ","):
+    decimal = cells.name.decimal
+    if not is_text(cells) or decimal in (".", ","):
         return
-    if len(_marks_shown(column.labels)) == 1:
+    labels = labels_of(cells)
+    if len(_marks_shown(labels)) == 1:
         return
-    doubtful_marks = "," if column.decimal else ".,"
-    is_doubtful = [
-        bool(_AMBIGUOUS.fullmatch(text)) and text[-4] in doubtful_marks for text in column.labels
-    ]
-    column.refuse_labels(
-        np.array(is_doubtful, bool),
+    unclear_marks = "," if decimal else ".,"
+    is_unclear = [bool(_AMBIGUOUS.fullmatch(text)) and text[-4] in unclear_marks for text in labels]
+    refuse_labels(
+        cells,
+        np.array(is_unclear, bool),
         "in {} the mark could be a decimal one or could group thousands. "
         "Save the numbers without thousands separators, or with another number of decimals.",
     )
 
 
 def read_ratings(
-    column: Column, options: FileOptions, scale: tuple[float, float] | None
-) -> CodedValues:
-    """The rating in each row, which is NaN where there is none."""
-    values, words = Coding(options).numbers(column)
-    for label in np.flatnonzero(words):
-        truth = truth_value(str(column.labels[label]))
+    cells: pd.Series, options: FileOptions, scale: tuple[float, float] | None
+) -> pd.Categorical:
+    """The rating in each row, which is NaN where there is none.
+
+    Ratings have few distinct values, so their codes are much faster to reorder than floats.
+    """
+    values, words = Coding(options).numbers(cells)
+    labels = labels_of(cells)
+    for i in np.flatnonzero(words):
+        truth = truth_value(str(labels[i]))
         if truth is not None:
-            values[label], words[label] = truth, False
-    column.refuse_labels(
+            values[i], words[i] = truth, False
+    refuse_labels(
+        cells,
         words,
         "{} is not a number. Give it one under values, "
         "or list it under missing if it stands for no value.",
     )
-    refuse_ambiguous(column)
-    column.refuse_labels(
+    refuse_ambiguous(cells)
+    refuse_labels(
+        cells,
         np.abs(values) > LARGEST,
         f"{{}} is infinite or over {LARGEST:.0e}. Correct it, or list it under missing.",
     )
     if scale:
         low, high = scale
-        column.refuse_labels(
+        refuse_labels(
+            cells,
             (values < low) | (values > high),
             f"{{}} is outside the scale of {low:g} to {high:g}. "
             "Correct it or scale, or list it under missing.",
         )
-    return CodedValues(values, column.codes.astype(np.min_scalar_type(len(values))))
+    by_label = pd.Categorical(values)
+    return pd.Categorical.from_codes(by_row(cells, by_label.codes), dtype=by_label.dtype)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import PurePath
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,7 +17,9 @@ from pydantic import (
 from recoexp.config import Count, Items, Model, Text, distinct, refuse
 from recoexp.config.models import Key, Problem
 from recoexp.errors import nearest
-from recoexp.loading.given_frame import GivenFrame, is_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PACKAGED = ("insteval", "movielens-small")
 DOWNLOADED = ("ml-100k", "ml-1m", "house-votes")
@@ -44,6 +46,31 @@ _NOT_FOR_LAYOUT = {
 _PACKINGS = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz")
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " "}
 _FALLBACK_NAME = "data"
+
+
+class GivenFrame:
+    """Holds the user's frame for the loader, and keeps it out of all else that a config is for.
+
+    Two of these are equal only if they are the same object, so comparing configs never compares
+    frames. A pickled copy holds no frame, as workers are sent the data set that was read from it.
+    """
+
+    def __init__(self, frame: "pd.DataFrame | None", name: str = "the frame") -> None:
+        self.frame = frame
+        self.name = name  # as messages show it
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GivenFrame, (None,)
+
+    def __repr__(self) -> str:
+        """What the manifest says in place of the frame."""
+        return "a DataFrame"
+
+
+def is_frame(value: object) -> bool:
+    import pandas as pd  # here, so that workers start without it
+
+    return isinstance(value, pd.DataFrame)
 
 
 def _check_reference(value: object) -> str | int:

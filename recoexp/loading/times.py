@@ -4,7 +4,6 @@ import itertools
 import re
 import warnings
 from datetime import datetime
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,22 @@ from recoexp.arrays import Floats, Mask, Texts
 from recoexp.data.dataset import ONLY_AN_ORDER
 from recoexp.loading.names import names_moment, role_of
 from recoexp.loading.numbers import number
-from recoexp.loading.sheet import NO_VALUE, Column, plain, texts
 from recoexp.loading.spec import PER_SECOND
+from recoexp.loading.table import (
+    as_text,
+    by_row,
+    has_value,
+    is_blank,
+    is_dates,
+    is_text,
+    labels_of,
+    plain,
+    refuse_cell,
+    refuse_labels,
+    sample_of,
+    seconds_since_1970,
+    texts,
+)
 
 SECONDS_PER_YEAR = 365.2425 * 86_400
 SPREADSHEET_DAYS = "days"  # a spreadsheet saves a date without its format as days since 1900
@@ -48,32 +61,27 @@ _STATE_FORMAT = (
 )
 
 
-class Times(NamedTuple):
-    values: Floats  # for each row, and NaN where there is none
-    number_format: str = "s"  # what a number meant: a `time_format`, days, or only an order
-
-
 def looks_like_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None and number(text) is None
 
 
-def holds_dates(column: Column) -> bool:
-    return column.holds_dates or _nearly_all([looks_like_date(text) for text in column.sample])
+def holds_dates(sample: list[str]) -> bool:
+    return _nearly_all([looks_like_date(text) for text in sample])
 
 
-def holds_clock_times(column: Column) -> bool:
-    return _nearly_all([bool(re.match(r"(0 days )?\d\d?:\d\d", text)) for text in column.sample])
+def holds_clock_times(sample: list[str]) -> bool:
+    return _nearly_all([bool(re.match(r"(0 days )?\d\d?:\d\d", text)) for text in sample])
 
 
-def holds_timestamps(column: Column) -> bool:
+def holds_timestamps(sample: list[str]) -> bool:
     """Whether its numbers are as large as seconds since 1970, or are dates such as 20240131."""
-    numbers = _numbers_in(column.sample)
+    numbers = _numbers_in(sample)
     return _nearly_all(numbers > EARLIEST_TIMESTAMP) or bool(_date_digits(numbers))
 
 
-def holds_days(column: Column) -> bool:
+def holds_days(sample: list[str]) -> bool:
     """Whether its numbers could be a spreadsheet's days, from 1970 to 2110."""
-    numbers = _numbers_in(column.sample)
+    numbers = _numbers_in(sample)
     return _nearly_all(
         (numbers >= _DAYS_FROM_1900_TO_1970) & (numbers < 3 * _DAYS_FROM_1900_TO_1970)
     )
@@ -87,30 +95,39 @@ def _numbers_in(labels: Texts | list[str]) -> Floats:
     return np.array([number(text, "") for text in labels], float)
 
 
-def read_times(column: Column, time_format: str | None, advice: str = _STATE_FORMAT) -> Times:
-    """The time in each row. `advice` ends a message on times that cannot be read."""
-    if column.holds_dates:
-        return Times(column.labels[column.codes])
+def read_times(
+    cells: pd.Series, time_format: str | None, advice: str = _STATE_FORMAT
+) -> tuple[Floats, str]:
+    """Each row's time or NaN, and what a number meant: a `time_format`, days, or only an order.
+
+    `advice` ends a message on times that cannot be read.
+    """
+    if is_dates(cells):
+        return labels_of(cells), "s"
     is_pattern = time_format is not None and time_format not in PER_SECOND
     if is_pattern:
-        column = column.as_text()
-    known = ~column.valueless_labels
-    labels = column.labels[known]
+        cells = as_text(cells)
+    labels = labels_of(cells)
+    if is_text(cells):
+        known = np.array([has_value(text) for text in labels], bool)
+    else:
+        known = ~np.isnan(labels)
+    labels = labels[known]
 
     seconds = np.full(len(known), np.nan)
     number_format = time_format or "s"
     if is_pattern:
         seconds[known] = _parse(labels, number_format)
-    elif column.is_text and not time_format and len(labels) and number(labels[0]) is None:
-        seconds[known] = _from_dates(column, known, advice)
+    elif is_text(cells) and not time_format and len(labels) and number(labels[0]) is None:
+        seconds[known] = _from_dates(cells, known, advice)
     elif len(labels):
-        numbers = _numbers_in(labels) if column.is_text else labels
+        numbers = _numbers_in(labels) if is_text(cells) else labels
         if time_format:
             seconds[known] = _from_numbers(numbers, time_format)
         else:
-            number_format = _number_format(column, numbers, advice)
+            number_format = _number_format(cells, numbers, advice)
             seconds[known] = _without_strays(_from_numbers(numbers, number_format), number_format)
-            if number_format == ONLY_AN_ORDER and plain(column.name) == "timestamp":
+            if number_format == ONLY_AN_ORDER and plain(cells.name.name) == "timestamp":
                 number_format = "s"  # that is what the word means
 
     problem = (
@@ -118,21 +135,20 @@ def read_times(column: Column, time_format: str | None, advice: str = _STATE_FOR
     )
     if time_format:
         problem = f'{{}} is no time of the time_format "{time_format}". Correct one of the two.'
-    column.refuse_labels(known & ~((seconds > _EARLIEST) & (seconds < _LATEST)), problem)
-    return Times(seconds[column.codes], number_format)
+    refuse_labels(cells, known & ~((seconds > _EARLIEST) & (seconds < _LATEST)), problem)
+    return by_row(cells, seconds), number_format
 
 
-def _number_format(column: Column, numbers: Floats, advice: str) -> str:
+def _number_format(cells: pd.Series, numbers: Floats, advice: str) -> str:
     """What these numbers of the column stand for. It is an error if that is not certain."""
     numbers = numbers[~np.isnan(numbers)]
     spread = numbers[:: max(1, len(numbers) // 200)]
     patterns = _date_digits(spread)
     if patterns and patterns[0] not in _CERTAIN_DIGITS:
-        column.refuse(
-            np.arange(len(column)) == column.blank.argmin(),
-            f'{{}} could be a date such as "{patterns[0]}", or another kind of number. {advice}',
-        )
-    if (names_moment(column.name) or role_of(column.name)) and holds_days(column):
+        problem = f'{{}} could be a date such as "{patterns[0]}", or another kind of number.'
+        refuse_cell(cells, int(is_blank(cells).argmin()), f"{problem} {advice}")
+    name = cells.name.name
+    if (names_moment(name) or role_of(name)) and holds_days(sample_of(cells)):
         return SPREADSHEET_DAYS
     return _certain_format(spread)
 
@@ -184,9 +200,9 @@ def _without_strays(seconds: Floats, number_format: str) -> Floats:
     return np.where(is_usual, seconds, np.nan)
 
 
-def _from_dates(column: Column, known: Mask, advice: str) -> Floats:
+def _from_dates(cells: pd.Series, known: Mask, advice: str) -> Floats:
     """The seconds of the `known` labels, which are all read in the form of the first."""
-    labels = column.labels[known]
+    labels = labels_of(cells)[known]
     first = _THREE_NUMBERS.fullmatch(labels[0])
     if not first:
         return _from_clear_dates(labels)
@@ -208,7 +224,7 @@ def _from_dates(column: Column, known: Mask, advice: str) -> Floats:
             differ = np.zeros(len(known), bool)
             differ[known] = best != other
             problem = "in {} the order of the day, the month and the year is not certain."
-            column.refuse_labels(differ, f"{problem} {advice}")
+            refuse_labels(cells, differ, f"{problem} {advice}")
     return best
 
 
@@ -264,19 +280,21 @@ def _width_of(pattern: str) -> int:
     return len(datetime(2000, 1, 1).strftime(pattern))
 
 
-def seconds_of_day(column: Column) -> Floats:
+def seconds_of_day(cells: pd.Series) -> Floats:
     """Each row's seconds since midnight. A blank counts as midnight."""
-    column = column.as_text()
-    seconds = np.full(len(column.labels), np.nan)
-    for place, text in enumerate(column.labels):
-        match = _CLOCK.fullmatch("0:00" if text.casefold() in NO_VALUE else _on_24_hours(text))
+    cells = as_text(cells)
+    labels = labels_of(cells)
+    seconds = np.full(len(labels), np.nan)
+    for place, text in enumerate(labels):
+        match = _CLOCK.fullmatch(_on_24_hours(text) if has_value(text) else "0:00")
         if match:
             seconds[place] = 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3] or 0)
-    column.refuse_labels(
+    refuse_labels(
+        cells,
         np.isnan(seconds),
         "{} is no time of day, such as 14:05:33. Correct it, or list the column under ignore.",
     )
-    return seconds[column.codes]
+    return by_row(cells, seconds)
 
 
 def _on_24_hours(text: str) -> str:
@@ -309,9 +327,3 @@ def span_of(times: Floats, number_format: str) -> str:
     if number_format == ONLY_AN_ORDER:
         return f"from {first:.15g} to {last:.15g}"
     return f"from {iso_time(first)} to {iso_time(last)}"
-
-
-def seconds_since_1970(moments: pd.DatetimeIndex) -> Floats:
-    """The moments must be in UTC. What is finer than a microsecond is dropped."""
-    elapsed = moments.tz_localize(None).to_numpy("M8[us]") - np.datetime64(0, "us")
-    return elapsed / np.timedelta64(1, "s")

@@ -10,8 +10,7 @@ from datetime import datetime
 import pytest
 
 from recoexp.errors import DataError
-from recoexp.loading.builtin.datasets import DOWNLOADS
-from recoexp.loading.builtin.downloads import Download
+from recoexp.loading.builtin import DOWNLOADS, Download
 from tests.loading.conftest import load_entry, shown, triples
 from tests.loading.test_long import zipped
 

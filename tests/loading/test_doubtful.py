@@ -63,7 +63,7 @@ def test_the_account_says_when_the_order_of_columns_was_assumed():
     assert "columns: {user: 2, item: 1}" in note
     swapped = load_entry({"path": "item-first.csv", "columns": {"user": 2, "item": 1}}, DOUBTFUL)
     assert list(swapped.item_ids) == ["B00TEST000", "B00TEST001"]
-    assert swapped.times is not None
+    assert swapped.ratings.times is not None
     assert "assumed" not in swapped.notes[0]
 
 

@@ -54,7 +54,7 @@ def test_r_s_matrix_has_no_name_above_its_users():
 
 
 def test_a_spreadsheet_s_days_become_seconds():
-    times = load_entry({"path": "serial-times.csv"}, FORMS).times
+    times = load_entry({"path": "serial-times.csv"}, FORMS).ratings.times
     assert np.diff(times).tolist() == [30 * 86_400] * 3
 
 

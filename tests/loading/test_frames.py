@@ -7,8 +7,8 @@ import pytest
 
 import recoexp
 from recoexp.errors import ConfigError, DataError
-from recoexp.loading.sheet import cell_text
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.table import cell_text
 from tests.loading.conftest import load_entry, shown, triples
 
 
@@ -96,7 +96,7 @@ def test_times_are_seconds_since_1970(like_csv, zone):
     frame["timestamp"] = seconds
     if zone != "seconds":
         frame["timestamp"] = pd.to_datetime(seconds, unit="s", utc=True).tz_convert(zone)
-    assert like_csv(frame).times.tolist() == seconds.tolist()
+    assert like_csv(frame).ratings.times.tolist() == seconds.tolist()
 
 
 def test_covariates_of_every_type_are_those_of_the_csv(like_csv):

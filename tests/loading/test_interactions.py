@@ -50,7 +50,7 @@ def saved(header, row="{user},{item}"):
 def test_pairs_with_perhaps_a_time_need_no_options(read, text, has_times):
     dataset = read(text)
     assert (dataset.feedback, triples(dataset)) == ("interactions", PAIRS)
-    assert (dataset.times is not None) == has_times
+    assert (dataset.ratings.times is not None) == has_times
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_keys_that_do_not_go_together_are_refused(read, keys):
 def test_a_log_may_have_other_columns_and_a_count(read, header, row, count):
     dataset = read(saved(header, row), **INTERACTIONS)
     assert triples(dataset) == dict.fromkeys(PAIRS, count)
-    assert dataset.times is not None
+    assert dataset.ratings.times is not None
 
 
 def test_repeated_pairs_add_up_and_keep_their_first_time_in_any_order(read):
@@ -138,7 +138,7 @@ def test_repeated_pairs_add_up_and_keep_their_first_time_in_any_order(read):
         shuffled = np.random.default_rng(seed).permutation(rows)
         dataset = read("\n".join(["user,item,plays,timestamp", *shuffled]), **INTERACTIONS)
         assert triples(dataset) == {("a", "x"): 8, ("a", "y"): 4, ("b", "x"): 1}
-        assert dataset.times.tolist() == [100, 400, 200]
+        assert dataset.ratings.times.tolist() == [100, 400, 200]
         checksums.add(dataset.checksum)
     assert len(checksums) == 1
     assert "7 rows: 3 kept, 2 with a count of 0 or none, 2 repeated (added up)" in dataset.notes[-1]
@@ -155,7 +155,7 @@ def test_repeated_pairs_add_up_and_keep_their_first_time_in_any_order(read):
 def test_the_time_of_day_counts_in_its_own_column_and_on_a_twelve_hour_clock(read, header, moment):
     rows = [f"a,{hour},{moment.format(hour)}" for hour in (3, 11)]
     dataset = read("\n".join([f"user,item,{header}", *rows]), **INTERACTIONS)
-    assert dataset.times.tolist() == [1_706_659_200 + 3600 * hour + 300 for hour in (3, 11)]
+    assert dataset.ratings.times.tolist() == [1_706_659_200 + 3600 * hour + 300 for hour in (3, 11)]
 
 
 def test_repeats_that_are_even_in_time_show_no_trend(recoexp, tmp_path):
@@ -223,7 +223,7 @@ def test_interactions_are_described_and_exported(recoexp, tmp_path, suffix, row)
         load_entry({"path": f"out.{suffix}"} | keys, tmp_path),
     )
     assert triples(after) == triples(before)
-    np.testing.assert_array_equal(after.times, before.times)
+    np.testing.assert_array_equal(after.ratings.times, before.ratings.times)
 
 
 def test_a_frame_of_clicks_reads_as_its_file_does(read, tmp_path):

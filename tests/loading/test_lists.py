@@ -36,7 +36,7 @@ def saved(after_user, between):
 def test_each_way_of_saving_lists_gives_the_same_items_in_the_same_order(read, tmp_path, text):
     dataset = read(text, layout="lists", ordered=True)
     assert triples(dataset) == PAIRS
-    assert dataset.times.tolist() == [2, 3, 1, 4, 5, 8, 7, 6]
+    assert dataset.ratings.times.tolist() == [2, 3, 1, 4, 5, 8, 7, 6]
     frame = load_entry({"frame": FRAME, "layout": "lists", "ordered": True}, tmp_path)
     assert dataset.checksum == frame.checksum
 
@@ -63,7 +63,7 @@ def test_short_lists_and_titles_are_not_mistaken(read, text, items):
 def test_each_basket_keeps_its_time(read):
     text = "user,date,items\na,2024-01-01,tea|flan\na,2024-01-03,soup\n"
     dataset = read(text, layout="lists")
-    assert (dataset.times - dataset.times.min()).tolist() == [0, 2 * 86_400, 0]
+    assert (dataset.ratings.times - dataset.ratings.times.min()).tolist() == [0, 2 * 86_400, 0]
 
 
 @pytest.mark.parametrize(
@@ -130,4 +130,4 @@ def test_an_ordered_test_file_comes_after_its_training_file(read):
     splits = [{"train": "train.txt", "test": "test.txt"}]
     dataset = read("", files, path=None, splits=splits, layout="lists", ordered=True)
     (split,) = dataset.splits
-    assert dataset.times[split.train].max() < dataset.times[split.test].min()
+    assert dataset.ratings.times[split.train].max() < dataset.ratings.times[split.test].min()

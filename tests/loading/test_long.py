@@ -90,8 +90,7 @@ def test_an_extra_value_is_found_even_where_the_parser_starts_a_block(
     assert f"line {row + 2}: " in refusal(HEADER + "\n".join(lines))
 
 
-def test_ratings_keep_their_pairs_when_they_are_sorted_in_several_blocks(read, monkeypatch):
-    monkeypatch.setattr("recoexp.loading.cleaning.sorting._BLOCK", 64)
+def test_ratings_keep_their_pairs_when_they_are_sorted(read):
     # Over 255 different ratings, so that their codes need more than one byte.
     rated = {(str(i * 37 % 23), str(i * 11 % 19)): i / 8 for i in range(300)}
     dataset = read(HEADER + "".join(f"{u},{i},{rating}\n" for (u, i), rating in rated.items()))
@@ -205,7 +204,7 @@ def test_parquet_keeps_large_ids_and_reads_dates(read):
     frame["timestamp"] = pd.to_datetime(["1970-01-02", None])
     dataset = read(frame.set_axis([5, 3]).to_parquet())
     assert triples(dataset) == {(str(2**60), "x"): 0.1, (str(2**60 + 1), "x"): 2}
-    np.testing.assert_array_equal(dataset.times, [86_400, np.nan])
+    np.testing.assert_array_equal(dataset.ratings.times, [86_400, np.nan])
 
 
 def zipped(files):

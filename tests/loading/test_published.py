@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from recoexp.loading.builtin.datasets import DOWNLOADS
+from recoexp.loading.builtin import DOWNLOADS
 from tests.conftest import ROOT
 from tests.loading.conftest import load_entry, shown, triples
 

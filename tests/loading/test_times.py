@@ -65,17 +65,19 @@ def test_a_form_with_several_readings_is_asked_for_and_then_read(read, refusal, 
 def test_a_time_that_is_not_certain_is_refused_at_its_line(read, refusal, times, line):
     message = refusal(log(times))
     assert f"line {line}:" in message and "time_format" in message
-    assert read(log(times), ignore=["date"]).times is None
+    assert read(log(times), ignore=["date"]).ratings.times is None
 
 
 def test_small_numbers_give_only_an_order_unless_their_unit_is_stated(read):
     text = log([5000, 1000], "time")
-    assert read(text).seconds is None and read(text).times.tolist() == [5000, 1000]
+    assert read(text).seconds is None and read(text).ratings.times.tolist() == [5000, 1000]
     assert read(text, time_format="ms").seconds.tolist() == [5, 1]
 
 
 def test_a_time_without_a_zone_is_in_utc_whatever_the_row_above_has(read):
-    times = read(log(["2024-01-31T12:00:00+05:00", "2024-01-31T12:00:00", "2024-01-31"])).times
+    times = read(
+        log(["2024-01-31T12:00:00+05:00", "2024-01-31T12:00:00", "2024-01-31"])
+    ).ratings.times
     assert np.diff(times).tolist() == [5 * 3600, -12 * 3600]
 
 
@@ -94,7 +96,7 @@ def test_a_frames_time_since_midnight_is_a_clock(tmp_path):
 
 @pytest.mark.parametrize("name", ["duration", "duration_time", "runtime"])
 def test_a_duration_is_no_clock(read, name):
-    assert read(log(["2024-01-31,03:45"], f"date,{name}")).times % 86_400 == 0
+    assert read(log(["2024-01-31,03:45"], f"date,{name}")).ratings.times % 86_400 == 0
 
 
 def test_a_time_format_that_does_not_fit_is_refused(read, refusal):
@@ -129,5 +131,5 @@ def test_the_files_of_a_split_have_their_times_in_one_unit(read, refusal):
     files = {"test.csv": "user,item,time\na,x,28000\n"}
     keys = {"path": None, "splits": [{"train": "ratings.csv", "test": "test.csv"}]}
     assert "another unit" in refusal(log([0, 27_900], "time"), files, **keys)
-    times = read(log([0, 27_900], "time"), files, time_format="s", **keys).times
+    times = read(log([0, 27_900], "time"), files, time_format="s", **keys).ratings.times
     assert times.tolist() == [0, 27_900, 28_000]

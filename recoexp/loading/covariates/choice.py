@@ -15,8 +15,8 @@ from recoexp.loading.covariates.kinds import why_unusable
 from recoexp.loading.covariates.summaries import Summaries
 from recoexp.loading.ids import look_alikes
 from recoexp.loading.names import role_of
-from recoexp.loading.sheet import plain
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.table import plain
 from recoexp.wording import first_few, quoted
 
 Chosen = list[tuple[str, Covariate]]  # each with the side of the file that it came from

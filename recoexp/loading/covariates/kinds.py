@@ -1,15 +1,25 @@
 """Whether a column holds numbers, categories or lists, and whether a model can use it."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from recoexp.arrays import Floats, Mask
 from recoexp.data.covariates import LIST_SEPARATOR, Covariate
 from recoexp.loading.names import names_rows
 from recoexp.loading.numbers import LARGEST, Coding, refuse_ambiguous
-from recoexp.loading.sheet import Column, plain
+from recoexp.loading.table import (
+    as_text,
+    by_row,
+    categorical,
+    is_dates,
+    is_text,
+    labels_of,
+    plain,
+    refuse_labels,
+    relabelled,
+)
 from recoexp.loading.times import SECONDS_PER_YEAR, looks_like_date, read_times
 
 MOST_LEVELS = 500
@@ -20,80 +30,73 @@ _POSTAL_CODE_NAMES = ("zip", "zipcode", "postcode", "postalcode")
 _DECORATED = re.compile(r"[-+]?[$€£¥]\s?[-+]?[0-9][0-9.,' ]*|[-+]?[0-9][0-9.,' ]*\s?[%$€£]")
 
 
-def to_covariate(column: Column, name: str, coding: Coding, categorical: bool) -> Covariate:
-    """The column as a covariate, with a value for each of its rows."""
-    may_be_numbers = not categorical and plain(name) not in _POSTAL_CODE_NAMES
-    if may_be_numbers and column.holds_dates:
-        return _from_dates(column, name)
-    if may_be_numbers and not column.is_text:
-        return _from_numbers(column, name, *coding.numbers(column))
+def to_covariate(cells: pd.Series, name: str, coding: Coding, is_category: bool) -> Covariate:
+    """The column as a covariate, with a value for each of its rows. Each label must be in use."""
+    may_be_numbers = not is_category and plain(name) not in _POSTAL_CODE_NAMES
+    if may_be_numbers and is_dates(cells):
+        return _from_dates(cells, name)
+    if may_be_numbers and not is_text(cells):
+        return _from_numbers(cells, name, *coding.numbers(cells))
 
-    column = _as_clean_text(column, categorical)
-    values, words = coding.numbers(column)
+    cells = _as_clean_text(cells, is_category)
+    values, words = coding.numbers(cells)
     absent = np.isnan(values) & ~words
-    present = column.labels[~absent]
-    shown = np.where(absent, "", column.labels)
+    present = labels_of(cells)[~absent]
+    shown = relabelled(cells, np.where(absent, "", labels_of(cells)))
     if may_be_numbers and not any(map(_LEADING_ZEROS.fullmatch, present)):
         if 2 * sum(map(looks_like_date, present)) > len(present):
-            return _from_dates(column.relabelled(shown), name)
-        if _are_numbers(column, words, absent):
-            return _from_numbers(column, name, values, words)
+            return _from_dates(shown, name)
+        if _are_numbers(cells, words, absent):
+            return _from_numbers(cells, name, values, words)
 
-    levels = tuple(sorted(set(shown) - {""}))
-    position = {level: i for i, level in enumerate(levels)}
-    codes = np.array([position.get(label, -1) for label in shown], np.int32)[column.codes]
-    if not categorical and any(LIST_SEPARATOR in label for label in present):
-        return Covariate(name, "list", codes, levels)
-    return Covariate(name, "category", codes, levels)
+    levels = sorted(set(labels_of(shown)) - {""})
+    codes = shown.array.set_categories(pd.Index(levels, object)).codes.astype(np.int32)
+    if not is_category and any(LIST_SEPARATOR in label for label in present):
+        return Covariate(name, "list", codes, tuple(levels))
+    return Covariate(name, "category", codes, tuple(levels))
 
 
-def _as_clean_text(column: Column, categorical: bool) -> Column:
-    if not column.is_text and column.originals is not None:
+def _as_clean_text(cells: pd.Series, is_category: bool) -> pd.Series:
+    heading = cells.name
+    if heading.is_of_frame and not is_text(cells):
         # Written as pandas saves them, so that the levels are those of the frame's CSV.
-        saved = column.originals.astype(str)
-        column = column.relabelled(np.where(column.blank_labels, "", saved))
-    column = column.as_text()
-    if column.name.endswith(":token_seq") and not categorical:  # RecBole's lists have spaces
-        column = column.relabelled(LIST_SEPARATOR.join(label.split()) for label in column.labels)
-    if any("\r" in label for label in column.labels):  # the same levels from any system
-        column = column.relabelled(re.sub("\r+\n?", "\n", label) for label in column.labels)
-    return column
+        codes, distinct = pd.factorize(cells)
+        cells = pd.Series(
+            categorical([*distinct.astype(str), ""], codes), cells.index, name=heading
+        )
+    cells = as_text(cells)
+    labels = labels_of(cells).tolist()
+    if heading.name.endswith(":token_seq") and not is_category:  # RecBole's lists have spaces
+        labels = [LIST_SEPARATOR.join(label.split()) for label in labels]
+    # The levels must be the same from any system.
+    return relabelled(cells, [re.sub("\r+\n?", "\n", label) for label in labels])
 
 
-def _from_dates(column: Column, name: str) -> Covariate:
+def _from_dates(cells: pd.Series, name: str) -> Covariate:
     """Dates become years, such as 1995.5."""
     advice = "Write dates as 2024-01-31, or list the column under ignore."
-    seconds = read_times(column, None, advice).values
+    seconds, _ = read_times(cells, None, advice)
     return Covariate(name, "number", 1970 + seconds / SECONDS_PER_YEAR)
 
 
-def _from_numbers(column: Column, name: str, values: Floats, words: Mask) -> Covariate:
-    column.refuse_labels(
+def _from_numbers(cells: pd.Series, name: str, values: Floats, words: Mask) -> Covariate:
+    refuse_labels(
+        cells,
         words | (np.abs(values) > LARGEST),
-        f"{{}} in {column.title} is not a plain, finite number. Correct it, list it under "
+        f"{{}} in {cells.name.title} is not a plain, finite number. Correct it, list it under "
         "missing, or list the column under categorical.",
     )
-    refuse_ambiguous(column)
-    return Covariate(name, "number", values[column.codes])
+    refuse_ambiguous(cells)
+    return Covariate(name, "number", by_row(cells, values))
 
 
-def _are_numbers(column: Column, words: Mask, absent: Mask) -> bool:
+def _are_numbers(cells: pd.Series, words: Mask, absent: Mask) -> bool:
     """Whether the column is meant as numbers. A stray word must not turn those into categories."""
-    if all(map(_DECORATED.fullmatch, column.labels[words])):
+    if all(map(_DECORATED.fullmatch, labels_of(cells)[words])):
         return True
-    share_of_words = column.rows_with(words).sum() / (~column.rows_with(absent)).sum()
+    share_of_words = by_row(cells, words).sum() / by_row(cells, ~absent).sum()
     numbers = ~words & ~absent
     return bool(share_of_words < 0.5 and words.sum() < numbers.sum())
-
-
-def without_unused_labels(covariate: Covariate) -> Covariate:
-    if covariate.kind == "number":
-        return covariate
-    known = covariate.values[~covariate.missing]
-    used = np.bincount(known, minlength=len(covariate.labels)) > 0
-    new_codes = np.append(np.cumsum(used) - 1, -1).astype(np.int32)  # the last keeps -1 as it is
-    labels = tuple(label for label, keep in zip(covariate.labels, used, strict=True) if keep)
-    return replace(covariate, values=new_codes[covariate.values], labels=labels)
 
 
 def why_unusable(covariate: Covariate) -> str | None:

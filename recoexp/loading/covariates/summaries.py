@@ -9,7 +9,7 @@ from scipy import special
 
 from recoexp.arrays import Array, Floats
 from recoexp.data.covariates import Covariate
-from recoexp.loading.entries import Entries
+from recoexp.data.ratings import Ratings
 from recoexp.loading.names import names_feedback, role_of
 
 _FEWEST_TO_JUDGE = 20  # users or items with a value
@@ -20,7 +20,7 @@ _CHANCE = 1e-3  # that a column which has not seen the ratings fits their means 
 
 @dataclass(frozen=True, eq=False)
 class Summaries:
-    entries: Entries
+    ratings: Ratings
 
     def include(self, covariate: Covariate, side: str) -> bool:
         """Whether its name or its values show that a side table's column sums up the ratings."""
@@ -33,9 +33,9 @@ class Summaries:
         known = ~covariate.missing
         if known.sum() < _FEWEST_TO_JUDGE:
             return False
-        codes = self.entries.ids(side).codes
+        codes = self.ratings.users if side == "user" else self.ratings.items
         counts = np.bincount(codes)[known]
-        sums = np.bincount(codes, self._values)[known]
+        sums = np.bincount(codes, self.ratings.values)[known]
         values = covariate.values[known]
         if covariate.kind == "number" and np.ptp(counts) > 0:
             table = pd.DataFrame({"values": values, "counts": counts, "sums": sums})
@@ -56,15 +56,11 @@ class Summaries:
         return False
 
     @cached_property
-    def _values(self) -> Floats:
-        return self.entries.ratings.values()
-
-    @cached_property
     def _residuals(self) -> Floats:
         """What the users' and the items' effects leave of the ratings."""
-        residuals = self._values
-        for ids in (self.entries.users, self.entries.items) * 3:
-            residuals = residuals - _group_means(ids.codes, residuals)
+        residuals = self.ratings.values
+        for codes in (self.ratings.users, self.ratings.items) * 3:
+            residuals = residuals - _group_means(codes, residuals)
         return residuals
 
     def _noise_variance(self, squares: Array, counts: Array) -> float:
@@ -72,7 +68,7 @@ class Summaries:
 
         It is that of all ratings, unless these IDs have enough to show that theirs is smaller.
         """
-        df = len(self.entries) - len(self.entries.users.labels) - len(self.entries.items.labels)
+        df = len(self.ratings) - sum(self.ratings.shape)
         if df < _FEWEST_TO_JUDGE:
             return 0.0
         variance = float(self._residuals @ self._residuals / df)

@@ -1,1 +1,1 @@
-"""From a file or a frame to a sheet of cells. `reader.read_sheet` picks the format's module."""
+"""From a file or a frame to a `Table`. `reader.read_table` picks the format's module."""

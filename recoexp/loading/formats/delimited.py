@@ -4,32 +4,33 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
+from recoexp.arrays import Floats
 from recoexp.errors import DataError
-from recoexp.loading.formats.cells import cleaned, has_values, number_cells, text_cells
+from recoexp.files.text import from_text_cell
 from recoexp.loading.formats.content import FileContent, as_utf8, require_room
-from recoexp.loading.formats.quoting import (
-    escapes_with_backslashes,
-    replace_outside_quotes,
-    with_plain_backslashes_doubled,
-)
-from recoexp.loading.formats.rows import HEAD_ROWS, Body, Row, too_many_values
-from recoexp.loading.formats.separators import (
+from recoexp.loading.formats.dialect import (
     SEPARATORS,
     csv_reader,
     delimiter_for,
+    escapes_with_backslashes,
     find_separator,
     long_fields_allowed,
+    replace_outside_quotes,
+    with_plain_backslashes_doubled,
 )
+from recoexp.loading.formats.header import HEAD_ROWS, Row, too_many_values
 from recoexp.loading.names import role_of
 from recoexp.loading.spec import FileOptions
+from recoexp.loading.table import categorical, cell_text
 from recoexp.wording import quoted
 
+_FORCED_TEXT = re.compile(r'="(.*)"')
 _NO_MARK = "\x1e"  # a character that no number contains
 # pandas sorts the categories of each block, so its own small blocks take four times as long.
 _BLOCK_ROWS = 2**22
@@ -59,28 +60,30 @@ class DelimitedText:
         self.form = file.form(encoding, f"{separator_name}-separated")
 
     @long_fields_allowed()
-    def body(self, first_line: int, width: int, numeric: int | None) -> Body:
+    def body(self, first_line: int, width: int, numeric: int | None) -> pd.DataFrame:
+        """The rows from `first_line` on, by their line. Column `numeric` may come as floats."""
         # pandas misses a row that is too long if it starts a block, so a spare column catches it.
         padded = max(width, *(len(row.cells) for row in self.head)) + 1
         line_count = _count_lines(self._content)
         require_room(24 * line_count * padded, self.name)
         blocks = self._parse(first_line, width, padded, numeric)
         for spare in range(width, padded):
-            if any(has_values(block[spare]) for block in blocks):
-                self._refuse_body(first_line, width)
+            for block in blocks:
+                if any(cleaned(block[spare].astype("category").array.categories)):
+                    self._refuse_body(first_line, width)
 
-        columns = []
+        columns = {}
         for i in range(width):
             parts = [block[i] for block in blocks]
             if i == numeric:
-                columns.append(number_cells(parts))
+                columns[i] = _joined_numbers(parts)
             else:
-                columns.append(text_cells(parts))
-        row_count = len(columns[0].codes)
+                columns[i] = _joined_text(parts)
+        row_count = len(columns[0])
         lines = pd.RangeIndex(first_line, first_line + row_count)
         if lines[-1] != line_count:
             lines = self._lines_of_long_rows(first_line, row_count)
-        return Body(columns, lines, self.separator)
+        return pd.DataFrame(columns, lines, copy=False)
 
     def _as_parsers_need_it(self, content: bytes) -> bytes:
         if self.separator != self._delimiter:
@@ -187,6 +190,46 @@ class DelimitedText:
                 cells = _without_false_columns(cells)
             yield Row(line, cleaned(cells))
             line = first_line + reader.line_num
+
+
+def _joined_text(blocks: list[pd.Series]) -> pd.Categorical:
+    parts = [block.astype("category").array for block in blocks]
+    raw = [part.categories.to_numpy(object) for part in parts]
+    # A column's kind is judged by its first labels, so those must be from the top of the file.
+    top = raw[0][pd.unique(parts[0].codes)]
+    raw_codes, distinct = pd.factorize(np.concatenate([top, *raw]))
+    labels = categorical(cleaned(distinct), raw_codes)
+    starts = np.cumsum([len(top), *map(len, raw)])
+    codes = [labels.codes[start:][part.codes] for start, part in zip(starts, parts, strict=False)]
+    return pd.Categorical.from_codes(np.concatenate(codes), dtype=labels.dtype)
+
+
+def _joined_numbers(blocks: list[pd.Series]) -> Floats | pd.Categorical:
+    """A column whose type pandas chose. It is text unless every block holds numbers."""
+    if all(block.dtype.kind in "if" for block in blocks):
+        return np.concatenate(blocks, dtype=float)
+    return categorical(cleaned(cell_text(value) for block in blocks for value in block.tolist()))
+
+
+def cleaned(cells: Iterable[str]) -> list[str]:
+    """The cells without padding, and without the marks that keep text as text in a spreadsheet.
+
+    If a value occurs both with and without such a mark, the marks are part of the values and stay.
+    """
+    stripped = [cell_text(cell) for cell in cells]
+    if not any(cell.startswith(("'", "=")) for cell in stripped):
+        return stripped
+    unmarked = [_unmarked(cell) for cell in stripped]
+    if len(set(unmarked)) < len(set(stripped)):
+        return stripped
+    return unmarked
+
+
+def _unmarked(cell: str) -> str:
+    match = _FORCED_TEXT.fullmatch(cell)
+    if match:
+        return match[1].strip()
+    return from_text_cell(cell)
 
 
 def _without_false_columns(cells: list[str]) -> list[str]:

@@ -3,15 +3,26 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from recoexp.errors import DataError
-from recoexp.loading.formats.rows import RawRows, Row
 from recoexp.loading.names import names_rows, role_of
 from recoexp.loading.numbers import is_number
-from recoexp.loading.sheet import plain
 from recoexp.loading.spec import FileOptions
+from recoexp.loading.table import plain
 
+HEAD_ROWS = 100  # the number of rows by which a file's form is judged
 _MOST_TITLE_ROWS = 30
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """The position of the last cell that is not blank."""
+        return max((i + 1 for i, cell in enumerate(self.cells) if cell), default=0)
 
 
 @dataclass(frozen=True)
@@ -28,9 +39,10 @@ class Expectation:
     layout: str = "table"  # a side table counts as a table
 
 
-def find_start(file: RawRows, options: FileOptions, expected: Expectation) -> tuple[int, bool]:
+def find_start(
+    source: str, head: list[Row], options: FileOptions, expected: Expectation
+) -> tuple[int, bool]:
     """The number of title rows, and whether a header follows them."""
-    head = file.head
     titles = _count_titles(head, expected.layout)
     if options.header is False:
         return titles, False
@@ -44,7 +56,7 @@ def find_start(file: RawRows, options: FileOptions, expected: Expectation) -> tu
     has_header = options.header or expected.is_header(head[titles:])
     if has_header is None:
         raise DataError(
-            f"{file.name}, line {head[titles].line}: this line could be a header, or could hold "
+            f"{source}, line {head[titles].line}: this line could be a header, or could hold "
             f"{expected.content}. Set header: true or header: false."
         )
     return titles, has_header
@@ -66,6 +78,14 @@ def column_names(header: Row, rows: list[Row], layout: str) -> list[str]:
     if _has_row_numbers(names, rows):
         return ["", *names]
     return names
+
+
+def too_many_values(source: str, row: Row, width: int) -> DataError:
+    return DataError(
+        f"{source}, line {row.line}: {row.width} values, but the file has {width} columns. "
+        "Remove the extra value, or put quotes around a value that contains the separator. "
+        "If a line has a user and their items, set layout: lists."
+    )
 
 
 def _count_titles(head: list[Row], layout: str) -> int:

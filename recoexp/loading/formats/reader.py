@@ -1,22 +1,27 @@
-"""From a file of any format, or a frame, to a sheet."""
+"""From a file of any format, or a frame, to a table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from recoexp.errors import DataError
-from recoexp.loading.formats.content import FileContent
+from recoexp.loading.formats.content import FileContent, locate, read_content, refuse_unsupported
 from recoexp.loading.formats.delimited import DelimitedText
-from recoexp.loading.formats.frames import InputFrame, read_frame
-from recoexp.loading.formats.header import Expectation, column_names, find_start, usual_width
-from recoexp.loading.formats.json_lines import JSON_LINES, read_json_lines
-from recoexp.loading.formats.matrix_market import MATRIX_MARKET, read_matrix_market
-from recoexp.loading.formats.rows import Body, RawRows, Row
-from recoexp.loading.formats.typed import PARQUET, read_parquet
-from recoexp.loading.formats.unsupported import refuse_unsupported
+from recoexp.loading.formats.frames import (
+    read_frame,
+    read_json_lines,
+    read_matrix_market,
+    read_parquet,
+)
+from recoexp.loading.formats.header import Expectation, Row, column_names, find_start, usual_width
 from recoexp.loading.formats.workbook import Workbook
 from recoexp.loading.numbers import decimal_mark
-from recoexp.loading.sheet import Column, Sheet, shown_rows
-from recoexp.loading.spec import FileOptions
+from recoexp.loading.spec import FileOptions, GivenFrame
+from recoexp.loading.table import Heading, Table, is_blank, refuse_rows, shown_rows
 from recoexp.wording import counted
 
-FileOrFrame = FileContent | InputFrame
+FileOrFrame = FileContent | GivenFrame
 
 _KEYS_THAT_DO_NOT_APPLY = {
     "Parquet": ("separator", "encoding", "sheet", "header"),
@@ -27,18 +32,38 @@ _KEYS_THAT_DO_NOT_APPLY = {
 }
 
 
-def read_sheet(source: FileOrFrame, options: FileOptions, expected: Expectation) -> Sheet:
+def open_source(given: str | GivenFrame | None, folder: Path, frame_name: str) -> FileOrFrame:
+    """The content at a path, or a frame with the name that messages are to give it."""
+    if isinstance(given, str):
+        return read_content(locate(folder, given))
+    assert given is not None
+    return GivenFrame(given.frame, frame_name)
+
+
+def read_table(source: FileOrFrame, options: FileOptions, expected: Expectation) -> Table:
     """The rows that hold values, without the columns that `options` ignore."""
-    if isinstance(source, InputFrame):
-        sheet = read_frame(source, expected.layout)
+    if isinstance(source, GivenFrame):
+        table = read_frame(source.frame, source.name, expected.layout)
     else:
-        sheet = _read_file(source, options, expected)
-    if not len(sheet) or not sheet.columns:
-        raise _empty(sheet.source, expected, sheet.noun)
-    return sheet.without(options.ignore)
+        table = _read_file(source, options, expected)
+    blank = table.blank_rows()
+    if blank.all():
+        raise _empty(table.source, expected, table.noun)
+    if blank.any():
+        form = f"{table.form}, {counted(int(blank.sum()), 'blank row')} skipped"
+        table = replace(table.take(np.flatnonzero(~blank)), form=form)
+    if not options.ignore:
+        return table
+    ignored = {table.find(reference, "ignore") for reference in options.ignore}
+    if len(ignored) == len(table.columns):
+        table.refuse("ignore leaves no column.")
+    if table.index in ignored:
+        table = replace(table, index=None)
+    kept = [column for column in table.cells.columns if column not in ignored]
+    return replace(table, cells=table.cells[kept])
 
 
-def _read_file(file: FileContent, options: FileOptions, expected: Expectation) -> Sheet:
+def _read_file(file: FileContent, options: FileOptions, expected: Expectation) -> Table:
     kind = format_of(file, options)
     for key in _KEYS_THAT_DO_NOT_APPLY[kind]:
         if getattr(options, key) is not None:
@@ -60,13 +85,13 @@ def format_of(file: FileContent, options: FileOptions) -> str:
     """The format that the first bytes show. A stated separator says that the file is text."""
     if options.separator is None:
         refuse_unsupported(file)
-    if file.begins_with(PARQUET):
+    if file.begins_with(rb"PAR1[\x00\x15]"):
         return "Parquet"
     if file.packing == "xlsx":
         return "xlsx"
-    if file.begins_with(MATRIX_MARKET):
+    if file.begins_with(rb"(?i:%%?MatrixMarket\s)"):
         return "MatrixMarket"
-    if file.begins_with(JSON_LINES) and options.separator is None:
+    if file.begins_with(rb'\s*\{[ \t]*"[^"\n]*"[ \t]*:') and options.separator is None:
         return "JSON lines"
     return "text"
 
@@ -75,10 +100,12 @@ def _empty(name: str, expected: Expectation, noun: str = "file") -> DataError:
     return DataError(f"{name}: there are no {expected.content} in this {noun}.")
 
 
-def _read_rows(file: RawRows, options: FileOptions, expected: Expectation) -> Sheet:
+def _read_rows(
+    file: DelimitedText | Workbook, options: FileOptions, expected: Expectation
+) -> Table:
     if not file.head:
         raise _empty(file.name, expected)
-    titles, has_header = find_start(file, options, expected)
+    titles, has_header = find_start(file.name, file.head, options, expected)
     rows = file.head[titles:]
     if has_header:
         header, *rows = rows
@@ -94,13 +121,19 @@ def _read_rows(file: RawRows, options: FileOptions, expected: Expectation) -> Sh
     if titles:
         form += f", {counted(titles, 'title line')} skipped"
 
-    body = file.body(rows[0].line, len(names), expected.numeric(names, rows))
-    row_numbers = body.lines - (body.lines[0] - 1)
-    columns = _columns(file, names, body)
-    sheet = Sheet(file.name, columns, has_header, row_numbers, form, body.separator)
-    if body.separator == " ":
-        _refuse_short_rows(sheet)
-    return sheet.without_blank_rows()
+    source, lines_above = file.name, rows[0].line - 1  # `where` must not keep the file in memory
+
+    def where(row: int) -> str:
+        return f"{source}, line {lines_above + row}"
+
+    cells = file.body(rows[0].line, len(names), expected.numeric(names, rows))
+    decimal = decimal_mark([column for _, column in cells.items()], file.decimal)
+    cells.columns = [Heading(name, i, where, decimal) for i, name in enumerate(names, 1)]
+    cells.index -= lines_above
+    table = Table(source, cells, where, form, has_header, file.separator)
+    if file.separator == " ":
+        _refuse_short_rows(table)
+    return table
 
 
 def _refuse_ragged(name: str, rows: list[Row]) -> None:
@@ -113,24 +146,12 @@ def _refuse_ragged(name: str, rows: list[Row]) -> None:
         )
 
 
-def _columns(file: RawRows, names: list[str], body: Body) -> tuple[Column, ...]:
-    file_name, lines = file.name, body.lines  # `where` must not keep the whole file in memory
-
-    def where(row: int) -> str:
-        return f"{file_name}, line {lines[row]}"
-
-    decimal = decimal_mark([cells.labels for cells in body.columns], file.decimal)
-    columns = []
-    for position, (name, cells) in enumerate(zip(names, body.columns, strict=True), 1):
-        columns.append(Column(name, position, cells.codes, cells.labels, where, decimal))
-    return tuple(columns)
-
-
-def _refuse_short_rows(sheet: Sheet) -> None:
+def _refuse_short_rows(table: Table) -> None:
     """Between spaces, a blank cell leaves no trace, and so shifts the cells after it."""
-    last = sheet.columns[-1]
-    last.refuse(
-        last.blank & ~sheet.blank_rows(),
-        f"fewer than {len(sheet.columns)} values, and spaces do not show which one is absent. "
+    last = table[table.columns[-1]]
+    refuse_rows(
+        last,
+        is_blank(last) & ~table.blank_rows(),
+        f"fewer than {len(table.columns)} values, and spaces do not show which one is absent. "
         "Write NA in its place.",
     )

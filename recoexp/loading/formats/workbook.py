@@ -10,15 +10,16 @@ import pandas as pd
 
 from recoexp.errors import DataError, RecoexpError, suggest
 from recoexp.loading.formats.content import FileContent, require_room
-from recoexp.loading.formats.rows import HEAD_ROWS, Body, Cells, Row, too_many_values
-from recoexp.loading.sheet import cell_text, encode
+from recoexp.loading.formats.header import HEAD_ROWS, Row, too_many_values
+from recoexp.loading.table import categorical, cell_text
 from recoexp.wording import quoted
 
 
 class Workbook:
     """One sheet of an xlsx file: the one named, or else the first that holds a table."""
 
-    decimal: str | None = "."
+    decimal = "."
+    separator = None
 
     def __init__(self, file: FileContent, sheet: str | None) -> None:
         self.name = file.name
@@ -34,7 +35,8 @@ class Workbook:
             ) from None
         self.head = self._rows[:HEAD_ROWS]
 
-    def body(self, first_line: int, width: int, numeric: int | None) -> Body:
+    def body(self, first_line: int, width: int, numeric: int | None) -> pd.DataFrame:
+        """The rows from `first_line` on, by their line. All columns are text."""
         rows = [row for row in self._rows if row.line >= first_line]
         require_room(12 * len(rows) * width, self.name)
         cells = np.full((len(rows), width), "", object)
@@ -42,8 +44,8 @@ class Workbook:
             if row.width > width:
                 raise too_many_values(self.name, row, width)
             cells[i, : row.width] = row.cells[: row.width]
-        lines = pd.Index([row.line for row in rows])
-        return Body([Cells(*encode(column)) for column in cells.T], lines)
+        columns = {i: categorical(column) for i, column in enumerate(cells.T)}
+        return pd.DataFrame(columns, [row.line for row in rows])
 
 
 def _read_workbook(file: FileContent, wanted: str | None) -> tuple[list[Row], str]:

@@ -1,1 +1,1 @@
-"""What a sheet's rows and columns mean: a list of ratings, a matrix or a table."""
+"""What a table's rows and columns mean: a row for each rating, lists of items, or a matrix."""

@@ -12,48 +12,72 @@ import numpy as np
 import pandas as pd
 
 from recoexp.errors import DataError
-from recoexp.loading.entries import Entries
-from recoexp.loading.formats.cells import cleaned
 from recoexp.loading.formats.content import FileContent, as_utf8, require_room
+from recoexp.loading.formats.delimited import cleaned
+from recoexp.loading.formats.dialect import SEPARATORS, csv_reader, long_fields_allowed
+from recoexp.loading.formats.header import HEAD_ROWS, Row
 from recoexp.loading.formats.reader import FileOrFrame, format_of
-from recoexp.loading.formats.rows import HEAD_ROWS, Row
-from recoexp.loading.formats.separators import SEPARATORS, csv_reader, long_fields_allowed
-from recoexp.loading.layouts.long import entries_in, read_long_sheet, with_rows
-from recoexp.loading.layouts.roles import Roles, find_roles
+from recoexp.loading.layouts.long import ratings_in_rows, read_long_table
+from recoexp.loading.layouts.roles import find_roles
 from recoexp.loading.names import role_of
 from recoexp.loading.numbers import has_digit
-from recoexp.loading.sheet import NO_VALUE, Column, Sheet, cell_text, encode, texts
+from recoexp.loading.reading import Reading, Roles
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.table import (
+    Heading,
+    Table,
+    as_text,
+    by_row,
+    categorical,
+    cell_text,
+    has_value,
+    labels_of,
+    matching,
+    refuse_cell,
+    refuse_rows,
+    sample_of,
+)
 from recoexp.wording import quoted
 
-_UNIT = "listed item"
 _WITH_VALUE = re.compile(r"\d+:[-+\d.]+|N\d+-[01]")  # as in libsvm's files, and MIND's
 _OPEN_BRACKET = re.compile(r"\{.*|[\[(][^\])]*")
 _WITH_FIRST_ITEM = re.compile(r"\w*\d+[ :]+[\[(]?\w*\d+")
 
 
-def read_lists(source: FileOrFrame, spec: DatasetSpec) -> Entries:
-    """An entry for each of a user's items, in the order in which they are written."""
-    is_text = isinstance(source, FileContent) and format_of(source, spec) == "text"
-    if isinstance(source, FileContent) and is_text:
+def read_lists(source: FileOrFrame, spec: DatasetSpec) -> Reading:
+    """An interaction for each of a user's items, in the order in which they are written."""
+    if isinstance(source, FileContent) and format_of(source, spec) == "text":
         content, encoding = as_utf8(source, spec.encoding)
         require_room(40 * len(content), source.name)
         lines = io.TextIOWrapper(io.BytesIO(content), "utf-8").readlines()
         separator = spec.separator or _separator_after_users(lines)
         rows = _split(source.name, lines, separator)
         if _have_an_item_in_each_cell(rows, spec):
-            form = source.form(
-                encoding, f"{SEPARATORS.get(separator, quoted(separator))}-separated"
-            )
-            sheet = _sheet_of_pairs(source.name, rows, spec, f"{form}, a line for each user")
-            users, items = sheet.columns
-            _refuse_badly_split(users, items)
-            return entries_in(sheet, {"user": users, "item": items}, spec, _UNIT)
+            separated = f"{SEPARATORS.get(separator, quoted(separator))}-separated"
+            form = source.form(encoding, separated, "a line for each user")
+            table = _table_of_pairs(source.name, rows, spec, form)
+            users, items = table.columns
+            return _listed_items(table, {"user": users, "item": items}, spec)
         spec = spec.model_copy(update={"separator": separator})
-    sheet = read_long_sheet(source, spec)
-    sheet, roles = _with_a_row_for_each_item(sheet, find_roles(sheet, spec))
-    _refuse_badly_split(roles["user"], roles["item"])
-    return entries_in(sheet, roles, spec, _UNIT)
+    table = read_long_table(source, spec)
+    roles = find_roles(table, spec)
+    return _listed_items(_with_a_row_for_each_item(table, roles["item"]), roles, spec)
+
+
+def _listed_items(table: Table, roles: Roles, spec: DatasetSpec) -> Reading:
+    users, items = table[roles["user"]], table[roles["item"]]
+    for cells, pattern, problem in (
+        (users, _WITH_FIRST_ITEM, "a user and an item. Use one separator throughout"),
+        (items, _WITH_VALUE, "an item with a value. Save a row for each user, item and rating"),
+    ):
+        if all(map(pattern.fullmatch, sample_of(cells))):
+            refuse_cell(cells, 0, f"{{}} looks like {problem}.")
+    refuse_rows(
+        items,
+        matching(items, _OPEN_BRACKET.fullmatch),
+        "{} is no plain ID. List only the items' IDs, and put a list in brackets in quotes.",
+    )
+    return ratings_in_rows(table, roles, spec, "listed item")
 
 
 def _separator_after_users(lines: list[str]) -> str:
@@ -89,7 +113,7 @@ def _have_an_item_in_each_cell(rows: list[Row], spec: DatasetSpec) -> bool:
     return len(header) <= 2 or "item" not in map(role_of, header)
 
 
-def _sheet_of_pairs(name: str, rows: list[Row], spec: DatasetSpec, form: str) -> Sheet:
+def _table_of_pairs(name: str, rows: list[Row], spec: DatasetSpec, form: str) -> Table:
     has_header = spec.header
     if has_header is None:
         first, *others = [row.cells[0] for row in rows[:HEAD_ROWS]]
@@ -99,18 +123,22 @@ def _sheet_of_pairs(name: str, rows: list[Row], spec: DatasetSpec, form: str) ->
         form += f", header on line {rows[0].line}"
         rows = rows[1:]
     _refuse_other_lines(name, rows)
-    lengths = [len(row.cells) - 1 for row in rows]
-    lines = np.repeat([row.line for row in rows], lengths)
 
-    def column(position: int, cells: list[str]) -> Column:
-        codes, labels = encode(texts(cells))
-        as_written = Column("", position, codes, labels, lambda row: f"{name}, line {lines[row]}")
-        # pandas writes 7.0 for 7 in the columns that it pads.
-        return as_written.relabelled(re.sub(r"^(\d+)\.0$", r"\1", text) for text in cleaned(labels))
+    def where(line: int) -> str:
+        return f"{name}, line {line}"
 
-    users = column(1, [row.cells[0] for row in rows for _ in row.cells[1:]])
-    items = column(2, [cell for row in rows for cell in row.cells[1:]])
-    return Sheet(name, (users, items), False, pd.Index(lines), form)
+    users = [row.cells[0] for row in rows for _ in row.cells[1:]]
+    items = [cell for row in rows for cell in row.cells[1:]]
+    lines = [row.line for row in rows for _ in row.cells[1:]]
+    columns = {Heading("", 1, where): _ids(users), Heading("", 2, where): _ids(items)}
+    return Table(name, pd.DataFrame(columns, np.array(lines)), where, form, has_header=False)
+
+
+def _ids(cells: list[str]) -> pd.Categorical:
+    written = categorical(cells)
+    # pandas writes 7.0 for 7 in the columns that it pads.
+    labels = [re.sub(r"^(\d+)\.0$", r"\1", text) for text in cleaned(written.categories)]
+    return categorical(labels, written.codes)
 
 
 def _refuse_other_lines(name: str, rows: list[Row]) -> None:
@@ -127,41 +155,28 @@ def _refuse_other_lines(name: str, rows: list[Row]) -> None:
             )
 
 
-def _refuse_badly_split(users: Column, items: Column) -> None:
-    for column, pattern, problem in (
-        (users, _WITH_FIRST_ITEM, "a user and an item. Use one separator throughout"),
-        (items, _WITH_VALUE, "an item with a value. Save a row for each user, item and rating"),
-    ):
-        if all(map(pattern.fullmatch, column.sample)):
-            column.refuse(np.arange(len(column)) == 0, f"{{}} looks like {problem}.")
-    items.refuse_labels(
-        np.array([bool(_OPEN_BRACKET.fullmatch(label)) for label in items.labels], bool),
-        "{} is no plain ID. List only the items' IDs, and put a list in brackets in quotes.",
-    )
-
-
 def _is_item(text: str) -> bool:
     """Short lines may be padded with blanks or NA."""
-    return text.strip().casefold() not in NO_VALUE
+    return has_value(text.strip())
 
 
-def _with_a_row_for_each_item(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
+def _with_a_row_for_each_item(table: Table, column: Heading) -> Table:
     """Split the cells of the item column, such as "4|7|9", "4 7 9" or "['a', 'b']"."""
-    cells = roles["item"].as_text()
-    written = "".join(cells.labels)
+    cells = as_text(table[column])
+    labels = labels_of(cells)
+    written = "".join(labels)
     separator = next((mark for mark in "|;," if mark in written), " ")
-    is_typed = sheet.separator is None  # so its own lists are already joined by "|"
-    if separator == " " and is_typed and not all(map(has_digit, " ".join(cells.labels).split())):
+    is_typed = table.separator is None  # so its own lists are already joined by "|"
+    if separator == " " and is_typed and not all(map(has_digit, " ".join(labels).split())):
         separator = "|"
-    lists = [list(filter(_is_item, _items_in(label, separator))) for label in cells.labels]
-    lengths = np.array([len(items) for items in lists])[cells.codes]
+    lists = [list(filter(_is_item, _items_in(label, separator))) for label in labels]
+    lengths = by_row(cells, np.array([len(items) for items in lists]))
     if not lengths.any():
-        sheet.refuse(f"there are no items in {cells.title}.")
-    sheet, roles = with_rows(sheet, roles, np.repeat(np.arange(len(sheet)), lengths))
-    codes, labels = encode(texts(item for code in cells.codes for item in lists[code]))
-    items = replace(roles["item"], codes=codes, labels=labels, originals=None)
-    columns = tuple(items if column is roles["item"] else column for column in sheet.columns)
-    return replace(sheet, columns=columns), roles | {"item": items}
+        table.refuse(f"there are no items in {column.title}.")
+    table = table.take(np.repeat(np.arange(len(table)), lengths))
+    table.cells[column] = categorical(item for code in cells.array.codes for item in lists[code])
+    given = {other: values for other, values in table.given.items() if other is not column}
+    return replace(table, given=given)
 
 
 def _items_in(cell: str, separator: str) -> list[str]:

@@ -4,19 +4,29 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from recoexp.arrays import Array, Mask
+from recoexp.arrays import Mask
 from recoexp.data.dataset import ONLY_AN_ORDER
-from recoexp.loading.entries import Entries, require_ratings
-from recoexp.loading.formats.header import Expectation
-from recoexp.loading.formats.reader import FileOrFrame, read_sheet
-from recoexp.loading.formats.rows import Row
+from recoexp.loading.formats.header import Expectation, Row
+from recoexp.loading.formats.reader import FileOrFrame, read_table
 from recoexp.loading.ids import anonymous_rows, check_ids, refuse_lists
-from recoexp.loading.layouts.roles import ROLES, Roles, find_roles, order_is_assumed
+from recoexp.loading.layouts.roles import ROLES, find_roles, order_is_assumed
 from recoexp.loading.names import may_name_moment, names_id, names_moment, names_quantity, role_of
-from recoexp.loading.numbers import CodedValues, Coding, has_digit, is_number, number, read_ratings
-from recoexp.loading.sheet import Column, Sheet, plain
+from recoexp.loading.numbers import Coding, has_digit, is_number, number, read_ratings
+from recoexp.loading.reading import Reading, Roles, ones, own_values, require_ratings
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.table import (
+    Heading,
+    Table,
+    as_text,
+    compact,
+    is_blank,
+    labels_of,
+    matching,
+    plain,
+    refuse_rows,
+)
 from recoexp.loading.times import (
     EARLIEST_TIMESTAMP,
     SPREADSHEET_DAYS,
@@ -31,11 +41,12 @@ from recoexp.wording import counted
 _ANY_SEPARATOR = re.compile(r"[\s,;|]+")
 
 
-def read_long(source: FileOrFrame, spec: DatasetSpec) -> Entries:
-    return long_entries(read_long_sheet(source, spec), spec)
+def read_long(source: FileOrFrame, spec: DatasetSpec) -> Reading:
+    table = read_long_table(source, spec)
+    return ratings_in_rows(table, find_roles(table, spec), spec)
 
 
-def read_long_sheet(source: FileOrFrame, spec: DatasetSpec) -> Sheet:
+def read_long_table(source: FileOrFrame, spec: DatasetSpec) -> Table:
     expected = Expectation(
         "ratings",
         list(spec.columns.stated.values()),
@@ -43,82 +54,61 @@ def read_long_sheet(source: FileOrFrame, spec: DatasetSpec) -> Sheet:
         numeric=lambda names, rows: _timestamp_index(names, rows, spec),
         layout="long",
     )
-    return read_sheet(source, spec, expected)
+    return read_table(source, spec, expected)
 
 
-def long_entries(sheet: Sheet, spec: DatasetSpec) -> Entries:
-    return entries_in(sheet, find_roles(sheet, spec), spec, "row")
-
-
-def entries_in(sheet: Sheet, roles: Roles, spec: DatasetSpec, unit: str) -> Entries:
-    """An entry for each row that has a user and a rating. Without ratings, each row counts 1."""
-    users = roles["user"].as_text()
+def ratings_in_rows(table: Table, roles: Roles, spec: DatasetSpec, unit: str = "row") -> Reading:
+    """The rows that have a user and a rating. Without ratings, each row counts 1."""
+    left_out = {}
+    users = as_text(table[roles["user"]])
     is_anonymous = anonymous_rows(users, spec.anonymous)
     if is_anonymous.all():
-        sheet.refuse("anonymous leaves no row.")
+        table.refuse("anonymous leaves no row.")
     if is_anonymous.any():
-        sheet, roles = with_rows(sheet, roles, np.flatnonzero(~is_anonymous))
-        users = roles["user"].as_text()
-    items, rating = roles["item"].as_text(), roles.get("rating")
-    check_ids(sheet, users, "user")
-    check_ids(sheet, items, "item")
+        left_out["anonymous"] = int(is_anonymous.sum())
+        table = table.take(np.flatnonzero(~is_anonymous))
+        users = as_text(table[roles["user"]])
+    items = as_text(table[roles["item"]])
+    check_ids(table, users, "user")
+    check_ids(table, items, "item")
 
-    ratings = CodedValues.ones(len(sheet))
-    if rating is not None:
-        ratings = read_ratings(rating, spec, spec.stated_scale)
-    elif users.name and items.name:  # where there are ratings, such a row has a word for one
-        is_header = users.rows_with(users.labels == users.name)
-        is_header &= items.rows_with(items.labels == items.name)
-        users.refuse(is_header, "this row repeats the header. Remove it.")
-    rated = ratings.known()
-    rated_count = int(np.count_nonzero(rated))
-    require_ratings(sheet, rated_count, len(sheet), "row")
-    unrated = len(sheet) - rated_count
-    if rating is not None and unrated and sheet.separator:
-        _refuse_joined_values(users, rating.blank)
-        _refuse_joined_values(items, rating.blank)
+    if "rating" in roles:
+        values = read_ratings(table[roles["rating"]], spec, spec.stated_scale)
+        unrated = left_out["unrated"] = int(np.count_nonzero(values.isna()))
+        require_ratings(table, len(table) - unrated, len(table), "row")
+        if unrated and table.separator:
+            _refuse_joined_values(users, is_blank(table[roles["rating"]]))
+            _refuse_joined_values(items, is_blank(table[roles["rating"]]))
+    else:
+        values = ones(len(table))
+        _refuse_repeated_header(users, items)
     if not spec.states_long_layout:
         refuse_lists(items, spec.layout)
 
     used = [column for role, column in roles.items() if role != "timestamp"]
-    entries = Entries(
-        sheet,
-        users,
-        items,
-        ratings,
-        other_columns=tuple(column for column in sheet.columns if column not in used),
+    reading = Reading(
+        table,
+        pd.DataFrame({"user": users.array, "item": items.array, "rating": values}, copy=False),
+        roles,
+        other_columns=[column for column in table.columns if column not in used],
+        notes=(_note(table, roles, spec),),
         unit=unit,
-        unrated=unrated,
-        notes=(_note(sheet, roles, spec),),
-        anonymous=int(np.count_nonzero(is_anonymous)),
-        value_name=None if rating is None else rating.name,
+        left_out=left_out,
+        frame_ids=own_values(table, roles),
     )
     if "timestamp" in roles:
-        could_be_time = ratings.by_code > EARLIEST_TIMESTAMP
-        if rating is not None and could_be_time.any():
-            rating.refuse(
-                rating.rows_with(could_be_time) & roles["timestamp"].blank,
-                "the rating {} looks like the row's timestamp. "
-                "A value before it is absent: add it.",
-            )
-        entries = _with_times(entries, roles["timestamp"], spec.time_format)
+        _refuse_time_as_rating(table, roles, values)
+        reading = _with_times(reading, spec.time_format)
     elif spec.time_format:
-        sheet.refuse("time_format needs times. Name their column, as in columns: {timestamp: 4}.")
-    if unrated:
-        return entries.take(np.flatnonzero(rated))
-    return entries
+        table.refuse("time_format needs times. Name their column, as in columns: {timestamp: 4}.")
+    if left_out.get("unrated"):
+        return replace(reading, ratings=reading.ratings[values.notna()])
+    return reading
 
 
-def with_rows(sheet: Sheet, roles: Roles, rows: Array) -> tuple[Sheet, Roles]:
-    """These rows of the sheet, and its roles among the new columns."""
-    taken = sheet.take(rows)
-    new_columns = dict(zip(sheet.columns, taken.columns, strict=True))
-    return taken, {role: new_columns[column] for role, column in roles.items()}
-
-
-def _note(sheet: Sheet, roles: Roles, spec: DatasetSpec) -> str:
-    read = f"Read {sheet.source} ({sheet.form})"
-    if spec.layout == "lists" and not sheet.has_header and len(roles) == len(sheet.columns) == 2:
+def _note(table: Table, roles: Roles, spec: DatasetSpec) -> str:
+    read = f"Read {table.source} ({table.form})"
+    if spec.layout == "lists" and not table.has_header and len(roles) == len(table.columns) == 2:
         return f"{read}: each listed item is one interaction."
     found = []
     for role in ROLES:
@@ -133,29 +123,51 @@ def _note(sheet: Sheet, roles: Roles, spec: DatasetSpec) -> str:
     return note
 
 
-def _refuse_joined_values(ids: Column, without_rating: Mask) -> None:
+def _refuse_joined_values(ids: pd.Series, without_rating: Mask) -> None:
     """With a wrong separator in it, a row has two values in one ID, and seems to be unrated."""
-    known = set(ids.labels[np.unique(ids.codes[~without_rating])])
+    known = set(labels_of(compact(ids[~without_rating])))
     if any(_ANY_SEPARATOR.search(label) for label in known):
         return
-    joined = []
-    for label in ids.labels:
+
+    def is_joined(label: str) -> bool:
         first, *others = _ANY_SEPARATOR.split(label)
-        joined.append(bool(others) and (first in known or is_number(first)))
-    ids.refuse_labels(
-        np.array(joined, bool),
+        return bool(others) and (first in known or is_number(first))
+
+    refuse_rows(
+        ids,
+        matching(ids, is_joined),
         "{} looks like two values with the wrong separator between them, and the row has no "
         "rating. Correct it, or write NA as its rating.",
     )
 
 
-def _with_times(entries: Entries, column: Column, time_format: str | None) -> Entries:
-    times, number_format = read_times(column, time_format)
+def _refuse_repeated_header(users: pd.Series, items: pd.Series) -> None:
+    """Where there are ratings, such a row is found by the word that it has for one."""
+    user_name, item_name = users.name.name, items.name.name
+    if user_name and item_name:
+        is_header = (users.array == user_name) & (items.array == item_name)
+        refuse_rows(users, is_header, "this row repeats the header. Remove it.")
+
+
+def _refuse_time_as_rating(table: Table, roles: Roles, values: pd.Categorical) -> None:
+    if values.categories.max() > EARLIEST_TIMESTAMP:
+        refuse_rows(
+            table[roles["rating"]],
+            (np.asarray(values) > EARLIEST_TIMESTAMP) & is_blank(table[roles["timestamp"]]),
+            "the rating {} looks like the row's timestamp. A value before it is absent: add it.",
+        )
+
+
+def _with_times(reading: Reading, time_format: str | None) -> Reading:
+    table, roles = reading.table, reading.roles
+    times, number_format = read_times(table[roles["timestamp"]], time_format)
+    notes = reading.notes
     unknown = int(np.count_nonzero(np.isnan(times)))
     if unknown:
-        entries = entries.with_note(f"No time in {counted(unknown, entries.unit)}.")
+        notes += (f"No time in {counted(unknown, reading.unit)}.",)
     if unknown == len(times):
-        return entries
+        roles = {role: column for role, column in roles.items() if role != "timestamp"}
+        return replace(reading, roles=roles, notes=notes)
 
     remarks = ""
     if number_format == SPREADSHEET_DAYS:
@@ -165,20 +177,23 @@ def _with_times(entries: Entries, column: Column, time_format: str | None) -> En
     if number_format == ONLY_AN_ORDER:
         remarks += " They give only an order. If they count from 1970, set time_format."
     else:
-        clock = _clock_column(entries, column)
+        clock = _clock_column(reading)
         if clock is not None and not np.nan_to_num(times % 86_400).any():
-            times = times + seconds_of_day(clock)
+            times = times + seconds_of_day(table[clock])
             remarks += f" The time of day is from {clock.title}."
-    entries = entries.with_note(f"The times run {span_of(times, number_format)}.{remarks}")
-    return replace(entries, times=times, time_column=column, time_format=number_format)
+    notes += (f"The times run {span_of(times, number_format)}.{remarks}",)
+    ratings = reading.ratings.assign(time=times)
+    return replace(reading, ratings=ratings, notes=notes, time_format=number_format)
 
 
-def _clock_column(entries: Entries, dates: Column) -> Column | None:
+def _clock_column(reading: Reading) -> Heading | None:
     """A column of values such as "14:05:33" that follows the dates, or is named as a time."""
-    for column in entries.other_columns:
+    dates = reading.roles["timestamp"]
+    for column in reading.other_columns:
         is_beside = column.position == dates.position + 1 and not names_quantity(column.name)
         is_named = may_name_moment(column.name) or plain(column.name).startswith("time")
-        if (is_beside or is_named or not column.name) and holds_clock_times(column):
+        could_be_it = is_beside or is_named or not column.name
+        if could_be_it and holds_clock_times(reading.table.samples[column]):
             return column
     return None
 

@@ -3,45 +3,45 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from recoexp.arrays import Array, Mask
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import UNBOUNDED
-from recoexp.loading.cleaning.scaling import scaled
+from recoexp.loading.cleaning.scale import scaled
 from recoexp.loading.covariates.candidates import Candidate, name_of
 from recoexp.loading.covariates.choice import choose, covariates_note
-from recoexp.loading.formats.header import Expectation
-from recoexp.loading.formats.reader import FileOrFrame, read_sheet
-from recoexp.loading.formats.rows import Row
+from recoexp.loading.formats.header import Expectation, Row
+from recoexp.loading.formats.reader import FileOrFrame, read_table
 from recoexp.loading.names import names_summary
 from recoexp.loading.numbers import Coding, is_number, read_ratings
-from recoexp.loading.sheet import Column, Sheet, texts
 from recoexp.loading.spec import DatasetSpec, FileOptions
+from recoexp.loading.table import Heading, Table, is_blank, refuse_cell, text_at, texts
 from recoexp.wording import counted
 
 
-def load_table(source: FileOrFrame, spec: DatasetSpec, also: Sequence[str]) -> Dataset:
+def load_plain_table(source: FileOrFrame, spec: DatasetSpec, also: Sequence[str]) -> Dataset:
     assert spec.target is not None
     named = [spec.target, spec.unique, *(spec.covariates or ())]
     expected = Expectation("rows", named, is_header=lambda rows: _is_header(rows, spec))
-    sheet = read_sheet(source, spec, expected)
-    target = sheet.find(spec.target, "target")
-    targets = read_ratings(target, spec, spec.stated_scale)
-    _refuse_summary(sheet)
-    known, first = targets.known(), _first_of_each(sheet, spec)
+    table = read_table(source, spec, expected)
+    target = table.find(spec.target, "target")
+    targets = read_ratings(table[target], spec, spec.stated_scale)
+    _refuse_summary(table)
+    known, first = targets.notna(), _first_of_each(table, spec)
     rows = np.flatnonzero(known & first)
     if not len(rows):
-        sheet.refuse(f"there are no rows with a value in {target.title}.")
-    chosen, unused, choice_notes = choose(_candidates(sheet, target, rows, spec), spec, also)
+        table.refuse(f"there are no rows with a value in {target.title}.")
+    chosen, unused, choice_notes = choose(_candidates(table, target, rows, spec), spec, also)
     covariates = Covariates(rows=tuple(covariate for _, covariate in chosen))
-    values, scale, scale_notes = scaled(targets.take(rows), spec)
+    values, scale, scale_notes = scaled(pd.Series(targets[rows]), spec)
     if not (spec.scale or scale.binary):
         scale = UNBOUNDED
     notes = (
-        f"Read {sheet.source} ({sheet.form}): target = {target.title}.",
-        f"{counted(len(sheet), 'row')}: {len(rows):,} kept, {int((first & ~known).sum()):,} "
+        f"Read {table.source} ({table.form}): target = {target.title}.",
+        f"{counted(len(table), 'row')}: {len(rows):,} kept, {int((first & ~known).sum()):,} "
         f"without a target, {int((~first).sum()):,} repeated.",
         *scale_notes,
         *covariates_note(covariates, "rows"),
@@ -54,18 +54,20 @@ def load_table(source: FileOrFrame, spec: DatasetSpec, also: Sequence[str]) -> D
     )
 
 
-def _candidates(sheet: Sheet, target: Column, rows: Array, spec: DatasetSpec) -> list[Candidate]:
+def _candidates(table: Table, target: Heading, rows: Array, spec: DatasetSpec) -> list[Candidate]:
     coding = Coding(FileOptions(missing=spec.missing))
     key = None
     if spec.unique:
-        key = sheet.find(spec.unique, "unique")
-    usable = sheet.usable_columns()
+        key = table.find(spec.unique, "unique")
     candidates = []
-    for column in sheet.columns:
+    for column in table.columns:
         # An empty column that has a name is kept, so that a note can say why it is not used.
-        if column is not target and (column.name or column in usable):
+        is_usable = column.name or not (table.has_header or table.is_empty(column))
+        if column is not target and is_usable:
             name = name_of(column, "row")
-            candidates.append(Candidate(name, column, "row", rows, coding, column is not key))
+            candidates.append(
+                Candidate(name, table[column], "row", rows, coding, column is not key)
+            )
     return candidates
 
 
@@ -77,22 +79,19 @@ def _is_header(rows: list[Row], spec: DatasetSpec) -> bool:
     return True
 
 
-def _refuse_summary(sheet: Sheet) -> None:
+def _refuse_summary(table: Table) -> None:
     """Refuse a last row that begins with a word such as "Total", which no other row has there."""
-    filled = [column for column in sheet.columns if column.text_at(-1)]
-    if not filled:
-        return
-    column = filled[0]
-    alike = column.codes == column.codes[-1]
-    if names_summary(column.text_at(-1)) and alike.sum() == 1:
-        column.refuse(alike, "the row {} seems to sum up the others. Remove it, or rename it.")
+    last_row = {column: text_at(table[column], -1) for column in table.columns}
+    column, text = next((column, text) for column, text in last_row.items() if text)
+    if names_summary(text) and (table[column] == text).sum() == 1:
+        refuse_cell(
+            table[column], -1, "the row {} seems to sum up the others. Remove it, or rename it."
+        )
 
 
-def _first_of_each(sheet: Sheet, spec: DatasetSpec) -> Mask:
+def _first_of_each(table: Table, spec: DatasetSpec) -> Mask:
     """Which rows are the first with their value in the `unique` column, or have a blank there."""
     if not spec.unique:
-        return np.ones(len(sheet), bool)
-    column = sheet.find(spec.unique, "unique")
-    first = column.blank
-    first[np.unique(column.codes, return_index=True)[1]] = True
-    return first
+        return np.ones(len(table), bool)
+    cells = table[table.find(spec.unique, "unique")]
+    return ~cells.duplicated().to_numpy() | is_blank(cells)

@@ -1,16 +1,19 @@
-"""Values that look like a code for "not rated", which must not be averaged in with the ratings."""
+"""The scale of the ratings, and values that do not belong on it, such as codes for "not rated"."""
 
 import json
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from recoexp.arrays import Floats, Mask
+from recoexp.data.scale import Scale
 from recoexp.errors import DataError
-from recoexp.loading.numbers import CodedValues
+from recoexp.loading.names import names_count
 from recoexp.loading.spec import DatasetSpec
 
+_LONGEST_SCALE = 10  # ratings that thin out towards their top seldom go beyond this
 _NINES = [10**digits - 1 for digits in range(2, 10)]
 # Surveys put these beside 99 or 999, for "refused" or "does not know".
 _BESIDE_NINES = [77, 88, 97, 98, 777, 888, 997, 998, 9997, 9998]
@@ -26,13 +29,11 @@ class Tally:
     counts: NDArray[np.int64]
 
     @classmethod
-    def of(cls, parts: list[CodedValues]) -> "Tally":
-        values = np.concatenate([part.by_code for part in parts])
-        counts = np.concatenate([part.counts() for part in parts])
-        occurs = counts > 0
-        # Several codes can have one value, such as those of "4" and "4.0".
-        levels, level_of_code = np.unique(values[occurs], return_inverse=True)
-        return cls(levels, np.bincount(level_of_code, counts[occurs]).astype(np.int64))
+    def of(cls, *columns: pd.Series) -> "Tally":
+        counts = pd.concat([column.value_counts(sort=False) for column in columns])
+        counts = counts[counts > 0]
+        counts = counts.groupby(counts.index.to_numpy(float)).sum()
+        return cls(counts.index.to_numpy(float), counts.to_numpy(np.int64))
 
     def where(self, kept: Mask) -> "Tally":
         return Tally(self.levels[kept], self.counts[kept])
@@ -64,6 +65,66 @@ class Tally:
         """Whether the lowest third of the range has most of the values, as counts and prices do."""
         third = self.levels[0] + np.ptp(self.levels) / 3
         return self.where(self.levels <= third).total > self.total / 2
+
+
+def scaled(
+    ratings: pd.Series, spec: DatasetSpec, levels: Floats | None = None
+) -> tuple[Floats, Scale, list[str]]:
+    """The ratings after `binarize`, their scale, and notes.
+
+    If some ratings are averages, `levels` gives the distinct ratings before that, in rising order.
+    """
+    values, tally = ratings.to_numpy(float, copy=True), Tally.of(ratings)
+    if levels is None:
+        levels = tally.levels
+    notes = []
+    if not (spec.scale or spec.builtin or spec.target):
+        notes = _notes_on_far_ends(values, levels)
+    if spec.binarize is None:
+        scale = Scale.of(levels, spec.stated_scale)
+        if not spec.scale:
+            scale = scale.with_like(Scale.seen_in(tally.levels, tally.counts).like)
+        return values, scale, notes
+    liked = values >= spec.binarize
+    if liked.all() or not liked.any():
+        raise DataError(
+            f"{spec.name}: binarize: {spec.binarize:g} makes every value {int(liked[0])}, as they "
+            f"run from {values.min():g} to {values.max():g}. Choose a threshold between those."
+        )
+    notes.append(f"Values of {spec.binarize:g} or more became 1 ({liked.mean():.1%}), the rest 0.")
+    return liked.astype(float), Scale(0.0, 1.0, 1.0), notes
+
+
+def _notes_on_far_ends(values: Floats, levels: Floats) -> list[str]:
+    """A note on an end that is further from the other ratings than twice their span."""
+    if len(levels) < 3:
+        return []
+    notes = []
+    for end, rest in ((levels[0], levels[1:]), (levels[-1], levels[:-1])):
+        if np.abs(rest - end).min() > 2 * (rest[-1] - rest[0]):
+            notes.append(
+                f"The rating {end:g} ({np.mean(values == end):.1%} of all) is far from the others, "
+                f"which run from {rest[0]:g} to {rest[-1]:g}. "
+                f"If it means no rating, set missing: [{end:.15g}]."
+            )
+    return notes
+
+
+def notes_on_counts(ratings: pd.Series, name: str, spec: DatasetSpec) -> list[str]:
+    """A note if what was read as ratings, from the column `name`, looks like counts."""
+    if spec.feedback or spec.scale or spec.builtin or spec.binarize is not None:
+        return []
+    tally = Tally.of(ratings)
+    low, high = tally.levels[0], tally.levels[-1]
+    if low == high:
+        return [f"Every rating is {low:g}. If these are clicks, set feedback: interactions."]
+    are_heavy_tailed = high > _LONGEST_SCALE and tally.thins_out and tally.has_long_tail
+    if names_count(name) or (low >= 0 and are_heavy_tailed):
+        return [
+            f"The ratings run from {low:,.15g} to {high:,.15g}, and look like counts. If they are "
+            "plays, clicks or purchases, set feedback: interactions."
+        ]
+    return []
 
 
 def refuse_codes(tally: Tally, spec: DatasetSpec, source: str, *, is_full: bool) -> None:
