@@ -124,44 +124,34 @@ class LocalCopy:
 
     def __init__(self, name: str, path: Path) -> None:
         self._name, self._path = name, path
-        self._archive: bytes | None = None
-        if not path.is_dir():
-            content = read_bytes(path)
-            if content.startswith(ZIP):
-                self._archive = content
+        self._content = b"" if path.is_dir() else read_bytes(path)
 
-    def has(self, file: str) -> bool:
-        return self._find(file) is not None
+    def find(self, file: str) -> FileContent | None:
+        """The file with this published name, if it is there."""
+        if self._content.startswith(ZIP):
+            archive = str(self._path)
+            for member in members(archive, self._content):
+                if PurePosixPath(member).name == file:
+                    data = read_member(archive, self._content, member)
+                    return FileContent(f"{archive}/{member}", data)
+            return None
+        folder = self._path if self._path.is_dir() else self._path.parent
+        for path in (folder / file, folder / self._name / file):
+            if path.is_file():
+                return FileContent(str(path), read_bytes(path))
+        return None
 
     def read(self, file: str, main: bool = False) -> FileContent:
-        """Read a file by its published name. The `main` one may be the path itself, of any name."""
-        if main and self._archive is None and self._path.is_file():
-            return FileContent(str(self._path), read_bytes(self._path))
-        found = self._find(file)
+        """A file that must be there. The `main` one may be the path itself, of any name."""
+        if main and self._path.is_file() and not self._content.startswith(ZIP):
+            return FileContent(str(self._path), self._content)
+        found = self.find(file)
         if found is None:
             raise DataError(
                 f"{self._path}: {file} is not there. For {self._name}, path is the folder or the "
                 "archive as published. For other files, remove builtin."
             )
-        if self._archive is None:
-            return FileContent(found, read_bytes(Path(found)))
-        data = read_member(str(self._path), self._archive, found)
-        return FileContent(f"{self._path}/{found}", data)
-
-    def _find(self, file: str) -> str | None:
-        """The file's name in the archive, or its path on the disk."""
-        if self._archive is not None:
-            for member in members(str(self._path), self._archive):
-                if PurePosixPath(member).name == file:
-                    return member
-            return None
-        folder = self._path
-        if not folder.is_dir():
-            folder = folder.parent
-        for place in (folder / file, folder / self._name / file):
-            if place.is_file():
-                return str(place)
-        return None
+        return found
 
 
 def read_builtin(spec: DatasetSpec, folder: Path) -> Inputs:
@@ -214,7 +204,7 @@ def _ml_100k(spec: DatasetSpec, copy: LocalCopy) -> Inputs:
     flags = films.cells.iloc[:, -len(_GENRES) :].to_numpy() == "1"
     genres = ["|".join(np.array(_GENRES)[film]) for film in flags]
     splits = []
-    if any(copy.has(f"u{i}.base") for i in range(1, 6)):
+    if any(copy.find(f"u{i}.base") for i in range(1, 6)):
         for i in range(1, 6):
             train = _read_ratings(copy.read(f"u{i}.base"), spec)
             test = _read_ratings(copy.read(f"u{i}.test"), spec)

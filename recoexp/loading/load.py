@@ -12,12 +12,11 @@ from recoexp.data.dataset import Dataset, Recurrences
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
 from recoexp.loading.builtin import read_builtin
-from recoexp.loading.cleaning.given_splits import locate_split, union_of
+from recoexp.loading.cleaning.given_splits import locate_splits, union_of
 from recoexp.loading.cleaning.pairs import add_up_interactions, frequent_enough, settle_duplicates
 from recoexp.loading.cleaning.scale import Tally, notes_on_counts, refuse_codes, scaled
 from recoexp.loading.covariates.candidates import Side, read_side, row_candidates, side_candidates
-from recoexp.loading.covariates.choice import assign_sides, choose, covariates_note
-from recoexp.loading.covariates.summaries import Summaries
+from recoexp.loading.covariates.choice import choose_covariates
 from recoexp.loading.formats.reader import open_source
 from recoexp.loading.ids import look_alikes
 from recoexp.loading.inputs import Inputs, read_inputs
@@ -33,7 +32,10 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
     if spec.layout == "table":
         source = open_source(spec.path or spec.frame, folder, "the frame")
         return load_plain_table(source, spec, also)
-    inputs = read_builtin(spec, folder) if spec.builtin else read_inputs(spec, folder)
+    if spec.builtin:
+        inputs = read_builtin(spec, folder)
+    else:
+        inputs = read_inputs(spec, folder)
     are_interactions = inputs.are_interactions(spec)
     # This comes before duplicates are averaged or a threshold applies, as either would hide a code.
     if not are_interactions or spec.min_rating is not None:
@@ -50,12 +52,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
     else:
         whole = one_for_each_pair(inputs.main)
     is_kept = frequent_enough(whole, spec)
-    splits, selections = [], {}
-    for number, files in enumerate(given_splits, 1):
-        split, selection = locate_split(whole, files, is_kept)
-        splits.append(split)
-        if selection is not None:
-            selections[number] = selection
+    splits, selections = locate_splits(whole, given_splits, is_kept)
     sides = [*inputs.sides, *_read_sides(spec, folder, whole)]
 
     kept = whole
@@ -72,8 +69,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         joined, note = side_candidates(side, ids[side.role])
         candidates += joined
         side_notes.append(note)
-    choice = choose(candidates, spec, also, Summaries(ratings))
-    covariates = assign_sides(choice.chosen, ratings.users, ratings.items)
+    covariates, unused, covariate_notes = choose_covariates(candidates, ratings, spec, also)
 
     notes = (
         *_split_notes(given_splits, spec),
@@ -84,8 +80,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         *scale_notes,
         *count_notes,
         *side_notes,
-        *covariates_note(covariates),
-        *choice.notes,
+        *covariate_notes,
     )
     return Dataset(
         spec.name,
@@ -95,10 +90,10 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         notes,
         time_format=kept.time_format,
         recurrences=_recurrences(kept),
-        splits=tuple(splits),
+        splits=splits,
         selections=selections,
         looks_like_counts=bool(count_notes),
-        unused=choice.unused,
+        unused=unused,
         frame_user_ids=_frame_ids(kept, "user", ids["user"]),
         frame_item_ids=_frame_ids(kept, "item", ids["item"]),
     )

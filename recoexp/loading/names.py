@@ -18,7 +18,7 @@ def _joined(nouns: Sequence[str], ending: str) -> set[str]:
     return {noun + ending for noun in nouns}
 
 
-# For each role, the surest names come first, as a file may have both "movieId" and "title".
+# For each role, the clearest names come first, as a file may have both "movieId" and "title".
 _NAMES = {
     "user": (
         {"uid", *_joined(_USERS, "id")},
@@ -70,7 +70,7 @@ def role_of(name: str) -> str | None:
 
 
 def named_as(role: str, columns: Sequence[Heading]) -> list[Heading]:
-    """The columns with the surest of the names for this role."""
+    """The columns with the clearest of the names for this role."""
     for names in _NAMES[role]:
         found = [column for column in columns if plain(column.name) in names]
         if found:

@@ -82,7 +82,7 @@ def decimal_mark(columns: Iterable[pd.Series], usual: str | None) -> str | None:
 
 
 def _marks_shown(labels: Iterable[str]) -> set[str]:
-    """The decimal marks of those numbers that leave no doubt about theirs."""
+    """The decimal marks of those numbers that can be read in only one way."""
     marks = set()
     for text in labels:
         last = max(text.rfind("."), text.rfind(","))

@@ -1,6 +1,7 @@
 """Plain tables, in which one column is predicted from the others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from recoexp.data.ratings import Ratings
 from recoexp.data.scale import UNBOUNDED
 from recoexp.loading.cleaning.scale import scaled
 from recoexp.loading.covariates.candidates import Candidate, name_of
-from recoexp.loading.covariates.choice import choose, covariates_note
+from recoexp.loading.covariates.choice import choose_covariates
 from recoexp.loading.formats.header import Expectation, Row
 from recoexp.loading.formats.reader import FileOrFrame, read_table
 from recoexp.loading.names import names_summary
@@ -34,21 +35,21 @@ def load_plain_table(source: FileOrFrame, spec: DatasetSpec, also: Sequence[str]
     rows = np.flatnonzero(known & first)
     if not len(rows):
         table.refuse(f"there are no rows with a value in {target.title}.")
-    chosen, unused, choice_notes = choose(_candidates(table, target, rows, spec), spec, also)
-    covariates = Covariates(rows=tuple(covariate for _, covariate in chosen))
     values, scale, scale_notes = scaled(pd.Series(targets[rows]), spec)
     if not (spec.scale or scale.binary):
         scale = UNBOUNDED
+    zeros = np.zeros(len(rows), np.int32)
+    ratings = Ratings(zeros, zeros, (1, 1), Covariates(), values, scale, is_table=True)
+    candidates = _candidates(table, target, rows, spec)
+    covariates, unused, covariate_notes = choose_covariates(candidates, ratings, spec, also)
     notes = (
         f"Read {table.source} ({table.form}): target = {target.title}.",
         f"{counted(len(table), 'row')}: {len(rows):,} kept, {int((first & ~known).sum()):,} "
         f"without a target, {int((~first).sum()):,} repeated.",
         *scale_notes,
-        *covariates_note(covariates, "rows"),
-        *choice_notes,
+        *covariate_notes,
     )
-    zeros, no_id = np.zeros(len(rows), np.int32), texts([""])
-    ratings = Ratings(zeros, zeros, (1, 1), covariates, values, scale, is_table=True)
+    ratings, no_id = replace(ratings, covariates=covariates), texts([""])
     return Dataset(
         spec.name, ratings, no_id, no_id, notes, target=name_of(target, "row"), unused=unused
     )

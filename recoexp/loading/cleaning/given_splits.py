@@ -122,13 +122,27 @@ def _bare_spelling(label: str) -> str:
     return loose_spelling(label).lstrip("0")
 
 
-def locate_split(
-    whole: Reading, files: Sequence[Reading], kept: Mask
-) -> tuple[Split, Array | None]:
-    """The split, and its selection set if it has one, among the ratings of `whole` that are `kept`.
+def locate_splits(
+    whole: Reading, given: Sequence[Sequence[Reading]], kept: Mask
+) -> tuple[tuple[Split, ...], dict[int, Array]]:
+    """The splits among the ratings of `whole` that are `kept`, and their selection sets by number.
 
     A selection set may lie inside the training set or beside it.
     """
+    splits, selections = [], {}
+    for number, files in enumerate(given, 1):
+        train, *selection, test = _locate(whole, files, kept)
+        splits.append(Split(train, test))
+        if selection:
+            if np.isin(train, selection[0]).all():
+                problem = "this selection set holds all training ratings, so none can be fitted."
+                files[1].table.refuse(problem)
+            selections[number] = selection[0]
+    return tuple(splits), selections
+
+
+def _locate(whole: Reading, files: Sequence[Reading], kept: Mask) -> list[Array]:
+    """For each file of a split, the positions of its ratings among those that are `kept`."""
     positions = [_positions(whole, file) for file in files]
     for name, file, seen in zip(("training", "selection"), files[:-1], positions, strict=False):
         _refuse(
@@ -137,26 +151,15 @@ def locate_split(
             f"are also in the {name} {file.table.noun} ({file.table.source}). A method would be "
             "tested on ratings that it has seen: remove them from one of the two.",
         )
+    among_kept = np.cumsum(kept) - 1
     located = []
-    for file, its_positions in zip(files, positions, strict=True):
-        _refuse_other_values(whole, file, its_positions)
-        located.append(_among_kept(file, its_positions, kept))
-    split = Split(located[0], located[-1])
-    if len(files) == 2:
-        return split, None
-    if np.isin(split.train, located[1]).all():
-        files[1].table.refuse(
-            "this selection set holds all training ratings, so none can be fitted."
-        )
-    return split, located[1]
-
-
-def _among_kept(file: Reading, positions: Array, kept: Mask) -> Array:
-    positions = positions[kept[positions]]
-    if not len(positions):
-        file.table.refuse("min_user_ratings and min_item_ratings leave no rating here.")
-    new_positions = np.cumsum(kept) - 1
-    return np.sort(new_positions[positions])
+    for file, in_whole in zip(files, positions, strict=True):
+        _refuse_other_values(whole, file, in_whole)
+        left = in_whole[kept[in_whole]]
+        if not len(left):
+            file.table.refuse("min_user_ratings and min_item_ratings leave no rating here.")
+        located.append(np.sort(among_kept[left]))
+    return located
 
 
 def _positions(whole: Reading, file: Reading) -> Array:

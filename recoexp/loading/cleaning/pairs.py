@@ -190,9 +190,9 @@ def _with_positive_counts(reading: Reading) -> Reading:
     if counts.min() < 0:
         first = int((counts < 0).argmax())
         raise DataError(
-            f"{reading.place(first)}: {counts[first]:g} cannot be a count of interactions. If "
-            "these are ratings, set min_rating to keep the likes. If it means no value, list it "
-            "under missing."
+            f"{reading.place(first)}: {counts[first]:g} cannot be a count of interactions, for "
+            f"{reading.describe_pair(first)}. If these are ratings, set min_rating to keep the "
+            "likes. If it means no value, list it under missing."
         )
     if counts.max() == 0:
         reading.table.refuse("every count is 0. If each row is an interaction, set min_rating: 0.")

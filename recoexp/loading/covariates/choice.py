@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from recoexp.arrays import Codes
 from recoexp.data.covariates import Covariate, Covariates
+from recoexp.data.ratings import Ratings
 from recoexp.errors import DataError, suggest
 from recoexp.loading.covariates.candidates import Candidate
 from recoexp.loading.covariates.kinds import why_unusable
@@ -19,24 +18,13 @@ from recoexp.loading.spec import DatasetSpec
 from recoexp.loading.table import plain
 from recoexp.wording import first_few, quoted
 
-Chosen = list[tuple[str, Covariate]]  # each with the side of the file that it came from
 
+def choose_covariates(
+    candidates: Sequence[Candidate], ratings: Ratings, spec: DatasetSpec, also: Sequence[str]
+) -> tuple[Covariates, tuple[str, ...], list[str]]:
+    """The covariates, the names of the columns that are not used, and notes on both.
 
-class Choice(NamedTuple):
-    chosen: Chosen  # in the order of the files' columns
-    unused: tuple[str, ...]
-    notes: list[str]
-
-
-def choose(
-    candidates: Sequence[Candidate],
-    spec: DatasetSpec,
-    also: Sequence[str],
-    summaries: Summaries | None = None,
-) -> Choice:
-    """Read the columns that are asked for and, unless `covariates` is set, the default ones.
-
-    A default one is withheld if it is among the `summaries` of the ratings.
+    Those that are asked for are used and, unless `covariates` is set, the usable default ones.
     """
     candidates = _with_distinct_names(candidates)
     categorical = {_find(candidates, name, spec, "categorical") for name in spec.categorical or ()}
@@ -49,30 +37,31 @@ def choose(
     for name in also:
         asked.update(_matching(candidates, name))
 
-    chosen, skipped = [], []
+    summaries = Summaries(ratings)
+    chosen, skipped = {}, []
     for candidate in candidates:
         if candidate in asked:
-            chosen.append((candidate.side, candidate.read(candidate in categorical)))
+            chosen[candidate] = candidate.read(candidate in categorical)
         elif uses_defaults and candidate.default:
             covariate = candidate.read(categorical=False)
             reason = why_unusable(covariate)
-            if not reason and summaries and summaries.include(covariate, candidate.side):
+            if not reason and summaries.include(covariate, candidate.side):
                 reason = "it seems to sum up the ratings, the test ratings included"
             if reason:
                 skipped.append(f"{quoted(candidate.name)} ({reason})")
             else:
-                chosen.append((candidate.side, covariate))
+                chosen[candidate] = covariate
         elif uses_defaults and not spec.builtin and _is_worth_a_mention(candidate):
             skipped.append(quoted(candidate.name))
 
-    notes = []
+    covariates = _by_side(chosen, ratings)
+    notes = _notes_on(covariates, "rows" if ratings.is_table else "ratings")
     if skipped:
         notes.append(f"Not used unless listed under covariates: {first_few(skipped)}.")
-    for _, covariate in chosen:
+    for covariate in chosen.values():
         notes += look_alikes(covariate.labels, f"levels of {quoted(covariate.name)}")
-    used = {covariate.name for _, covariate in chosen}
-    unused = tuple(candidate.name for candidate in candidates if candidate.name not in used)
-    return Choice(chosen, unused, notes)
+    unused = tuple(candidate.name for candidate in candidates if candidate not in chosen)
+    return covariates, unused, notes
 
 
 def _is_worth_a_mention(candidate: Candidate) -> bool:
@@ -122,19 +111,19 @@ def _find(
     return found[0]
 
 
-def assign_sides(chosen: Chosen, users: Codes, items: Codes) -> Covariates:
+def _by_side(chosen: dict[Candidate, Covariate], ratings: Ratings) -> Covariates:
+    found: dict[str, list[Covariate]] = {"user": [], "item": [], "row": []}
+    for candidate, covariate in chosen.items():
+        side = candidate.side
+        if side == "row" and not ratings.is_table:
+            side, covariate = _side_of(covariate, ratings)
+        found[side].append(covariate)
+    return Covariates(tuple(found["user"]), tuple(found["item"]), tuple(found["row"]))
+
+
+def _side_of(covariate: Covariate, ratings: Ratings) -> tuple[str, Covariate]:
     """A column of the ratings that is constant for each user, or each item, describes those."""
-    by_side: dict[str, list[Covariate]] = {"user": [], "item": [], "row": []}
-    for side, covariate in chosen:
-        if side == "row":
-            side, covariate = _side_of(covariate, users, items)
-        by_side[side].append(covariate)
-    return Covariates(tuple(by_side["user"]), tuple(by_side["item"]), tuple(by_side["row"]))
-
-
-def _side_of(covariate: Covariate, users: Codes, items: Codes) -> tuple[str, Covariate]:
-    """What a column of the ratings describes, and the column with one value for each of those."""
-    for side, codes in (("user", users), ("item", items)):
+    for side, codes in (("user", ratings.users), ("item", ratings.items)):
         some_row = np.empty(codes.max() + 1, np.int64)
         some_row[codes] = np.arange(len(codes))
         by_code = covariate.take(some_row)
@@ -143,7 +132,7 @@ def _side_of(covariate: Covariate, users: Codes, items: Codes) -> tuple[str, Cov
     return "row", covariate
 
 
-def covariates_note(covariates: Covariates, rows: str = "ratings") -> list[str]:
+def _notes_on(covariates: Covariates, rows: str) -> list[str]:
     """A note that lists the covariates, if there are any. `rows` is the word for the third side."""
     sides = {"users": covariates.users, "items": covariates.items, rows: covariates.rows}
     parts = []

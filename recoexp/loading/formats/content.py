@@ -160,32 +160,25 @@ def refuse_unsupported(file: FileContent) -> None:
 
 def as_utf8(file: FileContent, encoding: str | None) -> tuple[bytes, str]:
     """The text without a byte order mark, and the name of the encoding that it was in."""
-    if not encoding and file.data.isascii() and b"\0" not in file.data:
-        return file.data, "UTF-8"  # which saves a decoded copy of a large file
-    try:
-        converted = _convert_to_utf8(file.data, encoding)
-    except UnicodeError as error:
-        message = f"{file.name}: this is not {encoding} ({error}). Change encoding."
-        raise DataError(message) from None
-    if converted is None or b"\0" in converted[0]:
+    content = file.data
+    if encoding:
+        try:
+            content = content.decode(encoding).encode()
+        except UnicodeError as error:
+            message = f"{file.name}: this is not {encoding} ({error}). Change encoding."
+            raise DataError(message) from None
+    elif content.isascii() and b"\0" not in content:  # this saves a decoded copy of a large file
+        encoding = "UTF-8"
+    else:
+        text, encoding = decode(content) or ("", None)
+        if encoding != "UTF-8":
+            content = text.encode()
+    if encoding is None or b"\0" in content:
         raise DataError(
             f"{file.name}: this is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or "
             "Parquet. Save it as one of those, or set encoding."
         )
-    content, encoding = converted
     return content.removeprefix("\ufeff".encode()), encoding
-
-
-def _convert_to_utf8(data: bytes, stated_encoding: str | None) -> tuple[bytes, str] | None:
-    if stated_encoding:
-        return data.decode(stated_encoding).encode(), stated_encoding
-    decoded = decode(data)
-    if decoded is None:
-        return None
-    text, encoding = decoded
-    if encoding == "UTF-8":
-        return data, encoding
-    return text.encode(), encoding
 
 
 def read_bytes(path: Path) -> bytes:

@@ -47,8 +47,11 @@ def _in_a_usual_type(values: pd.Series) -> pd.Series:
     dtype = values.dtype
     if isinstance(dtype, pd.SparseDtype):
         return pd.Series(values.to_numpy(), name=values.name)
-    if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "fM":
-        return values.astype(dtype.categories.dtype)
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "iufM":
+        categories = dtype.categories.array
+        if categories.dtype.kind in "iu":  # plain integers would become floats beside a blank
+            categories = pd.array(categories.to_numpy())
+        return pd.Series(categories.take(values.array.codes, allow_fill=True), name=values.name)
     if isinstance(dtype, np.dtype) and not dtype.isnative:
         return pd.Series(values.to_numpy().astype(dtype.newbyteorder()), name=values.name)
     if dtype == np.float16:
