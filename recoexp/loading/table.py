@@ -16,7 +16,6 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from recoexp.arrays import Array, Floats, Mask, Texts
 from recoexp.errors import DataError, nearest
@@ -253,8 +252,12 @@ def stack(parts: Sequence[pd.Series], heading: Heading) -> pd.Series:
     elif kinds <= set("iuf"):
         values = np.concatenate([labels_of(part) for part in parts])
     else:
-        joined = union_categoricals([as_text(part) for part in parts])
-        values = categorical(joined.categories, joined.codes)
+        labels: list[str] = []
+        codes = []
+        for part in map(as_text, parts):  # `union_categoricals` is slow with thousands of parts
+            codes.append(part.array.codes.astype(np.int32) + len(labels))
+            labels.extend(labels_of(part))
+        values = categorical(labels, np.concatenate(codes))
     return pd.Series(values, name=heading)
 
 

@@ -193,7 +193,7 @@ class DelimitedText:
 
 
 def _joined_text(blocks: list[pd.Series]) -> pd.Categorical:
-    parts = [block.astype("category").array for block in blocks]
+    parts = [pd.Categorical(block.array) for block in blocks]
     raw = [part.categories.to_numpy(object) for part in parts]
     # A column's kind is judged by its first labels, so those must be from the top of the file.
     top = raw[0][pd.unique(parts[0].codes)]
