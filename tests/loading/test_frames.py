@@ -113,6 +113,33 @@ def test_covariates_of_every_type_are_those_of_the_csv(like_csv):
     assert len(dataset.ratings.covariates.names) == 7
 
 
+@pytest.mark.parametrize("form", ["parquet", "json"])
+def test_a_frame_saved_with_its_types_gives_the_same_data_set(tmp_path, form):
+    frame = ratings()
+    frame["timestamp"] = 1_700_000_000 + 4_001 * frame.index
+    frame["price"] = (frame["item"] / 4).where(frame["item"] != 8)
+    frame["genres"] = [["a", f"b{item % 2}"] for item in frame["item"]]
+    saved = frame.reindex(range(-1, len(frame)))  # a blank row comes first
+    if form == "parquet":
+        pytest.importorskip("pyarrow")
+        saved.reset_index(drop=True).to_parquet(tmp_path / "r")
+    else:
+        saved.to_json(tmp_path / "r", orient="records", lines=True)
+    keys = {"covariates": ["price", "genres"]}
+    dataset = load_entry({"path": "r", **keys}, tmp_path)
+    assert dataset.checksum == read(frame, **keys).checksum
+    assert "1 blank row skipped" in dataset.notes[0]
+
+
+def test_parquet_s_bytes_and_short_floats_are_read_as_they_show(tmp_path):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"user": [b"a", "é".encode()], "item": 7, "rating": [1, 2]})
+    frame.assign(size=np.float32([0.1, 2])).to_parquet(tmp_path / "r")
+    dataset = load_entry({"path": "r", "categorical": ["size"]}, tmp_path)
+    assert dataset.user_ids.tolist() == ["a", "é"]
+    assert shown(dataset.ratings.covariates.users) == {"size": ["0.1", "2"]}
+
+
 def test_columns_numbered_by_pandas_go_by_position(like_csv):
     frame = ratings().set_axis(range(3), axis=1)
     dataset = like_csv(frame, saved={"index": False, "header": False})

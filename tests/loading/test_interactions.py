@@ -210,20 +210,18 @@ def test_a_split_of_one_file_with_ratings_and_one_without_is_refused(refusal):
     assert "test.csv: it has no ratings, but" in message
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
 @pytest.mark.parametrize("row", ["{user},{item}", "{user},{item},170000000{n}\n1,10,180000000{n}"])
-def test_interactions_are_described_and_exported(recoexp, tmp_path, suffix, row):
+def test_interactions_are_described_and_exported(recoexp, tmp_path, row):
     (tmp_path / "r.csv").write_text(saved("", row))
     (summary,) = json.loads(recoexp("describe", "r.csv", "--json", "--out", "figures").stdout)
     assert (summary["feedback"], summary["ratings"]) == ("interactions", 5)
-    message = recoexp("export", "r.csv", "--to", f"out.{suffix}").stderr
-    keys = INTERACTIONS if "feedback: interactions" in message else {}
-    before, after = (
-        load_entry({"path": "r.csv"}, tmp_path),
-        load_entry({"path": f"out.{suffix}"} | keys, tmp_path),
-    )
-    assert triples(after) == triples(before)
-    np.testing.assert_array_equal(after.ratings.times, before.ratings.times)
+    before = load_entry({"path": "r.csv"}, tmp_path)
+    for name in ("out.csv", "out.xlsx", "out.parquet"):
+        message = recoexp("export", "r.csv", "--to", name).stderr
+        keys = INTERACTIONS if "feedback: interactions" in message else {}
+        after = load_entry({"path": name} | keys, tmp_path)
+        assert triples(after) == triples(before)
+        np.testing.assert_array_equal(after.ratings.times, before.ratings.times)
 
 
 def test_a_frame_of_clicks_reads_as_its_file_does(read, tmp_path):

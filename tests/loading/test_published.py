@@ -1,13 +1,13 @@
-"""StudyResults data sets, against the counts that their publishers give."""
+"""Published data sets, against the counts that their publishers give."""
 
 import csv
 import hashlib
 
 import numpy as np
-import pandas as pd
 import pytest
 import yaml
 
+import recoexp
 from recoexp.loading.builtin import DOWNLOADS
 from tests.conftest import ROOT
 from tests.loading.conftest import load_entry, shown, triples
@@ -22,7 +22,6 @@ INSTEVAL = {"path": "insteval/InstEval.csv", "columns": {"user": "s", "item": "d
 SETS = {
     "ml-100k": {"builtin": "ml-100k", "path": "ml-100k"},
     "ml-1m": {"builtin": "ml-1m", "path": "ml-1m-excerpt"},
-    "insteval": INSTEVAL,
     "house-votes": {"builtin": "house-votes", "path": "house-votes"},
     "books": {"path": BOOKS["path"], "missing": [0]},
     "jester": {"path": "jester/jester-data-1.csv.zip", **JOKES},
@@ -70,13 +69,13 @@ def test_house_votes_loses_only_the_member_who_never_voted(real_data):
 
 
 def test_book_crossing_keeps_all_its_users_and_their_quotes(real_data, tmp_path):
-    dataset = load_entry(BOOKS, real_data)
-    assert dataset.notes[1].startswith("39,268 rows: 15,111 kept, 24,157 unrated")
-    assert any("278,858 rows" in note for note in dataset.notes)
+    account = load_entry(SETS["books"], real_data).notes[1]
+    assert account.startswith("39,268 rows: 15,111 kept, 24,157 unrated")
     (tmp_path / "r.csv").write_text("268;a;1\n278858;a;2\n")
     entry = BOOKS | {"path": str(tmp_path / "r.csv"), "covariates": ["Location"]}
-    known = load_entry(entry, real_data).ratings.covariates
-    assert shown(known.users)["Location"][0] == 'århus, "n/a", denmark'
+    dataset = load_entry(entry, real_data)
+    assert any("278,858 rows" in note for note in dataset.notes)
+    assert shown(dataset.ratings.covariates.users)["Location"][0] == 'århus, "n/a", denmark'
 
 
 def test_jester_s_zeros_are_ratings(real_data):
@@ -106,11 +105,12 @@ def test_the_example_configs_read_files_of_the_published_form(real_data, tmp_pat
     assert complete.ratings.shape == (7_200, 100)
 
 
-def test_a_small_sweep_finishes_on_each_set(real_data, recoexp, tmp_path):
-    entries = [
-        entry | {"name": name, "path": str(real_data / entry["path"])}
-        for name, entry in SETS.items()
-    ]
+def test_a_small_sweep_finishes_on_sets_of_each_kind(real_data):
+    """They have covariates, 0/1 votes, hardly any ratings for each item, and no missing cell."""
+    names = ["ml-1m", "house-votes", "books", "jester-complete"]
+    entries = []
+    for name in names:
+        entries.append(SETS[name] | {"name": name, "path": real_data / SETS[name]["path"]})
     config = {
         "datasets": entries,
         "completion": {"params": {"rank": 2, "sweeps": 4}},
@@ -118,9 +118,7 @@ def test_a_small_sweep_finishes_on_each_set(real_data, recoexp, tmp_path):
         "holdout": {"repeats": 2},
         "methods": ["mean"],
     }
-    (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
-    recoexp("run", "c.yaml", "--out", "out", "--jobs", 1)
-    fits = pd.read_csv(tmp_path / "out" / "fits.csv")
-    assert fits["dataset"].value_counts().to_dict() == dict.fromkeys(SETS, 2)
+    fits = recoexp.run(config).tables["fits"]
+    assert fits["dataset"].value_counts().to_dict() == dict.fromkeys(names, 2)
     assert (fits["n_train"] + fits["n_test"] == 600).all()
     assert (fits["mae_hidden"] > 0).all()

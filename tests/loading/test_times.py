@@ -133,3 +133,11 @@ def test_the_files_of_a_split_have_their_times_in_one_unit(read, refusal):
     assert "another unit" in refusal(log([0, 27_900], "time"), files, **keys)
     times = read(log([0, 27_900], "time"), files, time_format="s", **keys).ratings.times
     assert times.tolist() == [0, 27_900, 28_000]
+
+
+def test_times_go_with_their_ratings_and_not_with_the_pairs_that_a_method_is_asked_about(read):
+    ratings = read("user,item,rating,timestamp\nb,x,1,30\na,y,5,20\na,z,4,10\n").ratings
+    assert ratings.times.tolist() == [20, 10, 30]
+    assert ratings.take(np.array([2, 0])).times.tolist() == [30, 20]
+    assert ratings.likes().times.tolist() == [20, 10]
+    assert not hasattr(ratings.pairs, "times")
