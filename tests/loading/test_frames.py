@@ -146,6 +146,12 @@ def test_columns_numbered_by_pandas_go_by_position(like_csv):
     assert "This order was assumed" in dataset.notes[0]
 
 
+def test_a_header_that_is_a_multiindex_of_one_level_is_a_plain_one():
+    frame = ratings()
+    frame.columns = pd.MultiIndex.from_arrays([frame.columns])
+    assert read(frame).notes == read(ratings()).notes
+
+
 def test_the_index_counts_only_where_it_holds_data():
     frame = ratings()
     matrix = frame.pivot(index="user", columns="item", values="rating")

@@ -122,7 +122,7 @@ def _header(frame: pd.DataFrame, source: str, layout: str) -> pd.Index:
             f"{source}: its columns have {header.nlevels} levels of labels. Give each column "
             "one label. If it comes from pivot, name only the ratings under values."
         )
-    return header
+    return header.get_level_values(0)
 
 
 def _index_levels_with_data(frame: pd.DataFrame, layout: str) -> list[pd.Index]:
