@@ -26,8 +26,8 @@ def sort_pairs(ratings: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
     item_ranks, items = _ranked(ratings["item"])
     # A pair's key holds its user in the high bits, and its item in the low ones.
     item_bits = len(items).bit_length()
-    keys = np.left_shift(user_ranks, item_bits, dtype=np.int64)
-    keys |= item_ranks
+    keys = by_row(ratings["user"], user_ranks.astype(np.int64) << item_bits)
+    keys |= by_row(ratings["item"], item_ranks)
     ratings = ratings.drop(columns=list(IDS))
     if np.any(keys[1:] < keys[:-1]):
         ratings = ratings.take(_sort_in_place(keys))
@@ -40,9 +40,9 @@ def sort_pairs(ratings: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
 
 
 def _ranked(ids: pd.Series) -> tuple[Array, pd.Index]:
-    """Each row's position among the IDs in their natural order, and the IDs in that order."""
+    """Each ID's position in the natural order, and the IDs in that order."""
     order = natural_order(labels_of(ids))
-    return by_row(ids, np.argsort(order).astype(np.int32)), ids.array.categories[order]
+    return np.argsort(order).astype(np.int32), ids.array.categories[order]
 
 
 def _sort_in_place(keys: Array) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
 
 from recoexp.arrays import Floats, Mask
 from recoexp.data.scale import Scale
@@ -30,10 +31,11 @@ class Tally:
 
     @classmethod
     def of(cls, *columns: pd.Series) -> "Tally":
-        counts = pd.concat([column.value_counts(sort=False) for column in columns])
-        counts = counts[counts > 0]
-        counts = counts.groupby(counts.index.to_numpy(float)).sum()
-        return cls(counts.index.to_numpy(float), counts.to_numpy(np.int64))
+        parts = [pd.Categorical(column) for column in columns]
+        ratings = union_categoricals(parts, sort_categories=True)
+        counts = np.zeros(len(ratings.categories), np.int64)
+        np.add.at(counts, ratings.codes, 1)  # `value_counts` would first copy the codes as int64
+        return cls(ratings.categories.to_numpy(float), counts).where(counts > 0)
 
     def where(self, kept: Mask) -> "Tally":
         return Tally(self.levels[kept], self.counts[kept])
