@@ -51,6 +51,7 @@ def load(spec: DatasetSpec, folder: Path, also: Sequence[str] = ()) -> Dataset:
         whole = union_of(given_splits)
     else:
         whole = one_for_each_pair(inputs.main)
+        inputs = replace(inputs, main=None)  # frees the unsorted copy
     is_kept = frequent_enough(whole, spec)
     splits, selections = locate_splits(whole, given_splits, is_kept)
     sides = [*inputs.sides, *_read_sides(spec, folder, whole)]

@@ -43,6 +43,7 @@ _ANY_SEPARATOR = re.compile(r"[\s,;|]+")
 
 def read_long(source: FileOrFrame, spec: DatasetSpec) -> Reading:
     table = read_long_table(source, spec)
+    del source  # frees a file's bytes
     return ratings_in_rows(table, find_roles(table, spec), spec)
 
 
@@ -182,7 +183,7 @@ def _with_times(reading: Reading, time_format: str | None) -> Reading:
             times = times + seconds_of_day(table[clock])
             remarks += f" The time of day is from {clock.title}."
     notes += (f"The times run {span_of(times, number_format)}.{remarks}",)
-    ratings = reading.ratings.assign(time=times)
+    ratings = reading.ratings.assign(time=pd.Series(times, copy=False))
     return replace(reading, ratings=ratings, notes=notes, time_format=number_format)
 
 
