@@ -15,7 +15,7 @@ from recoexp.errors import ConfigError, DataError, FitError, TooLargeError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.lists import Lists, top_lists
 from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
-from recoexp.loading.sheet import cell_text
+from recoexp.loading.table import cell_text
 from recoexp.methods.base import Method, Predictor
 from recoexp.methods.factor_axes import factor_axes
 from recoexp.numerics.factors import Factors

@@ -84,7 +84,7 @@ class SplitAccount:
 
 
 def _tied_users(split: RealSplit) -> int:
-    times, ratings = split.dataset.times, split.dataset.ratings
+    times, ratings = split.dataset.ratings.times, split.dataset.ratings
     if not split.holdout.needs_times or times is None:
         return 0
     train, test = split.positions

@@ -120,7 +120,7 @@ class RealSplit:
     def _known_before(self, held: Array) -> Ratings:
         """All ratings, with each interaction's count as it stood when those at `held` began."""
         dataset = self.dataset
-        ratings, recurrences, times = dataset.ratings, dataset.recurrences, dataset.times
+        ratings, recurrences, times = dataset.ratings, dataset.recurrences, dataset.ratings.times
         if not self.holdout.needs_times or recurrences is None or times is None:
             return ratings
         ends = np.full(ratings.shape[0], np.inf)  # of each user's past

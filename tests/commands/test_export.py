@@ -103,7 +103,7 @@ def test_a_workbook_holds_ids_as_text_and_keeps_the_times(tmp_path):
     row = openpyxl.load_workbook(tmp_path / "r.xlsx").active[2]
     cells = [(cell.value, cell.data_type) for cell in row]
     assert cells == [("007", "s"), ("=1+1", "s"), (0, "n"), (50, "n")]
-    times = load_entry({"path": "r.xlsx"}, tmp_path).times
+    times = load_entry({"path": "r.xlsx"}, tmp_path).ratings.times
     np.testing.assert_array_equal(times, [50, 60, 70, np.nan])
 
 

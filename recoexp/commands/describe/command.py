@@ -18,8 +18,8 @@ from recoexp.errors import ConfigError, DataError, suggest
 from recoexp.files import OutputFolder
 from recoexp.loading.load import load
 from recoexp.loading.names import role_of
-from recoexp.loading.sheet import plain
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.table import plain
 from recoexp.wording import first_few, quoted
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from recoexp.commands.export.formats import SUFFIXES
 from recoexp.commands.export.tables import ExportTable
 from recoexp.errors import ConfigError, ResultsError, TooLargeError
 from recoexp.files.atomic import writing
-from recoexp.loading.formats.typed import require_parquet
+from recoexp.loading.formats.frames import require_parquet
 from recoexp.resources import require_memory
 from recoexp.wording import quoted
 

@@ -19,8 +19,8 @@ from recoexp.errors import ConfigError, suggest
 from recoexp.files import is_utf_8
 from recoexp.loading.load import load
 from recoexp.loading.numbers import number
-from recoexp.loading.sheet import cell_text
 from recoexp.loading.spec import DatasetSpec
+from recoexp.loading.table import cell_text
 from recoexp.wording import counted, listed
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from recoexp.errors import ResultsError
 from recoexp.files import as_text_cell
 from recoexp.files.atomic import new_file
 from recoexp.loading.numbers import number
-from recoexp.loading.sheet import cell_text, texts
+from recoexp.loading.table import cell_text, texts
 from recoexp.wording import counted, quoted
 
 log = logging.getLogger(__name__)

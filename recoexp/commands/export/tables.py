@@ -10,7 +10,7 @@ import numpy as np
 from recoexp.arrays import Array, Codes, Floats, Texts
 from recoexp.data.dataset import Dataset
 from recoexp.loading.numbers import number
-from recoexp.loading.sheet import texts
+from recoexp.loading.table import texts
 
 _BLOCK_CELLS = 1_000_000
 
@@ -76,9 +76,9 @@ def long_ratings(dataset: Dataset) -> ExportTable:
         columns[-1] = ExportColumn("count")
         if (ratings.values == 1).all():
             del columns[-1], arrays[-1]
-    if dataset.times is not None:
+    if dataset.ratings.times is not None:
         columns.append(ExportColumn("timestamp"))
-        arrays.append(dataset.times)
+        arrays.append(dataset.ratings.times)
     return _table_of_arrays(columns, arrays)
 
 
