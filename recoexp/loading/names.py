@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from recoexp.loading.sheet import Column, plain
+from recoexp.loading.table import Heading, plain
 
 _USERS = ("user", "customer", "member", "reviewer", "rater", "respondent", "student", "person")
 _VISITORS = ("visitor", "client", "reader", "listener", "viewer", "player", "shopper", "buyer")
@@ -18,7 +18,7 @@ def _joined(nouns: Sequence[str], ending: str) -> set[str]:
     return {noun + ending for noun in nouns}
 
 
-# For each role, the surest names come first, as a file may have both "movieId" and "title".
+# For each role, the clearest names come first, as a file may have both "movieId" and "title".
 _NAMES = {
     "user": (
         {"uid", *_joined(_USERS, "id")},
@@ -69,8 +69,8 @@ def role_of(name: str) -> str | None:
     return None
 
 
-def named_as(role: str, columns: Sequence[Column]) -> list[Column]:
-    """The columns with the surest of the names for this role."""
+def named_as(role: str, columns: Sequence[Heading]) -> list[Heading]:
+    """The columns with the clearest of the names for this role."""
     for names in _NAMES[role]:
         found = [column for column in columns if plain(column.name) in names]
         if found:
