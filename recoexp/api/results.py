@@ -53,7 +53,8 @@ class Results:
 
         Args:
             **keys: Those of that entry: `x`, `at`, `metric`, `methods`, `relative_to`, `width`, and
-                `dataset`, which is by default the first. A comparison takes no `x` or `at`.
+                `dataset`, which is by default the first, and can be "all". A comparison takes no
+                `x` or `at`.
 
         Returns:
             A matplotlib Figure at its printed size. `savefig` writes it, and a notebook shows it.
@@ -63,8 +64,8 @@ class Results:
             ResultsError: There is no result to show.
         """
         results, declared = self._declared(DeclaredFigure, keys)
-        dataset = slices.datasets_of(results.manifest, declared)[0]
-        planned = results.declared_figure(declared, dataset)
+        datasets = next(iter(slices.files_of(results.manifest, declared).values()))
+        planned = results.declared_figure(declared, datasets)
         if planned is None:
             raise ResultsError(
                 "These methods have no such score there. relative_to needs a second method."
@@ -108,8 +109,7 @@ class Results:
         results = self._results
         lines = [f"Results with the tables {', '.join(results.tables)}."]
         lines += [f"- {finding}" for finding in results.conclusions.sentences]
-        captions = results.conclusions.captions
-        lines += [f"{dataset}: {caption}" for dataset, caption in captions.items() if caption]
+        lines += results.conclusions.distinct_captions
         lines += [f"! {caution}" for caution in _cautions(results)]
         return "\n".join(lines)
 

@@ -46,16 +46,13 @@ def show_table(
 def show_conclusions(conclusions: "Conclusions") -> None:
     for table in conclusions.overview:
         _show_first_rows(table)
-    for dataset in dict.fromkeys([*conclusions.by_dataset, *conclusions.captions]):
-        for sentence in conclusions.by_dataset.get(dataset, []):
-            line = Text.assemble(
-                f"- {dataset}: ", (sentence.headline, "bold"), " ", sentence.detail
-            )
+    for dataset, sentences in conclusions.by_dataset.items():
+        for headline, detail in sentences:
+            line = Text.assemble("- ", conclusions.prefix(dataset), (headline, "bold"), " ", detail)
             line.rstrip()
             console().print(line)
-        if conclusions.captions.get(dataset):
-            console().print(f"({conclusions.captions[dataset]})", style="dim")
-        console().print()
+    for caption in conclusions.distinct_captions:
+        console().print(caption, style="dim")
     for caution in conclusions.cautions:
         console().print(f"! {caution}", style="yellow")
 

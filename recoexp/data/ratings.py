@@ -69,6 +69,19 @@ class Ratings(Pairs):
         return len(self) / (self.shape[0] * self.shape[1])
 
     @property
+    def ratings_each(self) -> float:
+        """The geometric mean, over the ratings, of √(their user's count × their item's count).
+
+        For evenly spread ratings, it is about density · √(users · items). It has six digits,
+        because the last ones of a logarithm can depend on the CPU.
+        """
+        total = 0.0
+        for codes in (self.users, self.items):
+            counts = np.bincount(codes)
+            total += (counts * np.log(np.maximum(counts, 1))).sum()
+        return float(f"{np.exp(total / 2 / len(self)):.6g}")
+
+    @property
     def is_like(self) -> Mask:
         """Every interaction is a like, and so is a rating in the top quarter of the scale."""
         if self.are_interactions:

@@ -94,6 +94,7 @@ class Evaluation:
             n_train=len(trial.train),
             n_test=len(trial.test),
             n_cold=trial.cold_count,
+            ratings_each=trial.ratings_each,
             scores={metric.name: scorer.score(metric).value for metric in self.metrics},
             fit_seconds=round(fit_seconds, 7),
             predict_seconds=round(scorer.predict_seconds, 7),

@@ -60,6 +60,7 @@ class FitRecord(StoredModel):
     n_train: int
     n_test: int
     n_cold: int  # test ratings whose user or item has no training rating
+    ratings_each: float  # of the training ratings; see `Ratings.ratings_each`
     scores: dict[str, float]  # by metric, and NaN where a metric is undefined
     fit_seconds: float
     predict_seconds: float

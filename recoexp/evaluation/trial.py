@@ -60,3 +60,8 @@ class Trial:
         unseen_user = self.train.by_user.counts[self.test.users] == 0
         unseen_item = self.train.by_item.counts[self.test.items] == 0
         return int((unseen_user | unseen_item).sum())
+
+    @cached_property
+    def ratings_each(self) -> float:
+        """Of the training ratings. A plain table has no users or items."""
+        return np.nan if self.train.is_table else self.train.ratings_each

@@ -1,4 +1,4 @@
-"""The findings that both a sweep and a comparison have: the best method in a cell, and its cost."""
+"""The findings that both a sweep and a comparison have: the best method, and its cost."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.findings import BestMethod, Cost, Place
+from recoexp.reporting.findings import ALL_DATASETS, Agreement, BestMethod, Cost, Place
 from recoexp.reporting.score_results import ScoreResults
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE, best_first
@@ -45,19 +45,34 @@ def best_method(
     return replace(found, standing="level" if first["lead"] < NEGLIGIBLE else "winner")
 
 
-def cost_of_the_best(
-    results: ScoreResults, dataset: str, metric: Metric, place: Place | None = None
+def cost_of(
+    results: ScoreResults, dataset: str, method: str, other: str | None, place: Place | None = None
 ) -> Iterator[Cost]:
-    """If the run times of the best two methods clearly differ."""
+    """If the method was timed."""
     key = {"dataset": dataset, **(place.cell if place else {})}
-    rows = results.rows("summary", **key, metric=metric.name).dropna(subset="mean")
-    methods = list(best_first(rows, metric)["method"].iloc[:2])
-    times = results.rows("timings_summary", **key).set_index("method").reindex(methods)
-    if len(methods) < 2 or not (times["mean"] > 0).all():
+    times = results.rows("timings_summary", **key).set_index("method").reindex([method, other])
+    seconds, other_seconds = (Estimate.of_mean(row) for _, row in times.iterrows())
+    if not seconds.value > 0:
         return
+    ratio = None
     overlap = times["ci_low"].max() <= times["ci_high"].min()
     least = _LEAST_RATIO_OF_ONE_TIMING if times["ci_low"].isna().any() else _LEAST_TIME_RATIO
-    if not overlap and times["mean"].max() >= least * times["mean"].min():
-        seconds, other_seconds = (Estimate.of_mean(times.loc[method]) for method in methods)
-        tuned = tuple(method for method in methods if method in results.tuned)
-        yield Cost(dataset, metric, place, methods[0], seconds, methods[1], other_seconds, tuned)
+    is_apart = times["mean"].max() >= least * times["mean"].min()
+    if other_seconds.value > 0 and is_apart and not overlap:
+        ratio = seconds.value / other_seconds.value
+    tuned = tuple(name for name in results.tuned if name in (method, other))
+    yield Cost(dataset, place, method, seconds, other, ratio, tuned, growth={})
+
+
+def agreement(
+    results: ScoreResults, best: list[BestMethod], starts: dict[str, float]
+) -> Iterator[Agreement]:
+    """From each data set's best method, if there are several data sets and methods."""
+    if len(best) < 2 or any(found.standing == "alone" for found in best):
+        return
+    common = []
+    for method in results.manifest.methods:
+        if all(method in (found.method, *found.tied) for found in best):
+            common.append(method)
+    methods = {found.dataset: found.method for found in best}
+    yield Agreement(ALL_DATASETS, methods, tuple(common), starts)

@@ -84,7 +84,9 @@ class PlannedFigure:
     caption: str
     draw: Callable[[], Figure]
     place: str = "figures"  # on the page: "main", "declared", "figures", or folded among "grids"
-    dataset: str = ""  # of a main figure, which follows that data set's findings
+    dataset: str = (
+        ""  # of a main figure, which comes before that data set's findings, or else first
+    )
     settings: str = ""  # what decides a declared figure, besides the tables and the general keys
 
     def stamped(self) -> Self:

@@ -1,13 +1,18 @@
 """The keys `figures` and `tables`, which say how results are shown and change no fit."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, PlainValidator
 
+from recoexp import wording
 from recoexp.config import Items, Model, Text, distinct
 from recoexp.evaluation.cells import AXES, multiple_in
+from recoexp.evaluation.metrics import Metric
 
+ALL = "all"  # the `dataset` of a figure with a panel for each
 SECONDS = "seconds"  # the `metric` that stands for run time
 
 _INCHES = {"in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27}  # TeX's point
@@ -41,8 +46,9 @@ def _check_size(value: Any) -> int | float | str:
     raise ValueError("give one of the grid's values, as a number or a multiple such as 0.5x.")
 
 
+Measure = Literal["ratings_each", "ratings_per_user", "ratings_per_item"]
 Width = Annotated[str, PlainValidator(_check_width)]
-Names = Annotated[Items[str], AfterValidator(distinct)]
+Labels = Annotated[Items[str], AfterValidator(distinct)]
 Size = Annotated[int | float | str, PlainValidator(_check_size)]
 
 
@@ -58,8 +64,12 @@ class Slice(Model):
     name: Annotated[str, AfterValidator(_check_file_stem)]
     dataset: str | None = None
     at: At = At()
-    methods: Names | None = None
+    methods: Labels | None = None
     width: Width | None = None
+
+    @property
+    def shows_time(self) -> bool:
+        return False
 
     @property
     def along(self) -> str | None:
@@ -68,7 +78,7 @@ class Slice(Model):
 
 
 class DeclaredFigure(Slice):
-    x: Literal["n", "m", "density"] | None = None
+    x: Literal["n", "m", "density"] | Measure | None = None
     metric: str | None = None
     relative_to: str | None = None
 
@@ -78,12 +88,12 @@ class DeclaredFigure(Slice):
 
     @property
     def along(self) -> str | None:
-        return self.x
+        return self.x if self.x in AXES else None
 
 
 class DeclaredTable(Slice):
     columns: Literal["n", "m", "density", "metric", "dataset"] = "metric"
-    metric: Names | None = None  # several only for `columns: metric`
+    metric: Labels | None = None  # several only for `columns: metric` or `dataset`
 
     @property
     def shows_time(self) -> bool:
@@ -92,6 +102,22 @@ class DeclaredTable(Slice):
     @property
     def along(self) -> str | None:
         return self.columns if self.columns in AXES else None
+
+
+@dataclass(frozen=True)
+class Names:
+    """What is shown for a method, a data set, a representation or a metric."""
+
+    given: dict[str, str] = field(default_factory=dict)  # by `figures.names`
+
+    def __call__(self, label: str) -> str:
+        return self.given.get(label, label)
+
+    def metric(self, metric: Metric) -> str:
+        return self.given.get(metric.name, metric.title)
+
+    def listed(self, labels: Iterable[str], last: str = "and") -> str:
+        return wording.listed(map(self, labels), last)
 
 
 class Figures(Model):

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.methods.base import Family
+from recoexp.statistics.advice import Dispute, Stretch
 from recoexp.statistics.intervals import Estimate
+
+ALL_DATASETS = ""  # the `dataset` of a finding across them
 
 
 @dataclass(frozen=True)
@@ -51,42 +53,36 @@ class BeatenBaseline(Finding):
 
 @dataclass(frozen=True)
 class Cost(Finding):
-    """The run time of the method with the best mean, beside that of the next."""
+    """The run time of the method with the best mean, beside another's."""
 
-    metric: Metric
     place: Place | None
     method: str
     seconds: Estimate
-    other: str
-    other_seconds: Estimate
+    other: str | None
+    ratio: float | None  # of its time to the other's, if they clearly differ
     tuned: tuple[str, ...]  # those of the two whose time includes tuning
+    growth: dict[str, float]  # of its time in a last doubling, on the axes where that is clear
 
 
 @dataclass(frozen=True)
-class TimeGrowth(Finding):
-    method: str
-    changes: dict[str, Estimate]  # in its run time, for the last doubling on each axis
-    growing: tuple[str, ...]  # the axes on which that is clear
+class Advice(Finding):
+    """What to use where in a sweep."""
 
-
-class Stretch(NamedTuple):
-    """Neighbouring levels of a measure of size, at which one method is the choice."""
-
-    method: str
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Choice(Finding):
-    """Which method to use where."""
-
-    unit: str  # of the measure of size, such as "users"
+    metric: Metric
+    baseline: str
+    leads: dict[str, int]  # in how many cells each method does
+    suffices: int  # in how many the baseline does
+    undecided: int
+    # By ratings each, if the cells fall on a curve. Between the two, the advice is undecided.
+    suffices_up_to: float | None
     stretches: tuple[Stretch, ...]
-    cells: int  # that were compared
-    near_cells: int  # in which the choice is negligibly behind the best mean, or has it
-    worst_cell: dict[str, float]
-    worst_loss: float  # the share by which the choice is behind there
+    is_on_curve: bool
+    rivals: dict[str, str]  # for a method, one that the real ratings put ahead of it
+    # An example: the cell with the most ratings, or the data's own.
+    place: Place
+    ratings_each: float
+    best: str
+    gain: Estimate
 
 
 class Doubling(NamedTuple):
@@ -95,7 +91,7 @@ class Doubling(NamedTuple):
     start: float
     end: float
     gain: Estimate
-    is_clear: bool  # whether it is significant, and large enough to matter
+    is_clear: bool  # whether it is significant among three, and large enough to matter
 
 
 @dataclass(frozen=True)
@@ -113,23 +109,43 @@ class Gains(Finding):
 class Trends(Finding):
     """Whether the best factor and the best non-factor method gain alike from more data."""
 
-    metric: Metric
     factor_method: str
     other: str
-    changes: dict[str, Estimate]  # in the ratio of their scores, over each axis's whole range
-    gaining: dict[str, Family]  # on the axes where they differ, the family that gains more
+    # What the first gains on the other, from one end of each axis to the other.
+    gains: dict[str, Estimate]
+    clear: tuple[str, ...]  # the axes on which that is significant, and large enough to matter
+
+
+class RealCheck(NamedTuple):
+    """A method's gain over the baseline on the real ratings, beside that on aEst."""
+
+    method: str
+    ratings_each: float
+    real: Estimate
+    on_curve: float  # NaN if aEst has no curve there
+    largest_miss: float  # between the two, among the methods that lead anywhere or on real ratings
 
 
 @dataclass(frozen=True)
-class Support(Finding):
-    """How far the real ratings can speak for a sweep on aEst."""
+class Trust(Finding):
+    """How far a sweep's advice can be trusted."""
 
-    metric: Metric
-    draws: int
-    cells: int  # that are supported
-    wide_cells: int  # those of them with an interval that is too wide
-    widest: float  # the half-width, as a share of its mean
-    widest_method: str
+    cells: int
+    decided: int
+    unsupported: int
+    half_width: float  # of the best method's gain, in the median cell
+    check: RealCheck | None = None
+    dispute: Dispute | None = None  # one that leaves some advice undecided
+    is_unchecked: bool = False  # whether the scores are simulated, and no real ones check them
+
+
+@dataclass(frozen=True)
+class Agreement(Finding):
+    """Where the data sets agree and differ."""
+
+    best: dict[str, str]  # the method with the best mean on each
+    may_be_best_on_all: tuple[str, ...]
+    starts: dict[str, float]  # in a sweep, the ratings each from which a method leads on each
 
 
 @dataclass(frozen=True)
@@ -181,7 +197,7 @@ class Segments(Finding):
 
 
 @dataclass(frozen=True)
-class Agreement(Finding):
+class SegmentAgreement(Finding):
     indices: dict[tuple[str, str], float]  # the adjusted Rand index of each two representations
 
 

@@ -26,8 +26,9 @@ def fit_tables(
         return {name: [getattr(fit.record, name) for fit in fits] for name in names}
 
     scores = {metric: [fit.record.scores[metric] for fit in fits] for metric in metrics}
+    counts = columns("n_train", "n_test", "n_cold")
     tables = {
-        "fits": coordinates.assign(**columns("n_train", "n_test", "n_cold"), **scores),
+        "fits": coordinates.assign(**counts, **scores, **columns("ratings_each")),
         "timings": coordinates.assign(**columns("fit_seconds", "predict_seconds")),
     }
     tuning_rows = []

@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 50_000
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
     *("dataset", "method", "other", "metric", "params", "stratum", "level", "error"),
-    *("factor", "standing", "next_method", "fidelity", "reason", "edge"),
+    *("factor", "standing", "next_method", "use", "fidelity", "reason", "edge"),
     *("feature", "features", "representation", "id", "covariate", "among", "user", "item"),
 )
 _FLAG_COLUMNS = (

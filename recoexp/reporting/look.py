@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.canvas import LARGE, NORMAL, ReportFigure
-from recoexp.reporting.display import inches
+from recoexp.reporting.display import Names, inches
 from recoexp.reporting.fonts import fitted, text_width
 from recoexp.reporting.styles import Style
 
@@ -41,29 +41,28 @@ class Legend(NamedTuple):
 class Look:
     width: float  # inches
     titles: bool = True
-    names: dict[str, str] = field(default_factory=dict)
+    name: Names = field(default_factory=Names)
     styles: dict[str, Style] = field(default_factory=dict)  # by a method's label
 
     @property
     def is_narrow(self) -> bool:
         return self.width < _NARROW
 
+    def arrangement(self, panels: int) -> tuple[int, int]:
+        """The rows and the columns for this many panels, each at least 2 inches wide."""
+        most_across = 1 if self.is_narrow else int(self.width / 2.1)
+        down = math.ceil(panels / most_across)
+        return down, math.ceil(panels / down)
+
     def with_width(self, width: str | None) -> Self:
         if width is None:
             return self
         return replace(self, width=inches(width))
 
-    def name(self, label: str) -> str:
-        """What is shown for a method, a data set or a representation."""
-        return self.names.get(label, label)
-
-    def metric(self, metric: Metric) -> str:
-        return self.names.get(metric.name, metric.title)
-
     def axis_title(self, metric: Metric) -> str:
         if metric.higher_is_better:
-            return f"{self.metric(metric)} (higher is better)"
-        return f"{self.metric(metric)} (lower is better)"
+            return f"{self.name.metric(metric)} (higher is better)"
+        return f"{self.name.metric(metric)} (lower is better)"
 
     def row_labels(self, labels: Iterable[str]) -> list[str]:
         """Labels for the side of a plot, which take at most a third of the width."""
@@ -164,7 +163,8 @@ def draw_intervals(
 def methods_on_scale(points: pd.DataFrame, *, higher_is_better: bool) -> list[str]:
     """The best methods, up to the first that would flatten them. An axis need not hold the rest.
 
-    `points` has the columns method, mean, ci_low and ci_high.
+    `points` has the columns method, mean, ci_low and ci_high. The caller must also keep the points
+    of any method that may be best.
     """
     by_method = points.dropna(subset="mean").groupby("method", sort=False)
     order = (

@@ -14,7 +14,7 @@ from recoexp.evaluation.metrics import Metric, MetricName
 from recoexp.methods.base import Family
 from recoexp.reporting.display import DeclaredTable, Display, Figures
 
-FORMAT = 2
+FORMAT = 3
 CONFIG_FROM_PYTHON = "a dict in Python"  # the `config_file` of a config that was no file
 
 

@@ -132,7 +132,7 @@ def methods(results: StudyResults) -> str:
 
 
 def metrics(results: StudyResults) -> str:
-    return f"We report {wording.listed(map(results.look.metric, results.manifest.metrics))}."
+    return f"We report {wording.listed(map(results.look.name.metric, results.manifest.metrics))}."
 
 
 def observations(manifest: Manifest, dataset: str, metric: Metric) -> str:

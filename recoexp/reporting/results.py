@@ -16,7 +16,7 @@ from recoexp.errors import suggest
 from recoexp.files import file_name
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.conclusions import Conclusions
-from recoexp.reporting.display import inches
+from recoexp.reporting.display import Names, inches
 from recoexp.reporting.frames import as_stored
 from recoexp.reporting.look import Look
 from recoexp.reporting.manifest import Manifest, StoredConfig
@@ -122,7 +122,7 @@ class StudyResults(ABC):
 
     @cached_property
     def conclusions(self) -> Conclusions:
-        return self.conclude()
+        return replace(self.conclude(), name=self.look.name)
 
     @abstractmethod
     def conclude(self) -> Conclusions:
@@ -135,7 +135,7 @@ class StudyResults(ABC):
     @cached_property
     def look(self) -> Look:
         figures = self.config.figures
-        return Look(inches(figures.width), figures.titles, figures.names)
+        return Look(inches(figures.width), figures.titles, Names(figures.names))
 
     @abstractmethod
     def planned_figures(self) -> list[PlannedFigure]:

@@ -8,7 +8,6 @@ from functools import cached_property
 
 import pandas as pd
 
-from recoexp import wording
 from recoexp.config.models import Key, Problem
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import slices
@@ -38,8 +37,9 @@ class ScoreResults(StudyResults):
         """Where its trials came from."""
 
     def table_columns(self) -> dict[str, Sequence[str]]:
+        metrics = self.config.metrics
         return {
-            "fits": [*FIT_COLUMNS, "n_train", "n_test", "n_cold", *self.config.metrics],
+            "fits": [*FIT_COLUMNS, "n_train", "n_test", "n_cold", "ratings_each", *metrics],
             "timings": [*FIT_COLUMNS, "fit_seconds", "predict_seconds"],
             "tuning": [*FIT_COLUMNS, "score", "chosen", "edge"],
             "convergence": CONVERGENCE_COLUMNS,
@@ -109,36 +109,25 @@ class ScoreResults(StudyResults):
             return self.label_of("popularity")
         return self.label_of("bias") or self.label_of("mean")
 
+    def baseline_or_first(self, metric: Metric) -> str:
+        return self.baseline(metric) or self.manifest.methods[0]
+
     def means_table(self, rows: pd.DataFrame, leading_metric: Metric) -> pd.DataFrame:
-        """From one cell's rows of the summary: a column for each metric, and the best first."""
+        """From one cell's rows of the summary: a row for each method, the best first, by label."""
         texts = rows.assign(text=plus_minus(rows))
         table = texts.pivot(index="method", columns="metric", values="text")
         methods = best_first(rows_where(rows, metric=leading_metric.name), leading_metric)["method"]
-        table = table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
-        return self._with_tuning(table)
+        return table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
 
-    def overview(self, means: dict[str, pd.DataFrame], places: dict[str, str]) -> DisplayTable:
-        """The data sets' `means_table` in one. `places` name their cells, as in ", at n = 9"."""
-        remark = " (mean ± half the 95% interval)"
-        titles = [dataset + places.get(dataset, "") for dataset in means]
-        if len(means) == 1:
-            return DisplayTable(titles[0] + remark, next(iter(means.values())))
-        metrics = {dataset: self.leading_metrics[dataset] for dataset in means}
-        columns = {name: means[name].set_index("method")[metrics[name].name] for name in means}
-        title = wording.listed(dict.fromkeys(metric.title for metric in metrics.values()))
-        if len(set(places.values())) > 1:
-            title += f": {'; '.join(titles)}"
-        else:
-            title += next(iter(places.values()), "")
-        return DisplayTable(title + remark, self._with_tuning(pd.concat(columns, axis=1)))
-
-    def _with_tuning(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The table's index holds the methods, and becomes its first column."""
+    def shown(self, title: str, table: pd.DataFrame, note: str = "") -> DisplayTable:
+        """The table's index holds the methods' labels, whose names become its first column."""
+        table = table.copy()
         if self.tuned:
             counts = {label: f"up to {count:,} combinations" for label, count in self.tuned.items()}
             tuned = [counts.get(label, "no") for label in table.index]
             table.insert(len(table.columns), "tuned", tuned, allow_duplicates=True)
-        return table.reset_index(allow_duplicates=True)
+        table = table.rename(index=self.look.name).rename_axis("method")
+        return DisplayTable(title, table.reset_index(allow_duplicates=True), note)
 
     def method_sentences(self) -> list[str]:
         return self.design.method_sentences()
@@ -160,16 +149,17 @@ class ScoreResults(StudyResults):
         """What is wrong with the cells that a declared figure or table asks for."""
 
     @abstractmethod
-    def declared_figure(self, declared: DeclaredFigure, dataset: str) -> PlannedFigure | None:
-        """None if the tables have nothing to show in it."""
+    def declared_figure(
+        self, declared: DeclaredFigure, datasets: list[str]
+    ) -> PlannedFigure | None:
+        """With a panel for each data set. None if the tables have nothing to show in it."""
 
     def declared_figures(self) -> list[PlannedFigure]:
         planned = []
         for declared in self.config.figures.extra:
-            for dataset in slices.datasets_of(self.manifest, declared):
-                figure = self.declared_figure(declared, dataset)
+            for name, datasets in slices.files_of(self.manifest, declared).items():
+                figure = self.declared_figure(declared, datasets)
                 if figure:
-                    name = slices.file_stem(declared, dataset)
                     figure = replace(figure, name=name, place="declared")
                     planned.append(replace(figure, settings=declared.model_dump_json()))
         return planned
@@ -183,13 +173,11 @@ class ScoreResults(StudyResults):
     def declared_files(self) -> dict[Key, list[str]]:
         files: dict[Key, list[str]] = {}
         for i, figure in enumerate(self.config.figures.extra):
-            datasets = slices.datasets_of(self.manifest, figure)
-            stems = [slices.file_stem(figure, name) for name in datasets]
+            stems = list(slices.files_of(self.manifest, figure))
             files["figures", "extra", i] = self.figure_files(stems)
         for i, table in enumerate(self.config.tables):
             files["tables", i] = []
-            for dataset in slices.datasets_with_a_table(self.manifest, table):
-                stem = slices.file_stem(table, dataset)
+            for stem in slices.files_of(self.manifest, table):
                 files["tables", i] += [f"tables/{stem}.tex", f"tables/{stem}.md"]
         return files
 

@@ -22,18 +22,21 @@ class _Column(NamedTuple):
     dataset: str
     metric: str
     cell: dict[str, float]
+    group: str = ""  # a title that neighbouring columns share
 
 
 def score_tables(results: "ScoreResults", declared: DeclaredTable) -> list[ScoreTable]:
     """One for each data set, or one for all with `columns: dataset`."""
-    datasets = slices.datasets_with_a_table(results.manifest, declared)
-    return [_table(results, declared, dataset) for dataset in datasets]
+    files = slices.files_of(results.manifest, declared)
+    return [_table(results, declared, name, datasets) for name, datasets in files.items()]
 
 
-def _table(results: "ScoreResults", declared: DeclaredTable, dataset: str | None) -> ScoreTable:
+def _table(
+    results: "ScoreResults", declared: DeclaredTable, name: str, datasets: list[str]
+) -> ScoreTable:
     look = results.look.with_width(declared.width)
     methods = declared.methods or results.manifest.methods
-    columns = _columns(results, declared, dataset)
+    columns = _columns(results, declared, datasets)
     entries = [_entries(results, column, methods) for column in columns]
     first = columns[0]
 
@@ -42,22 +45,23 @@ def _table(results: "ScoreResults", declared: DeclaredTable, dataset: str | None
     heading = ""
     if declared.along:
         heading = f"{shown[0]} at {declared.columns} ="
-    elif declared.columns == "dataset":
+    elif declared.columns == "dataset" and len(shown) == 1:
         heading = shown[0]
-    if dataset is not None:
-        caption += f" on {look.name(dataset)}"
+    if declared.columns != "dataset":
+        caption += f" on {look.name(datasets[0])}"
     fixed = {name: value for name, value in first.cell.items() if name != declared.columns}
     if fixed and all(fixed.items() <= column.cell.items() for column in columns):
         caption += f", at {wording.point(**fixed)}"
     elif fixed:
-        places = [f"{wording.point(**column.cell)} on {column.title}" for column in columns]
-        caption += f", at {'; '.join(places)}"
+        places = [f"{wording.point(**c.cell)} on {look.name(c.dataset)}" for c in columns]
+        caption += f", at {'; '.join(dict.fromkeys(places))}"
     return ScoreTable(
-        name=slices.file_stem(declared, dataset),
+        name=name,
         caption=f"{caption}.",
         heading=heading,
         axis=declared.along or "",
         columns=[column.title for column in columns],
+        groups=[column.group for column in columns],
         rows=[(look.name(label), [of[label] for of in entries]) for label in methods],
         width=look.width,
         is_paired=not declared.shows_time,
@@ -66,14 +70,20 @@ def _table(results: "ScoreResults", declared: DeclaredTable, dataset: str | None
 
 
 def _columns(
-    results: "ScoreResults", declared: DeclaredTable, dataset: str | None
+    results: "ScoreResults", declared: DeclaredTable, datasets: list[str]
 ) -> list[_Column]:
     metrics = declared.metric or results.config.metrics
-    if dataset is None:
-        return [
-            _Column(results.look.name(name), name, metrics[0], results.cells_of(declared, name)[0])
-            for name in results.manifest.data
-        ]
+    if declared.columns == "dataset":
+        columns = []
+        for dataset in datasets:
+            name, cell = results.look.name(dataset), results.cells_of(declared, dataset)[0]
+            if len(declared.metric or ()) < 2:
+                columns.append(_Column(name, dataset, metrics[0], cell))
+                continue
+            for metric in metrics:
+                columns.append(_Column(_metric_title(results, metric), dataset, metric, cell, name))
+        return columns
+    [dataset] = datasets
     cells = results.cells_of(declared, dataset)
     if declared.along:
         titles = [wording.level(cell[declared.along]) for cell in cells]
@@ -86,8 +96,8 @@ def _columns(
 
 def _metric_title(results: "ScoreResults", name: str) -> str:
     if name == SECONDS:
-        return results.look.names.get(name, "CPU seconds")
-    return results.look.metric(Metric.named(name))
+        return results.look.name.given.get(name, "CPU seconds")
+    return results.look.name.metric(Metric.named(name))
 
 
 def _entries(results: "ScoreResults", column: _Column, methods: list[str]) -> dict[str, Entry]:

@@ -1,4 +1,4 @@
-"""Each kind of finding in words."""
+"""Each kind of finding in words. A finding has one interval at most."""
 
 import math
 from functools import singledispatch
@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from recoexp import wording
 from recoexp.reporting import findings
+from recoexp.reporting.display import Names
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE
-from recoexp.statistics.support import WIDEST
-from recoexp.wording import listed
+from recoexp.wording import counted, listed, percent
 
 AXIS_NAMES = {"n": "users", "m": "items", "density": "density"}
 
 _MORE = {"n": "more users", "m": "more items", "density": "a higher density"}
 _MOST_FEATURES_NAMED = 12
+_NEAR = 0.01  # aEst agrees with the real ratings if no gain is off by more
 
 
 class Sentence(NamedTuple):
@@ -26,7 +27,7 @@ class Sentence(NamedTuple):
 
 
 @singledispatch
-def in_words(finding: findings.Finding) -> Sentence:
+def in_words(finding: findings.Finding, name: Names) -> Sentence:
     raise NotImplementedError(f"{type(finding).__name__} has no wording")
 
 
@@ -40,199 +41,247 @@ def _at(place: findings.Place | None) -> str:
     return f" at {place_name(place)}" if place else ""
 
 
-def _changes_by_axis(changes: dict[str, Estimate]) -> str:
-    parts: list[str] = []
-    for axis, change in changes.items():
-        size = wording.percent(*change, signed=True, named=not parts)
-        parts.append(f"{size} for {AXIS_NAMES[axis]}")
-    return listed(parts)
+def _size(ratings_each: float) -> str:
+    if ratings_each >= 10:
+        return f"{ratings_each:,.0f}"
+    return f"{ratings_each:.2g}"
 
 
 @in_words.register
-def _best_method(found: findings.BestMethod) -> Sentence:
-    name, title, where = found.method, found.metric.title, _at(found.place)
+def _best_method(found: findings.BestMethod, name: Names) -> Sentence:
+    method, title, where = name(found.method), name.metric(found.metric), _at(found.place)
     score = wording.estimate(*found.score)
     if found.standing == "alone":
-        return Sentence(f"{name}'s {title}{where} is {score}.")
+        return Sentence(f"{method}'s {title}{where} is {score}.")
     if found.standing == "untested":
         detail = ""
         if math.isnan(found.score.low):
             detail = "One repeat gives no interval, so this may be chance."
-        return Sentence(f"{name} has the best mean {title}{where}, {score}.", detail)
-
-    detail = f"{name} has the best mean {title}, {score}"
+        return Sentence(f"{method} has the best mean {title}{where}, {score}.", detail)
     if found.standing == "tied":
-        headline = f"No one method is clearly best{where}."
-        detail += f", but cannot be told from {listed(found.tied, 'or')}."
-    elif found.standing == "level":
-        headline = f"{name} and {found.next_method} are level{where}."
-        detail += f", and {found.next_method} is within {NEGLIGIBLE:.1%} of it."
-    else:
-        headline = f"{name} is best{where}."
-        detail = f"Its {title} is {score}, and it beats every other method"
-        detail += "." if found.is_among_all else " that has this result."
-    if found.lead:
-        size = wording.percent(*found.lead, named=False)
-        detail += f" Its lead over {found.next_method} is {size}"
-        if found.lead.low > 0 and found.next_method in found.tied:
-            detail += f", which is not significant enough to pick one of {found.compared} methods"
-        detail += "."
-    return Sentence(headline, detail)
-
-
-@in_words.register
-def _beaten_baseline(found: findings.BeatenBaseline) -> Sentence:
-    return Sentence(
-        f"{found.baseline} is beaten by {listed(found.methods)}.",
-        f"{found.best} improves its {found.metric.title} by {wording.percent(*found.gain)}.",
-    )
-
-
-@in_words.register
-def _cost(found: findings.Cost) -> Sentence:
-    ratio = found.seconds.value / found.other_seconds.value
-    cost = f"takes {wording.number(ratio, 2)} times as long as"
-    if ratio < 1:
-        cost = f"is {wording.number(1 / ratio, 2)} times as fast as"
-    detail = (
-        f"To fit and predict{_at(found.place)}, it takes {_duration(found.seconds, named=True)} of "
-        f"CPU time, against {_duration(found.other_seconds, named=False)}."
-    )
-    if found.tuned:
-        detail += f" That includes the tuning of {listed(found.tuned)}."
-    if math.isnan(found.seconds.low):
-        detail += " Each was timed only once."
-    headline = f"{found.method} {cost} {found.other}, the next best by {found.metric.title}."
-    return Sentence(headline, detail)
-
-
-def _duration(seconds: Estimate, *, named: bool) -> str:
-    if seconds.value >= 1:
-        return wording.estimate(*seconds, 2, unit=" s", named=named)
-    return wording.estimate(*seconds.times(1000), 2, unit=" ms", named=named)
-
-
-@in_words.register
-def _time_growth(found: findings.TimeGrowth) -> Sentence:
-    return Sentence(
-        f"{found.method}'s run time grows with {listed(AXIS_NAMES[a] for a in found.growing)}.",
-        f"At the grid's large end, a doubling changes it by {_changes_by_axis(found.changes)}.",
-    )
-
-
-@in_words.register
-def _choice(found: findings.Choice) -> Sentence:
-    near = f"within {NEGLIGIBLE:.1%} of the best mean"
-    sizes = "every size"
-    detail = f"In all {found.cells} cells that were compared, that choice is {near}."
-    if found.near_cells < found.cells:
-        sizes = "most sizes"
-        detail = (
-            f"That choice is {near} in {found.near_cells} of {found.cells} cells, and furthest "
-            f"behind at {wording.point(**found.worst_cell)}, by {found.worst_loss:.1%}."
+        return Sentence(
+            f"No one method is clearly best{where}.",
+            f"{method} has the best mean {title}, {score}, but cannot be told from "
+            f"{name.listed(found.tied, 'or')}.",
         )
-    if len(found.stretches) == 1:
-        return Sentence(f"{found.stretches[0].method} serves at {sizes}.", detail)
-    first, *middle, last = found.stretches
-    parts = [f"{first.method} up to {_size(first.high)} {found.unit}"]
-    for method, low, high in middle:
-        if low == high:
-            parts.append(f"{method} at {_size(low)}")
-        else:
-            parts.append(f"{method} from {_size(low)} to {_size(high)}")
-    return Sentence(f"Use {', '.join(parts)}, and {last.method} from {_size(last.low)}.", detail)
-
-
-def _size(size: float) -> str:
-    if size >= 10:
-        return f"{size:,.0f}"
-    return f"{size:.2g}"
+    following = name(found.next_method or "")
+    if found.standing == "level":
+        return Sentence(
+            f"{method} and {following} are level{where}.",
+            f"{method}'s {title} is {score}, and {following} is within {NEGLIGIBLE:.1%} of it.",
+        )
+    others = "every other method" if found.is_among_all else "every other that has this result"
+    detail = f"Its {title} is {score}, and it beats {others}."
+    if found.lead:
+        detail = (
+            f"Its {title} is {wording.number(found.score.value)}. It beats {others}, and the next, "
+            f"{following}, by {percent(*found.lead)}."
+        )
+    return Sentence(f"{method} is best{where}.", detail)
 
 
 @in_words.register
-def _gains(found: findings.Gains) -> Sentence:
-    clear = {axis: step.gain.value for axis, step in found.doublings.items() if step.is_clear}
-    helping = [_MORE[axis] for axis, gain in clear.items() if gain > 0]
-    harming = [_MORE[axis] for axis, gain in clear.items() if gain < 0]
+def _beaten_baseline(found: findings.BeatenBaseline, name: Names) -> Sentence:
+    return Sentence(
+        f"{name(found.baseline)} is beaten by {name.listed(found.methods)}.",
+        f"{name(found.best)} improves its {name.metric(found.metric)} by {percent(*found.gain)}.",
+    )
+
+
+@in_words.register
+def _cost(found: findings.Cost, name: Names) -> Sentence:
+    duration = wording.estimate(*found.seconds, 2, unit=" s")
+    if found.seconds.value < 1:
+        duration = wording.estimate(*found.seconds.times(1000), 2, unit=" ms")
+    method, other = name(found.method), name(found.other or "")
+    takes = f"takes {duration} of CPU time"
+    if found.place:
+        takes += " in that cell"
+    headline, parts = f"{method} {takes}.", []
+    if found.ratio:
+        cost = f"takes {wording.number(found.ratio, 2)} times as long as"
+        if found.ratio < 1:
+            cost = f"is {wording.number(1 / found.ratio, 2)} times as fast as"
+        headline, parts = f"{method} {cost} {other}.", [f"It {takes}."]
+    if found.growth:
+        shares = [f"{share:.0%} for {AXIS_NAMES[axis]}" for axis, share in found.growth.items()]
+        parts.append(f"A doubling adds {listed(shares)}.")
+    if found.tuned:
+        parts.append(f"That includes the tuning of {name.listed(found.tuned)}.")
+    if math.isnan(found.seconds.low):
+        parts.append("It was timed only once.")
+    return Sentence(headline, " ".join(parts))
+
+
+@in_words.register
+def _advice(found: findings.Advice, name: Names) -> Sentence:
+    baseline, unit = name(found.baseline), "ratings each"
+    where = place_name(found.place)
+    if found.place.is_own_size:
+        where = "the data's own size"
+    if not math.isnan(found.ratings_each):
+        where += f" ({_size(found.ratings_each)} {unit})"
+    example = f"At {where}, {baseline} has the best mean."
+    if found.best != found.baseline:
+        example = f"At {where}, {name(found.best)} gains {percent(*found.gain)} over {baseline}."
+
+    def choice(method: str) -> str:
+        return name.listed(filter(None, [method, found.rivals.get(method)]), "or")
+
+    if found.stretches:
+        first, *later = found.stretches
+        headline = f"From {_size(first.start)} {unit}, use {choice(first.method)}"
+        if found.suffices_up_to:
+            headline = (
+                f"Up to {_size(found.suffices_up_to)} {unit}, use {baseline}: no method gains "
+                f"{NEGLIGIBLE:.1%} over it. From {_size(first.start)}, use {choice(first.method)}"
+            )
+        headline += "".join(f", and from {_size(start)}, {choice(each)}" for start, each in later)
+        return Sentence(f"{headline}.", example)
+    cells = sum(found.leads.values()) + found.suffices + found.undecided
+    if found.suffices == cells:
+        return Sentence(f"Use {baseline}: no method gains {NEGLIGIBLE:.1%} over it.", example)
+    if not found.leads and not found.rivals:
+        headline = f"No method is shown to gain {NEGLIGIBLE:.1%} over {baseline}"
+        if found.suffices:
+            headline += f", and in {found.suffices} of {counted(cells, 'cell')} none does"
+        return Sentence(f"{headline}.", example)
+    if list(found.leads.values()) == [cells]:
+        return Sentence(f"Use {name.listed(found.leads)} in every cell.", example)
+    parts = [f"{name(method)} leads in {count}" for method, count in found.leads.items()]
+    if found.suffices:
+        parts.append(f"{baseline} suffices in {found.suffices}")
+    if found.undecided:
+        parts.append(f"the advice is undecided in {found.undecided}")
+    if not found.is_on_curve:
+        example = f"The gains do not follow the {unit}, so there is no threshold. {example}"
+    return Sentence(f"Of {counted(cells, 'cell')}, {listed(parts)}: see the map.", example)
+
+
+@in_words.register
+def _gains(found: findings.Gains, name: Names) -> Sentence:
+    method, steps = name(found.method), found.doublings
+    helping = [axis for axis in steps if _is_gain(steps[axis].gain)]
+    harming = [axis for axis in steps if _is_gain(steps[axis].gain.times(-1))]
     claims = []
+    for verb, axes in (("gains from", helping), ("gets worse with", harming)):
+        if axes:
+            hedge = "" if any(steps[axis].is_clear for axis in axes) else "probably "
+            claims.append(f"{hedge}{verb} {listed(_MORE[axis] for axis in axes)}")
     if found.largest:
-        claims.append(f"gains most from {_MORE[found.largest]}")
-    elif helping:
-        claims.append(f"gains from {listed(helping)}")
-    if harming:
-        claims.append(f"gets worse with {listed(harming)}")
-    headline = f"{found.method} {', and '.join(claims)}."
+        claims[0] = f"gains most from {_MORE[found.largest]}"
+    headline = f"{method} {', and '.join(claims)}."
     if not claims:
-        headline = f"What more data buy {found.method} is small or uncertain."
+        headline = f"More data make no clear difference to {method}."
 
     parts: list[str] = []
-    for axis, step in found.doublings.items():
-        what = AXIS_NAMES[axis]
-        if found.are_last and abs(step.end / step.start - 2) > 0.5:
-            ends = f"{wording.level(step.start)} to {wording.level(step.end)}"
-            what += f" (taken as the mean doubling from {ends})"
-        score = "it" if parts else f"its {found.metric.title}"
-        parts.append(f"of {what} {_effect(step.gain, score, named=not parts)}")
-    doubling = "last" if found.are_last else "mean"
-    return Sentence(headline, f"The {doubling} doubling {'. That '.join(parts)}.")
+    for axis in sorted(
+        steps, key=lambda a: (a not in helping + harming, -abs(steps[a].gain.value))
+    ):
+        gain = steps[axis].gain
+        size = percent(*gain) if not parts else f"{gain.value:z.1%}"
+        if math.isnan(gain.value):
+            size = "a rise from 0"
+        elif parts and gain.low < 0 < gain.high:
+            size = "no clear amount"
+        parts.append(f"{AXIS_NAMES[axis]} {'' if parts else 'gains '}{size}")
+    doubling = "The last doubling" if found.are_last else "A doubling"
+    return Sentence(headline, f"{doubling} of {listed(parts)}.")
 
 
-def _effect(gain: Estimate, score: str, *, named: bool) -> str:
-    if math.isnan(gain.value):
-        return f"moves {score} up from 0"
-    size = wording.percent(*gain.times(math.copysign(1, gain.value)), named=named)
-    if gain.value >= NEGLIGIBLE and gain.low > 0:
-        return f"improves {score} by {size}"
-    if gain.value <= -NEGLIGIBLE and gain.high < 0:
-        return f"worsens {score} by {size}"
-    if abs(gain.value) >= wording.LEAST_SHARE_SHOWN:
-        size = f"a {'loss' if gain.value < 0 else 'gain'} of {size}"
-    if abs(gain.value) < NEGLIGIBLE and max(-gain.low, gain.high) < 2 * NEGLIGIBLE:
-        return f"hardly changes {score}: {size}"
-    return f"makes no clear change to {score}: {size}"
+def _is_gain(gain: Estimate) -> bool:
+    return gain.low > 0 and gain.value >= NEGLIGIBLE
 
 
 @in_words.register
-def _trends(found: findings.Trends) -> Sentence:
-    parts = []
-    for family, rival in (("factor", "non-factor"), ("non-factor", "factor")):
-        more = [_MORE[axis] for axis, gaining in found.gaining.items() if gaining == family]
-        if more:
-            parts.append(
-                f"the best {family} method gains on the best {rival} one with {listed(more)}"
-            )
-    headline = "The trends of factor and non-factor methods do not clearly differ."
-    if parts:
-        headline = f"The trends differ: {'; '.join(parts)}."
-    return Sentence(
-        headline,
-        f"On average, the best factor method is {found.factor_method}, and the best non-factor one "
-        f"{found.other}. From one end of the grid to the other, the ratio of "
-        f"{found.factor_method}'s {found.metric.title} to {found.other}'s changes by "
-        f"{_changes_by_axis(found.changes)}.",
-    )
-
-
-@in_words.register
-def _support(found: findings.Support) -> Sentence:
-    if found.wide_cells:
+def _trends(found: findings.Trends, name: Names) -> Sentence:
+    factor, other = name(found.factor_method), name(found.other)
+    axis = max(found.clear or found.gains, key=lambda axis: abs(found.gains[axis].value))
+    gain, ahead, behind = found.gains[axis], factor, other
+    if gain.value < 0:
+        gain, ahead, behind = gain.times(-1), other, factor
+    detail = f"Across the range of {AXIS_NAMES[axis]}, {ahead} gains {percent(*gain)} on {behind}"
+    if not found.clear:
         return Sentence(
-            f"An interval is wide in {found.wide_cells} of the {found.cells} supported cells.",
-            f"For the {found.metric.title}, it is wider than ±{WIDEST:.0%}, up to "
-            f"±{found.widest:.1%} for {found.widest_method}. That can be sampling error, which "
-            "more repeats reduce, or a gap in fidelity, which they do not.",
+            "Factor and non-factor methods do not clearly differ in that.",
+            f"{detail}, which is the most.",
         )
-    detail = f"Every interval of the {found.metric.title} is within ±{WIDEST:.0%}."
-    if found.metric.on == "lists":
-        detail += " No check shows that real ratings would agree too."
-        return Sentence(f"{found.draws} draws of aEst agree in the whole grid.", detail)
-    return Sentence("The data can speak for the whole grid.", detail)
+    parts = []
+    for subject, rival, sign in ((factor, other, 1), (other, factor, -1)):
+        more = [_MORE[axis] for axis in found.clear if sign * found.gains[axis].value > 0]
+        family = "factor" if sign > 0 else "non-factor"
+        if more:
+            parts.append(f"{family} method, {subject}, gains more than {rival} from {listed(more)}")
+    return Sentence(f"The best {'. The best '.join(parts)}.", f"{detail}.")
 
 
 @in_words.register
-def _best_forecast(found: findings.BestForecast) -> Sentence:
+def _trust(found: findings.Trust, name: Names) -> Sentence:
+    decided = f"The advice is decided in {found.decided} of {counted(found.cells, 'cell')}"
+    if found.unsupported:
+        decided += f", and the data are too few to support {found.unsupported}"
+    decided += "."
+    if found.dispute:
+        on_aest, on_real, _, lead = found.dispute
+        return Sentence(
+            f"aEst and the real ratings disagree on {name(on_aest)} and {name(on_real)}.",
+            f"On the real ones {name(on_real)} is {lead:.1%} better, so the advice does not "
+            f"choose. For these data, use study: compare. {decided}",
+        )
+    if found.check and not math.isnan(found.check.on_curve):
+        method, size, real, on_curve, miss = found.check
+        verdict = f"The real ratings agree with aEst, to within {100 * miss:.1f} points."
+        if miss > _NEAR:
+            verdict = f"The real ratings' gains are up to {100 * miss:.1f} points from aEst's."
+        return Sentence(
+            verdict,
+            f"At their {_size(size)} ratings each, {name(method)} gains {percent(*real)}, and "
+            f"{on_curve:z.1%} on aEst. {decided}",
+        )
+    parts = []
+    if found.check:
+        parts.append(
+            f"On the real ratings, {name(found.check.method)} gains {percent(*found.check.real)}, "
+            "but aEst has no curve at their size to check."
+        )
+    elif not math.isnan(found.half_width):
+        parts.append(f"A typical gain is known to ±{100 * found.half_width:.1f} points.")
+    if found.is_unchecked:
+        parts.append("No real ratings check these simulated gains.")
+    return Sentence(decided, " ".join(parts))
+
+
+@in_words.register
+def _agreement(found: findings.Agreement, name: Names) -> Sentence:
+    datasets_by_method: dict[str, list[str]] = {}
+    for dataset, method in found.best.items():
+        datasets_by_method.setdefault(method, []).append(dataset)
+    each = [f"{name(method)} on {name.listed(on)}" for method, on in datasets_by_method.items()]
+    at_the_top = " at their largest" if found.starts else ""
+    parts = []
+    if len(datasets_by_method) == 1:
+        method = name(next(iter(datasets_by_method)))
+        headline = f"The data sets agree{at_the_top}: {method} has the best mean on each."
+    elif found.may_be_best_on_all:
+        common = name.listed(found.may_be_best_on_all, "or")
+        headline = f"The data sets do not clearly differ{at_the_top}: {common} may be best on all."
+        parts.append(f"The best mean is that of {listed(each)}.")
+    else:
+        headline = f"The data sets differ{at_the_top}: no method is best on all."
+        parts.append(f"The best mean is that of {listed(each)}.")
+    starts = [
+        f"{'in no cell' if math.isnan(start) else f'from {_size(start)}'} on {name(dataset)}"
+        for dataset, start in found.starts.items()
+    ]
+    if not all(map(math.isnan, found.starts.values())):
+        parts.append(f"By ratings each, a method leads {listed(starts)}.")
+    return Sentence(headline, " ".join(parts))
+
+
+@in_words.register
+def _best_forecast(found: findings.BestForecast, name: Names) -> Sentence:
     text = (
-        f"{found.method} has the best forecast {found.metric.title} there, "
+        f"{name(found.method)} has the best forecast {name.metric(found.metric)} there, "
         f"{wording.number(found.error.value)}"
     )
     if not math.isnan(found.seconds):
@@ -240,13 +289,13 @@ def _best_forecast(found: findings.BestForecast) -> Sentence:
         text += f", and takes about {seconds} CPU seconds to fit and predict"
     if not found.too_near:
         return Sentence(f"{text}.")
-    text += f". It is too near to call against {listed(found.too_near, 'or')}."
+    text += f". It is too near to call against {name.listed(found.too_near, 'or')}."
     rival, rivals_error = next(iter(found.too_near.items()))
     own_half = found.error.high / found.error.value - 1
     rivals_half = rivals_error.high / rivals_error.value - 1
     if own_half > 2 * rivals_half:
         text += (
-            f" Its forecast is also far less certain than {rival}'s: ±{own_half:.1%} against "
+            f" Its forecast is also far less certain than {name(rival)}'s: ±{own_half:.1%} against "
             f"±{rivals_half:.1%}."
         )
     return Sentence("No one method is clearly best at the size of the forecast.", text)
@@ -260,31 +309,31 @@ def feature_names(names: tuple[str, ...]) -> str:
 
 
 @in_words.register
-def _feature_set(found: findings.FeatureSet) -> Sentence:
+def _feature_set(found: findings.FeatureSet, name: Names) -> Sentence:
     subject = "The smallest set within one standard error of the best"
     if found.is_best:
         subject = "The best set"
     names = f": {feature_names(found.features)}" if found.features else ""
     return Sentence(
         f"{subject} has {found.size} of {found.of} features{names}.",
-        f"Its mean {found.metric.title} is {wording.estimate(*found.score)}.",
+        f"Its mean {name.metric(found.metric)} is {wording.estimate(*found.score)}.",
     )
 
 
 @in_words.register
-def _features_gain(found: findings.FeaturesGain) -> Sentence:
+def _features_gain(found: findings.FeaturesGain, name: Names) -> Sentence:
     headline = "No set is shown to beat the mean."
     if found.gain.low > 0:
         headline = "The features beat the mean."
     return Sentence(
         headline,
         f"The best set improves on predicting the mean by {wording.estimate(*found.gain, 2)} in "
-        f"{found.metric.title}.",
+        f"{name.metric(found.metric)}.",
     )
 
 
 @in_words.register
-def _segments(found: findings.Segments) -> Sentence:
+def _segments(found: findings.Segments, name: Names) -> Sentence:
     sizes = listed(f"{size:,}" for size in found.sizes)
     detail = f"They have {sizes} {found.of}, with a silhouette of {found.silhouette:.2f}"
     if len(found.tried) > 1:
@@ -298,28 +347,29 @@ def _segments(found: findings.Segments) -> Sentence:
         )
     elif found.has_covariates:
         detail += f" They do not clearly differ in any covariate of the {found.of}."
-    return Sentence(f"{found.representation} gives {len(found.sizes)} segments.", detail)
+    return Sentence(f"{name(found.representation)} gives {len(found.sizes)} segments.", detail)
 
 
 @in_words.register
-def _agreement(found: findings.Agreement) -> Sentence:
+def _segment_agreement(found: findings.SegmentAgreement, name: Names) -> Sentence:
     indices = found.indices
     most, least = max(indices, key=indices.__getitem__), min(indices, key=indices.__getitem__)
     index = f"an adjusted Rand index of {indices[most]:z.2f}"
     key = "1 is equal segments, and 0 is chance."
     if len(indices) == 1:
-        return Sentence(f"{listed(most)} have {index}.", key)
+        return Sentence(f"{name.listed(most)} have {index}.", key)
     if indices[most] == indices[least]:
         return Sentence(f"Every two representations have {index}.", key)
     return Sentence(
-        f"{listed(most)} agree most.",
-        f"They have {index}, and {listed(least)} agree least, with {indices[least]:z.2f}. {key}",
+        f"{name.listed(most)} agree most.",
+        f"They have {index}, and {name.listed(least)} agree least, with {indices[least]:z.2f}. "
+        f"{key}",
     )
 
 
 @in_words.register
-def _correlation(found: findings.Correlation) -> Sentence:
+def _correlation(found: findings.Correlation, name: Names) -> Sentence:
     return Sentence(
-        f"{listed(found.representations)} have one dimension each.",
+        f"{name.listed(found.representations)} have one dimension each.",
         f"These correlate at {wording.estimate(*found.correlation, 3)}, up to sign.",
     )

@@ -1,39 +1,38 @@
 """Which data sets and methods a declared figure or table stands for, and its files' names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from recoexp import wording
 from recoexp.config.models import Key, Problem
 from recoexp.errors import suggest
 from recoexp.files import file_name
-from recoexp.reporting.display import SECONDS, DeclaredFigure, DeclaredTable, Slice
+from recoexp.reporting.display import ALL, SECONDS, DeclaredFigure, DeclaredTable, Slice
 from recoexp.reporting.manifest import Manifest
 
 
-def datasets_of(manifest: Manifest, declared: Slice) -> list[str]:
-    return [name for name in manifest.data if declared.dataset in (None, name)]
+def files_of(manifest: Manifest, declared: Slice) -> dict[str, list[str]]:
+    """The name of each of its files, without the extension, and the data sets that it shows.
+
+    Files that hold run times are told by their names, as `verify` must pass over them.
+    """
+    stem = f"timings_{declared.name}" if declared.shows_time else declared.name
+    if _shows_all(manifest, declared):
+        return {stem: list(manifest.data)}
+    names = [name for name in manifest.data if declared.dataset in (None, name)]
+    return {f"{stem}_{file_name(name)}": [name] for name in names}
 
 
-def datasets_with_a_table(manifest: Manifest, declared: DeclaredTable) -> Sequence[str | None]:
-    """None stands for all of them in one table."""
-    if declared.columns == "dataset":
-        return [None]
-    return datasets_of(manifest, declared)
-
-
-def file_stem(declared: DeclaredFigure | DeclaredTable, dataset: str | None) -> str:
-    """Files that hold run times are told by their names, as `verify` must pass over them."""
-    stem = declared.name
-    if dataset is not None:
-        stem += f"_{file_name(dataset)}"
-    return f"timings_{stem}" if declared.shows_time else stem
+def _shows_all(manifest: Manifest, declared: Slice) -> bool:
+    if isinstance(declared, DeclaredTable):
+        return declared.columns == "dataset"
+    return declared.dataset == ALL and ALL not in manifest.data
 
 
 def name_problems(manifest: Manifest, declared: Slice, key: Key) -> Iterator[Problem]:
     """What is wrong with its own name, and with the methods, metrics and data set that it names."""
     if declared.name.lower().startswith("timings"):
         yield (*key, "name"), 'only run times are called "timings", which is added for them.'
-    if declared.dataset is not None:
+    if declared.dataset is not None and not _shows_all(manifest, declared):
         yield from _unknown((*key, "dataset"), declared.dataset, list(manifest.data), "data set")
     for i, label in enumerate(declared.methods or ()):
         yield from _unknown((*key, "methods", i), label, manifest.methods, "method")
@@ -54,10 +53,10 @@ def _figure_problems(manifest: Manifest, figure: DeclaredFigure, key: Key) -> It
 
 
 def _table_problems(manifest: Manifest, table: DeclaredTable, key: Key) -> Iterator[Problem]:
-    if table.columns == "dataset" and table.dataset:
+    if table.columns == "dataset" and table.dataset not in (None, ALL):
         yield (*key, "dataset"), "this table has a column for each data set. Remove this."
-    if table.columns != "metric" and len(table.metric or ()) > 1:
-        yield (*key, "metric"), "give one metric, or set columns: metric."
+    if table.along and len(table.metric or ()) > 1:
+        yield (*key, "metric"), "give one metric, or set columns to metric or dataset."
     for metric in table.metric or ():
         yield from _unknown((*key, "metric"), metric, [*manifest.config.metrics, SECONDS], "metric")
 

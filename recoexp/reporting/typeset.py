@@ -1,5 +1,6 @@
 """A table of scores as LaTeX, as Markdown, and as cells for the page."""
 
+import itertools
 import math
 import re
 import textwrap
@@ -70,6 +71,7 @@ class ScoreTable:
     heading: str  # above the columns' own titles; may be empty
     axis: str  # of which the columns are values; may be empty
     columns: list[str]
+    groups: list[str]  # for each column, a title that it shares with its neighbours; may be empty
     rows: list[tuple[str, list[Entry]]]  # each method's name, with its entries
     width: float  # inches
     is_partial: bool
@@ -80,6 +82,8 @@ class ScoreTable:
         """The columns' titles, where there is no heading above them."""
         if self.axis:
             return [f"{self.axis} = {value}" for value in self.columns]
+        if any(self.groups):
+            return [f"{a}, {b}" for a, b in zip(self.groups, self.columns, strict=True)]
         return self.columns
 
     @property
@@ -128,6 +132,8 @@ class ScoreTable:
             lines.append(rf" & \multicolumn{{{count}}}{{c}}{{{_as_latex(self.heading)}}} \\")
             lines.append(rf"\cmidrule(l){{2-{count + 1}}}")
         for block in blocks:
+            if any(self.groups):
+                lines += _latex_groups([self.groups[i] for i in block])
             titles = [_as_latex(self.columns[i]) for i in block]
             lines += [_latex_row(["Method", *titles]), r"\midrule"]
             for name, entries in self.rows:
@@ -168,6 +174,18 @@ class ScoreTable:
         block_count = math.ceil(count / max(1, room // (max(widths) + _GAP_POINTS)))
         size = math.ceil(count / block_count)
         return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _latex_groups(groups: list[str]) -> list[str]:
+    """A row with each title over its columns, and a rule under each."""
+    cells, rules = [""], ""
+    end = 1
+    for title, columns in itertools.groupby(groups):
+        count = len(list(columns))
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{_as_latex(title)}}}")
+        rules += rf"\cmidrule(lr){{{end + 1}-{end + count}}}"
+        end += count
+    return [_latex_row(cells), rules]
 
 
 def _latex_row(cells: list[str]) -> str:

@@ -20,6 +20,7 @@ from recoexp.statistics.pairs import LEAD_COLUMNS
 from recoexp.statistics.rows import CELL_COLUMNS, Tables
 
 RETIRED_TABLES = ("floor",)  # which no report reads, but which results keep
+_REAL_GAINS = ("real_gain", "real_gain_low", "real_gain_high")
 
 Stored = dict[str, Any]
 
@@ -89,6 +90,8 @@ def migrate_fits(manifest: Manifest, done: StoredFits) -> Tables:
     config = manifest.config
     floors = {}
     for row in done:
+        if config.methods:
+            row.setdefault("ratings_each", np.nan)
         if config.study == "sweep" and config.population == "aest":
             row.setdefault("draw", 1)
             for metric, floor in sorted(row.get("floor", {}).items()):  # a split's fits share it
@@ -110,14 +113,16 @@ def migrated_tables(manifest: Manifest, stored: Tables) -> Tables:
     """With the columns that a folder's own tables lack, as those are never rewritten."""
     tables = dict(stored)
     defaults: dict[str, Stored] = {"tuning": {"edge": np.nan}}
+    if manifest.config.methods:
+        defaults["fits"] = {"ratings_each": np.nan}
+        defaults["fidelity"] = dict.fromkeys(["se", "ratings_each", *_REAL_GAINS], np.nan)
     if manifest.format == 1:
         defaults["winners"] = dict.fromkeys(LEAD_COLUMNS, np.nan)
         if "pairs" in tables and "df" not in tables["pairs"]:
             pairs = tables["pairs"].assign(df=_degrees_of_freedom(tables))
             tables["pairs"] = with_interval(pairs, "difference")
     if manifest.format == 1 and manifest.config.study == "sweep":
-        defaults["fits"] = {"draw": 1}
-        defaults["fidelity"] = {"se": np.nan}
+        defaults["fits"]["draw"] = 1
         defaults["summary"] = {"se_given_aest": lambda summary: summary["se"], "supported": True}
         defaults["winners"]["supported"] = True
     for name in defaults.keys() & tables.keys():

@@ -39,8 +39,8 @@ def open_study(source: ConfigSource) -> Study[Any]:
         document.complain(*problem)
     document.raise_problems()
     _check_display(document, describe_study(study, source))
-    for note in notes_on_data(study):
-        log.info("%s", note)
+    for dataset in study.datasets.values():
+        log.info("%s: %s", dataset.name, " ".join(study.notes(dataset)))
     return study
 
 

@@ -28,6 +28,7 @@ def summarise(dataset: Dataset, groups: Groups | None, trend: Trend | None) -> S
         "users": None,
         "items": None,
         "density": None,
+        "ratings_each": None,
         **_statistics(ratings.values),
         "histogram": histogram(ratings.values, by_doublings=ratings.are_interactions),
     }
@@ -36,6 +37,7 @@ def summarise(dataset: Dataset, groups: Groups | None, trend: Trend | None) -> S
     else:
         summary["users"], summary["items"] = ratings.shape
         summary["density"] = ratings.density
+        summary["ratings_each"] = ratings.ratings_each
         summary["scale"] = None
         if not ratings.are_interactions:
             scale = ratings.scale

@@ -66,7 +66,7 @@ def _matrix_size(summary: Summary) -> Paragraph:
     size = (
         f"{counted(summary['ratings'], summary['feedback'].removesuffix('s'))} by "
         f"{counted(summary['users'], 'user')} of {counted(summary['items'], 'item')}, "
-        f"density {summary['density']:.4g}"
+        f"density {summary['density']:.4g}, ratings each {summary['ratings_each']:,.1f}"
     )
     if _are_interactions(summary):
         if summary["max"] == summary["min"] == 1:

@@ -22,8 +22,9 @@ from recoexp.statistics.backtest import follows_law
 from recoexp.statistics.rows import rows_where
 from recoexp.studies.sweep.report import SweepResults
 from recoexp.studies.sweep.report.aest import AEstDesign
-from recoexp.studies.sweep.report.findings import Scope, gains_of
+from recoexp.studies.sweep.report.findings import gains_of
 from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.scope import Scope
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ _MOST_SHOWN = 10
 _NUMBER = "number"
 # The columns that say what a row is about. The others say what was found there.
 _COORDINATES = {*CELL_COLUMNS, "repeat", "from", "to", *TEXT_COLUMNS}
-_COORDINATES -= {"standing", "next_method", "error", "edge"}
+_COORDINATES -= {"standing", "next_method", "error", "edge", "use", "reason"}
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -13,7 +13,8 @@ _UNIT_COLUMNS = ("dataset", "metric", "covariate")
 _OUT_OF_ONE = (
     *("p", "p_adjusted", "gap", "per_doubling", "per_doubling_low", "per_doubling_high"),
     *("fit_error", "backtest_error", "backtest_max", "backtest_copy_error"),
-    *("lead", "lead_low", "lead_high"),
+    *("lead", "lead_low", "lead_high", "gain", "gain_low", "gain_high"),
+    *("real_gain", "real_gain_low", "real_gain_high"),
 )
 # These hold small differences between a metric's values. They carry the rounding of those values,
 # so their size is the metric's.

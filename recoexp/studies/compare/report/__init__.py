@@ -5,10 +5,11 @@ from functools import cached_property
 
 import pandas as pd
 
+from recoexp import wording
 from recoexp.config.models import Key, Problem
 from recoexp.evaluation.cells import AXES
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.best_method import best_method, cost_of_the_best
+from recoexp.reporting.best_method import agreement, best_method, cost_of
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.cautions import all_cautions
 from recoexp.reporting.conclusions import Conclusions, DisplayTable
@@ -78,12 +79,14 @@ class CompareResults(ScoreResults):
 
     def conclude(self) -> Conclusions:
         findings: list[Finding] = []
-        means = {}
+        means, best = {}, []
         for dataset, metric in self.leading_metrics.items():
-            findings.append(best_method(self, dataset, metric))
-            findings += self._beaten_baseline(dataset, metric)
-            findings += cost_of_the_best(self, dataset, metric)
+            best.append(best_method(self, dataset, metric))
+            findings += [best[-1], *self._beaten_baseline(dataset, metric)]
+            costs = cost_of(self, dataset, best[-1].method, best[-1].next_method)
+            findings += [cost for cost in costs if cost.ratio]
             means[dataset] = self.means_table(self.rows("summary", dataset=dataset), metric)
+        findings += agreement(self, best, starts={})
         more = []
         for name, (title, note) in _PAGE_TABLES.items():
             # A data set has only one cell, so the columns of its size would tell nothing.
@@ -95,11 +98,21 @@ class CompareResults(ScoreResults):
             findings,
             captions={dataset: self.design.caption(dataset) for dataset in means},
             cautions=all_cautions(self),
-            overview=[self.overview(means, {})] if means else [],
-            tables=[DisplayTable(dataset, table, note) for dataset, table in means.items()],
+            overview=[self._overview(means)] if means else [],
+            tables=[self.shown(self.look.name(name), means[name], note) for name in means],
             more=more,
             limits=self.design.limits(),
         )
+
+    def _overview(self, means: dict[str, pd.DataFrame]) -> DisplayTable:
+        """One data set's `means_table`, or a column for each one's leading metric."""
+        name, remark = self.look.name, " (mean ± half the 95% interval)"
+        if len(means) == 1:
+            [(dataset, table)] = means.items()
+            return self.shown(name(dataset) + remark, table)
+        columns = [means[key][metric.name] for key, metric in self.leading_metrics.items()]
+        title = wording.listed(dict.fromkeys(map(name.metric, self.leading_metrics.values())))
+        return self.shown(title + remark, pd.concat(columns, axis=1, keys=list(map(name, means))))
 
     def _beaten_baseline(self, dataset: str, metric: Metric) -> Iterator[BeatenBaseline]:
         baseline = self.baseline(metric)
@@ -125,11 +138,13 @@ class CompareResults(ScoreResults):
         names = [strata.figure_name(dataset, stratum) for stratum in self.config.strata]
         return [*super().own_figures(dataset), *names]
 
-    def declared_figure(self, declared: DeclaredFigure, dataset: str) -> PlannedFigure | None:
-        return leaderboard.declared_figure(self, declared, dataset)
+    def declared_figure(
+        self, declared: DeclaredFigure, datasets: list[str]
+    ) -> PlannedFigure | None:
+        return leaderboard.declared_figure(self, declared, datasets)
 
     def cell_problems(self, declared: Slice, key: Key) -> Iterator[Problem]:
-        if declared.along and isinstance(declared, DeclaredFigure):
+        if isinstance(declared, DeclaredFigure) and declared.x:
             yield (*key, "x"), "a comparison has no grid. Remove this, for a leaderboard."
         elif declared.along:
             yield (*key, "columns"), "a comparison has no grid. Give metric or dataset."

@@ -12,7 +12,7 @@ from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
 from recoexp.reporting.canvas import NORMAL, SMALL, PlannedFigure
-from recoexp.reporting.display import SECONDS, DeclaredFigure
+from recoexp.reporting.display import SECONDS, DeclaredFigure, Names
 from recoexp.reporting.fonts import fitted
 from recoexp.reporting.look import Look, draw_intervals, marker_only, methods_on_scale, text_height
 from recoexp.reporting.score_results import ScoreResults
@@ -30,7 +30,9 @@ def leaderboard_figure(results: ScoreResults, dataset: str, metric: Metric) -> P
     pairs = ordered_pairs(results.rows("pairs", dataset=dataset, metric=metric.name))
     differences = rows_where(pairs, other=rows["method"].iloc[0]).dropna(subset="difference")
     differences = differences.assign(needed=needed_difference(differences))
-    caption = f"{look.name(dataset)}: each method's {look.metric(metric)}, with its 95% interval."
+    caption = (
+        f"{look.name(dataset)}: each method's {look.name.metric(metric)}, with its 95% interval."
+    )
     if not differences.empty:
         caption += (
             f" The second panel has its paired difference from {best}, without the sampling "
@@ -42,51 +44,68 @@ def leaderboard_figure(results: ScoreResults, dataset: str, metric: Metric) -> P
     if results.tuned:
         caption += " Only the methods that say so were tuned."
         tuned = {label: f"{look.name(label)} (tuned)" for label in results.tuned}
-        look = replace(look, names=look.names | tuned)
+        look = replace(look, name=Names(look.name.given | tuned))
     draw = partial(_leaderboard, look, rows, differences, metric)
     return PlannedFigure(f"leaderboard_{file_name(dataset)}", caption, draw, "main", dataset)
 
 
 def declared_figure(
-    results: ScoreResults, declared: DeclaredFigure, dataset: str
+    results: ScoreResults, declared: DeclaredFigure, datasets: list[str]
 ) -> PlannedFigure | None:
-    """One panel, of the scores, of the run times, or of the scores relative to one method's."""
+    """Of the scores, of the run times, or of the scores relative to one method's."""
     look = results.look.with_width(declared.width)
     name = declared.metric or results.config.metrics[0]
-    table = "timings_summary" if name == SECONDS else "summary"
-    rows = results.rows(table, dataset=dataset, metric=name)
-    if name == SECONDS:
-        rows, axis, remark = rows.sort_values("mean"), "CPU seconds to fit and predict", ""
-    else:
+    axis, remark = "CPU seconds to fit and predict", ""
+    if name != SECONDS:
         metric = Metric.named(name)
-        axis, remark = look.axis_title(metric), results.design.remark_on(dataset, metric)
+        axis, remark = look.axis_title(metric), results.design.remark_on(datasets[0], metric)
         if declared.relative_to:
-            pairs = results.rows("pairs", dataset=dataset, metric=name)
-            rows = rows_where(relative_pairs(rows, pairs), other=declared.relative_to)
-            rows = rows.assign(mean=rows["share"], ci_low=rows["low"], ci_high=rows["high"])
-            axis = f"{look.metric(metric)} relative to {look.name(declared.relative_to)}"
-        rows = best_first(rows, metric)
-    rows = rows[rows["method"].isin(declared.methods or results.manifest.methods)].dropna(
-        subset="mean"
-    )
-    if rows.empty:
+            axis = f"{look.name.metric(metric)} relative to {look.name(declared.relative_to)}"
+    panels = {dataset: _declared_rows(results, declared, dataset, name) for dataset in datasets}
+    panels = {dataset: rows for dataset, rows in panels.items() if not rows.empty}
+    if not panels:
         return None
     bars = "paired 95% intervals" if declared.relative_to else "95% intervals"
-    caption = f"{look.name(dataset)}: {axis}, with {bars}.{remark}"
-    return PlannedFigure(declared.name, caption, partial(_one_panel, look, rows, axis, declared))
+    caption = f"{look.name.listed(panels)}: {axis}, with {bars}.{remark}"
+    return PlannedFigure(declared.name, caption, partial(_declared, look, panels, axis, declared))
 
 
-def _one_panel(look: Look, rows: pd.DataFrame, axis: str, declared: DeclaredFigure) -> Figure:
-    figure = look.figure(_panel_height(look, rows), look.name(rows["dataset"].iloc[0]))
-    axes = figure.subplots()
-    _draw_scores(axes, look, rows, fitted(axis, 0.6 * look.width, NORMAL))
-    if declared.metric == SECONDS:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.tick_params(axis="x", which="minor", labelbottom=False)
-    elif declared.relative_to:
-        axes.axvline(0, color="black", linewidth=0.8)
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+def _declared_rows(
+    results: ScoreResults, declared: DeclaredFigure, dataset: str, metric: str
+) -> pd.DataFrame:
+    if metric == SECONDS:
+        rows = results.rows("timings_summary", dataset=dataset).sort_values("mean")
+    else:
+        rows = results.rows("summary", dataset=dataset, metric=metric)
+        if declared.relative_to:
+            pairs = results.rows("pairs", dataset=dataset, metric=metric)
+            rows = rows_where(relative_pairs(rows, pairs), other=declared.relative_to)
+            rows = rows.assign(mean=rows["share"], ci_low=rows["low"], ci_high=rows["high"])
+        rows = best_first(rows, Metric.named(metric))
+    is_shown = rows["method"].isin(declared.methods or results.manifest.methods)
+    return rows[is_shown].dropna(subset="mean")
+
+
+def _declared(
+    look: Look, panels: dict[str, pd.DataFrame], axis: str, declared: DeclaredFigure
+) -> Figure:
+    down, across = look.arrangement(len(panels))
+    height = max(_panel_height(look, rows) for rows in panels.values())
+    figure = look.figure(down * height, look.name.listed(panels) if len(panels) == 1 else "")
+    for number, (dataset, rows) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(down, across, number)
+        _draw_scores(axes, look, rows, fitted(axis, 0.6 * look.width / across, NORMAL))
+        if len(panels) > 1:
+            axes.set_title(
+                fitted(look.name(dataset), 0.6 * look.width / across, NORMAL), size=NORMAL
+            )
+        if declared.metric == SECONDS:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.tick_params(axis="x", which="minor", labelbottom=False)
+        elif declared.relative_to:
+            axes.axvline(0, color="black", linewidth=0.8)
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
@@ -140,6 +159,9 @@ def _draw_differences(axes: Axes, look: Look, order: list[str], differences: pd.
     distances = differences.assign(mean=differences["difference"].abs(), ci_low=0)
     distances["ci_high"] = distances["mean"] + distances["needed"]
     on_scale = methods_on_scale(distances, higher_is_better=False)
+    on_scale += list(
+        differences["method"][differences["difference"].abs() <= differences["needed"]]
+    )
     for row in differences.itertuples():
         position = order.index(row.method)
         style = look.styles[row.method]

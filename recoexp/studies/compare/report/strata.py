@@ -75,7 +75,9 @@ def strata_figures(results: ScoreResults, dataset: str) -> list[PlannedFigure]:
         scored = set(rows.dropna(subset="mean")["metric"]) or set(rows["metric"])
         metric = next(metric for metric in results.manifest.metrics if metric.name in scored)
         name = figure_name(dataset, stratum)
-        caption = f"{look.name(dataset)}: {look.metric(metric)} by {stratum}, with 95% intervals."
+        caption = (
+            f"{look.name(dataset)}: {look.name.metric(metric)} by {stratum}, with 95% intervals."
+        )
         caption += results.design.remark_on(dataset, metric)
         unit = observations(results.manifest, dataset, metric)
         rows = rows_where(rows, metric=metric.name)

@@ -7,7 +7,7 @@ import pandas as pd
 from recoexp import wording
 from recoexp.reporting.cautions import unconverged
 from recoexp.reporting.conclusions import Conclusions, DisplayTable
-from recoexp.reporting.findings import Agreement, Correlation, Finding, Profile, Segments
+from recoexp.reporting.findings import Correlation, Finding, Profile, SegmentAgreement, Segments
 from recoexp.reporting.results import StudyResults
 from recoexp.statistics.intervals import ALPHA, Estimate
 
@@ -98,7 +98,7 @@ def _cautions(
 
 
 def _agreement(dataset: str, rows: pd.DataFrame) -> Iterator[Finding]:
-    yield Agreement(
+    yield SegmentAgreement(
         dataset, {(row.representation, row.other): row.ari for row in rows.itertuples()}
     )
     for row in rows.dropna(subset="correlation").itertuples():

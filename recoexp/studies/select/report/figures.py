@@ -21,7 +21,7 @@ _ORDERED_ON = {"all": "all rows", "training": "each training set"}
 
 def selection_figure(look: Look, curve: SelectionCurve, rank_on: str, note: str) -> PlannedFigure:
     name = f"selection_{file_name(curve.dataset)}"
-    caption = f"{look.name(curve.dataset)}: {look.metric(curve.metric)} as features are added."
+    caption = f"{look.name(curve.dataset)}: {look.name.metric(curve.metric)} as features are added."
     draw = partial(_draw, look, curve, rank_on)
     return PlannedFigure(name, f"{caption} {note}", draw, "main", curve.dataset)
 

@@ -1,32 +1,37 @@
 """The results of a sweep."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from recoexp import wording
 from recoexp.config.models import Key, Problem
-from recoexp.evaluation.cells import resolved_size
+from recoexp.evaluation.cells import AXES, resolved_size
 from recoexp.reporting import slices
+from recoexp.reporting.best_method import agreement, best_method
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.cautions import all_cautions
 from recoexp.reporting.conclusions import Conclusions, DisplayTable
 from recoexp.reporting.display import SECONDS, DeclaredFigure, Slice
-from recoexp.reporting.findings import Finding
+from recoexp.reporting.findings import Advice, Finding
 from recoexp.reporting.fit_tables import FIT_COLUMNS
 from recoexp.reporting.results import StoredFits
 from recoexp.reporting.score_results import ScoreResults
 from recoexp.reporting.sentences import place_name
+from recoexp.statistics.advice import ADVICE_COLUMNS, MEASURES
 from recoexp.statistics.effects import EFFECT_COLUMNS, effects_table
 from recoexp.statistics.laws import ERROR_LAW_COLUMNS, TimeLaw, laws_table
 from recoexp.statistics.rows import Tables, rows_where, stacked
 from recoexp.statistics.support import is_supported
-from recoexp.studies.sweep.report import fidelity, figures, tradeoff
+from recoexp.studies.sweep.report import curve_figure, fidelity, figures, tradeoff
 from recoexp.studies.sweep.report.aest import AEstDesign
 from recoexp.studies.sweep.report.design import SweepDesign, of_all_datasets
-from recoexp.studies.sweep.report.findings import Scope, all_findings, doublings_table
+from recoexp.studies.sweep.report.findings import all_findings, numbers_table
+from recoexp.studies.sweep.report.scope import Scope
 from recoexp.studies.sweep.report.subsamples import SubsampleDesign
 
 _DESIGNS: dict[str, type[AEstDesign | SubsampleDesign]] = {
@@ -35,6 +40,7 @@ _DESIGNS: dict[str, type[AEstDesign | SubsampleDesign]] = {
 }
 # The title of each table that only the page shows.
 _PAGE_TABLES = {
+    "advice": "What to use in each cell",
     "gains": "Each step through the centre of the grid",
     "factors": "The effects of n, m and density",
     "effects": "The effect of each step",
@@ -68,6 +74,7 @@ class SweepResults(ScoreResults):
             **dict.fromkeys(["effects", "factors", "gains", "timings_effects"], EFFECT_COLUMNS),
             "trends": [*EFFECT_COLUMNS, "other"],
             "laws": ERROR_LAW_COLUMNS,
+            "advice": ADVICE_COLUMNS,
             "timings_laws": [],
             "timings_tradeoff": [*tradeoff.COLUMNS, "worth_cost"],
         }
@@ -82,7 +89,14 @@ class SweepResults(ScoreResults):
 
     def derive(self) -> Tables:
         errors = self.design.derive()
-        return errors | self.with_tables(errors)._time_tables()
+        results = self.with_tables(errors)
+        advice = [scope.advice_table() for scope in results.scopes]
+        return errors | results._time_tables() | ({"advice": stacked(advice)} if advice else {})
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        """For each data set that has any mean, on its leading metric."""
+        return [Scope(self, self.design, *pair) for pair in self.leading_metrics.items()]
 
     def _time_tables(self) -> Tables:
         if "timings" not in self.tables:
@@ -110,40 +124,60 @@ class SweepResults(ScoreResults):
 
     def conclude(self) -> Conclusions:
         findings: list[Finding] = []
-        doublings: list[DisplayTable] = []
-        means, places, tables = {}, {}, []
-        for dataset, metric in self.leading_metrics.items():
-            scope = Scope(self, self.design, dataset, metric)
-            findings += all_findings(scope)
-            doublings += doublings_table(scope)
-
-            rows = self.rows("summary", dataset=dataset, **scope.grid.centre)
-            leading = rows_where(rows, metric=metric.name)
-            if leading["mean"].isna().all():
-                continue
-            means[dataset] = self.means_table(rows, metric)
-            places[dataset] = f", at {place_name(scope.grid.place(scope.grid.centre))}"
-            if not leading["supported"].all():
-                places[dataset] += " (not supported by the data)"
-            cover = self.design.what_intervals_cover(dataset, metric)
-            note = f"Means, ± half of 95% intervals {cover}."
-            tables.append(DisplayTable(dataset + places[dataset], means[dataset], note))
-        overview = [self.overview(means, places)] if means else []
+        best, numbers, tables = [], {}, []
+        for scope in self.scopes:
+            scored = (
+                scope.means if len(scope.means) else scope.rows("summary").dropna(subset="mean")
+            )
+            place = scope.grid.place(scope.grid.featured_among(scored)[-1])
+            title = f"{self.look.name(scope.dataset)}, at {place_name(place)}"
+            if scope.means.empty:
+                title += " (not supported by the data)"
+            else:
+                best.append(best_method(self, scope.dataset, scope.metric, place))
+                findings += all_findings(scope, best[-1])
+            numbers[scope.dataset] = title, numbers_table(scope, place.cell)
+            tables.append(self.shown(*numbers[scope.dataset], self._note_on_numbers(scope)))
+        starts = {}
+        for found in findings:
+            if isinstance(found, Advice) and found.stretches:
+                starts[found.dataset] = found.stretches[0].start
         return Conclusions(
-            findings,
+            [*findings, *agreement(self, best, starts)],
             captions={dataset: self.design.caption(dataset) for dataset in self.leading_metrics},
             cautions=all_cautions(self),
-            overview=[*overview, *doublings],
-            tables=[*tables, *doublings, *fidelity.display_tables(self)],
+            overview=[self._overview(numbers)] if numbers else [],
+            tables=[*tables, *fidelity.display_tables(self)],
             more=list(self._page_tables()),
             limits=self.design.limits(),
         )
 
+    def _note_on_numbers(self, scope: Scope) -> str:
+        cover = self.design.what_intervals_cover(scope.dataset, scope.metric)
+        doubling = "the last" if self.design.GAINS_TABLE == "gains" else "the mean"
+        return (
+            f"Means, ± half of 95% intervals {cover}. The gain is over "
+            f"{self.look.name(scope.baseline)}, and 2× is the gain of {doubling} doubling."
+        )
+
+    def _overview(self, numbers: dict[str, tuple[str, pd.DataFrame]]) -> DisplayTable:
+        """From each data set's title and `numbers_table`. Several give only their first columns."""
+        baselines = self.look.name.listed(dict.fromkeys(scope.baseline for scope in self.scopes))
+        remark = f" (± half the 95% interval; gains are over {baselines})"
+        if len(numbers) == 1:
+            [(title, table)] = numbers.values()
+            return self.shown(title + remark, table)
+        parts = []
+        for dataset, (_, table) in numbers.items():
+            name = self.look.name(dataset)
+            parts.append(table.iloc[:, :2].rename(columns={table.columns[0]: name}))
+        metrics = dict.fromkeys(self.look.name.metric(scope.metric) for scope in self.scopes)
+        title = f"{wording.listed(metrics)}, in the cell that each data set's advice names{remark}"
+        return self.shown(title, pd.concat(parts, axis=1))
+
     def _page_tables(self) -> Iterator[DisplayTable]:
         for name, title in _PAGE_TABLES.items():
-            parts = []
-            for dataset, metric in self.leading_metrics.items():
-                parts.append(self.rows(name, dataset=dataset, metric=metric.name))
+            parts = [s.advice if name == "advice" else s.rows(name) for s in self.scopes]
             if any(len(part) for part in parts):
                 note = "The rows of the leading metric."
                 yield DisplayTable(f"{title} ({name}.csv)", stacked(parts), note)
@@ -153,19 +187,30 @@ class SweepResults(ScoreResults):
         return [*super().method_sentences(), times]
 
     def planned_figures(self) -> list[PlannedFigure]:
-        planned = []
-        for dataset, metric in self.leading_metrics.items():
-            planned += figures.Figures(self, self.design, dataset, metric).own()
+        planned = list(curve_figure.main_figure(self.scopes))
+        place = "figures" if planned else "main"
+        for scope in self.scopes:
+            planned += figures.Figures(scope).own(place)
         return [*planned, *self.declared_figures()]
 
-    def declared_figure(self, declared: DeclaredFigure, dataset: str) -> PlannedFigure | None:
-        metric = self.leading_metrics.get(dataset)
-        if metric is None:
+    def own_figures(self, dataset: str) -> list[str]:
+        names = super().own_figures(dataset)
+        if dataset == next(iter(self.manifest.data)):
+            names.append(curve_figure.NAME)  # which has all data sets
+        return names
+
+    def declared_figure(
+        self, declared: DeclaredFigure, datasets: list[str]
+    ) -> PlannedFigure | None:
+        scopes = [scope for scope in self.scopes if scope.dataset in datasets]
+        for metric in self.manifest.metrics:
+            if metric.name == declared.metric:
+                scopes = [replace(scope, metric=metric) for scope in scopes]
+        if not scopes:
             return None
-        for other in self.manifest.metrics:
-            if other.name == declared.metric:
-                metric = other
-        return figures.Figures(self, self.design, dataset, metric).declared(declared)
+        if declared.x in MEASURES:
+            return curve_figure.declared_figure(scopes, declared)
+        return figures.declared_figure(scopes, declared)
 
     def cells_of(self, declared: Slice, dataset: str) -> list[dict[str, float]]:
         """An axis is where `at` puts it, or else at the centre. NaN is for a value off the grid."""
@@ -182,12 +227,18 @@ class SweepResults(ScoreResults):
 
     def cell_problems(self, declared: Slice, key: Key) -> Iterator[Problem]:
         along = declared.along
-        if isinstance(declared, DeclaredFigure) and along is None:
-            yield (*key, "x"), "say what is on the x axis: n, m or density."
+        if isinstance(declared, DeclaredFigure) and declared.x is None:
+            yield (
+                (*key, "x"),
+                f"say what is on the x axis: {wording.listed([*AXES, *MEASURES], 'or')}.",
+            )
+        elif isinstance(declared, DeclaredFigure) and declared.x in MEASURES:
+            if declared.at.model_dump(exclude_none=True):
+                yield (*key, "at"), f"against {declared.x}, a figure has every cell. Remove this."
         elif along and getattr(declared.at, along) is not None:
             yield (*key, "at", along), f"{along} varies here, so it cannot be fixed too."
         else:
-            for dataset in slices.datasets_of(self.manifest, declared):
+            for dataset in chain.from_iterable(slices.files_of(self.manifest, declared).values()):
                 yield from self._absent_cells(declared, dataset, (*key, "at"))
 
     def _absent_cells(self, declared: Slice, dataset: str, key: Key) -> Iterator[Problem]:

@@ -12,7 +12,6 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.ranking import MOST_GRADED_USERS
 from recoexp.evaluation.records import FinishedFit
 from recoexp.reporting import method_text
-from recoexp.reporting.findings import Support
 from recoexp.reporting.fit_tables import convergence_table, fit_tables
 from recoexp.reporting.results import StoredFits
 from recoexp.simulation.sprinkling import MOST_HIDDEN
@@ -66,7 +65,8 @@ class AEstDesign(SweepDesign):
         tables = convergence_table([*reasons, *reasons_of_aest.items()])
         if cell_fits:
             tables |= fit_tables(cell_fits, self.config.metrics)
-        return tables | fidelity.tables(self.manifest, fidelity_fits)
+        baseline = self.results.baseline_or_first(Metric.named("mae"))
+        return tables | fidelity.tables(self.manifest, fidelity_fits, baseline)
 
     def derive(self) -> Tables:
         by_dataset = self.results.rows("fits").groupby("dataset", sort=False)
@@ -84,17 +84,8 @@ class AEstDesign(SweepDesign):
         whole_grid = scores.only(self.in_every_cell(fits) & supported)
         return self.error_tables(scores, whole_grid, whole_grid, supported)
 
-    def trust(self, dataset: str, metric: Metric) -> Iterator[Support]:
-        summary = self.results.rows("summary", dataset=dataset, metric=metric.name)
-        draws = min(self.draws, summary["repeats"].max())
-        supported = summary[summary["supported"]].dropna(subset="ci_high")
-        if not self.manifest.data[dataset].has_missing_cells or draws < 2 or supported.empty:
-            return
-        widths = ((supported["ci_high"] - supported["mean"]) / supported["mean"].abs()).fillna(0)
-        wide_cells = len(_cells(supported[widths > WIDEST]))
-        if wide_cells or summary["supported"].all():
-            cells, method = len(_cells(supported)), supported["method"][widths.idxmax()]
-            yield Support(dataset, metric, draws, cells, wide_cells, widths.max(), method)
+    def is_simulated(self, dataset: str) -> bool:
+        return self.manifest.data[dataset].has_missing_cells
 
     def what_intervals_cover(self, dataset: str, metric: Metric) -> str:
         if not self.manifest.data[dataset].has_missing_cells:
@@ -109,7 +100,7 @@ class AEstDesign(SweepDesign):
         return "Lists are judged by aEst's rating of every item, and not by what users would pick."
 
     def caption(self, dataset: str) -> str:
-        sentences = list(fidelity.own_size_sentences(self.results, dataset))
+        sentences = [self.ratings_each_text()] if self.grid(dataset).cell_count > 1 else []
         if self.manifest.ranks:
             sentences.append(
                 "The ranking asks which items a user would rate highly if made to rate them all. "

@@ -1,7 +1,6 @@
 """What the two designs of a sweep share: the tables of a grid, and the sentences on it."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +9,6 @@ import pandas as pd
 from recoexp.arrays import Mask
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.designs import Design
-from recoexp.reporting.findings import Finding
 from recoexp.statistics import effects
 from recoexp.statistics.backtest import follows_law
 from recoexp.statistics.laws import ErrorLaw, laws_table
@@ -38,9 +36,16 @@ class SweepDesign(Design):
     def what_intervals_cover(self, dataset: str, metric: Metric) -> str:
         """The end of a sentence that begins "Bars are 95% intervals"."""
 
-    def trust(self, dataset: str, metric: Metric) -> Iterable[Finding]:
-        """How far the data set's findings can be trusted, beyond their intervals."""
-        return []
+    @abstractmethod
+    def is_simulated(self, dataset: str) -> bool:
+        """Whether any of its cells' ratings come from a model."""
+
+    def ratings_each_text(self) -> str:
+        return (
+            "Ratings each: how many a typical rating's user and item have, as a geometric mean. It "
+            "is about density × √(users × items) for evenly spread ratings, and more for skewed "
+            "ones: `recoexp describe` gives yours."
+        )
 
     def in_every_cell(self, fits: pd.DataFrame) -> Mask:
         """Which methods have all their fits in every cell of a data set's grid, as methods × 1.

@@ -1,6 +1,5 @@
 """fidelity.csv and own_size.csv, and what is said of them."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,19 +13,21 @@ from recoexp.reporting.manifest import Manifest
 from recoexp.reporting.results import StudyResults
 from recoexp.statistics import completeness
 from recoexp.statistics.draws import relative_se_of_mae
-from recoexp.statistics.rows import CELL_COLUMNS, Tables
+from recoexp.statistics.intervals import Estimate, half_width
+from recoexp.statistics.repeats import over_repeats
+from recoexp.statistics.rows import CELL_COLUMNS, Tables, rows_where
 from recoexp.studies.sweep.records import FidelityFit, FidelityRecord
 
 _MAES = ["real_mae", "simulated_mae"]
-COLUMNS = ["dataset", "method", *_MAES, "gap", "se"]
+_REAL_GAINS = ["real_gain", "real_gain_low", "real_gain_high"]
+COLUMNS = ["dataset", "method", *_MAES, "gap", "se", "ratings_each", *_REAL_GAINS]
 OWN_SIZE_COLUMNS = [*CELL_COLUMNS, "ratings", "fidelity_ratings", "real_mae", "even_mae"]
 
 POOR_FIDELITY = 0.05  # a gap beyond this is poor
-_LEAST_LEAD = 0.0001  # two methods whose errors differ by a smaller share are level
 _EASIER = 0.02  # real ratings need explaining if they are this much easier, beyond sampling error
 
 
-def tables(manifest: Manifest, fits: list[FidelityFit]) -> Tables:
+def tables(manifest: Manifest, fits: list[FidelityFit], baseline: str) -> Tables:
     """A method's fidelity is empty unless it has all holdouts, on both kinds of rating."""
     holdouts = _complete_holdouts(manifest, fits, lambda record: record.scores["mae"])
     holdouts["excess"] = holdouts["simulated_mae"] - holdouts["real_mae"]
@@ -35,7 +36,25 @@ def tables(manifest: Manifest, fits: list[FidelityFit]) -> Tables:
     real, simulated, se = table["real_mae"], table["simulated_mae"], methods["excess"].sem()
     table["gap"] = np.where(real == simulated, 0.0, simulated / real - 1)
     table["se"] = np.where(se == 0, 0.0, se / real)
-    return {"fidelity": table.reset_index(), "own_size": _own_size_table(manifest, fits)}
+    table = table.reset_index()
+    sizes = pd.Series({fit.at: fit.record.ratings_each for fit in fits}, dtype=float)
+    table["ratings_each"] = table["dataset"].map(sizes.groupby(lambda at: at.dataset).mean())
+    real_gains = [
+        _real_gain(holdouts, row.dataset, row.method, baseline) for row in table.itertuples()
+    ]
+    table[_REAL_GAINS] = np.reshape(real_gains, (-1, 3))
+    return {"fidelity": table, "own_size": _own_size_table(manifest, fits)}
+
+
+def _real_gain(holdouts: pd.DataFrame, dataset: str, method: str, baseline: str) -> Estimate:
+    """The share by which the method's MAE on the real ratings is below the baseline's."""
+    maes = rows_where(holdouts, dataset=dataset).pivot(index="repeat", columns="method")["real_mae"]
+    if baseline not in maes or not maes[baseline].mean() > 0:
+        return Estimate(np.nan, np.nan, np.nan)
+    gains = (maes[baseline] - maes[method]) / maes[baseline].mean()
+    estimates = over_repeats(gains.to_numpy(), overlap=1 / max(len(gains) - 1, 1))  # of folds
+    [gain], [half] = estimates["mean"], half_width(estimates["se"], estimates["df"])
+    return Estimate(gain, gain - half, gain + half)
 
 
 def _own_size_table(manifest: Manifest, fits: list[FidelityFit]) -> pd.DataFrame:
@@ -96,18 +115,21 @@ def display_tables(results: StudyResults) -> Iterator[DisplayTable]:
                 f" For {row.dataset}, these are the errors on a sample of "
                 f"{row.fidelity_ratings:,} of its {row.ratings:,} ratings."
             )
-    shown = fidelity.assign(
+    for dataset in results.manifest.data:
+        note = " ".join([note, *_own_size_sentences(results, dataset)])
+    shown = fidelity[["dataset", "method", *_MAES]].assign(
         gap=fidelity["gap"].map("{:+z.1%}".format, na_action="ignore"),
         se=fidelity["se"].map("{:.1%}".format, na_action="ignore"),
     )
     yield DisplayTable("Fidelity of aEst", shown, note)
 
 
-def own_size_sentences(results: StudyResults, dataset: str) -> Iterator[str]:
+def _own_size_sentences(results: StudyResults, dataset: str) -> Iterator[str]:
     """The real data's size and error, beside the error that a sweep has at that size."""
     for row in results.rows("own_size", dataset=dataset).itertuples():
         yield (
-            f"The real data are {row.ratings:,} ratings at {wording.point(n=row.n, m=row.m)}, "
+            f"{results.look.name(dataset)} has {row.ratings:,} ratings at "
+            f"{wording.point(n=row.n, m=row.m)}, "
             f"density = {row.density:.3g}. On them, bias has a held-out MAE of "
             f"{wording.number(row.real_mae, 3)}."
         )
@@ -125,11 +147,8 @@ def own_size_sentences(results: StudyResults, dataset: str) -> Iterator[str]:
 
 
 def cautions(results: StudyResults) -> Iterator[str]:
-    for dataset, data in results.manifest.data.items():
-        rows = results.rows("fidelity", dataset=dataset)
-        yield from _absent(results, dataset, rows)
-        used = min(results.rows("own_size", dataset=dataset)["fidelity_ratings"], default=None)
-        yield from _changed_order(dataset, rows, used or data.ratings, data.ratings)
+    for dataset in results.manifest.data:
+        yield from _absent(results, dataset, results.rows("fidelity", dataset=dataset))
     yield from poor_fidelity_cautions(results)
 
 
@@ -168,39 +187,3 @@ def poor_fidelity_cautions(results: StudyResults) -> Iterator[str]:
                 f"{wording.number(worst['real_mae'])} on real ones ({worst['gap']:+.1%}).{cause} "
                 "The sweep's errors may not carry over to real ratings."
             )
-
-
-def _changed_order(dataset: str, rows: pd.DataFrame, used: int, total: int) -> Iterator[str]:
-    """Name the best method that aEst puts behind a rival which it beats on real ratings.
-
-    Fidelity `used` some of the data set's `total` ratings. Two similar methods share most of their
-    sampling error, so a shift between them by one MAE's standard error is about three of its own.
-    """
-    rows = rows[(rows["real_mae"] > 0) & (rows["simulated_mae"] > 0)].sort_values("real_mae")
-    rows = rows.assign(
-        real_place=rows["real_mae"].rank(method="min").astype(int),
-        simulated_place=rows["simulated_mae"].rank(method="min").astype(int),
-    )
-    least_shift = max(relative_se_of_mae(used), rows["se"].fillna(0).median())
-    swaps = []
-    for better, worse in itertools.combinations(rows.itertuples(), 2):
-        on_real = better.real_mae / worse.real_mae - 1
-        on_simulated = better.simulated_mae / worse.simulated_mae - 1
-        is_swapped = min(-on_real, on_simulated) >= _LEAST_LEAD
-        if is_swapped and on_simulated - on_real >= least_shift:
-            swaps.append((better, worse, on_real, on_simulated))
-    if not swaps:
-        return
-    better, worse, on_real, on_simulated = min(
-        swaps, key=lambda swap: (swap[0].real_place, swap[2] - swap[3])
-    )
-    sample = ""
-    if used < total:
-        sample = f" in a sample of {used:,} ratings"
-    yield (
-        f"On {dataset}, aEst changes the methods' order{sample}: {better.method} is "
-        f"{wording.ordinal(better.real_place)} on real ratings and "
-        f"{wording.ordinal(better.simulated_place)} on simulated ones. Its MAE is {-on_real:.2%} "
-        f"below {worse.method}'s on the first, and {on_simulated:.2%} above it on the second. "
-        "To choose between them for these data, use study: compare."
-    )

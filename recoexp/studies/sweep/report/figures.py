@@ -10,15 +10,13 @@ from matplotlib.figure import Figure
 
 from recoexp import wording
 from recoexp.evaluation.cells import AXES, other_axes
-from recoexp.evaluation.metrics import Metric
 from recoexp.files import file_name
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.display import DeclaredFigure
-from recoexp.reporting.look import in_parts, part_name
-from recoexp.reporting.score_results import ScoreResults
-from recoexp.statistics.pairs import relative_pairs
+from recoexp.reporting.look import Look, in_parts, part_name
+from recoexp.statistics.pairs import NEGLIGIBLE, relative_pairs
 from recoexp.statistics.rows import rows_where
-from recoexp.studies.sweep.report.design import SweepDesign
+from recoexp.studies.sweep.report.advice_map import advice_map, map_parts
 from recoexp.studies.sweep.report.grid_shape import GridShape
 from recoexp.studies.sweep.report.line_plots import (
     TIME_TITLE,
@@ -27,8 +25,8 @@ from recoexp.studies.sweep.report.line_plots import (
     line_figure,
     milliseconds,
 )
+from recoexp.studies.sweep.report.scope import Scope
 from recoexp.studies.sweep.report.tradeoff import tradeoff_figure
-from recoexp.studies.sweep.report.winners_map import map_parts, winners_map
 
 _MOST_PANELS = 5  # across, and down
 _NARROWEST_PANEL = 1.1  # inches
@@ -40,42 +38,44 @@ _OFF_THE_SCALE = " A method that is far behind may leave the scale, and an arrow
 class Figures:
     """The figures of one data set and metric."""
 
-    results: ScoreResults
-    design: SweepDesign
-    dataset: str
-    metric: Metric
+    scope: Scope
 
-    def own(self) -> list[PlannedFigure]:
-        return [self.overview(), *self.winners(), *self.times(), *self.tradeoff(), *self.grids()]
+    @property
+    def look(self) -> Look:
+        return self.scope.results.look
+
+    def own(self, place_of_overview: str) -> list[PlannedFigure]:
+        overview = replace(self.overview(), place=place_of_overview)
+        return [overview, *self.winners(), *self.times(), *self.tradeoff(), *self.grids()]
 
     def overview(self) -> PlannedFigure:
         """For each axis, the scores, and below them the same relative to the baseline's."""
         series = [self._scores()]
         caption = f"{self._title} against n, m and density. {self._bars}"
-        baseline = self.results.baseline(self.metric) or self.results.manifest.methods[0]
+        baseline = self.scope.baseline
         relative = self._relative(baseline)
         if relative:
             series.append(relative)
-            name = self.results.look.name(baseline)
-            part = "right column" if self.results.look.is_narrow else "lower row"
+            name = self.look.name(baseline)
+            part = "right column" if self.look.is_narrow else "lower row"
             caption += (
                 f" The {part} is relative to {name}, with paired intervals, which leave out the "
                 "sampling error that methods share."
             )
         caption += self._remarks + _OFF_THE_SCALE
-        draw = self._each_axis(series, self._grid, self._title)
-        return PlannedFigure(self._name("overview"), caption, draw, "main", self.dataset)
+        draw = self._each_axis(series, self.scope.grid, self._title)
+        return PlannedFigure(self._name("overview"), caption, draw, "main", self.scope.dataset)
 
     def times(self) -> Iterator[PlannedFigure]:
         series = self._times()
         if series:
-            title = f"{self.results.look.name(self.dataset)}: run time"
-            draw = self._each_axis([series], self.design.grid(self.dataset), title)
+            title = f"{self.look.name(self.scope.dataset)}: run time"
+            draw = self._each_axis([series], self.scope.design.grid(self.scope.dataset), title)
             caption = f"{title} against n, m and density. {_TIME_BARS}"
             yield PlannedFigure(self._name("timings_overview"), caption, draw)
 
     def _each_axis(self, series: list[Series], grid: GridShape, title: str) -> partial[Figure]:
-        look = self.results.look
+        look = self.look
         axes = [name for name in AXES if len(grid.values[name]) > 1] or ["n"]
         panels = []
         for place, one in enumerate(series):
@@ -83,19 +83,21 @@ class Figures:
             for axis in axes:
                 fixed = grid.held_fixed(axis)
                 has_title = place == 0 or look.is_narrow
-                row.append(Panel(one, axis, fixed, wording.point(**fixed) if has_title else ""))
+                row.append(
+                    Panel(one, grid, axis, fixed, wording.point(**fixed) if has_title else "")
+                )
             panels.append(row)
         if look.is_narrow:
             panels = [list(row) for row in zip(*panels, strict=True)]
-            return partial(line_figure, look, grid, panels, title, 1.25)
-        return partial(line_figure, look, grid, panels, title, 1.6 if len(series) > 1 else 2.0)
+            return partial(line_figure, look, panels, title, 1.25)
+        return partial(line_figure, look, panels, title, 1.6 if len(series) > 1 else 2.0)
 
     def grids(self) -> Iterator[PlannedFigure]:
         """Each axis, in rows and columns for the other two. Surplus columns are split off."""
-        look, grid = self.results.look, self._grid
+        look, grid = self.look, self.scope.grid
         if grid.is_lines:
             return
-        series = replace(self._scores(), title=look.metric(self.metric))
+        series = replace(self._scores(), title=look.name.metric(self.scope.metric))
         for axis in AXES:
             down, across = other_axes(axis)
             row_values = _evenly_chosen(grid.values[down])
@@ -106,68 +108,79 @@ class Figures:
             for number, columns in enumerate(parts, 1):
                 cells = [[{down: row, across: column} for column in columns] for row in row_values]
                 panels = [
-                    [Panel(series, axis, at, wording.point(**at)) for at in row] for row in cells
+                    [Panel(series, grid, axis, at, wording.point(**at)) for at in row]
+                    for row in cells
                 ]
-                draw = partial(line_figure, look, grid, panels, title, min(2.0, 4.2 / len(panels)))
+                draw = partial(line_figure, look, panels, title, min(2.0, 4.2 / len(panels)))
                 name = part_name(self._name(f"by_{axis}"), number)
                 yield PlannedFigure(name, caption, draw, place="grids")
 
     def winners(self) -> Iterator[PlannedFigure]:
-        winners = self._rows("winners")
-        if winners.empty:
+        scope, look = self.scope, self.look
+        if scope.advice.empty or scope.rows("pairs").empty:
             return
-        look = self.results.look
-        title = f"{look.name(self.dataset)}: who leads where, by {look.metric(self.metric)}"
-        caption = (
-            f"{look.name(self.dataset)}: the method with the best mean in each cell, and its lead "
-            "over the next. Where the lead is uncertain, the tile is pale, and shows the other "
-            f"methods that may be best at 95%.{self._remarks}"
+        title = (
+            f"{look.name(scope.dataset)}: what to use where, by {look.name.metric(scope.metric)}"
         )
-        for number, panels in enumerate(map_parts(look, self._grid), 1):
-            draw = partial(winners_map, look, self._grid, winners, panels, title)
+        baseline = look.name(scope.baseline)
+        caption = (
+            f"{title}. A coloured tile has a method that significantly gains {NEGLIGIBLE:.1%} over "
+            f"{baseline}, with its gain. In a grey one, no method does, even at the far end of its "
+            f"interval.{scope.design.remark_on(scope.dataset, scope.metric)}"
+        )
+        cells = scope.advice.merge(scope.rows("summary")[[*AXES, "supported"]].drop_duplicates())
+        for number, panels in enumerate(map_parts(look, scope.grid), 1):
+            draw = partial(advice_map, look, scope.grid, cells, scope.baseline, panels, title)
             yield PlannedFigure(part_name(self._name("winners"), number), caption, draw)
 
     def tradeoff(self) -> Iterator[PlannedFigure]:
-        rows = self._rows("timings_tradeoff")
+        rows = self.scope.rows("timings_tradeoff")
         if not rows.empty:
             title = f"{self._title} against run time"
             caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
-            caption += self.design.remark_on(self.dataset, self.metric)
-            draw = partial(tradeoff_figure, self.results.look, self._grid, rows, self.metric, title)
+            caption += self.scope.design.remark_on(self.scope.dataset, self.scope.metric)
+            rows = self._with_standing(rows)
+            draw = partial(
+                tradeoff_figure, self.look, self.scope.grid, rows, self.scope.metric, title
+            )
             yield PlannedFigure(self._name("timings_tradeoff"), caption, draw)
 
-    def declared(self, declared: DeclaredFigure) -> PlannedFigure | None:
-        """One panel. Methods that it lists are all kept on the scale."""
+    def declared_panel(self, declared: DeclaredFigure) -> Panel | None:
+        """Methods that it lists are all kept on the scale."""
         assert declared.x is not None
-        look, grid = self.results.look.with_width(declared.width), self._grid
-        subject, remarks = self._title, self._bars + self._remarks
+        scope, grid = self.scope, self.scope.grid
         series: Series | None = self._scores()
         if declared.shows_time:
-            series, grid = self._times(), self.design.grid(self.dataset)
-            subject, remarks = f"{look.name(self.dataset)}: run time", _TIME_BARS
+            series, grid = self._times(), scope.design.grid(scope.dataset)
         elif declared.relative_to:
             series = self._relative(declared.relative_to)
-            subject += f" relative to {look.name(declared.relative_to)}"
-            remarks = f"Bars are paired 95% intervals.{self._remarks}"
         if series is None:
             return None
-        is_shown = series.points["method"].isin(declared.methods or self.results.manifest.methods)
+        is_shown = series.points["method"].isin(declared.methods or scope.results.manifest.methods)
         series = replace(series, points=series.points[is_shown], shows_all=bool(declared.methods))
-        cell = self.results.cells_of(declared, self.dataset)[0]
-        panel = Panel(series, declared.x, {axis: cell[axis] for axis in other_axes(declared.x)})
-        if panel.points["mean"].isna().all():
-            return None
-        title = f"{subject}, at {wording.point(**panel.fixed)}"
-        height = min(0.55 * look.width, 3.0)
-        draw = partial(line_figure, look, grid, [[panel]], title, height)
-        return PlannedFigure(declared.name, f"{title}. {remarks}", draw)
+        cell = scope.results.cells_of(declared, scope.dataset)[0]
+        panel = Panel(series, grid, declared.x, {a: cell[a] for a in other_axes(declared.x)})
+        return None if panel.points["mean"].isna().all() else panel
+
+    def declared_remarks(self, declared: DeclaredFigure) -> str:
+        if declared.shows_time:
+            return _TIME_BARS
+        if declared.relative_to:
+            return f"Bars are paired 95% intervals.{self._remarks}"
+        return self._bars + self._remarks
+
+    def _with_standing(self, points: pd.DataFrame) -> pd.DataFrame:
+        """With the column may_be_best."""
+        key = [*AXES, "method"]
+        standing = points.merge(self.scope.rows("winners")[[*key, "standing"]], how="left", on=key)
+        return points.assign(may_be_best=standing["standing"].notna().to_numpy())
 
     def _scores(self) -> Series:
-        title = self.results.look.axis_title(self.metric)
-        return Series(self._rows("summary"), title, higher_is_better=self.metric.higher_is_better)
+        points, metric = self._with_standing(self.scope.rows("summary")), self.scope.metric
+        return Series(points, self.look.axis_title(metric), "score", metric.higher_is_better)
 
     def _relative(self, baseline: str) -> Series | None:
-        summary, pairs = self._rows("summary"), self._rows("pairs")
+        summary, pairs = self.scope.rows("summary"), self.scope.rows("pairs")
         if pairs.empty:
             return None
         pairs = pairs[(pairs["method"] == baseline) | (pairs["other"] == baseline)]
@@ -180,42 +193,63 @@ class Figures:
         )
         own = rows_where(summary, method=baseline).dropna(subset="mean")[key].assign(mean=0.0)
         points = pd.concat([own, shares]).merge(summary[[*key, "supported"]])
-        look = self.results.look
-        title = f"{look.metric(self.metric)} relative to {look.name(baseline)}"
-        return Series(points, title, "share", self.metric.higher_is_better)
+        look = self.look
+        title = f"{look.name.metric(self.scope.metric)} relative to {look.name(baseline)}"
+        return Series(
+            self._with_standing(points), title, "share", self.scope.metric.higher_is_better
+        )
 
     def _times(self) -> Series | None:
-        times = self.results.rows("timings_summary", dataset=self.dataset)
+        times = self.scope.results.rows("timings_summary", dataset=self.scope.dataset)
         if times.empty:
             return None
         converted = {name: milliseconds(times[name]) for name in ("mean", "ci_low", "ci_high")}
         return Series(times.assign(**converted, supported=True), TIME_TITLE, "time")
 
-    def _rows(self, table: str) -> pd.DataFrame:
-        return self.results.rows(table, dataset=self.dataset, metric=self.metric.name)
-
     def _name(self, kind: str) -> str:
-        return f"{kind}_{file_name(self.dataset)}"
-
-    @property
-    def _grid(self) -> GridShape:
-        return self.design.grid(self.dataset, self.metric)
+        return f"{kind}_{file_name(self.scope.dataset)}"
 
     @property
     def _title(self) -> str:
-        return f"{self.results.look.name(self.dataset)}: {self.results.look.metric(self.metric)}"
+        return f"{self.look.name(self.scope.dataset)}: {self.look.name.metric(self.scope.metric)}"
 
     @property
     def _bars(self) -> str:
-        cover = self.design.what_intervals_cover(self.dataset, self.metric)
+        cover = self.scope.design.what_intervals_cover(self.scope.dataset, self.scope.metric)
         return f"Bars are 95% intervals {cover}."
 
     @property
     def _remarks(self) -> str:
-        remarks = self.design.remark_on(self.dataset, self.metric)
-        if not self._rows("summary")["supported"].all():
+        remarks = self.scope.design.remark_on(self.scope.dataset, self.scope.metric)
+        if not self.scope.rows("summary")["supported"].all():
             remarks += " A hollow marker is in a cell that the data do not support."
         return remarks
+
+
+def declared_figure(scopes: list[Scope], declared: DeclaredFigure) -> PlannedFigure | None:
+    """Against n, m or density, with a panel for each data set."""
+    look = scopes[0].results.look.with_width(declared.width)
+    subject = look.name.metric(scopes[0].metric)
+    if declared.shows_time:
+        subject = "run time"
+    elif declared.relative_to:
+        subject += f" relative to {look.name(declared.relative_to)}"
+    panels = []
+    for scope in scopes:
+        panel = Figures(scope).declared_panel(declared)
+        if panel:
+            name, at = look.name(scope.dataset), wording.point(**panel.fixed)
+            title = f"{name}: {subject}, at {at}"
+            panels.append(panel._replace(title=f"{name}, at {at}" if len(scopes) > 1 else ""))
+    if not panels:
+        return None
+    if len(scopes) > 1:
+        title = f"{subject[0].upper()}{subject[1:]}" if declared.shows_time else subject
+    down, across = look.arrangement(len(panels))
+    rows = [panels[start : start + across] for start in range(0, len(panels), across)]
+    draw = partial(line_figure, look, rows, title, min(0.55 * look.width / across, 3.0, 7 / down))
+    remarks = Figures(scopes[0]).declared_remarks(declared)
+    return PlannedFigure(declared.name, f"{title}. {remarks}", draw)
 
 
 def _evenly_chosen(values: list[float]) -> list[float]:

@@ -1,86 +1,104 @@
-"""A sweep's findings. Each function yields nothing if the tables do not support its kind."""
+"""A sweep's five findings on a data set, and the table of every method's numbers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from recoexp import wording
 from recoexp.evaluation.cells import AXES
-from recoexp.evaluation.metrics import Metric
-from recoexp.methods.base import Family
-from recoexp.reporting.best_method import best_method, cost_of_the_best
-from recoexp.reporting.conclusions import DisplayTable
-from recoexp.reporting.findings import Doubling, Finding, Gains, TimeGrowth, Trends
-from recoexp.reporting.score_results import ScoreResults
+from recoexp.reporting.best_method import cost_of
+from recoexp.reporting.findings import (
+    Advice,
+    BestMethod,
+    Cost,
+    Doubling,
+    Finding,
+    Gains,
+    RealCheck,
+    Trends,
+    Trust,
+)
 from recoexp.reporting.sentences import AXIS_NAMES
+from recoexp.statistics.advice import GAIN_COLUMNS, Stretch, stretches_of
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE
 from recoexp.statistics.rows import rows_where
-from recoexp.studies.sweep.report.choice import which_method_where
-from recoexp.studies.sweep.report.design import SweepDesign
-from recoexp.studies.sweep.report.grid_shape import GridShape
+from recoexp.studies.sweep.report.scope import Scope
 
 # A claim is picked from several axes, so it must pass its interval by this multiple.
 _MARGIN = 1.3
 _LEAST_GROWTH = 0.1  # of a run time, for a doubling
+_MOST_STRETCHES = 3  # more are no rule that a reader could follow
 
 
-@dataclass(frozen=True)
-class Scope:
-    """What all findings on one data set and metric read."""
-
-    results: ScoreResults
-    design: SweepDesign
-    dataset: str
-    metric: Metric
-
-    @cached_property
-    def grid(self) -> GridShape:
-        return self.design.grid(self.dataset, self.metric)
-
-    def rows(self, table: str) -> pd.DataFrame:
-        return self.results.rows(table, dataset=self.dataset, metric=self.metric.name)
-
-    @cached_property
-    def means(self) -> pd.DataFrame:
-        """The summary's rows that have a mean, in supported cells."""
-        return rows_where(self.rows("summary"), supported=True).dropna(subset="mean")
-
-    def doublings(self, method: str) -> dict[str, Doubling]:
-        """The method's last step on each axis, in the design's table of gains."""
-        rows = rows_where(self.rows(self.design.GAINS_TABLE), method=method)
-        doublings = {}
-        for _, row in rows.iterrows():
-            gain = _per_doubling(row).times(-self.metric.sign)
-            is_clear = _is_significant(row) and abs(gain.value) >= NEGLIGIBLE
-            doublings[row["factor"]] = Doubling(row["from"], row["to"], gain, is_clear)
-        return doublings
-
-
-def all_findings(scope: Scope) -> list[Finding]:
-    if scope.means.empty:
-        return []
-    results, dataset, metric = scope.results, scope.dataset, scope.metric
-    place = scope.grid.place(scope.grid.featured_among(scope.means)[-1])
-    best = best_method(results, dataset, metric, place)
-    gains = list(gains_of(scope, best.method))
-    has_trend = any(step.is_clear for found in gains for step in found.doublings.values())
+def all_findings(scope: Scope, best: BestMethod) -> list[Finding]:
+    """`best` is the best method in the cell that the findings take as their example."""
+    if best.standing == "alone" or scope.advice.empty:
+        return [best, *gains_of(scope, best.method), *_cost(scope, best)]
     return [
-        best,
-        *which_method_where(results, dataset, metric),
-        *(gains if has_trend else []),
-        *(found for found in _trends(scope) if found.gaining or has_trend),
-        *_time_growth(scope, best.method),
-        *cost_of_the_best(results, dataset, metric, place),
-        *scope.design.trust(dataset, metric),
+        _advice(scope, best),
+        *gains_of(scope, best.method),
+        *_trends(scope),
+        *_cost(scope, best),
+        trust_of(scope),
     ]
 
 
+def _advice(scope: Scope, best: BestMethod) -> Advice:
+    assert best.place is not None
+    cells = scope.advice
+    example = rows_where(scope.gains, method=best.method, **best.place.cell).iloc[0]
+    # A disputed cell is undecided between two methods, but still says that the baseline is beaten.
+    supported = cells.merge(scope.means[list(AXES)].drop_duplicates())
+    paying = supported[supported["gain_low"] >= NEGLIGIBLE]
+    sufficing = rows_where(cells, reason="baseline_suffices")["ratings_each"]
+
+    gains = scope.gains.merge(paying[list(AXES)])
+    leaders = set(
+        gains.sort_values("gain").dropna(subset="gain").groupby(list(AXES))["method"].last()
+    )
+    is_on_curve = all(scope.curves[name].fits and scope.curves[name].rises for name in leaders)
+    stretches: list[Stretch] = []
+    gains = gains[~(gains["ratings_each"] <= sufficing.max())]
+    if is_on_curve and not gains.empty:
+        stretches = stretches_of(gains, scope.rows("winners"))
+    if len(stretches) > _MOST_STRETCHES or (len(stretches) == 1 and len(paying) == len(cells)):
+        stretches = []
+    below = sufficing[sufficing < paying["ratings_each"].min()]
+
+    rivals = {d.on_aest: d.on_real for d in reversed(scope.disputes) if d.on_aest in leaders}
+    return Advice(
+        scope.dataset,
+        scope.metric,
+        scope.baseline,
+        leads=rows_where(cells, reason="leads")["use"].value_counts().to_dict(),
+        suffices=len(sufficing),
+        undecided=len(rows_where(cells, reason="undecided")),
+        suffices_up_to=below.max() if stretches and len(below) else None,
+        stretches=tuple(stretches),
+        is_on_curve=is_on_curve or bool(cells["ratings_each"].isna().all()),
+        rivals=rivals,
+        place=best.place,
+        ratings_each=example["ratings_each"],
+        best=best.method,
+        gain=Estimate(*example[GAIN_COLUMNS]),
+    )
+
+
+def _doublings(scope: Scope, method: str) -> dict[str, Doubling]:
+    """The method's last step on each axis, in the design's table of gains."""
+    doublings = {}
+    for _, row in rows_where(scope.rows(scope.design.GAINS_TABLE), method=method).iterrows():
+        gain = _per_doubling(row).times(-scope.metric.sign)
+        is_clear = _is_significant(row) and abs(gain.value) >= NEGLIGIBLE
+        doublings[row["factor"]] = Doubling(row["from"], row["to"], gain, is_clear)
+    return doublings
+
+
 def gains_of(scope: Scope, method: str) -> Iterator[Gains]:
-    doublings = scope.doublings(method)
+    doublings = _doublings(scope, method)
     if not doublings:
         return
     first, *others = sorted(doublings, key=lambda axis: -doublings[axis].gain.value)
@@ -92,50 +110,91 @@ def gains_of(scope: Scope, method: str) -> Iterator[Gains]:
     yield Gains(scope.dataset, scope.metric, method, doublings, are_last, largest)
 
 
-def doublings_table(scope: Scope) -> Iterator[DisplayTable]:
-    """What the finding on gains says of one method, for them all."""
-    rows = []
-    for method in scope.results.manifest.methods:
-        texts = {}
-        for axis, step in scope.doublings(method).items():
-            if np.isfinite(step.gain.value):
-                texts[AXIS_NAMES[axis]] = wording.percent(*step.gain, named=False)
-        if texts:
-            rows.append({"method": method} | texts)
-    if rows:
-        doubling = "last" if scope.design.GAINS_TABLE == "gains" else "mean"
-        title = f"{scope.dataset}: the {doubling} doubling's gain in {scope.metric.title}"
-        yield DisplayTable(f"{title} (95% interval)", pd.DataFrame(rows))
-
-
 def _trends(scope: Scope) -> Iterator[Trends]:
     rows = scope.rows("trends")
     if rows.empty or rows["ci_low"].isna().any():
         return
-    changes = {}
-    gaining: dict[str, Family] = {}
+    gains, clear = {}, []
     for _, row in rows.iterrows():
         doublings = np.log2(row["to"] / row["from"])
         change = Estimate(*((1 + each) ** doublings - 1 for each in _per_doubling(row)))
-        changes[row["factor"]] = change
+        gains[row["factor"]] = change.times(-scope.metric.sign)
         if _is_significant(row) and abs(change.value) >= NEGLIGIBLE:
-            is_gain = scope.metric.sign * change.value < 0
-            gaining[row["factor"]] = "factor" if is_gain else "non-factor"
-    method, other = rows["method"].iloc[0], rows["other"].iloc[0]
-    yield Trends(scope.dataset, scope.metric, method, other, changes, gaining)
+            clear.append(row["factor"])
+    yield Trends(scope.dataset, rows["method"].iloc[0], rows["other"].iloc[0], gains, tuple(clear))
 
 
-def _time_growth(scope: Scope, method: str) -> Iterator[TimeGrowth]:
-    """Small fits are mostly overhead, so the last steps count."""
-    rows = scope.results.rows("timings_effects", dataset=scope.dataset, method=method)
-    rows = rows.drop_duplicates("factor", keep="last").dropna(subset="per_doubling_low")
-    changes = {row["factor"]: _per_doubling(row) for _, row in rows.iterrows()}
-    if any(change.low >= _LEAST_GROWTH for change in changes.values()):
-        growing = []
-        for axis in AXES:
-            if axis in changes and changes[axis].value >= _LEAST_GROWTH and changes[axis].low > 0:
-                growing.append(axis)
-        yield TimeGrowth(scope.dataset, method, changes, tuple(growing))
+def _cost(scope: Scope, best: BestMethod) -> Iterator[Cost]:
+    """Beside the baseline's. Small fits are mostly overhead, so growth goes by the last steps."""
+    rows = scope.results.rows("timings_effects", dataset=scope.dataset, method=best.method)
+    rows = rows.drop_duplicates("factor", keep="last")
+    rows = rows[(rows["per_doubling"] >= _LEAST_GROWTH) & (rows["per_doubling_low"] > 0)]
+    other = best.next_method if best.method == scope.baseline else scope.baseline
+    for cost in cost_of(scope.results, scope.dataset, best.method, other, best.place):
+        yield replace(cost, growth=dict(zip(rows["factor"], rows["per_doubling"], strict=True)))
+
+
+def trust_of(scope: Scope) -> Trust:
+    cells = scope.advice
+    gaining = cells[cells["gain"] > 0]
+    supported = cells.merge(scope.means[list(AXES)].drop_duplicates())
+    open_cells = supported[supported["use"].isna()][list(AXES)]
+    best = scope.gains.merge(open_cells).sort_values("gain").groupby(list(AXES))["method"].last()
+    disputed = {*best, scope.baseline} if len(open_cells) else set()
+    check = _real_check(scope)
+    return Trust(
+        scope.dataset,
+        cells=len(cells),
+        decided=int((cells["reason"] != "undecided").sum()),
+        unsupported=len(cells) - len(supported),
+        half_width=((gaining["gain_high"] - gaining["gain_low"]) / 2).median(),
+        check=check,
+        dispute=next((each for each in scope.disputes if each.on_aest in disputed), None),
+        is_unchecked=scope.design.is_simulated(scope.dataset) and check is None,
+    )
+
+
+def _real_check(scope: Scope) -> RealCheck | None:
+    """Of the method that gains most on the real ratings."""
+    real = scope.real_gains[scope.real_gains["method"].isin(scope.curves)]
+    if real.empty:
+        return None
+    on_curves = [scope.curves[row.method].at(row.ratings_each) for row in real.itertuples()]
+    real = real.assign(on_curve=on_curves)
+    best = real.loc[real["real_gain"].idxmax()]
+    matters = real["method"].isin([best["method"], *scope.advice["use"]]) | (real["real_gain"] > 0)
+    return RealCheck(
+        best["method"],
+        best["ratings_each"],
+        Estimate(*best[["real_gain", "real_gain_low", "real_gain_high"]]),
+        best["on_curve"],
+        largest_miss=(real["on_curve"] - real["real_gain"])[matters].abs().max(),
+    )
+
+
+def numbers_table(scope: Scope, cell: dict[str, float]) -> pd.DataFrame:
+    """Each method's scores, gain and time in this cell, and what each doubling gains it."""
+    results = scope.results
+    rows = results.rows("summary", dataset=scope.dataset, **cell)
+    table = results.means_table(rows, scope.metric)[[scope.metric.name]]
+    gains = rows_where(scope.gains, **cell).set_index("method")
+    if len(table) > 1:
+        table["gain"] = [_plus_minus(Estimate(*gains.loc[m, GAIN_COLUMNS])) for m in table.index]
+    for method in table.index:
+        for axis, step in _doublings(scope, method).items():
+            table.loc[method, f"2× {AXIS_NAMES[axis]}"] = _plus_minus(step.gain)
+    times = results.rows("timings_summary", dataset=scope.dataset, **cell).set_index("method")
+    if not times.empty:
+        table["CPU ms"] = (1000 * times["mean"]).map(lambda ms: wording.number(ms, 2))
+    return table
+
+
+def _plus_minus(gain: Estimate) -> str:
+    if np.isnan(gain.value) or gain == (0, 0, 0):
+        return ""
+    if np.isnan(gain.low):
+        return f"{gain.value:z.1%}"
+    return f"{gain.value:z.1%} ± {100 * (gain.high - gain.low) / 2:.1f}"
 
 
 def _per_doubling(step: pd.Series) -> Estimate:

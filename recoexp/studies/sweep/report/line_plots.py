@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ _MOST_SIDESTEP = 0.1  # inches over which the methods are spread, so that no bar
 class Series:
     """What a y axis shows."""
 
-    points: pd.DataFrame  # n, m, density, method, mean, ci_low, ci_high and supported
+    points: pd.DataFrame  # n, m, density, method, mean, ci_low, ci_high, supported and may_be_best
     title: str
     kind: Literal["score", "share", "time"] = "score"
     higher_is_better: bool = False
@@ -46,6 +47,7 @@ class Series:
 
 class Panel(NamedTuple):
     series: Series
+    grid: GridShape
     x: str  # n, m or density
     fixed: dict[str, float]  # the values of the others
     title: str = ""
@@ -54,29 +56,32 @@ class Panel(NamedTuple):
     def points(self) -> pd.DataFrame:
         return rows_where(self.series.points, **self.fixed)
 
+    @property
+    def shows_own_size(self) -> bool:
+        values = self.grid.values[self.x]
+        return values[0] <= self.grid.own[self.x] <= values[-1]
 
-def line_figure(
-    look: Look, grid: GridShape, panels: list[list[Panel]], title: str, panel_height: float
-) -> Figure:
+
+def line_figure(look: Look, panels: list[list[Panel]], title: str, panel_height: float) -> Figure:
     """Draw these rows of panels. Those of one series have the same y axis."""
     flat = [panel for row in panels for panel in row]
     rows, columns = len(panels), len(panels[0])
     # A panel repeats no label of the one to its left, or of the one below it.
-    has_x_labels = [i == rows - 1 or panels[i][0].x != panels[i + 1][0].x for i in range(rows)]
     has_y_labels = [j == 0 or flat[j].series is not flat[j - 1].series for j in range(columns)]
+    has_x_labels = [not _is_alike(row[0], below[0]) for row, below in pairwise(panels)] + [True]
     width = (look.width - _LABELS * sum(has_y_labels)) / columns - 0.15
     height = rows * (panel_height + 0.2) + _LABELS * sum(has_x_labels)
 
-    shows_own = {p.x: grid.values[p.x][0] <= grid.own[p.x] <= grid.values[p.x][-1] for p in flat}
-    handles = _handles(look, flat, shows_own_size=any(shows_own.values()))
+    handles = _handles(look, flat, shows_own_size=any(panel.shows_own_size for panel in flat))
     figure = look.figure(height, title, handles)
     limits = {}
     for series in {panel.series for panel in flat}:
         points = pd.concat([panel.points for panel in flat if panel.series is series])
         limits[series] = _limits(series, points)
-    for (i, j), plot in np.ndenumerate(figure.subplots(rows, columns, squeeze=False)):
-        panel = panels[i][j]
-        _set_grid_axis(plot, grid.values[panel.x], width)
+    for number, panel in enumerate(flat):
+        i, j = divmod(number, columns)
+        plot = figure.add_subplot(rows, columns, number + 1)
+        _set_grid_axis(plot, panel.grid.values[panel.x], width)
         _set_y_axis(plot, panel.series, limits[panel.series])
         plot.set_title(fitted(panel.title, width, SMALL))
         plot.tick_params(labelbottom=has_x_labels[i], labelleft=has_y_labels[j])
@@ -84,10 +89,15 @@ def line_figure(
             plot.set_xlabel(AXES[panel.x].title.capitalize())
         if has_y_labels[j]:
             plot.set_ylabel(fitted(panel.series.title, panel_height + 0.15, NORMAL))
-        if shows_own[panel.x]:
-            plot.axvline(grid.own[panel.x], **_OWN_SIZE)
+        if panel.shows_own_size:
+            plot.axvline(panel.grid.own[panel.x], **_OWN_SIZE)
         _draw_methods(plot, look, panel, width)
     return figure
+
+
+def _is_alike(panel: Panel, other: Panel) -> bool:
+    """Whether the two have the same x axis, in the same data set's grid."""
+    return panel.x == other.x and panel.grid is other.grid
 
 
 def _set_grid_axis(plot: Axes, values: list[float], width: float) -> None:
@@ -124,10 +134,13 @@ def _limits(series: Series, points: pd.DataFrame) -> Floats:
 
 
 def scores_to_hold(points: pd.DataFrame, on_scale: list[str], *, higher_is_better: bool) -> Floats:
-    """The intervals of the methods that are on the scale, and room for the names of any others."""
+    """The intervals of the methods that are on the scale, and room for the names of any others.
+
+    Where a method may be best, its mean is always on the scale.
+    """
     is_on_scale = points["method"].isin(on_scale) | points["mean"].isna()
     values = points[is_on_scale][["mean", "ci_low", "ci_high"]].to_numpy(np.float64).ravel()
-    values = values[np.isfinite(values)]
+    values = np.append(values[np.isfinite(values)], points["mean"][points["may_be_best"]].dropna())
     if is_on_scale.all():
         return values
     room = _ROOM_FOR_NAMES * np.ptp(values)
@@ -137,11 +150,11 @@ def scores_to_hold(points: pd.DataFrame, on_scale: list[str], *, higher_is_bette
 def _set_y_axis(plot: Axes, series: Series, values: Floats) -> None:
     if series.kind == "time":
         plot.set_yscale("log")
-        label_times(plot.yaxis)
+        label_plainly(plot.yaxis)
     else:
         plot.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
     if series.kind == "share":
-        plot.yaxis.set_major_formatter(lambda share, _: _signed_percent(share))
+        plot.yaxis.set_major_formatter(lambda share, _: signed_percent(share))
     hold_on_y_axis(plot, values)
 
 
@@ -152,7 +165,7 @@ def hold_on_y_axis(plot: Axes, values: Floats) -> None:
     plot.set_ylim(plot.get_ylim())
 
 
-def _signed_percent(share: float) -> str:
+def signed_percent(share: float) -> str:
     if abs(share) < 1e-12:
         return "0"
     return f"{100 * share:+,.6g}%".replace("-", "−")
@@ -163,9 +176,9 @@ def milliseconds(seconds: pd.Series) -> pd.Series:
     return (1000 * seconds).clip(lower=_LEAST_MILLISECONDS)
 
 
-def label_times(axis: Axis) -> None:
+def label_plainly(axis: Axis, multiples: tuple[int, ...] = (1, 3)) -> None:
     """Plain numbers on a logarithmic axis."""
-    axis.set_major_locator(ticker.LogLocator(subs=(1, 3), numticks=20))
+    axis.set_major_locator(ticker.LogLocator(subs=multiples, numticks=20))
     axis.set_major_formatter("{x:,.6g}")
     axis.set_minor_locator(ticker.NullLocator())
 

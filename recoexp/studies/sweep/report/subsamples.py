@@ -57,6 +57,9 @@ class SubsampleDesign(SweepDesign, RealDesign):
         means = scores.mean_values[(differs.sum(axis=1) <= 1).to_numpy()]
         return np.count_nonzero(~np.isnan(means), axis=0) == grid.cells_on_lines
 
+    def is_simulated(self, dataset: str) -> bool:
+        return False
+
     def candidates(self) -> str:
         return f"all of a corner's m items but {self.known_items} and those that were thinned away"
 
@@ -68,7 +71,7 @@ class SubsampleDesign(SweepDesign, RealDesign):
         if grid.cell_count == 1:
             return super().caption(dataset)
         centre = "the data's own size" if grid.centre == grid.own else wording.point(**grid.centre)
-        text = f"In a doubling, all else is as at {centre}."
+        text = f"{self.ratings_each_text()} In a doubling, all else is as at {centre}."
         if len(grid.values["m"]) > 1:
             feedback = self.manifest.data[dataset].feedback
             text += f" More items bring more {feedback} for each user too."

@@ -76,12 +76,13 @@ def tradeoff_figure(
 def _draw_cell(axes: Axes, look: Look, rows: pd.DataFrame, metric: Metric, width: float) -> None:
     rows = rows.assign(time=line_plots.milliseconds(rows["seconds"])).sort_values("seconds")
     on_scale = rows["method"].isin(methods_on_scale(rows, higher_is_better=metric.higher_is_better))
+    on_scale |= rows["may_be_best"]
     on_scale |= rows["worth_cost"] & (rows["seconds"] > rows["seconds"].min())
     off_scale = [look.name(label) for label in rows["method"][~on_scale]]
     shown, rises = list(rows["method"][on_scale]), metric.higher_is_better
     line_plots.hold_on_y_axis(axes, line_plots.scores_to_hold(rows, shown, higher_is_better=rises))
     axes.set(xscale="log", xmargin=0.07)
-    line_plots.label_times(axes.xaxis)
+    line_plots.label_plainly(axes.xaxis)
     rows = rows[on_scale]
     for row in rows.itertuples():
         style = look.styles[row.method]

@@ -1,0 +1,104 @@
+"""One data set's part of a sweep's results, on one metric, as findings and figures read it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.score_results import ScoreResults
+from recoexp.statistics.advice import (
+    MEASURES,
+    Curve,
+    Dispute,
+    advice_table,
+    curves_of,
+    disputes_of,
+    gains_over,
+    measures_of,
+)
+from recoexp.statistics.draws import relative_se_of_mae
+from recoexp.statistics.pairs import NEGLIGIBLE
+from recoexp.statistics.rows import CELL_COLUMNS, rows_where
+from recoexp.studies.sweep.report.design import SweepDesign
+from recoexp.studies.sweep.report.grid_shape import GridShape
+
+
+@dataclass(frozen=True)
+class Scope:
+    results: ScoreResults
+    design: SweepDesign
+    dataset: str
+    metric: Metric
+
+    @cached_property
+    def grid(self) -> GridShape:
+        return self.design.grid(self.dataset, self.metric)
+
+    @property
+    def baseline(self) -> str:
+        return self.results.baseline_or_first(self.metric)
+
+    def rows(self, table: str) -> pd.DataFrame:
+        return self.results.rows(table, dataset=self.dataset, metric=self.metric.name)
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """The summary's rows that have a mean, in supported cells."""
+        return rows_where(self.rows("summary"), supported=True).dropna(subset="mean")
+
+    def with_measures(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """With each cell's `MEASURES`, which a folder without fits.csv has in advice.csv."""
+        if "advice" in self.results.tables:
+            measures = self.results.rows("advice")[[*CELL_COLUMNS, *MEASURES]]
+        else:
+            measures = measures_of(self.results.rows("fits", dataset=self.dataset))
+        return rows.merge(measures, how="left", on=CELL_COLUMNS)
+
+    def gains_over(self, baseline: str) -> pd.DataFrame:
+        summary, pairs = self.rows("summary"), self.rows("pairs")
+        return self.with_measures(gains_over(baseline, self.metric, summary, pairs))
+
+    @cached_property
+    def gains(self) -> pd.DataFrame:
+        """Over the study's baseline, for each cell and method."""
+        return self.gains_over(self.baseline)
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        return curves_of(self.gains)
+
+    @cached_property
+    def fidelity(self) -> pd.DataFrame:
+        """Its rows, if the metric is an error on unseen ratings, as fidelity's own MAE is."""
+        rows = self.results.rows("fidelity", dataset=self.dataset).dropna(subset="real_mae")
+        is_alike = self.metric.is_error_on("test") or self.metric.is_error_on("hidden")
+        is_simulated = self.results.manifest.data[self.dataset].has_missing_cells
+        return rows if is_alike and is_simulated else rows.iloc[:0]
+
+    @property
+    def real_gains(self) -> pd.DataFrame:
+        """Those rows of `fidelity` that can be held against this metric's gains."""
+        rows = self.fidelity.dropna(subset=["real_gain", "ratings_each"])
+        rows = rows[rows["method"] != self.baseline]
+        return rows if self.metric.formula.error_power == 1 else rows.iloc[:0]
+
+    @cached_property
+    def disputes(self) -> list[Dispute]:
+        """Two similar methods share most of their sampling error, so a shift between them by one
+        MAE's standard error is about three of its own.
+        """
+        sizes = self.results.rows("own_size", dataset=self.dataset)["fidelity_ratings"]
+        used = min(sizes, default=self.results.manifest.data[self.dataset].ratings)
+        least_shift = max(NEGLIGIBLE, relative_se_of_mae(used))
+        curves = self.curves if self.metric.formula.error_power == 1 else {}
+        return disputes_of(self.fidelity, curves, least_shift)
+
+    def advice_table(self) -> pd.DataFrame:
+        return advice_table(self.gains, self.metric, self.baseline, self.disputes)
+
+    @cached_property
+    def advice(self) -> pd.DataFrame:
+        """Its rows of advice.csv, in the cells that have a mean."""
+        scored = self.rows("summary").dropna(subset="mean")[CELL_COLUMNS].drop_duplicates()
+        return self.results.rows("advice", dataset=self.dataset).merge(scored)
