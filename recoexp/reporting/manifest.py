@@ -5,7 +5,7 @@ The fields' names are those in manifest.json. A key that no report reads is carr
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from recoexp.evaluation.account import SplitAccount
 from recoexp.evaluation.cells import Cell
@@ -158,6 +158,12 @@ class Manifest(_Stored):
     fits: FitCounts = FitCounts()
     partial: bool = False
     files: dict[str, str] = {}  # the checksum of each output
+
+    @model_validator(mode="after")
+    def _accounts_for_its_splits(self) -> Self:
+        if self.config.study == "compare" and self.ranks and self.data.keys() - self.splits.keys():
+            raise ValueError("it lacks 'splits'")
+        return self
 
     @property
     def methods(self) -> list[str]:

@@ -6,6 +6,7 @@ one has changed, it gives the source a new digest, and so its fits get new keys.
 never names a stale record, and `recoexp report` needs none of the files.
 """
 
+import functools
 import hashlib
 import importlib.util
 import inspect
@@ -16,10 +17,12 @@ import stat
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from recoexp.errors import ResultsError
 from recoexp.execution.tasks import Failure, Record, Success, Task, Work
@@ -38,6 +41,8 @@ _CHANGED = "changed"
 _IN_RESULT = "files_read"
 # Besides "open", these events name a file that compiled code reads: by the path's position.
 _READING_EVENTS = {"import": 1, "ctypes.dlopen": 0, "sqlite3.connect": 0}
+# These hand their path to compiled code, which raises no event.
+_SILENT_READERS = ("read_parquet", "read_feather", "read_orc", "read_hdf")
 _WRITING_FLAGS = os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_APPEND
 _HOME = Path(os.path.expanduser("~"))  # noqa: PTH111  (Path.home fails for a user who has none)
 _NUMBA_CACHES = (".nbi", ".nbc")
@@ -180,8 +185,12 @@ class WatchedWork:
         self._sources = sources
 
     def import_methods(self) -> None:
+        import pandas as pd  # here, as a run with only built-in methods starts sooner without it
+
         self._watcher = _Watcher(_Folders(self._sources))
         sys.addaudithook(self._watcher.notice)
+        for name in _SILENT_READERS:  # in our own worker, and before the user's code imports them
+            setattr(pd, name, self._watcher.watching(getattr(pd, name)))
         self._work: Work = pickle.loads(self._pickled_work)
         self._pickled_work = b""  # it holds a copy of the data
         self._work.import_methods()
@@ -221,8 +230,24 @@ class _Watcher:
             self._note(arguments[0], is_written=bool(arguments[2] & _WRITING_FLAGS))
         elif event in ("os.rename", "os.link"):
             self._note(arguments[1], is_written=True)
+        elif event == "sqlite3.connect" and str(arguments[0]).startswith("file:"):
+            self._note(unquote(urlsplit(arguments[0]).path), is_written=False)
         elif event in _READING_EVENTS:
             self._note(arguments[_READING_EVENTS[event]], is_written=False)
+
+    def watching(self, reader: Callable[..., Any]) -> Callable[..., Any]:
+        """The reader of pandas, which now notes the file, or the folder of parts, that it reads."""
+
+        @functools.wraps(reader)
+        def read(*arguments: Any, **keywords: Any) -> Any:
+            file = arguments[0] if arguments else keywords.get("path", keywords.get("path_or_buf"))
+            if isinstance(file, str | os.PathLike):
+                path = Path(file).expanduser()
+                for each in [path, *path.rglob("*")]:
+                    self._note(each, is_written=False)
+            return reader(*arguments, **keywords)
+
+        return read
 
     def _note(self, file: Any, *, is_written: bool) -> None:
         is_ours = self._hashing_thread == threading.get_ident()
@@ -249,7 +274,7 @@ class _Watcher:
         """Whether a warning quotes a line of it, or a library that is being imported reads it."""
         for frame, _ in traceback.walk_stack(inspect.currentframe()):
             module = frame.f_globals.get("__name__")
-            if module == "linecache":
+            if module == "linecache" and path.suffix == ".py":
                 return True
             if frame.f_code.co_name == "<module>" and module != "__main__":
                 is_library = not self._is_watched(Path(frame.f_code.co_filename))

@@ -102,7 +102,10 @@ def republish(path: Path, cores: int, config_file: Path | None = None) -> StudyR
     with claim(path, NO_PLAN):
         # With no stored fits, the tables are the only copy. Some may be added, and none is changed.
         untouched = {f"{name}.csv" for name in written.tables}
-        _write(folder, results, _files_of(results, path, cores), untouched)
+        files = _files_of(results, path, cores)
+        if not config_file:  # a figure whose table was not kept cannot be drawn again
+            untouched |= _result_names(folder, results.manifest) - files.keys()
+        _write(folder, results, files, untouched)
     return results
 
 

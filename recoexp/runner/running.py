@@ -56,6 +56,7 @@ class Run:
     def open(cls, config: ConfigSource, folder: Path, part: Shard | None = None) -> Self:
         """Check the config, read the data, and see what the folder has. This writes nothing."""
         study = open_study(config)
+        # This renews the digest of a method whose files changed, so it comes before the tasks.
         own_files = OwnFiles(folder / STORE, _own(study.config.method_sources()))
         tasks = [replace(task, timeout=study.config.fit_timeout) for task in study.tasks()]
         fits = [fit for task in tasks for fit in task.fits]

@@ -3,8 +3,11 @@
 import os
 import py_compile
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 
+import pandas as pd
 import pytest
 
 import recoexp
@@ -159,3 +162,40 @@ def test_a_fit_fails_if_its_worker_has_another_copy_of_a_file(tmp_path, monkeypa
     sys.path[0] = str(tmp_path / "node")  # for the workers
     results = run.compute_and_publish(choose_executor(1, None), write=False)
     assert "its worker has another copy" in results.tables["failures"]["error"][0]
+
+
+READERS = {
+    "parquet": "pd.read_parquet(HERE / 'level.parquet')['level'][0]",
+    "parts": "pd.read_parquet(path=HERE / 'parts')['level'][0]",
+    "sqlite": "sqlite3.connect(f'file:{HERE}/level.db?mode=ro', uri=True)"
+    ".execute('select level from t').fetchone()[0]",
+    "line": "float(linecache.getline(str(HERE / 'level.txt'), 1))",
+}
+
+
+def write_level(folder, level):
+    pytest.importorskip("pyarrow")
+    table = pd.DataFrame({"level": [level]})
+    (folder / "parts").mkdir(exist_ok=True)
+    table.to_parquet(folder / "level.parquet")
+    table.to_parquet(folder / "parts/0.parquet")
+    with closing(sqlite3.connect(folder / "level.db")) as database:
+        table.to_sql("t", database, if_exists="replace")
+    (folder / "level.txt").write_text(f"{level}\n")
+
+
+@posix_only
+@pytest.mark.parametrize("reader", READERS)
+def test_a_file_that_is_read_without_an_open_of_the_methods_own_is_tracked(tmp_path, reader):
+    (tmp_path / "level.py").write_text(
+        "import linecache, sqlite3, pathlib, numpy as np, pandas as pd, recoexp.methods\n"
+        "HERE = pathlib.Path(__file__).parent\n"
+        "class Level(recoexp.methods.Method):\n"
+        "    def fit(self, train, rng):\n"
+        f"        level = {READERS[reader]}\n"
+        "        return lambda pairs: np.full(len(pairs), level)\n"
+    )
+    config = write_config(tmp_path, methods=["level.py:Level"], **COMPARE)
+    for level in (2.0, 3.0):
+        write_level(tmp_path, level)
+        assert levels(recoexp.run(config, out=tmp_path / "out", jobs=1)) == {level}

@@ -77,3 +77,12 @@ def test_a_manifest_loses_no_key_by_being_opened(stored):
     now = leaves(ResultFolder.open(stored).manifest.stored())
     for key, value in then.items():
         assert now.get(key, now.get((*key[:-1], "checksum_without_times"))) == value
+
+
+def test_a_ranking_comparison_without_the_account_of_its_splits_is_refused(tmp_path):
+    folder = shutil.copytree(HERE / "2/top-n", tmp_path / "out")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["splits"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(recoexp.ResultsError, match=r"manifest\.json: .*splits"):
+        recoexp.load(folder)

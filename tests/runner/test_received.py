@@ -57,6 +57,14 @@ def test_report_keeps_a_copy_of_what_it_replaces_in_a_folder_without_records(
     assert list(out.glob("earlier-*")) == [copy]
 
 
+def test_report_leaves_a_figure_whose_table_was_not_kept(tmp_path):
+    out = received(tmp_path, "2/sweep", {"figures/timings_overview.png": b"figure"})
+    for path in out.glob("timings*.csv"):
+        path.unlink()
+    republish(out, cores=1)
+    assert (out / "figures/timings_overview.png").read_bytes() == b"figure"
+
+
 def test_figures_of_format_1_are_kept_though_the_records_give_the_same_tables(tmp_path):
     out = received(tmp_path, "1/select", {"report.html": b"page"}, has_records=True)
     republish(out, cores=1)

@@ -31,7 +31,7 @@ from recoexp.studies.sweep.report.grid_shape import GridShape
 
 
 class AEstDesign(SweepDesign):
-    GAINS_TABLE = "factors"  # no cell is more the user's own than another
+    GAINS_TABLE = "factors"  # the means over the grid, as no cell of aEst is the real data
     FURTHER_COORDINATES = ("draw",)
 
     @property
@@ -82,7 +82,7 @@ class AEstDesign(SweepDesign):
             scores = DrawScores.on_aest(scores, fits, gaps, data.ratings)
             supported = supported_cells(scores, fits, (data.n, data.m))
         whole_grid = scores.only(self.in_every_cell(fits) & supported)
-        return self.error_tables(scores, whole_grid, whole_grid, supported)
+        return self.error_tables(scores, whole_grid, whole_lines=whole_grid, supported=supported)
 
     def trust(self, dataset: str, metric: Metric) -> Iterator[Support]:
         summary = self.results.rows("summary", dataset=dataset, metric=metric.name)

@@ -1,6 +1,7 @@
 """Panels with a line for each method against n, m or density."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -31,6 +32,7 @@ _OWN_SIZE: dict[str, Any] = {"color": "0.85", "linewidth": 5, "zorder": 1}
 _LABELS = 0.45  # about the inches that an axis's labels take
 _ROOM_FOR_NAMES = 0.1  # of the scale, for those of the methods that are off it
 _MOST_SIDESTEP = 0.1  # inches over which the methods are spread, so that no bar hides another
+_BETWEEN_LABELS = 0.04  # inches
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,7 @@ def _set_grid_axis(plot: Axes, values: list[float], width: float) -> None:
     labels = [wording.level(value) for value in values]
     if len(values) > 1:
         room = width * _evenness(plot.xaxis.get_transform().transform(values)) / 1.2
-        step = math.ceil(text_width("\n".join(labels), SMALL) / room)
+        step = math.ceil((text_width("\n".join(labels), SMALL) + _BETWEEN_LABELS) / room)
         labels = [text if i % step == 0 else "" for i, text in enumerate(labels[::-1])][::-1]
     plot.set_xticks(values, labels)
     plot.minorticks_off()
@@ -163,9 +165,19 @@ def milliseconds(seconds: pd.Series) -> pd.Series:
     return (1000 * seconds).clip(lower=_LEAST_MILLISECONDS)
 
 
+class _LogTicks(ticker.LogLocator):
+    """An axis too short for two of these gets evenly spaced ticks, as one gives no scale."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        ticks = super().tick_values(vmin, vmax)
+        if sum(vmin <= tick <= vmax for tick in ticks) > 1:
+            return ticks
+        return ticker.MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(vmin, vmax)
+
+
 def label_times(axis: Axis) -> None:
     """Plain numbers on a logarithmic axis."""
-    axis.set_major_locator(ticker.LogLocator(subs=(1, 3), numticks=20))
+    axis.set_major_locator(_LogTicks(subs=(1, 3), numticks=20))
     axis.set_major_formatter("{x:,.6g}")
     axis.set_minor_locator(ticker.NullLocator())
 
