@@ -25,7 +25,7 @@ from recoexp.reporting.sentences import place_name
 from recoexp.statistics.advice import ADVICE_COLUMNS, MEASURES
 from recoexp.statistics.effects import EFFECT_COLUMNS, effects_table
 from recoexp.statistics.laws import ERROR_LAW_COLUMNS, TimeLaw, laws_table
-from recoexp.statistics.rows import Tables, rows_where, stacked
+from recoexp.statistics.rows import Tables, stacked
 from recoexp.statistics.support import is_supported
 from recoexp.studies.sweep.report import curve_figure, fidelity, figures, tradeoff
 from recoexp.studies.sweep.report.aest import AEstDesign
