@@ -18,7 +18,8 @@ from recoexp.statistics.scores import ScoreArray, Step, difference
 
 _MOST_DF = 1000  # beyond this, the t distribution hardly changes
 _SPREAD_OF_ERRORS = 0.8  # about the standard deviation of absolute errors, as a share of their mean
-_MOST_GROWTH = 0.01
+_LEAST_GAIN = 0.01  # a smaller one in fidelity says too little of how a gap grows with it
+_MOST_SCALE = 2
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ class DrawScores(ScoreArray):
         )
 
     def estimate_step(self, step: Step) -> Estimates:
-        # Model error builds up in proportion to the ratings, so a step adds this part of it.
-        added = (1 - 1 / step.growth) * self._model_errors[:, step.after]
         return over_draws(
-            step.change(self.values), step.change(self.low_variance), self.draws, step.mean(added)
+            step.change(self.values),
+            step.change(self.low_variance),
+            self.draws,
+            step.change(self._model_errors),
         )
 
     def ratio(self, first: int, second: int) -> Self:
@@ -184,19 +186,25 @@ def has_more_hidden(counts: pd.DataFrame) -> Mask:
     return (counts["hidden"] > counts["test"]).to_numpy()
 
 
-def gaps_in_cells(scores: ScoreArray, fidelity: pd.DataFrame, ratings_per_user: float) -> Floats:
+def gaps_in_cells(scores: ScoreArray, fidelity: pd.DataFrame, baseline: str | None) -> Floats:
     """The share by which aEst may put each score off, as cells × methods × metrics.
 
-    Where users have more than the real `ratings_per_user`, a method learns more of what aEst gets
-    wrong. So its gap in `fidelity` grows in proportion there, though by no more than a limit. A gap
-    that was not measured is 0.
+    A method's gap in `fidelity` comes from what it learns beyond the baseline. So in a cell, it is
+    scaled by the method's gain there, over its gain in fidelity's fits. With no baseline, it stays
+    as it is. A gap that was not measured is 0.
     """
-    measured = fidelity.set_index("method")["gap"].reindex(scores.methods).to_numpy(np.float64)
-    gaps = np.where(np.isfinite(measured), measured, 0)
-    times_the_real = (scores.cells["m"] * scores.cells["density"]).to_numpy() / ratings_per_user
-    growth = np.outer(np.maximum(times_the_real - 1, 0), gaps).clip(-_MOST_GROWTH, _MOST_GROWTH)
-    metrics = [Metric.named(name) for name in scores.metrics]
-    return (gaps + growth)[:, :, None] * _multiples_of_mae(metrics)
+    measured = fidelity.set_index("method").reindex(scores.methods)
+    gaps = np.nan_to_num(measured["gap"].to_numpy(np.float64), posinf=0)
+    multiples = _multiples_of_mae([Metric.named(name) for name in scores.metrics])
+    scale = np.ones(scores.mean_values.shape)
+    if baseline is not None:
+        base = scores.mean_values[:, [scores.methods.index(baseline)]]
+        maes = measured["real_mae"]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            in_cells = np.abs(scores.mean_values / base - 1) / multiples
+        in_fidelity = (maes / maes[baseline] - 1).abs().clip(lower=_LEAST_GAIN).to_numpy()
+        scale = np.nan_to_num(in_cells / in_fidelity[:, None], nan=1).clip(max=_MOST_SCALE)
+    return gaps[:, None] * scale * multiples
 
 
 def relative_se_of_mae(count: int) -> float:

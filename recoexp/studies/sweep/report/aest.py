@@ -78,7 +78,8 @@ class AEstDesign(SweepDesign):
         if fits["draw"].max() > 1:  # or else the intervals are conditional on the one draw
             data = self.manifest.data[dataset]
             measured = self.results.rows("fidelity", dataset=dataset)
-            gaps = gaps_in_cells(scores, measured, data.ratings / data.n)
+            baseline = self.results.baseline(Metric.named("mae"))
+            gaps = gaps_in_cells(scores, measured, baseline)
             scores = DrawScores.on_aest(scores, fits, gaps, data.ratings)
             supported = supported_cells(scores, fits, (data.n, data.m))
         whole_grid = scores.only(self.in_every_cell(fits) & supported)
