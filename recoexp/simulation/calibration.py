@@ -16,11 +16,12 @@ from recoexp.data.ratings import Ratings
 from recoexp.evaluation.predicting import predict_ratings
 from recoexp.methods.als import ALS
 from recoexp.methods.baselines import Bias
+from recoexp.methods.knn import KNN
 from recoexp.seeds import generator
 from recoexp.simulation.checking import FOLDS, MOST_RATINGS, fold_split, sample_of
 from recoexp.simulation.draw import Draw
 
-MATCHED_METHODS = {"bias": Bias(), "als": ALS()}
+MATCHED_METHODS = {"bias": Bias(), "als": ALS(), "knn": KNN()}
 
 _STEPS = 2
 _PROBE = 0.15  # the change in a scale's logarithm from which the slopes are found
@@ -53,15 +54,15 @@ class Calibration:
     def apply(self, draw: Draw) -> Draw:
         """Scale the draw's effects and its factors, by Newton's method on their logarithms."""
         if not self._se.all():  # the ratings are too few or too alike to say anything
-            return self._scaled(draw, np.zeros(2))
-        log_scales = np.zeros(2)
+            return self._scaled(draw, np.zeros(3))
+        log_scales = np.zeros(3)
         misses = self._misses(draw, log_scales)
-        probes = [self._misses(draw, probe) for probe in _PROBE * np.eye(2)]
+        probes = [self._misses(draw, probe) for probe in _PROBE * np.eye(3)]
         slopes = (np.column_stack(probes) - misses[:, None]) / _PROBE
         for step in range(_STEPS):
             if step > 0:
                 misses = self._misses(draw, log_scales)
-            curvature = slopes.T @ slopes + np.eye(2) / _USUAL_CHANGE**2
+            curvature = slopes.T @ slopes + np.eye(3) / _USUAL_CHANGE**2
             gradient = slopes.T @ misses + log_scales / _USUAL_CHANGE**2
             change = np.linalg.solve(curvature, -gradient)
             log_scales = log_scales + change.clip(-_LONGEST_STEP, _LONGEST_STEP)
@@ -71,7 +72,7 @@ class Calibration:
         """Whether `als` clearly gains more on the real ratings, even with the factors scaled up."""
         if not self._se.all():
             return False
-        return bool(self._misses(draw, np.log([1, _GENEROUS_SCALE]))[1] > _CLEAR_MISS)
+        return bool(self._misses(draw, np.log([1, _GENEROUS_SCALE, 1]))[1] > _CLEAR_MISS)
 
     def _misses(self, draw: Draw, log_scales: Floats) -> Floats:
         """How far the scaled draw's errors are from the real ones, in standard errors."""
@@ -80,14 +81,15 @@ class Calibration:
 
     def _scaled(self, draw: Draw, log_scales: Floats) -> Draw:
         """With cut points that give each level its real share, at the real cells."""
-        of_effects, of_factors = np.exp(log_scales)
+        of_effects, of_factors, of_groups = np.exp(log_scales)
         signal = replace(
             draw.signal,
             user_effects=of_effects * draw.signal.user_effects,
             item_effects=of_effects * draw.signal.item_effects,
             users=of_factors * draw.signal.users,
         )
-        draw = replace(draw, signal=signal)
+        groups = replace(draw.groups, weights=of_groups * draw.groups.weights)
+        draw = replace(draw, signal=signal, groups=groups)
         latent = np.sort(draw.latent(self._ratings.users, self._ratings.items))
         cuts = np.interp(self._shares * len(latent) - 0.5, np.arange(len(latent)), latent)
         return replace(draw, cuts=cuts, levels=self._levels)
@@ -101,5 +103,5 @@ class Calibration:
                 predictor = method.fit(train, generator(self._seed, "calibration", fold))
                 predicted = predict_ratings(predictor, test, train.scale)
                 losses[row, split.test] = np.abs(predicted - values[split.test])
-        losses[1] -= losses[0]
+        losses[1:] -= losses[0]
         return losses

@@ -19,6 +19,7 @@ from recoexp.numerics.factors import Factors
 from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
+from recoexp.simulation.grouping import draw_groups
 from recoexp.simulation.stored import in_double_precision
 
 _SETTLING_SHARE = 0.05  # of the sweeps, in which the variances are held at their starts
@@ -79,7 +80,12 @@ def draw_from_posterior(
         chain.sweep(hold_variances=sweep < _SETTLING_SHARE * sweeps)
         draw_latent(chain.fitted, chain.noise)
     signal = _centred(in_double_precision(chain.factors()))
-    return Draw(signal, chain.noise, real.edges[1:-1], real.levels, int(rng.integers(2**63)))
+    noise, key = chain.noise, int(rng.integers(2**63))
+    latent -= chain.fitted
+    latent /= noise[ratings.users]
+    del chain  # its copies of the ratings make room for those of the groups' chain
+    groups = draw_groups(ratings, latent, rng)
+    return Draw(signal, groups, noise, real.edges[1:-1], real.levels, key)
 
 
 def _centred(signal: Factors) -> Factors:

@@ -14,7 +14,7 @@ from recoexp.errors import ResultsError
 from recoexp.files import publish_once
 from recoexp.numerics.factors import Factors
 from recoexp.numerics.vectors import padded
-from recoexp.simulation.draw import Draw
+from recoexp.simulation.draw import Draw, Groups
 
 # A changed byte in a zip file can also ask for a password, or claim that it is compressed.
 _DAMAGE = (
@@ -27,7 +27,9 @@ def save_model(path: Path, model: Draw | Factors, unconverged: str) -> None:
     """Store the model and why its solver stopped early, unless another process has stored one."""
     if isinstance(model, Draw):
         arrays = _fields_of(model.signal) | _fields_of(model)
-        del arrays["signal"]
+        for name, value in _fields_of(model.groups).items():
+            arrays[f"groups_{name}"] = value
+        del arrays["signal"], arrays["groups"]
     else:
         arrays = _fields_of(model)
     content = io.BytesIO()
@@ -52,7 +54,8 @@ def load_model(path: Path) -> tuple[Draw | Factors, str]:
         ) from None
     signal = in_double_precision(signal)
     if stored:  # what is left are the other fields of Draw
-        return Draw(signal, **stored), unconverged
+        groups = Groups(*(stored.pop(f"groups_{field.name}") for field in fields(Groups)))
+        return Draw(signal, groups, **stored), unconverged
     return signal, unconverged
 
 
@@ -62,5 +65,5 @@ def in_double_precision(model: Factors) -> Factors:
     return replace(model, users=users, items=items)
 
 
-def _fields_of(model: Draw | Factors) -> dict[str, Any]:
+def _fields_of(model: Draw | Factors | Groups) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in fields(model)}
