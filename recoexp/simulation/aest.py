@@ -34,7 +34,7 @@ class AEst:
             result = np.empty(len(users))
         else:
             result = self.filling(users, items)
-        overwrite_known(self._starts, self.real.items, self.real.values, users, items, result)
+        _keep_real(self._starts, self.real.items, self.real.values, users, items, result)
         return result
 
     @cached_property
@@ -51,10 +51,10 @@ class AEst:
 
 
 @kernel
-def overwrite_known(
-    starts: Array, rated: Codes, known: Array, users: Codes, items: Codes, result: Floats
+def _keep_real(
+    starts: Array, rated: Codes, ratings: Floats, users: Codes, items: Codes, result: Floats
 ) -> None:
-    """Overwrite `result` wherever the cell has a value in `known`, whose rows begin at `starts`.
+    """Overwrite `result` wherever the cell has a real rating.
 
     Each cell is looked up among its user's rated items by a binary search. The search multiplies
     by the comparison, because the CPU could not predict a branch on it.
@@ -67,4 +67,4 @@ def overwrite_known(
             place += half * (rated[np.uint32(place + half)] <= items[k])
             span -= half
         if place < end and rated[place] == items[k]:
-            result[k] = known[place]
+            result[k] = ratings[place]

@@ -23,12 +23,11 @@ from recoexp.simulation.draw import Draw
 
 MATCHED_METHODS = {"bias": Bias(), "als": ALS(), "knn": KNN()}
 
-_STEPS = 2
-_PROBE = 0.15  # the change in a scale's logarithm from which the slopes are found
+_STEPS = 4
 # Where the errors hardly depend on a scale, it must not run away. So a change of this size in its
 # logarithm costs as much as missing an error by one standard error.
-_USUAL_CHANGE = 0.5
-_LONGEST_STEP = 0.5
+_USUAL_CHANGES = np.array([0.5, 0.5, 1.0])
+_PROBE = 0.3  # the share of a usual change from which the first slopes are found
 _GENEROUS_SCALE = 1.25
 _CLEAR_MISS = 4  # standard errors
 
@@ -57,15 +56,20 @@ class Calibration:
             return self._scaled(draw, np.zeros(3))
         log_scales = np.zeros(3)
         misses = self._misses(draw, log_scales)
-        probes = [self._misses(draw, probe) for probe in _PROBE * np.eye(3)]
-        slopes = (np.column_stack(probes) - misses[:, None]) / _PROBE
-        for step in range(_STEPS):
-            if step > 0:
-                misses = self._misses(draw, log_scales)
-            curvature = slopes.T @ slopes + np.eye(3) / _USUAL_CHANGE**2
-            gradient = slopes.T @ misses + log_scales / _USUAL_CHANGE**2
+        probes = _PROBE * _USUAL_CHANGES
+        probed = [self._misses(draw, probe) for probe in np.diag(probes)]
+        slopes = (np.column_stack(probed) - misses[:, None]) / probes
+        for step in range(1, _STEPS + 1):
+            curvature = slopes.T @ slopes + np.diag(1 / _USUAL_CHANGES**2)
+            gradient = slopes.T @ misses + log_scales / _USUAL_CHANGES**2
             change = np.linalg.solve(curvature, -gradient)
-            log_scales = log_scales + change.clip(-_LONGEST_STEP, _LONGEST_STEP)
+            change /= max(1, np.abs(change / _USUAL_CHANGES).max())
+            log_scales = log_scales + change
+            if step == _STEPS or np.abs(slopes @ change).max() < 0.5:
+                break
+            expected = misses + slopes @ change
+            misses = self._misses(draw, log_scales)
+            slopes += np.outer(misses - expected, change) / (change @ change)
         return self._scaled(draw, log_scales)
 
     def lacks_factors(self, draw: Draw) -> bool:
@@ -88,7 +92,7 @@ class Calibration:
             item_effects=of_effects * draw.signal.item_effects,
             users=of_factors * draw.signal.users,
         )
-        groups = replace(draw.groups, weights=of_groups * draw.groups.weights)
+        groups = replace(draw.groups, loadings=of_groups * draw.groups.loadings)
         draw = replace(draw, signal=signal, groups=groups)
         latent = np.sort(draw.latent(self._ratings.users, self._ratings.items))
         cuts = np.interp(self._shares * len(latent) - 0.5, np.arange(len(latent)), latent)

@@ -5,43 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from recoexp.arrays import Array, Codes, Floats
+from recoexp.arrays import Codes, Floats
 from recoexp.numerics.factors import Factors
-from recoexp.simulation.aest import overwrite_known
+from recoexp.simulation.groups import Groups
 
 _BLOCK = 1 << 16  # cells at a time, which keeps the temporary arrays small
-
-
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """Groups of related items. A user has a standard normal factor for each group.
-
-    The factors that real ratings speak of are stored, as sparse rows of users × groups. The others
-    are fixed by `key`, the user and the group.
-    """
-
-    of_items: Codes  # each item's group
-    weights: Floats  # of its group's factor in each item's noise, where its own part weighs 1
-    starts: Array  # where each user's entries begin in `rated` and `factors`
-    rated: Codes  # the group of each entry
-    factors: Array
-    key: int
-
-    def mixed_into(self, own: Floats, users: Codes, items: Codes) -> Floats:
-        """Standard normal noise that a group's items share in part, from each cell's `own`."""
-        groups, weights = self.of_items[items], self.weights[items]
-        factors = keyed_normal(self.key, users, groups)
-        overwrite_known(self.starts, self.rated, self.factors, users, groups, factors)
-        return (own + weights * factors) / np.sqrt(1 + weights**2)
 
 
 @dataclass(frozen=True, eq=False)
 class Draw:
     """A filling from an ordered-probit factor model.
 
-    A cell's latent value is its signal + its user's noise · ε. Its rating is the level whose
-    interval between `cuts` holds that value. ε is standard normal. It has a part that the items of
-    a group share, and one that is fixed by `key`, the user and the item.
+    A cell's latent value is its signal + its group's part + its user's noise · ε. Its rating is the
+    level whose interval between `cuts` holds that value. ε is standard normal, and is fixed by
+    `key`, the user and the item.
     """
 
     signal: Factors
@@ -60,8 +37,9 @@ class Draw:
         return values
 
     def latent(self, users: Codes, items: Codes) -> Floats:
-        shocks = self.groups.mixed_into(keyed_normal(self.key, users, items), users, items)
-        return self.signal.at(users, items) + self.noise[users] * shocks
+        shocks = keyed_normal(self.key, users, items)
+        expected = self.signal.at(users, items) + self.groups.at(users, items)
+        return expected + self.noise[users] * shocks
 
 
 def keyed_normal(key: int, users: Codes, items: Codes) -> Floats:

@@ -19,10 +19,11 @@ from recoexp.numerics.factors import Factors
 from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
-from recoexp.simulation.grouping import draw_groups
+from recoexp.simulation.groups import GroupChain
 from recoexp.simulation.stored import in_double_precision
 
 _SETTLING_SHARE = 0.05  # of the sweeps, in which the variances are held at their starts
+_SWEEPS_PER_GROUP_SWEEP = 8  # as one of the groups takes as long as several of the factors
 _LEAST_VARIANCE = 0.001
 _MOST_VARIANCE = 0.45
 
@@ -73,19 +74,33 @@ def draw_from_posterior(
 
     first = draw_latent(np.zeros(len(ratings)), np.ones(ratings.shape[0]))
     chain = Chain(ratings, rank, rng, start=_start(ratings, first, factor_share, rng))
+    group_chain = GroupChain(ratings, rng)
+    of_groups = np.zeros(len(ratings), np.float32)
     for sweep in range(sweeps):
         if stop.is_set():
             raise CancelledError
-        chain.set_targets(latent)
+        chain.set_targets(latent - of_groups)
         chain.sweep(hold_variances=sweep < _SETTLING_SHARE * sweeps)
+        if (sweeps - 1 - sweep) % _SWEEPS_PER_GROUP_SWEEP == 0:
+            residuals = np.subtract(latent, chain.fitted, dtype=np.float32)
+            groups = group_chain.sweep(residuals, chain.noise, _spread_of_factors(chain.factors()))
+            of_groups[:] = groups.at(ratings.users, ratings.items)
+        chain.fitted += of_groups
         draw_latent(chain.fitted, chain.noise)
     signal = _centred(in_double_precision(chain.factors()))
-    noise, key = chain.noise, int(rng.integers(2**63))
-    latent -= chain.fitted
-    latent /= noise[ratings.users]
-    del chain  # its copies of the ratings make room for those of the groups' chain
-    groups = draw_groups(ratings, latent, rng)
-    return Draw(signal, groups, noise, real.edges[1:-1], real.levels, key)
+    key = int(rng.integers(2**63))
+    return Draw(signal, groups, chain.noise, real.edges[1:-1], real.levels, key)
+
+
+def _spread_of_factors(signal: Factors) -> float:
+    """About the standard deviation of p · q, which is the unit of the groups' loadings.
+
+    So the groups are faint where the ratings show no tastes, and the draws differ on them wherever
+    they differ on the factors.
+    """
+    of_users = signal.users.var(axis=0, dtype=np.float64)
+    of_items = signal.items.var(axis=0, dtype=np.float64)
+    return float(np.sqrt((of_users * of_items).sum()))
 
 
 def _centred(signal: Factors) -> Factors:

@@ -14,7 +14,8 @@ from recoexp.errors import ResultsError
 from recoexp.files import publish_once
 from recoexp.numerics.factors import Factors
 from recoexp.numerics.vectors import padded
-from recoexp.simulation.draw import Draw, Groups
+from recoexp.simulation.draw import Draw
+from recoexp.simulation.groups import Groups
 
 # A changed byte in a zip file can also ask for a password, or claim that it is compressed.
 _DAMAGE = (
