@@ -1,7 +1,7 @@
 """Adjusting a draw until its ratings are as hard to predict as the real ones.
 
 Real noise is not normal, and real tastes have more than a few factors. So a draw from the posterior
-is rescaled until, at the real cells, it gives `bias` and `als` their real held-out MAE.
+is rescaled until, at the real cells, it gives `bias`, `als` and `knn` their real held-out MAE.
 
 Each draw is matched by its own ratings at those cells, which hold as much chance as the real ones.
 So the draws also come to differ by as much as the real ratings may differ from the truth.
@@ -23,11 +23,14 @@ from recoexp.simulation.draw import Draw
 
 MATCHED_METHODS = {"bias": Bias(), "als": ALS(), "knn": KNN()}
 
-_STEPS = 4
+_SCALES = 3  # of the effects, the factors and the groups
+_MOST_STEPS = 4
+_PROBE = 0.2  # the change in a scale's logarithm from which the first slopes are found
 # Where the errors hardly depend on a scale, it must not run away. So a change of this size in its
 # logarithm costs as much as missing an error by one standard error.
-_USUAL_CHANGES = np.array([0.5, 0.5, 1.0])
-_PROBE = 0.3  # the share of a usual change from which the first slopes are found
+_USUAL_CHANGE = 0.5
+_LONGEST_STEP = 0.7
+_SMALL_MISS = 1  # standard errors, over which the slopes can be trusted
 _GENEROUS_SCALE = 1.25
 _CLEAR_MISS = 4  # standard errors
 
@@ -51,23 +54,25 @@ class Calibration:
         self._se = losses.std(axis=1) / np.sqrt(len(self._ratings))
 
     def apply(self, draw: Draw) -> Draw:
-        """Scale the draw's effects and its factors, by Newton's method on their logarithms."""
+        """Scale the draw's effects, factors and groups, by Broyden's method on their logarithms.
+
+        That is Newton's method, with slopes that each step corrects by what it finds.
+        """
+        log_scales = np.zeros(_SCALES)
         if not self._se.all():  # the ratings are too few or too alike to say anything
-            return self._scaled(draw, np.zeros(3))
-        log_scales = np.zeros(3)
+            return self._scaled(draw, log_scales)
         misses = self._misses(draw, log_scales)
-        probes = _PROBE * _USUAL_CHANGES
-        probed = [self._misses(draw, probe) for probe in np.diag(probes)]
-        slopes = (np.column_stack(probed) - misses[:, None]) / probes
-        for step in range(1, _STEPS + 1):
-            curvature = slopes.T @ slopes + np.diag(1 / _USUAL_CHANGES**2)
-            gradient = slopes.T @ misses + log_scales / _USUAL_CHANGES**2
+        probes = [self._misses(draw, probe) for probe in _PROBE * np.eye(_SCALES)]
+        slopes = (np.column_stack(probes) - misses[:, None]) / _PROBE
+        for step in range(1, _MOST_STEPS + 1):
+            curvature = slopes.T @ slopes + np.eye(_SCALES) / _USUAL_CHANGE**2
+            gradient = slopes.T @ misses + log_scales / _USUAL_CHANGE**2
             change = np.linalg.solve(curvature, -gradient)
-            change /= max(1, np.abs(change / _USUAL_CHANGES).max())
+            change /= max(1, np.abs(change).max() / _LONGEST_STEP)
             log_scales = log_scales + change
-            if step == _STEPS or np.abs(slopes @ change).max() < 0.5:
-                break
             expected = misses + slopes @ change
+            if step == _MOST_STEPS or np.abs(expected - misses).max() < _SMALL_MISS:
+                break
             misses = self._misses(draw, log_scales)
             slopes += np.outer(misses - expected, change) / (change @ change)
         return self._scaled(draw, log_scales)
@@ -80,7 +85,8 @@ class Calibration:
 
     def _misses(self, draw: Draw, log_scales: Floats) -> Floats:
         """How far the scaled draw's errors are from the real ones, in standard errors."""
-        values = self._scaled(draw, log_scales)(self._ratings.users, self._ratings.items)
+        simulating = self._scaled(draw, log_scales).for_real_cells()
+        values = simulating(self._ratings.users, self._ratings.items)
         return (self._held_out_losses(values).mean(axis=1) - self._goal) / self._se
 
     def _scaled(self, draw: Draw, log_scales: Floats) -> Draw:
@@ -92,14 +98,14 @@ class Calibration:
             item_effects=of_effects * draw.signal.item_effects,
             users=of_factors * draw.signal.users,
         )
-        groups = replace(draw.groups, loadings=of_groups * draw.groups.loadings)
+        groups = replace(draw.groups, weights=of_groups * draw.groups.weights)
         draw = replace(draw, signal=signal, groups=groups)
-        latent = np.sort(draw.latent(self._ratings.users, self._ratings.items))
+        latent = np.sort(draw.for_real_cells().latent(self._ratings.users, self._ratings.items))
         cuts = np.interp(self._shares * len(latent) - 0.5, np.arange(len(latent)), latent)
         return replace(draw, cuts=cuts, levels=self._levels)
 
     def _held_out_losses(self, values: Floats) -> Floats:
-        """Two rows: each rating's absolute error for `bias`, and what `als` adds to that."""
+        """Rows: each rating's absolute error for `bias`, and what `als` and `knn` add to that."""
         losses = np.zeros((len(MATCHED_METHODS), len(values)))
         for fold, (split, train, test) in enumerate(self._folds):
             train = train.with_values(values[split.train])

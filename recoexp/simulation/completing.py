@@ -25,6 +25,7 @@ from recoexp.simulation.aest import AEst
 from recoexp.simulation.calibration import Calibration
 from recoexp.simulation.completion import Completion
 from recoexp.simulation.draw import Draw
+from recoexp.simulation.groups import MOST_GROUPS
 from recoexp.simulation.point_predictions import PointPredictions
 from recoexp.simulation.posterior import OrderedRatings, draw_from_posterior
 from recoexp.simulation.stored import in_double_precision, load_model, save_model
@@ -112,7 +113,7 @@ def _fit_draws(
     real: Ratings, method: BayesMF, seed: int, draws: list[int], threads: int
 ) -> Iterator[Draw]:
     """Run a chain for each draw. Threads share the ratings, and kernels release Python's lock."""
-    require_room(real, 2 * method.rank, "aEst")
+    require_room(real, 2 * method.rank + MOST_GROUPS, "aEst")
     ordered = OrderedRatings.of(real)
     calibration = Calibration(real, seed)
     stop = threading.Event()

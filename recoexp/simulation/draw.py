@@ -1,6 +1,7 @@
 """One draw of aEst's model, which fills each missing cell with a rating like the real ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -16,9 +17,9 @@ _BLOCK = 1 << 16  # cells at a time, which keeps the temporary arrays small
 class Draw:
     """A filling from an ordered-probit factor model.
 
-    A cell's latent value is its signal + its group's part + its user's noise · ε. Its rating is the
-    level whose interval between `cuts` holds that value. ε is standard normal, and is fixed by
-    `key`, the user and the item.
+    A cell's latent value is its signal + its user's noise · a standard normal shock. Its rating is
+    the level whose interval between `cuts` holds that value. The items of a group share a part of a
+    user's shock. The rest is fixed by `key`, the user and the item.
     """
 
     signal: Factors
@@ -37,9 +38,16 @@ class Draw:
         return values
 
     def latent(self, users: Codes, items: Codes) -> Floats:
-        shocks = keyed_normal(self.key, users, items)
-        expected = self.signal.at(users, items) + self.groups.at(users, items)
-        return expected + self.noise[users] * shocks
+        shocks = self.groups.mixed_with(keyed_normal(self.key, users, items), users, items)
+        return self.signal.at(users, items) + self.noise[users] * shocks
+
+    def for_real_cells(self) -> Self:
+        """The draw that simulates ratings at the real cells, to be held against the real ones.
+
+        A user's factors for the groups that they have rated were fitted to those very ratings, and
+        make them a little easier than missing cells are. Another user's factors do not.
+        """
+        return replace(self, groups=self.groups.of_other_users())
 
 
 def keyed_normal(key: int, users: Codes, items: Codes) -> Floats:

@@ -1,7 +1,8 @@
 """Drawing aEst's model from its posterior: an ordered-probit factor model, by Gibbs sampling.
 
 Each rating stands for a latent value between its level's cut points, which is sampled along with
-the factors (Albert and Chib 1993). A continuous scale is one with many levels.
+the factors (Albert and Chib 1993). A continuous scale is one with many levels. Groups of related
+items are sampled in turn with the factors, so that each takes what it explains better.
 """
 
 import threading
@@ -81,26 +82,31 @@ def draw_from_posterior(
             raise CancelledError
         chain.set_targets(latent - of_groups)
         chain.sweep(hold_variances=sweep < _SETTLING_SHARE * sweeps)
-        if (sweeps - 1 - sweep) % _SWEEPS_PER_GROUP_SWEEP == 0:
+        if (sweeps - 1 - sweep) % _SWEEPS_PER_GROUP_SWEEP == 0:  # as the last sweep is
             residuals = np.subtract(latent, chain.fitted, dtype=np.float32)
-            groups = group_chain.sweep(residuals, chain.noise, _spread_of_factors(chain.factors()))
-            of_groups[:] = groups.at(ratings.users, ratings.items)
+            strength = _strength_of_factors(chain.factors(), residuals)
+            noise = chain.noise.astype(np.float32)[ratings.users]
+            residuals /= noise
+            of_groups = noise * group_chain.sweep(residuals, strength)
         chain.fitted += of_groups
         draw_latent(chain.fitted, chain.noise)
     signal = _centred(in_double_precision(chain.factors()))
+    # The chain's noise leaves out the groups' part, which a draw's noise includes.
+    whole_noise = chain.noise * np.sqrt(np.square(residuals).mean(dtype=np.float64))
     key = int(rng.integers(2**63))
-    return Draw(signal, groups, chain.noise, real.edges[1:-1], real.levels, key)
+    return Draw(signal, group_chain.groups(), whole_noise, real.edges[1:-1], real.levels, key)
 
 
-def _spread_of_factors(signal: Factors) -> float:
-    """About the standard deviation of p · q, which is the unit of the groups' loadings.
+def _strength_of_factors(signal: Factors, residuals: Array) -> float:
+    """About the standard deviation of p · q, over that of the residuals.
 
-    So the groups are faint where the ratings show no tastes, and the draws differ on them wherever
-    they differ on the factors.
+    The groups' weights are multiples of this. So groups are faint where the ratings show no tastes,
+    and the draws differ on them wherever they differ on the factors.
     """
     of_users = signal.users.var(axis=0, dtype=np.float64)
     of_items = signal.items.var(axis=0, dtype=np.float64)
-    return float(np.sqrt((of_users * of_items).sum()))
+    of_residuals = np.square(residuals).mean(dtype=np.float64)
+    return float(np.sqrt((of_users * of_items).sum() / of_residuals))
 
 
 def _centred(signal: Factors) -> Factors:

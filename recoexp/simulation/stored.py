@@ -27,9 +27,7 @@ _DAMAGE = (
 def save_model(path: Path, model: Draw | Factors, unconverged: str) -> None:
     """Store the model and why its solver stopped early, unless another process has stored one."""
     if isinstance(model, Draw):
-        arrays = _fields_of(model.signal) | _fields_of(model)
-        for name, value in _fields_of(model.groups).items():
-            arrays[f"groups_{name}"] = value
+        arrays = _fields_of(model.signal) | _fields_of(model.groups) | _fields_of(model)
         del arrays["signal"], arrays["groups"]
     else:
         arrays = _fields_of(model)
@@ -48,16 +46,16 @@ def load_model(path: Path) -> tuple[Draw | Factors, str]:
                 array = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
                 stored[name.removesuffix(".npy")] = array.item() if array.ndim == 0 else array
         signal = Factors(**{field.name: stored.pop(field.name) for field in fields(Factors)})
+        signal = in_double_precision(signal)
         unconverged = stored.pop("unconverged")  # the last member, so none is missing
+        if not stored:
+            return signal, unconverged
+        groups = Groups(**{field.name: stored.pop(field.name) for field in fields(Groups)})
     except _DAMAGE as error:
         raise ResultsError(
             f"{path}: this stored aEst is damaged ({error}). Delete it, and it is fitted again."
         ) from None
-    signal = in_double_precision(signal)
-    if stored:  # what is left are the other fields of Draw
-        groups = Groups(*(stored.pop(f"groups_{field.name}") for field in fields(Groups)))
-        return Draw(signal, groups, **stored), unconverged
-    return signal, unconverged
+    return Draw(signal, groups, **stored), unconverged  # what is left are its other fields
 
 
 def in_double_precision(model: Factors) -> Factors:

@@ -84,6 +84,8 @@ class Sample:
             # A part of the ratings has sampling error of its own, which would be taken for model
             # error. So the draw is matched to that part, as it was to the whole.
             filling = Calibration(real, config.seed).apply(filling)
+        if isinstance(filling, Draw):
+            filling = filling.for_real_cells()
         return cls(real, filling(real.users, real.items))
 
 
