@@ -1,7 +1,8 @@
 """Drawing aEst's model from its posterior: an ordered-probit factor model, by Gibbs sampling.
 
 Each rating stands for a latent value between its level's cut points, which is sampled along with
-the factors (Albert and Chib 1993). A continuous scale is one with many levels.
+the factors (Albert and Chib 1993). A continuous scale is one with many levels. Groups of related
+items are sampled in turn with the factors, so that each takes what it explains better.
 """
 
 import threading
@@ -19,9 +20,11 @@ from recoexp.numerics.factors import Factors
 from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
+from recoexp.simulation.groups import GroupChain
 from recoexp.simulation.stored import in_double_precision
 
 _SETTLING_SHARE = 0.05  # of the sweeps, in which the variances are held at their starts
+_SWEEPS_PER_GROUP_SWEEP = 8  # as one of the groups takes as long as several of the factors
 _LEAST_VARIANCE = 0.001
 _MOST_VARIANCE = 0.45
 
@@ -72,14 +75,38 @@ def draw_from_posterior(
 
     first = draw_latent(np.zeros(len(ratings)), np.ones(ratings.shape[0]))
     chain = Chain(ratings, rank, rng, start=_start(ratings, first, factor_share, rng))
+    group_chain = GroupChain(ratings, rng)
+    of_groups = np.zeros(len(ratings), np.float32)
     for sweep in range(sweeps):
         if stop.is_set():
             raise CancelledError
-        chain.set_targets(latent)
+        chain.set_targets(latent - of_groups)
         chain.sweep(hold_variances=sweep < _SETTLING_SHARE * sweeps)
+        if (sweeps - 1 - sweep) % _SWEEPS_PER_GROUP_SWEEP == 0:  # as the last sweep is
+            residuals = np.subtract(latent, chain.fitted, dtype=np.float32)
+            strength = _strength_of_factors(chain.factors(), residuals)
+            noise = chain.noise.astype(np.float32)[ratings.users]
+            residuals /= noise
+            of_groups = noise * group_chain.sweep(residuals, strength)
+        chain.fitted += of_groups
         draw_latent(chain.fitted, chain.noise)
     signal = _centred(in_double_precision(chain.factors()))
-    return Draw(signal, chain.noise, real.edges[1:-1], real.levels, int(rng.integers(2**63)))
+    # The chain's noise leaves out the groups' part, which a draw's noise includes.
+    whole_noise = chain.noise * np.sqrt(np.square(residuals).mean(dtype=np.float64))
+    key = int(rng.integers(2**63))
+    return Draw(signal, group_chain.groups(), whole_noise, real.edges[1:-1], real.levels, key)
+
+
+def _strength_of_factors(signal: Factors, residuals: Array) -> float:
+    """About the standard deviation of p · q, over that of the residuals.
+
+    The groups' weights are multiples of this. So groups are faint where the ratings show no tastes,
+    and the draws differ on them wherever they differ on the factors.
+    """
+    of_users = signal.users.var(axis=0, dtype=np.float64)
+    of_items = signal.items.var(axis=0, dtype=np.float64)
+    of_residuals = np.square(residuals).mean(dtype=np.float64)
+    return float(np.sqrt((of_users * of_items).sum() / of_residuals))
 
 
 def _centred(signal: Factors) -> Factors:

@@ -15,6 +15,7 @@ from recoexp.files import publish_once
 from recoexp.numerics.factors import Factors
 from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
+from recoexp.simulation.groups import Groups
 
 # A changed byte in a zip file can also ask for a password, or claim that it is compressed.
 _DAMAGE = (
@@ -26,8 +27,8 @@ _DAMAGE = (
 def save_model(path: Path, model: Draw | Factors, unconverged: str) -> None:
     """Store the model and why its solver stopped early, unless another process has stored one."""
     if isinstance(model, Draw):
-        arrays = _fields_of(model.signal) | _fields_of(model)
-        del arrays["signal"]
+        arrays = _fields_of(model.signal) | _fields_of(model.groups) | _fields_of(model)
+        del arrays["signal"], arrays["groups"]
     else:
         arrays = _fields_of(model)
     content = io.BytesIO()
@@ -45,15 +46,16 @@ def load_model(path: Path) -> tuple[Draw | Factors, str]:
                 array = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
                 stored[name.removesuffix(".npy")] = array.item() if array.ndim == 0 else array
         signal = Factors(**{field.name: stored.pop(field.name) for field in fields(Factors)})
+        signal = in_double_precision(signal)
         unconverged = stored.pop("unconverged")  # the last member, so none is missing
+        if not stored:
+            return signal, unconverged
+        groups = Groups(**{field.name: stored.pop(field.name) for field in fields(Groups)})
     except _DAMAGE as error:
         raise ResultsError(
             f"{path}: this stored aEst is damaged ({error}). Delete it, and it is fitted again."
         ) from None
-    signal = in_double_precision(signal)
-    if stored:  # what is left are the other fields of Draw
-        return Draw(signal, **stored), unconverged
-    return signal, unconverged
+    return Draw(signal, groups, **stored), unconverged  # what is left are its other fields
 
 
 def in_double_precision(model: Factors) -> Factors:
@@ -62,5 +64,5 @@ def in_double_precision(model: Factors) -> Factors:
     return replace(model, users=users, items=items)
 
 
-def _fields_of(model: Draw | Factors) -> dict[str, Any]:
+def _fields_of(model: Draw | Factors | Groups) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in fields(model)}
