@@ -16,12 +16,12 @@ completion: {method: bayes_mf, params: {rank: 10}, noise: calibrated, draws: 5}
 grid:
   n: [75, 150, 300, 600]
   m: [100, 200, 400, 800]
-  density: [0.025, 0.05, 0.1, 0.2]
+  density: [0.05, 0.1, 0.2, 0.4]
 
 # Each repeat has its own shuffle, NAs and test ratings. They are dealt to the draws in turn.
 holdout: {repeats: 10, size: 0.1}
 
-methods: [mean, bias, knn, slope_one, als, implicit_als]
+methods: [bias, knn, mf, als]
 
 # The first leads the figures and findings. mae_hidden is scored on up to 10,000 of the cells that
 # were made NA; the smallest cell's holdout has only 19 ratings.
@@ -32,7 +32,7 @@ figures:
   formats: [png, pdf]
   names: {insteval: InstEval, movielens-small: MovieLens}
   extra:
-    - {name: density, x: density, at: {n: 600, m: 800}, methods: [bias, knn, als, implicit_als],
+    - {name: density, x: density, at: {n: 600, m: 800}, methods: [bias, knn, als],
        relative_to: bias, width: 3.3in}
 tables:
   - {name: main, columns: density, at: {n: 600, m: 800}}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.statistics.advice import Dispute, Stretch
+from recoexp.statistics.advice import Dispute, Rule
 from recoexp.statistics.intervals import Estimate
 
 ALL_DATASETS = ""  # the `dataset` of a finding across them
@@ -73,15 +73,12 @@ class Advice(Finding):
     leads: dict[str, int]  # in how many cells each method does
     suffices: int  # in how many the baseline does
     undecided: int
-    # By ratings each, if the cells fall on a curve. Between the two, the advice is undecided.
-    suffices_up_to: float | None
-    stretches: tuple[Stretch, ...]
-    is_on_curve: bool
-    rivals: dict[str, str]  # for a method, one that the real ratings put ahead of it
+    disputed: int  # those of the undecided in which the baseline is beaten
+    rule: Rule
     # An example: the cell with the most ratings, or the data's own.
     place: Place
     ratings_each: float
-    best: str
+    method: str  # the rule's, or else the one with the best mean
     gain: Estimate
 
 

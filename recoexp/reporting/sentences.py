@@ -7,6 +7,7 @@ from typing import NamedTuple
 from recoexp import wording
 from recoexp.reporting import findings
 from recoexp.reporting.display import Names
+from recoexp.statistics.advice import Rule
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE
 from recoexp.wording import counted, listed, percent
@@ -15,6 +16,7 @@ AXIS_NAMES = {"n": "users", "m": "items", "density": "density"}
 
 _MORE = {"n": "more users", "m": "more items", "density": "a higher density"}
 _MOST_FEATURES_NAMED = 12
+_ALIKE = 0.02  # no interval of two methods that gain alike reaches beyond this
 _NEAR = 0.01  # aEst agrees with the real ratings if no gain is off by more
 
 
@@ -122,40 +124,41 @@ def _advice(found: findings.Advice, name: Names) -> Sentence:
     if not math.isnan(found.ratings_each):
         where += f" ({_size(found.ratings_each)} {unit})"
     example = f"At {where}, {baseline} has the best mean."
-    if found.best != found.baseline:
-        example = f"At {where}, {name(found.best)} gains {percent(*found.gain)} over {baseline}."
-
-    def choice(method: str) -> str:
-        return name.listed(filter(None, [method, found.rivals.get(method)]), "or")
-
-    if found.stretches:
-        first, *later = found.stretches
-        headline = f"From {_size(first.start)} {unit}, use {choice(first.method)}"
-        if found.suffices_up_to:
-            headline = (
-                f"Up to {_size(found.suffices_up_to)} {unit}, use {baseline}: no method gains "
-                f"{NEGLIGIBLE:.1%} over it. From {_size(first.start)}, use {choice(first.method)}"
-            )
-        headline += "".join(f", and from {_size(start)}, {choice(each)}" for start, each in later)
-        return Sentence(f"{headline}.", example)
+    if found.method != found.baseline:
+        example = f"At {where}, {name(found.method)} gains {percent(*found.gain)} over {baseline}."
     cells = sum(found.leads.values()) + found.suffices + found.undecided
+    if list(found.leads.values()) == [cells]:
+        return Sentence(f"Use {name.listed(found.leads)} in every cell.", example)
+    if found.rule.stretches:
+        return Sentence(_rule(found.rule, found.baseline, name), example)
     if found.suffices == cells:
         return Sentence(f"Use {baseline}: no method gains {NEGLIGIBLE:.1%} over it.", example)
-    if not found.leads and not found.rivals:
+    if not found.leads and not found.disputed:
         headline = f"No method is shown to gain {NEGLIGIBLE:.1%} over {baseline}"
         if found.suffices:
             headline += f", and in {found.suffices} of {counted(cells, 'cell')} none does"
         return Sentence(f"{headline}.", example)
-    if list(found.leads.values()) == [cells]:
-        return Sentence(f"Use {name.listed(found.leads)} in every cell.", example)
     parts = [f"{name(method)} leads in {count}" for method, count in found.leads.items()]
     if found.suffices:
         parts.append(f"{baseline} suffices in {found.suffices}")
     if found.undecided:
         parts.append(f"the advice is undecided in {found.undecided}")
-    if not found.is_on_curve:
+    if not found.rule.is_on_curve:
         example = f"The gains do not follow the {unit}, so there is no threshold. {example}"
     return Sentence(f"Of {counted(cells, 'cell')}, {listed(parts)}: see the map.", example)
+
+
+def _rule(rule: Rule, baseline: str, name: Names) -> str:
+    starts = [_size(stretch.start) for stretch in rule.stretches]
+    choices = [name.listed([each.method, *each.rivals], "or") for each in rule.stretches]
+    later = "".join(f", and from {a}, {b}" for a, b in zip(starts[1:], choices[1:], strict=True))
+    if not rule.suffices_up_to:
+        return f"From {starts[0]} ratings each, use {choices[0]}{later}."
+    return (
+        f"Up to {_size(rule.suffices_up_to)} ratings each, use {name(baseline)}: no method gains "
+        f"{NEGLIGIBLE:.1%} over it. From {starts[0]}, use {choices[0]}{later}. In between, it is "
+        "too near to call."
+    )
 
 
 @in_words.register
@@ -202,10 +205,11 @@ def _trends(found: findings.Trends, name: Names) -> Sentence:
         gain, ahead, behind = gain.times(-1), other, factor
     detail = f"Across the range of {AXIS_NAMES[axis]}, {ahead} gains {percent(*gain)} on {behind}"
     if not found.clear:
-        return Sentence(
-            "Factor and non-factor methods do not clearly differ in that.",
-            f"{detail}, which is the most.",
-        )
+        widest = max(max(-each.low, each.high) for each in found.gains.values())
+        headline = "Whether factor and non-factor methods gain alike from more data is not settled."
+        if widest <= _ALIKE:
+            headline = "Factor and non-factor methods gain about alike from more data."
+        return Sentence(headline, f"{detail}, which is the most.")
     parts = []
     for subject, rival, sign in ((factor, other, 1), (other, factor, -1)):
         more = [_MORE[axis] for axis in found.clear if sign * found.gains[axis].value > 0]
@@ -269,12 +273,9 @@ def _agreement(found: findings.Agreement, name: Names) -> Sentence:
     else:
         headline = f"The data sets differ{at_the_top}: no method is best on all."
         parts.append(f"The best mean is that of {listed(each)}.")
-    starts = [
-        f"{'in no cell' if math.isnan(start) else f'from {_size(start)}'} on {name(dataset)}"
-        for dataset, start in found.starts.items()
-    ]
-    if not all(map(math.isnan, found.starts.values())):
-        parts.append(f"By ratings each, a method leads {listed(starts)}.")
+    starts = [f"from {_size(start)} on {name(dataset)}" for dataset, start in found.starts.items()]
+    if starts:
+        parts.append(f"By ratings each, the baseline is beaten {listed(starts)}.")
     return Sentence(headline, " ".join(parts))
 
 

@@ -24,6 +24,7 @@ ADVICE_COLUMNS = [*CELL_COLUMNS, *MEASURES, "use", "reason", *GAIN_COLUMNS]
 
 _LEAST_EXPLAINED = 0.9  # of the variance between the cells, for them to fall on a curve
 _SAME_SIZE = 1.05  # cells whose sizes are within this ratio give a curve one point
+_MOST_STRETCHES = 3  # more are no rule that a reader could follow
 _LEAST_LEAD = 0.001  # on the real ratings, for two methods to have an order there
 
 
@@ -178,9 +179,12 @@ class Stretch(NamedTuple):
 
     start: float
     method: str
+    rivals: tuple[str, ...] = ()  # those whose order with it is disputed
 
 
-def stretches_of(gains: pd.DataFrame, winners: pd.DataFrame) -> list[Stretch]:
+def stretches_of(
+    gains: pd.DataFrame, winners: pd.DataFrame, disputes: list[Dispute]
+) -> list[Stretch]:
     """As few as give every cell a method that may be best there, or is negligibly behind.
 
     `winners` has the rows of winners.csv. The search goes down from the largest cell.
@@ -191,11 +195,51 @@ def stretches_of(gains: pd.DataFrame, winners: pd.DataFrame) -> list[Stretch]:
     serving: set[str] = set()
     for (size, *cell), row in means[::-1].iterrows():
         here = set(row.index[row > row.max() - NEGLIGIBLE]) | may_be_best.get(tuple(cell), set())
+        here |= {each.on_real for each in disputes if each.on_aest in here}
         if serving & here:
             serving &= here
             stretches.pop()
         else:
             serving, top = here, size
-        inside = means.loc[size:top, sorted(serving)]
-        stretches.append(Stretch(size, inside.mean().idxmax()))
+        inside = means.loc[size:top]
+        method = inside[sorted(serving)].mean().idxmax()
+        leaders = set(inside.idxmax(axis="columns"))
+        rivals = [each.on_real for each in disputes if each.on_aest == method]
+        rivals += [d.on_aest for d in disputes if d.on_real == method and d.on_aest in leaders]
+        stretches.append(Stretch(size, method, tuple(rivals)))
     return stretches[::-1]
+
+
+class Rule(NamedTuple):
+    """The advice by ratings each. Between its two parts, the cells differ or are undecided."""
+
+    suffices_up_to: float | None = None  # the baseline does
+    stretches: tuple[Stretch, ...] = ()
+    is_on_curve: bool = True  # or else there is no rule
+
+
+def rule_of(
+    advice: pd.DataFrame, gains: pd.DataFrame, winners: pd.DataFrame, disputes: list[Dispute]
+) -> Rule:
+    """From the rows of advice.csv, in supported cells. It is empty if they give no rule."""
+    if advice["ratings_each"].isna().any():
+        return Rule()
+    # A disputed cell is undecided between two methods, but still says that the baseline is beaten.
+    paying = advice[advice["gain_low"] >= NEGLIGIBLE]
+    sufficing = rows_where(advice, reason="baseline_suffices")["ratings_each"]
+    curves = curves_of(gains)
+    gains = gains.merge(paying[list(AXES)]).dropna(subset="gain")
+    leaders = gains.sort_values("gain").groupby(list(AXES))["method"].last()
+    if not all(curves[method].fits and curves[method].rises for method in leaders):
+        return Rule(is_on_curve=False)
+    gains = gains[~(gains["ratings_each"] <= sufficing.max())]
+    stretches = stretches_of(gains, winners, disputes) if len(gains) else []
+    if len(stretches) > _MOST_STRETCHES or not stretches:
+        return Rule()
+    # The gains rise, so a size at which every cell suffices speaks for the smaller ones too.
+    others = advice["ratings_each"].drop(sufficing.index)
+    below = sufficing[sufficing < paying["ratings_each"].min()]
+    below = [
+        size for size in below if not others.between(size / _SAME_SIZE, size * _SAME_SIZE).any()
+    ]
+    return Rule(max(below, default=None), tuple(stretches))

@@ -17,7 +17,7 @@ from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.cautions import all_cautions
 from recoexp.reporting.conclusions import Conclusions, DisplayTable
 from recoexp.reporting.display import SECONDS, DeclaredFigure, Slice
-from recoexp.reporting.findings import Advice, Finding
+from recoexp.reporting.findings import Finding
 from recoexp.reporting.fit_tables import FIT_COLUMNS
 from recoexp.reporting.results import StoredFits
 from recoexp.reporting.score_results import ScoreResults
@@ -138,10 +138,8 @@ class SweepResults(ScoreResults):
                 findings += all_findings(scope, best[-1])
             numbers[scope.dataset] = title, numbers_table(scope, place.cell)
             tables.append(self.shown(*numbers[scope.dataset], self._note_on_numbers(scope)))
-        starts = {}
-        for found in findings:
-            if isinstance(found, Advice) and found.stretches:
-                starts[found.dataset] = found.stretches[0].start
+        rules = {scope.dataset: scope.rule for scope in self.scopes}
+        starts = {name: rule.stretches[0].start for name, rule in rules.items() if rule.stretches}
         return Conclusions(
             [*findings, *agreement(self, best, starts)],
             captions={dataset: self.design.caption(dataset) for dataset in self.leading_metrics},

@@ -13,7 +13,8 @@ from recoexp import wording
 from recoexp.evaluation.cells import AXES
 from recoexp.reporting.canvas import SMALL
 from recoexp.reporting.fonts import text_width
-from recoexp.reporting.look import Look, in_parts
+from recoexp.reporting.look import Look, in_parts, marker_only
+from recoexp.statistics.pairs import NEGLIGIBLE
 from recoexp.statistics.rows import rows_where
 from recoexp.studies.sweep.report.grid_shape import GridShape
 
@@ -69,7 +70,9 @@ def advice_map(
         handle.set(label=f"{handle.get_label()} leads", markersize=5)
         handles.append(handle)
     if not rows_where(cells, reason="undecided", supported=True).empty:
-        handles.append(Patch(label="undecided", **_UNDECIDED))
+        is_beaten = (rows_where(cells, reason="undecided")["gain_low"] >= NEGLIGIBLE).any()
+        label = "undecided (with a gain: which method has it)" if is_beaten else "undecided"
+        handles.append(Patch(label=label, **_UNDECIDED))
     if not cells["supported"].all():
         handles.append(Patch(label="not supported", **_UNSUPPORTED))
     if not rows_where(cells, **grid.own).empty:
@@ -92,17 +95,19 @@ def advice_map(
 
 def _draw_tile(axes: Axes, look: Look, cell: pd.Series, x: int, y: int, zoom: float) -> None:
     style = _UNDECIDED if cell["supported"] else _UNSUPPORTED
+    has_gain = zoom > 0.9 and cell["supported"] and cell["gain_low"] >= NEGLIGIBLE
+    sign_at = x - 0.28 if has_gain else x
     if cell["reason"] == "baseline_suffices":
         style = _SUFFICES
     elif cell["reason"] == "leads":
-        method = look.styles[cell["use"]] | {"linestyle": "none", "markersize": min(6, 12 * zoom)}
+        method = marker_only(look.styles[cell["use"]], markersize=min(6, 12 * zoom))
         style = {"facecolor": to_rgba(method["color"], 0.35), "edgecolor": "none"}
-        axes.plot([x - 0.28 if zoom > 0.9 else x], [y], **method)
-        if zoom > 0.9:
-            gain = f"{cell['gain']:.1%}" if cell["gain"] < 0.0995 else f"{cell['gain']:.0%}"
-            axes.text(x + 0.42, y, gain, ha="right", va="center_baseline", size=SMALL)
+        axes.plot([sign_at], [y], **method)
     elif cell["supported"]:
-        axes.text(x, y, "?", ha="center", va="center_baseline", size=SMALL, color="0.4")
+        axes.text(sign_at, y, "?", ha="center", va="center_baseline", size=SMALL, color="0.4")
+    if has_gain:
+        gain = f"{cell['gain']:.1%}" if cell["gain"] < 0.0995 else f"{cell['gain']:.0%}"
+        axes.text(x + 0.42, y, gain, ha="right", va="center_baseline", size=SMALL)
     axes.add_artist(Rectangle((x - 0.47, y - 0.47), 0.94, 0.94, **style))
 
 

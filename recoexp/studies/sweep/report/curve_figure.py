@@ -1,7 +1,7 @@
 """Figures with a point for each cell, against its ratings each. One is a sweep's main figure."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from recoexp.evaluation.cells import AXES
 from recoexp.reporting.canvas import NORMAL, PlannedFigure
@@ -30,6 +31,7 @@ _X_TITLES = {
     "ratings_per_item": "Ratings per item",
 }
 _REAL: dict[str, Any] = {"markersize": 8, "markeredgecolor": "black", "markeredgewidth": 1}
+_SUFFICES: dict[str, Any] = {"facecolor": "0.92", "edgecolor": "none", "zorder": 0}
 _DEEPEST_LOSS = 0.3  # that the scale holds, as a share of the largest gain
 _AS_POINTS = {"gain": "mean", "gain_low": "ci_low", "gain_high": "ci_high"}
 
@@ -43,6 +45,7 @@ class _Panel:
     baseline: str | None = None
     shows_all: bool = True  # or else a method that is far behind may leave the scale
     real: pd.DataFrame = field(default_factory=pd.DataFrame)  # points measured on the real data
+    suffices_up_to: float | None = None  # the x up to which the baseline does
 
     def curves(self) -> dict[str, Curve]:
         curves = {}
@@ -54,8 +57,11 @@ class _Panel:
 
 def main_figure(scopes: list[Scope]) -> Iterator[PlannedFigure]:
     """If there are several methods and cells to draw."""
-    panels = [_gain_panel(scope, "ratings_each", scope.baseline, None) for scope in scopes]
-    panels = [panel for panel in panels if panel.points["x"].nunique() > 1]
+    panels = []
+    for scope in scopes:
+        panel = _gain_panel(scope, "ratings_each", scope.baseline, None)
+        if panel.points["x"].nunique() > 1:
+            panels.append(replace(panel, suffices_up_to=scope.rule.suffices_up_to))
     if panels:
         yield _planned(NAME, scopes[0], scopes[0].results.look, panels, "ratings_each", "main")
 
@@ -138,10 +144,14 @@ def _draw(look: Look, panels: list[_Panel], x: str, title: str) -> Figure:
     width = look.width / across - 0.6
     height = min(0.8 * width, 2.8, 6.5 / down - 0.6)
     methods = pd.concat([panel.points["method"] for panel in panels])
-    handles = look.handles(methods)
+    handles: list[Any] = look.handles(methods)
     if any(len(panel.real) for panel in panels):
         style = marker_only({"marker": "o", "color": "white"}, **_REAL)
         handles.append(Line2D([], [], label="measured on the real data", **style))
+    for panel in panels:
+        if panel.suffices_up_to and panel.baseline:
+            handles.append(Patch(label=f"{look.name(panel.baseline)} suffices", **_SUFFICES))
+            break
     figure = look.figure(down * (height + 0.6), title, handles)
     for number, panel in enumerate(panels):
         plot = figure.add_subplot(down, across, number + 1)
@@ -179,12 +189,16 @@ def _draw_panel(plot: Axes, look: Look, panel: _Panel, width: float) -> None:
             marker = marker_only(style, markersize=2.5, markerfacecolor=face, markeredgewidth=0.5)
             plot.plot(cells["x"], cells["mean"], **marker)
         if method in curves and curves[method].fits:
-            line = style | {"marker": "none", "label": look.name(method)}
+            line: dict[str, Any] = style | {"marker": "none", "label": look.name(method)}
             plot.plot(curves[method].sizes, curves[method].values, **line)
     for row in panel.real.itertuples():
         style = look.styles[row.method]
-        draw_intervals(plot, [row.x], [row.ci_low], [row.ci_high], "black", zorder=3)
+        draw_intervals(plot, [row.x], [row.ci_low], [row.ci_high], "black")
         plot.plot([row.x], [row.mean], zorder=4, **marker_only(style, **_REAL))
+    if panel.suffices_up_to:
+        left, right = plot.get_xlim()
+        plot.axvspan(left, panel.suffices_up_to, **_SUFFICES)
+        plot.set_xlim(left, right)
     line_plots.name_those_off_the_scale(plot, {"↓": below}, width)
 
 

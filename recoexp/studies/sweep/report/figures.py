@@ -126,11 +126,14 @@ class Figures:
         caption = (
             f"{title}. A coloured tile has a method that significantly gains {NEGLIGIBLE:.1%} over "
             f"{baseline}, with its gain. In a grey one, no method does, even at the far end of its "
-            f"interval.{scope.design.remark_on(scope.dataset, scope.metric)}"
+            "interval. An undecided one has a gain if the baseline is beaten there, but the real "
+            "ratings dispute which method is best."
         )
-        cells = scope.advice.merge(scope.rows("summary")[[*AXES, "supported"]].drop_duplicates())
+        caption += scope.design.remark_on(scope.dataset, scope.metric)
         for number, panels in enumerate(map_parts(look, scope.grid), 1):
-            draw = partial(advice_map, look, scope.grid, cells, scope.baseline, panels, title)
+            draw = partial(
+                advice_map, look, scope.grid, scope.advice, scope.baseline, panels, title
+            )
             yield PlannedFigure(part_name(self._name("winners"), number), caption, draw)
 
     def tradeoff(self) -> Iterator[PlannedFigure]:

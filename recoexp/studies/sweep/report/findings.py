@@ -21,7 +21,7 @@ from recoexp.reporting.findings import (
     Trust,
 )
 from recoexp.reporting.sentences import AXIS_NAMES
-from recoexp.statistics.advice import GAIN_COLUMNS, Stretch, stretches_of
+from recoexp.statistics.advice import GAIN_COLUMNS
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE
 from recoexp.statistics.rows import rows_where
@@ -30,18 +30,18 @@ from recoexp.studies.sweep.report.scope import Scope
 # A claim is picked from several axes, so it must pass its interval by this multiple.
 _MARGIN = 1.3
 _LEAST_GROWTH = 0.1  # of a run time, for a doubling
-_MOST_STRETCHES = 3  # more are no rule that a reader could follow
 
 
 def all_findings(scope: Scope, best: BestMethod) -> list[Finding]:
     """`best` is the best method in the cell that the findings take as their example."""
     if best.standing == "alone" or scope.advice.empty:
-        return [best, *gains_of(scope, best.method), *_cost(scope, best)]
+        return [best, *gains_of(scope, best.method), *_cost(scope, best, best.method)]
+    advice = _advice(scope, best)
     return [
-        _advice(scope, best),
-        *gains_of(scope, best.method),
+        advice,
+        *gains_of(scope, advice.method),
         *_trends(scope),
-        *_cost(scope, best),
+        *_cost(scope, best, advice.method),
         trust_of(scope),
     ]
 
@@ -49,40 +49,26 @@ def all_findings(scope: Scope, best: BestMethod) -> list[Finding]:
 def _advice(scope: Scope, best: BestMethod) -> Advice:
     assert best.place is not None
     cells = scope.advice
-    example = rows_where(scope.gains, method=best.method, **best.place.cell).iloc[0]
-    # A disputed cell is undecided between two methods, but still says that the baseline is beaten.
-    supported = cells.merge(scope.means[list(AXES)].drop_duplicates())
-    paying = supported[supported["gain_low"] >= NEGLIGIBLE]
-    sufficing = rows_where(cells, reason="baseline_suffices")["ratings_each"]
-
-    gains = scope.gains.merge(paying[list(AXES)])
-    leaders = set(
-        gains.sort_values("gain").dropna(subset="gain").groupby(list(AXES))["method"].last()
-    )
-    is_on_curve = all(scope.curves[name].fits and scope.curves[name].rises for name in leaders)
-    stretches: list[Stretch] = []
-    gains = gains[~(gains["ratings_each"] <= sufficing.max())]
-    if is_on_curve and not gains.empty:
-        stretches = stretches_of(gains, scope.rows("winners"))
-    if len(stretches) > _MOST_STRETCHES or (len(stretches) == 1 and len(paying) == len(cells)):
-        stretches = []
-    below = sufficing[sufficing < paying["ratings_each"].min()]
-
-    rivals = {d.on_aest: d.on_real for d in reversed(scope.disputes) if d.on_aest in leaders}
+    in_example = rows_where(scope.gains, **best.place.cell).dropna(subset="gain")
+    size = rows_where(cells, **best.place.cell)["ratings_each"].item()
+    method = best.method
+    for stretch in scope.rule.stretches:
+        if stretch.start <= size and stretch.method in set(in_example["method"]):
+            method = stretch.method
+    example = rows_where(scope.gains, method=method, **best.place.cell).iloc[0]
+    is_disputed = (cells["reason"] == "undecided") & (cells["gain_low"] >= NEGLIGIBLE)
     return Advice(
         scope.dataset,
         scope.metric,
         scope.baseline,
         leads=rows_where(cells, reason="leads")["use"].value_counts().to_dict(),
-        suffices=len(sufficing),
+        suffices=len(rows_where(cells, reason="baseline_suffices")),
         undecided=len(rows_where(cells, reason="undecided")),
-        suffices_up_to=below.max() if stretches and len(below) else None,
-        stretches=tuple(stretches),
-        is_on_curve=is_on_curve or bool(cells["ratings_each"].isna().all()),
-        rivals=rivals,
+        disputed=int((is_disputed & cells["supported"]).sum()),
+        rule=scope.rule,
         place=best.place,
-        ratings_each=example["ratings_each"],
-        best=best.method,
+        ratings_each=size,
+        method=method,
         gain=Estimate(*example[GAIN_COLUMNS]),
     )
 
@@ -124,20 +110,20 @@ def _trends(scope: Scope) -> Iterator[Trends]:
     yield Trends(scope.dataset, rows["method"].iloc[0], rows["other"].iloc[0], gains, tuple(clear))
 
 
-def _cost(scope: Scope, best: BestMethod) -> Iterator[Cost]:
+def _cost(scope: Scope, best: BestMethod, method: str) -> Iterator[Cost]:
     """Beside the baseline's. Small fits are mostly overhead, so growth goes by the last steps."""
-    rows = scope.results.rows("timings_effects", dataset=scope.dataset, method=best.method)
+    rows = scope.results.rows("timings_effects", dataset=scope.dataset, method=method)
     rows = rows.drop_duplicates("factor", keep="last")
     rows = rows[(rows["per_doubling"] >= _LEAST_GROWTH) & (rows["per_doubling_low"] > 0)]
-    other = best.next_method if best.method == scope.baseline else scope.baseline
-    for cost in cost_of(scope.results, scope.dataset, best.method, other, best.place):
+    other = best.next_method if method == scope.baseline else scope.baseline
+    for cost in cost_of(scope.results, scope.dataset, method, other, best.place):
         yield replace(cost, growth=dict(zip(rows["factor"], rows["per_doubling"], strict=True)))
 
 
 def trust_of(scope: Scope) -> Trust:
     cells = scope.advice
     gaining = cells[cells["gain"] > 0]
-    supported = cells.merge(scope.means[list(AXES)].drop_duplicates())
+    supported = rows_where(cells, supported=True)
     open_cells = supported[supported["use"].isna()][list(AXES)]
     best = scope.gains.merge(open_cells).sort_values("gain").groupby(list(AXES))["method"].last()
     disputed = {*best, scope.baseline} if len(open_cells) else set()

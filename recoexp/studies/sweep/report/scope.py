@@ -11,11 +11,13 @@ from recoexp.statistics.advice import (
     MEASURES,
     Curve,
     Dispute,
+    Rule,
     advice_table,
     curves_of,
     disputes_of,
     gains_over,
     measures_of,
+    rule_of,
 )
 from recoexp.statistics.draws import relative_se_of_mae
 from recoexp.statistics.pairs import NEGLIGIBLE
@@ -99,6 +101,12 @@ class Scope:
 
     @cached_property
     def advice(self) -> pd.DataFrame:
-        """Its rows of advice.csv, in the cells that have a mean."""
-        scored = self.rows("summary").dropna(subset="mean")[CELL_COLUMNS].drop_duplicates()
+        """Its rows of advice.csv, in the cells that have a mean, with the column supported."""
+        scored = self.rows("summary").dropna(subset="mean")
+        scored = scored.groupby(CELL_COLUMNS, as_index=False)["supported"].any()
         return self.results.rows("advice", dataset=self.dataset).merge(scored)
+
+    @cached_property
+    def rule(self) -> Rule:
+        advice = rows_where(self.advice, supported=True)
+        return rule_of(advice, self.gains, self.rows("winners"), self.disputes)
