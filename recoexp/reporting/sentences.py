@@ -62,9 +62,8 @@ def _best_method(found: findings.BestMethod, name: Names) -> Sentence:
         return Sentence(f"{method} has the best mean {title}{where}, {score}.", detail)
     if found.standing == "tied":
         return Sentence(
-            f"No one method is clearly best{where}.",
-            f"{method} has the best mean {title}, {score}, but cannot be told from "
-            f"{name.listed(found.tied, 'or')}.",
+            f"{name.listed([found.method, *found.tied], 'or')} is best{where}.",
+            f"{method} has the best mean {title}, {score}, but they cannot be told apart.",
         )
     following = name(found.next_method or "")
     if found.standing == "level":
@@ -129,10 +128,11 @@ def _advice(found: findings.Advice, name: Names) -> Sentence:
     cells = sum(found.leads.values()) + found.suffices + found.undecided
     if list(found.leads.values()) == [cells]:
         return Sentence(f"Use {name.listed(found.leads)} in every cell.", example)
-    if found.rule.stretches:
-        return Sentence(_rule(found.rule, found.baseline, name), example)
     if found.suffices == cells:
-        return Sentence(f"Use {baseline}: no method gains {NEGLIGIBLE:.1%} over it.", example)
+        headline = f"Use {baseline} in every cell: no method gains {NEGLIGIBLE:.1%} over it."
+        return Sentence(headline, example)
+    if found.rule.stretches or found.rule.suffices_up_to:
+        return Sentence(_rule(found.rule, found.baseline, name), example)
     if not found.leads and not found.disputed:
         headline = f"No method is shown to gain {NEGLIGIBLE:.1%} over {baseline}"
         if found.suffices:
@@ -149,16 +149,22 @@ def _advice(found: findings.Advice, name: Names) -> Sentence:
 
 
 def _rule(rule: Rule, baseline: str, name: Names) -> str:
-    starts = [_size(stretch.start) for stretch in rule.stretches]
-    choices = [name.listed([each.method, *each.rivals], "or") for each in rule.stretches]
-    later = "".join(f", and from {a}, {b}" for a, b in zip(starts[1:], choices[1:], strict=True))
-    if not rule.suffices_up_to:
-        return f"From {starts[0]} ratings each, use {choices[0]}{later}."
-    return (
-        f"Up to {_size(rule.suffices_up_to)} ratings each, use {name(baseline)}: no method gains "
-        f"{NEGLIGIBLE:.1%} over it. From {starts[0]}, use {choices[0]}{later}. In between, it is "
-        "too near to call."
-    )
+    sentences, steps = [], []
+    unit = " ratings each"
+    if rule.suffices_up_to:
+        sentences.append(
+            f"Up to {_size(rule.suffices_up_to)}{unit}, use {name(baseline)}: no method gains "
+            f"{NEGLIGIBLE:.1%} over it."
+        )
+        unit = ""
+    for start, method, rivals in rule.stretches:
+        steps.append(f"{_size(start)}{unit}, use {name.listed([method, *rivals], 'or')}")
+        unit = ""
+    if steps:
+        sentences.append(f"From {', and from '.join(steps)}.")
+    if rule.suffices_up_to:
+        sentences.append(f"{'In between' if steps else 'Beyond that'}, it is too near to call.")
+    return " ".join(sentences)
 
 
 @in_words.register
@@ -234,12 +240,14 @@ def _trust(found: findings.Trust, name: Names) -> Sentence:
         )
     if found.check and not math.isnan(found.check.on_curve):
         method, size, real, on_curve, miss = found.check
-        verdict = f"The real ratings agree with aEst, to within {100 * miss:.1f} points."
+        verdict = (
+            f"The real ratings agree with aEst, to within {100 * max(miss, 0.001):.1f} points."
+        )
         if miss > _NEAR:
             verdict = f"The real ratings' gains are up to {100 * miss:.1f} points from aEst's."
         return Sentence(
             verdict,
-            f"At their {_size(size)} ratings each, {name(method)} gains {percent(*real)}, and "
+            f"At {_size(size)} ratings each, {name(method)} gains {percent(*real)} on them, and "
             f"{on_curve:z.1%} on aEst. {decided}",
         )
     parts = []

@@ -234,11 +234,11 @@ def rule_of(
         return Rule(is_on_curve=False)
     gains = gains[~(gains["ratings_each"] <= sufficing.max())]
     stretches = stretches_of(gains, winners, disputes) if len(gains) else []
-    if len(stretches) > _MOST_STRETCHES or not stretches:
+    if len(stretches) > _MOST_STRETCHES or (len(paying) and not stretches):
         return Rule()
     # The gains rise, so a size at which every cell suffices speaks for the smaller ones too.
     others = advice["ratings_each"].drop(sufficing.index)
-    below = sufficing[sufficing < paying["ratings_each"].min()]
+    below = sufficing[~(sufficing >= paying["ratings_each"].min())]
     below = [
         size for size in below if not others.between(size / _SAME_SIZE, size * _SAME_SIZE).any()
     ]

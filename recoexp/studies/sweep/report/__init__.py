@@ -161,7 +161,7 @@ class SweepResults(ScoreResults):
     def _overview(self, numbers: dict[str, tuple[str, pd.DataFrame]]) -> DisplayTable:
         """From each data set's title and `numbers_table`. Several give only their first columns."""
         baselines = self.look.name.listed(dict.fromkeys(scope.baseline for scope in self.scopes))
-        remark = f" (± half the 95% interval; gains are over {baselines})"
+        remark = f". Gains are over {baselines}, and ± is half the 95% interval."
         if len(numbers) == 1:
             [(title, table)] = numbers.values()
             return self.shown(title + remark, table)

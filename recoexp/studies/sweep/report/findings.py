@@ -37,11 +37,12 @@ def all_findings(scope: Scope, best: BestMethod) -> list[Finding]:
     if best.standing == "alone" or scope.advice.empty:
         return [best, *gains_of(scope, best.method), *_cost(scope, best, best.method)]
     advice = _advice(scope, best)
+    advised = advice.method if advice.leads or advice.disputed else scope.baseline
     return [
         advice,
-        *gains_of(scope, advice.method),
+        *gains_of(scope, advised),
         *_trends(scope),
-        *_cost(scope, best, advice.method),
+        *_cost(scope, best, advised),
         trust_of(scope),
     ]
 
@@ -115,7 +116,9 @@ def _cost(scope: Scope, best: BestMethod, method: str) -> Iterator[Cost]:
     rows = scope.results.rows("timings_effects", dataset=scope.dataset, method=method)
     rows = rows.drop_duplicates("factor", keep="last")
     rows = rows[(rows["per_doubling"] >= _LEAST_GROWTH) & (rows["per_doubling_low"] > 0)]
-    other = best.next_method if method == scope.baseline else scope.baseline
+    other: str | None = scope.baseline
+    if method == scope.baseline:
+        other = best.next_method if best.method == method else best.method
     for cost in cost_of(scope.results, scope.dataset, method, other, best.place):
         yield replace(cost, growth=dict(zip(rows["factor"], rows["per_doubling"], strict=True)))
 
