@@ -10,6 +10,7 @@ from nbclient import NotebookClient
 
 from recoexp.threads import ONE_THREAD
 from tests.conftest import ROOT
+from tests.execution.lab import slow
 
 # A user's program has none of the variables that the tests and their libraries have set.
 ENVIRONMENT = {
@@ -110,6 +111,7 @@ def test_the_documented_example_runs(frame, tmp_path):
     assert "als is best" in run_program(tmp_path, code)
 
 
+@slow
 def test_the_example_notebook_runs_and_shows_progress_and_findings(tmp_path):
     notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()

@@ -7,6 +7,7 @@ import pytest
 from recoexp.files import STORE
 from recoexp.runner.publishing import republish
 from tests.conftest import ROOT
+from tests.execution.lab import slow
 from tests.planted import write_config
 
 
@@ -38,6 +39,7 @@ def test_damaged_figures_in_the_cache_are_made_again(tmp_path, damage):
     assert {path: path.read_bytes() for path in cached} == cached
 
 
+@slow
 def test_damaged_kernels_are_compiled_again_and_then_cached(tmp_path, recoexp):
     write_config(tmp_path, study="compare", methods=["bias"], holdout={"repeats": 2})
     kernels = tmp_path / "kernels"

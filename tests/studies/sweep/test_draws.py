@@ -12,7 +12,7 @@ from recoexp.statistics.intervals import half_width
 from recoexp.statistics.scores import ScoreArray
 from recoexp.studies.sweep.report import SweepResults
 from tests.reporting.planted import (
-    found,
+    findings_of,
     planted_fidelity,
     planted_fits,
     planted_manifest,
@@ -126,15 +126,15 @@ def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
         assert list(tables[name].query("factor == 'density'")["to"]) == [0.1, 0.1]
     assert set(tables["laws"]["cells"]) == {32}
 
-    assert found(results, BestMethod)[0].place.cell["density"] == 0.1
-    assert found(results, Choice)[0].cells == 32
+    assert findings_of(results, BestMethod)[0].place.cell["density"] == 0.1
+    assert findings_of(results, Choice)[0].cells == 32
     [caution] = results.conclusions.cautions
     assert "can speak for 32 of 48 cells, those with density up to 0.1." in caution
 
 
 def test_the_whole_grid_is_vouched_for_only_if_its_intervals_are_narrow():
-    assert found(planted(lambda fits: 0), Support)[0].wide_cells == 0
-    [noisy] = found(planted(lambda fits: 0, noise=0.08), Support)
+    assert findings_of(planted(lambda fits: 0), Support)[0].wide_cells == 0
+    [noisy] = findings_of(planted(lambda fits: 0, noise=0.08), Support)
     assert noisy.wide_cells > 0 and noisy.widest > 0.05
 
 

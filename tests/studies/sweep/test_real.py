@@ -332,6 +332,7 @@ def test_a_steps_interval_is_free_of_the_sampling_error_of_which_ratings_a_corne
     assert (steps["change"].abs() < 0.2 * se).all() and (steps["se"] < 0.4 * se).all()
 
 
+@slow
 def test_intervals_cover_the_populations_errors(growth):
     covered = growth.planted_coverage(20, holdout={"repeats": 4})
     assert min(covered.values()) >= 0.88
