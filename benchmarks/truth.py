@@ -8,7 +8,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from measuring import heading, local_copy, row
 
@@ -24,10 +24,20 @@ DENSITIES = [0.05, 0.15, 0.45]
 SEEDS = [1, 2, 3]
 USERS = 2000
 CORNER_USERS = [400, 1600]
-TRUE_REPEATS = 30  # so that the truth's own luck is small beside the intervals
+TRUE_REPEATS = 30  # so that the truth's own sampling error is small beside the intervals
+EQUAL = 0.002  # two methods whose true errors differ by a smaller share are as good as equal
+SHOWN_EQUAL = 0.005  # an interval within this share of 0 shows that
 
 CELL = ["n", "m", "density"]
 Tables = dict[str, pd.DataFrame]
+
+
+class Run(NamedTuple):
+    """The tables of a thinned matrix's sweep, and those that it is held against."""
+
+    found: Tables
+    truth: Tables
+    paired: Tables  # of the whole matrix, on the same shuffles, NAs and holdouts as `found`
 
 
 def complete_matrices(folder: Path) -> dict[str, Floats]:
@@ -67,20 +77,36 @@ def beside_truth(found: Tables, truth: Tables) -> tuple[pd.DataFrame, pd.DataFra
     return errors, pairs.merge(errors[[*key, "mean"]], on=key)
 
 
-def scores(errors: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, float]:
-    """How well the rows of `thinned_matrix` agree with the truth, as shares."""
+def scores(runs: list[Run]) -> dict[str, float]:
+    """How well these runs agree with the truth, as shares."""
+    compared = [beside_truth(run.found, run.truth) for run in runs]
+    errors, pairs = (pd.concat(rows) for rows in zip(*compared, strict=True))
+    paired = pd.concat(beside_truth(run.found, run.paired)[0] for run in runs)
+    gain_misses = pd.concat(_dense_gain(run.found) - _dense_gain(run.truth) for run in runs)
     decided = pairs[(pairs["ci_low"] > 0) | (pairs["ci_high"] < 0)]
+    equal = pairs[pairs["truth"].abs() <= EQUAL * pairs["mean"]]
+    reach = equal[["ci_low", "ci_high"]].abs().max(axis=1)
     return {
+        "`knn`'s gain at density 0.45, less the true one": gain_misses.mean(),
+        "The same, without its sign": gain_misses.abs().mean(),
         "Gap to the truth": (errors["mean"] / errors["truth"] - 1).abs().mean(),
-        "The same, on paired repeats": (errors["mean"] / errors["paired_truth"] - 1).abs().mean(),
+        "The same, on paired repeats": (paired["mean"] / paired["truth"] - 1).abs().mean(),
         "Errors covered": _coverage(errors),
         "Errors' half-width": _median_half_width(errors),
         "Differences covered": _coverage(pairs),
         "Differences' half-width": _median_half_width(pairs),
         "Exclude 0": len(decided) / len(pairs),
         "Of those, wrong sign": (decided["difference"] * decided["truth"] < 0).mean(),
+        "Equal pairs shown to be so": (reach <= SHOWN_EQUAL * equal["mean"]).mean(),
         "Supported": errors["supported"].mean(),
     }
+
+
+def _dense_gain(tables: Tables) -> pd.Series:
+    """The share of the error of `bias` that `knn` saves, in each cell of the highest density."""
+    errors = tables["summary"].pivot(index=CELL, columns="method", values="mean")
+    gains = 1 - errors["knn"] / errors["bias"]
+    return gains.xs(max(DENSITIES), level="density")
 
 
 def _coverage(rows: pd.DataFrame) -> float:
@@ -103,22 +129,17 @@ def true_sweep(matrix: Floats, grid: dict[str, Any]) -> Tables:
     return sweep(matrix, 0, grid, holdout={"repeats": TRUE_REPEATS}).tables
 
 
-def thinned_matrix(
+def thinned_run(
     matrix: Floats, kept: Floats, seed: int, grid: dict[str, Any], truth: Tables
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`beside_truth` for the `kept` part of a matrix, with a further column `paired_truth`.
-
-    That is the whole matrix's mean on the same shuffles, NAs and holdouts, whose luck so cancels.
-    """
-    found = sweep(kept, seed, grid).tables
-    errors, pairs = beside_truth(found, truth)
+) -> Run:
+    """The sweep of the `kept` part of a matrix."""
     has_ratings = ~np.isnan(kept).all(axis=1)  # the shuffles depend on the number of users
-    paired = sweep(matrix[has_ratings], seed, grid).tables["summary"]
-    return errors.assign(paired_truth=paired["mean"]), pairs
+    paired = sweep(matrix[has_ratings], seed, grid).tables
+    return Run(sweep(kept, seed, grid).tables, truth, paired)
 
 
 def thinned_matrices(matrices: dict[str, Floats]) -> None:
-    compared = {}
+    settings: dict[str, list[Run]] = {}
     for name, whole in matrices.items():
         matrix = whole[:USERS]
         grid = {"n": CORNER_USERS, "m": matrix.shape[1], "density": DENSITIES}
@@ -127,16 +148,29 @@ def thinned_matrices(matrices: dict[str, Floats]) -> None:
             runs = []
             for seed in SEEDS:
                 kept = thinned(matrix, share, seed, skewed=skewed)
-                runs.append(thinned_matrix(matrix, kept, seed, grid, truth))
-            compared[f"{name}, {title}"] = runs
-    compared["All"] = [run for runs in compared.values() for run in runs]
+                runs.append(thinned_run(matrix, kept, seed, grid, truth))
+            settings[f"{name}, {title}"] = runs
+    settings["All"] = [run for runs in settings.values() for run in runs]
 
-    table = {}
-    for title, runs in compared.items():
-        table[title] = scores(*(pd.concat(rows) for rows in zip(*runs, strict=True)))
+    table = pd.DataFrame({title: scores(runs) for title, runs in settings.items()})
     heading("Thinned matrices, beside the whole", "", *table)
-    for measure, shares in pd.DataFrame(table).iterrows():
+    for measure, shares in table.iterrows():
         row(measure, *(f"{share:.2%}" for share in shares))
+
+
+def fidelity_gaps(folder: Path) -> None:
+    heading("The largest gap in fidelity of any seed", "Ratings", *METHODS)
+    config = {
+        "grid": {"n": 600, "m": 600, "density": 0.2},  # so large that fidelity uses all ratings
+        "methods": METHODS,
+        "completion": {"draws": 1},  # fidelity is that of the first draw
+        "holdout": {"repeats": 1},
+    }
+    movielens = {"builtin": "ml-100k", "path": str(folder / "ml-100k")}
+    for dataset in (movielens, {"builtin": "movielens-small"}, {"builtin": "insteval"}):
+        runs = [recoexp.run(config | {"datasets": [dataset], "seed": seed}) for seed in SEEDS]
+        gaps = pd.concat(run.tables["fidelity"] for run in runs).set_index("method")["gap"]
+        row(dataset["builtin"], *(f"{max(gaps[method], key=abs):+.2%}" for method in METHODS))
 
 
 def sparse_matrix(jester: Floats) -> None:
@@ -176,8 +210,8 @@ def pure_noise(folder: Path) -> None:
         "Seed",
         "Cells",
         "Supported",
-        "Largest sure lead over `mean`",
-        "Largest sure gain of a doubling",
+        "Largest significant lead over `mean`",
+        "Largest significant gain of a doubling",
     )
     grid = {"n": [200, 800], "m": [100, 400], "density": [0.02, 0.2]}
     findings = []
@@ -204,6 +238,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     matrices = complete_matrices(folder)
     thinned_matrices(matrices)
+    fidelity_gaps(folder)
     sparse_matrix(matrices["Jester"])
     pure_noise(folder)
 

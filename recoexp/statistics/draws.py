@@ -1,6 +1,7 @@
 """The variance of scores on aEst: that of its draws, and the model error that they all share."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +21,9 @@ _MOST_DF = 1000  # beyond this, the t distribution hardly changes
 _SPREAD_OF_ERRORS = 0.8  # about the standard deviation of absolute errors, as a share of their mean
 _LEAST_GAIN = 0.01  # a smaller one in fidelity says too little of how a gap grows with it
 _MOST_SCALE = 2
+# The next two were chosen on complete matrices, apart from those of benchmarks/truth.py.
+_ERROR_OF_GAINS = 0.03  # the share of a method's gain by which aEst is off, even with no gap
+_SPREAD_OF_DIFFERENCES = 0.15  # between like methods' errors, as a share of that of the errors
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,21 @@ class DrawScores(ScoreArray):
 
     draws: int
     low_variance: Floats  # like `values`, with less sampling error where that is possible
-    gaps: Floats  # the share by which all draws may put a score off
+    gaps: Floats  # the share by which all draws may put a score off, as fidelity measures it
+    gains: Floats  # the share of the baseline's error that a method saves, if any
     least_spread: Floats  # the least share by which the draws' scores differ
 
     @classmethod
     def on_aest(
-        cls, scores: ScoreArray, fits: pd.DataFrame, gaps: Floats, real_ratings: int
+        cls,
+        scores: ScoreArray,
+        fits: pd.DataFrame,
+        fidelity: pd.DataFrame,
+        baseline: str | None,
+        real_ratings: int,
     ) -> Self:
-        """`fits` has the rows of fits.csv, and `gaps` comes from `gaps_in_cells`."""
+        """`fits` and `fidelity` have one data set's rows of fits.csv and of fidelity.csv."""
+        gaps = gaps_in_cells(scores, fidelity, baseline)
         metrics = [Metric.named(name) for name in scores.metrics]
         # The draws cannot truly differ by less than the sampling error of the real ratings, but a
         # few repeats often fail to show so small a spread.
@@ -48,23 +59,33 @@ class DrawScores(ScoreArray):
             draws=int(fits["draw"].max()),
             low_variance=_low_variance_scores(scores, metrics, scored_counts(fits)),
             gaps=gaps[None],
+            gains=np.fmax(_gains_in_cells(scores, baseline), 0)[None],
             least_spread=np.broadcast_to(least_spread, gaps[None].shape),
         )
 
-    @property
-    def _model_errors(self) -> Floats:
-        return self.mean_values * self.gaps
+    def _model_error(self, contrast: Callable[[Floats], Floats]) -> Floats:
+        """Of a difference or another contrast of the scores, in which like errors cancel.
+
+        Calibration leaves a matched method no gap, though aEst can still misjudge its gain in cells
+        that are unlike the real ones. So a share of every gain counts too.
+        """
+        of_gaps = contrast(self.mean_values * self.gaps)
+        of_gains = contrast(self.mean_values * self.gains)
+        return np.hypot(of_gaps, _ERROR_OF_GAINS * of_gains)
 
     def estimate_means(self) -> Estimates:
+        model_error = self._model_error(lambda scores: scores)
         least = self.mean_values * self.least_spread
-        return over_draws(self.values, self.low_variance, self.draws, self._model_errors, least)
+        return over_draws(self.values, self.low_variance, self.draws, model_error, least)
 
     def estimate_difference(self, first: int, second: int) -> Estimates:
+        least = _SPREAD_OF_DIFFERENCES * self.mean_values * self.least_spread
         return over_draws(
             difference(self.values, first, second),
             difference(self.low_variance, first, second),
             self.draws,
-            difference(self._model_errors, first, second),
+            self._model_error(lambda scores: difference(scores, first, second)),
+            least[:, :, first],
         )
 
     def estimate_step(self, step: Step) -> Estimates:
@@ -72,7 +93,7 @@ class DrawScores(ScoreArray):
             step.change(self.values),
             step.change(self.low_variance),
             self.draws,
-            step.change(self._model_errors),
+            self._model_error(step.change),
         )
 
     def ratio(self, first: int, second: int) -> Self:
@@ -81,7 +102,8 @@ class DrawScores(ScoreArray):
             super().ratio(first, second),
             low_variance=self._mean_ratio(first, second) + shift,
             gaps=self.gaps[:, :, [first]] - self.gaps[:, :, [second]],
-            least_spread=self.least_spread[:, :, [first]],
+            gains=self.gains[:, :, [first]] - self.gains[:, :, [second]],
+            least_spread=_SPREAD_OF_DIFFERENCES * self.least_spread[:, :, [first]],
         )
 
 
@@ -189,22 +211,37 @@ def has_more_hidden(counts: pd.DataFrame) -> Mask:
 def gaps_in_cells(scores: ScoreArray, fidelity: pd.DataFrame, baseline: str | None) -> Floats:
     """The share by which aEst may put each score off, as cells × methods × metrics.
 
-    A method's gap in `fidelity` comes from what it learns beyond the baseline. So in a cell, it is
-    scaled by the method's gain there, over its gain in fidelity's fits. With no baseline, it stays
-    as it is. A gap that was not measured is 0.
+    The baseline's gap in `fidelity` is taken to hold for every method in every cell. The rest of a
+    method's gap comes from what it learns beyond the baseline. So that is scaled by its gain or
+    loss in the cell, over that in fidelity's fits. Where the baseline has no score, a gap stays as
+    it is. A gap that was not measured is 0.
     """
-    measured = fidelity.set_index("method").reindex(scores.methods)
-    gaps = np.nan_to_num(measured["gap"].to_numpy(np.float64), posinf=0)
+    measured = fidelity.set_index("method")[["real_mae", "gap"]].astype(np.float64)
+    of_methods, of_baseline = measured.reindex(scores.methods), measured.reindex([baseline])
+    gaps = np.nan_to_num(of_methods["gap"].to_numpy(), posinf=0)[:, None]
+    shared = np.nan_to_num(of_baseline["gap"].item(), posinf=0)
     multiples = _multiples_of_mae([Metric.named(name) for name in scores.metrics])
-    scale = np.ones(scores.mean_values.shape)
-    if baseline is not None:
-        base = scores.mean_values[:, [scores.methods.index(baseline)]]
-        maes = measured["real_mae"]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            in_cells = np.abs(scores.mean_values / base - 1) / multiples
-        in_fidelity = (maes / maes[baseline] - 1).abs().clip(lower=_LEAST_GAIN).to_numpy()
-        scale = np.nan_to_num(in_cells / in_fidelity[:, None], nan=1).clip(max=_MOST_SCALE)
-    return gaps[:, None] * scale * multiples
+
+    ratios = of_methods["real_mae"] / of_baseline["real_mae"].item()
+    in_fidelity = np.maximum(np.abs(1 - ratios.to_numpy()), _LEAST_GAIN)[:, None] * multiples
+    with np.errstate(invalid="ignore"):
+        scale = np.abs(_gains_in_cells(scores, baseline)) / in_fidelity
+    scale = np.where(np.isnan(scale), 1, np.minimum(scale, _MOST_SCALE))
+    return (shared + (gaps - shared) * scale) * multiples
+
+
+def _gains_in_cells(scores: ScoreArray, baseline: str | None) -> Floats:
+    """The share by which each score is better than the baseline's, as cells × methods × metrics.
+
+    It is NaN for a ranking, and where the baseline has no score or one of 0.
+    """
+    if baseline not in scores.methods:
+        return np.full(scores.mean_values.shape, np.nan)
+    base = scores.mean_values[:, [scores.methods.index(baseline)]]
+    metrics = [Metric.named(name) for name in scores.metrics]
+    is_known = (base > 0) & (_multiples_of_mae(metrics) > 0)
+    rises = scores.mean_values / np.where(is_known, base, np.nan) - 1
+    return rises * [-metric.sign for metric in metrics]
 
 
 def relative_se_of_mae(count: int) -> float:

@@ -108,7 +108,7 @@ def test_figures_are_the_same_bytes_from_the_csvs_alone_under_any_settings(run, 
     assert (copy / "summary.csv").read_bytes() == (source / "summary.csv").read_bytes()
 
 
-def test_the_page_states_the_designs_limits_and_that_two_gaps_are_matched(run):
+def test_the_page_states_the_designs_limits_and_that_three_gaps_are_matched(run):
     page = (run[0] / "results/study/report.html").read_text("utf-8")
     assert "Limits of this design" in page and "spread evenly" in page
-    assert "calibrated on bias and als" in page
+    assert "calibrated on bias, als and knn" in page

@@ -72,29 +72,79 @@ def test_a_noisy_holdout_takes_the_draws_spread_from_the_hidden_cells():
     assert few_hidden == half_widths(["mae"], spread=0)
 
 
+def half_widths_of(results, name, method):
+    rows = results.tables[name].query("method == @method")
+    return (rows["ci_high"] - rows["ci_low"]) / 2
+
+
 def test_a_gap_widens_its_methods_intervals_and_a_shared_one_hardly_widens_a_difference():
     def half_widths(**gaps):
-        tables = planted(lambda fits: 0, gaps=gaps).tables
-        rows = [tables[name].query("method == 'bias'") for name in ("summary", "pairs", "factors")]
-        return [(table["ci_high"] - table["ci_low"]).mean() / 2 for table in rows]
+        results = planted(lambda fits: 0, gaps=gaps)
+        error = half_widths_of(results, "summary", "als")
+        return error.mean(), half_widths_of(results, "pairs", "bias").mean()
 
-    assert max(half_widths(bias=0, als=0)) < 0.005
-    assert min(half_widths(bias=0.02, als=0)) > 0.03
-    error, difference, _ = half_widths(bias=0.02, als=0.02)
+    assert max(half_widths(bias=0, als=0)) < 0.007
+    assert min(half_widths(bias=0, als=0.02)) > 0.03
+    error, difference = half_widths(bias=0.02, als=0.02)
     assert error > 0.035 and difference < 0.01
 
 
-def test_a_gap_grows_in_cells_that_are_denser_than_the_real_ratings_up_to_a_limit():
-    cells = pd.DataFrame({"m": 100, "density": [0.05, 0.1, 0.3, 1]})
-    fidelity = planted_fidelity(knn=-0.002)
-    scores = ScoreArray(cells, ["knn", "new"], ["mae", "mse", "ndcg@5"], np.zeros((1, 4, 2, 3)))
-    gaps = gaps_in_cells(scores, fidelity, ratings_per_user=10)
-    np.testing.assert_allclose(gaps[:, 0], np.outer([-2, -2, -6, -12], [0.001, 0.002, 0]))
-    assert not gaps[:, 1].any()
+def learning(gap):
+    """`als` is level with `bias` at the lowest density, and gains 5% and 10% at the others."""
+    gains = {0.05: 0, 0.1: 0.05, 0.2: 0.1}
+    errors = {"bias": lambda n, m, d: 1, "als": lambda n, m, d: 1 - gains[d]}
+    fidelity = planted_fidelity(real=[1, 0.95], bias=0, als=gap)
+    return reported(errors, tables={"fidelity": fidelity}, noise=0, draws=5)
+
+
+@pytest.mark.parametrize("gap", [0, 0.01])
+def test_a_difference_is_sharp_where_a_method_has_learned_nothing_and_wider_as_it_gains(gap):
+    results = learning(gap)
+    pairs = results.tables["pairs"]
+    level, as_in_fidelity, beyond = pairs.groupby("density")["se"].mean()
+    assert level == pytest.approx(0.15 * 0.8 / np.sqrt(10**6))
+    assert as_in_fidelity == pytest.approx(0.95 * np.hypot(gap, 0.03 * 0.05), rel=0.01)
+    assert beyond == pytest.approx(0.9 * np.hypot(2 * gap, 0.03 * 0.1), rel=0.01)
+
+
+def test_a_step_has_the_model_error_of_what_the_method_learns_in_it():
+    effects = learning(gap=0.01).tables["effects"].query("method == 'als'")
+    assert effects.query("factor == 'density'")["se"].between(0.008, 0.01).all()
+    assert effects.query("factor != 'density'")["se"].max() < 1e-9
+
+
+def scores_with_gains(gains):
+    """`knn` and `new` have these gains over `bias`, in a cell for each."""
+    values = np.ones((1, len(gains), 3, 3))
+    values[0, :, 1:] -= np.multiply.outer(gains, [1, 2, 1])[:, None]
+    cells = pd.DataFrame({"density": np.arange(len(gains))})
+    return ScoreArray(cells, ["bias", "knn", "new"], ["mae", "mse", "ndcg@5"], values)
+
+
+@pytest.mark.parametrize(
+    ("gain_in_fidelity", "scales"), [(0.04, [0, 0.25, 0.5, 2]), (0.001, [0, 1, 2, 2])]
+)
+def test_a_gap_is_scaled_by_the_gain_or_loss_in_the_cell_up_to_a_limit(gain_in_fidelity, scales):
+    fidelity = planted_fidelity(real=[1, 1 - gain_in_fidelity], bias=0, knn=-0.002)
+    gaps = gaps_in_cells(scores_with_gains([0, 0.01, -0.02, 0.3]), fidelity, "bias")
+    np.testing.assert_allclose(gaps[:, 1], np.outer(scales, [-0.002, -0.004, 0]))
+    assert not gaps[:, [0, 2]].any()
+
+
+@pytest.mark.parametrize("baseline", [None, "mean", "bias"])
+def test_a_gap_stays_as_it_is_where_the_baseline_has_no_score(baseline):
+    scores = scores_with_gains([0, 0.3])
+    scores.values[:, :, 0] = np.nan
+    gaps = gaps_in_cells(scores, planted_fidelity(bias=0.001, knn=0.002), baseline)
+    np.testing.assert_allclose(gaps[:, 1], [[0.002, 0.004, 0]] * 2)
+
+
+def test_with_no_fidelity_there_is_no_gap():
+    assert not gaps_in_cells(scores_with_gains([0, 0.3]), planted_fidelity(), "bias").any()
 
 
 def test_draws_that_agree_still_leave_the_sampling_error_of_the_real_ratings():
-    summary = planted(lambda fits: 0, noise=0).tables["summary"]
+    summary = planted(lambda fits: 0, noise=0).tables["summary"].query("method == 'bias'")
     np.testing.assert_allclose(summary["se"] / summary["mean"], 0.8 / np.sqrt(10**6))
 
 

@@ -16,7 +16,7 @@ from recoexp.reporting.findings import Support
 from recoexp.reporting.fit_tables import convergence_table, fit_tables
 from recoexp.reporting.results import StoredFits
 from recoexp.simulation.sprinkling import MOST_HIDDEN
-from recoexp.statistics.draws import DrawScores, gaps_in_cells
+from recoexp.statistics.draws import DrawScores
 from recoexp.statistics.rows import Tables
 from recoexp.statistics.support import WIDEST, supported_cells
 from recoexp.studies.sweep.records import (
@@ -79,8 +79,7 @@ class AEstDesign(SweepDesign):
             data = self.manifest.data[dataset]
             measured = self.results.rows("fidelity", dataset=dataset)
             baseline = self.results.baseline(Metric.named("mae"))
-            gaps = gaps_in_cells(scores, measured, baseline)
-            scores = DrawScores.on_aest(scores, fits, gaps, data.ratings)
+            scores = DrawScores.on_aest(scores, fits, measured, baseline, data.ratings)
             supported = supported_cells(scores, fits, (data.n, data.m))
         whole_grid = scores.only(self.in_every_cell(fits) & supported)
         return self.error_tables(scores, whole_grid, whole_grid, supported)
