@@ -19,7 +19,7 @@ from recoexp.numerics.kernels import GroupedValues, grouped_values, helper, kern
 MOST_GROUPS = 64
 
 # The weights that an item can have, as multiples of the strength that a sweep is given.
-_SIZES = np.array([0, -2.4, -1.6, -0.8, 0.8, 1.6, 2.4])
+_SIZES = np.array([0, -3.6, -1.8, -0.9, 0.9, 1.8, 3.6])
 # The Dirichlet prior of their shares, as imagined items. Related items mostly agree.
 _PRIOR_COUNTS = np.array([1.4, 0.1, 0.2, 0.3, 2.2, 1.7, 1.1])
 _PRIOR_RATINGS = 10  # imagined ones, which pull the spread of an item's residuals towards 1
