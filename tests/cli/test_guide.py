@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 
@@ -68,7 +67,7 @@ def test_init_fits_a_config_to_the_data_that_then_runs_from_any_folder(tmp_path,
     recoexp("init", "configs/mine.yaml", "--data", name)
     shown = recoexp("run", "configs/mine.yaml").stdout
     assert ("MAE" if kind == "ratings" else "nDCG@10") in shown
-    assert re.search("last doubling of (users|density)", shown)
+    assert "at the data's own size" in shown
 
 
 @pytest.mark.parametrize(("rows", "cause"), [(50, "halving them needs 200"), (300, "no user of")])
