@@ -15,13 +15,21 @@ from recoexp.studies.sweep.report import SweepResults
 GRID = {"n": [100, 200, 400, 800], "m": [50, 100, 200, 400], "density": [0.05, 0.1, 0.2]}
 
 
+def ratings_each(n, m, density):
+    return density * np.sqrt(n * m)
+
+
 def planted_fits(errors, metric="mae", grid=GRID, repeats=10, noise=0.001, seed=0, draws=1):
     """`errors` maps each method to its expected error, as a function of n, m and density."""
     rows = itertools.product(["planted"], *grid.values(), range(1, repeats + 1), errors)
     fits = pd.DataFrame(rows, columns=["dataset", "n", "m", "density", "repeat", "method"])
     expected = [errors[row.method](row.n, row.m, row.density) for row in fits.itertuples()]
     fits = fits.assign(
-        draw=(fits["repeat"] - 1) % draws + 1, n_train=90_000, n_test=10_000, n_cold=0
+        draw=(fits["repeat"] - 1) % draws + 1,
+        n_train=90_000,
+        n_test=10_000,
+        n_cold=0,
+        ratings_each=ratings_each(fits["n"], fits["m"], fits["density"]),
     )
     return fits.assign(**{metric: np.random.default_rng(seed).normal(expected, noise)})
 
@@ -51,10 +59,20 @@ def planted_manifest(methods, metrics=("mae",), grid=GRID, repeats=10, draws=1, 
     )
 
 
-def planted_fidelity(real=0.7, **gaps):
+def planted_fidelity(real=0.7, size=50.0, **gaps):
+    """The real gains are over the first method, at `size` ratings each."""
     table = pd.DataFrame({"dataset": "planted", "method": list(gaps), "real_mae": real})
     gaps = np.array(list(gaps.values()))
-    return table.assign(simulated_mae=table["real_mae"] * (1 + gaps), gap=gaps, se=0.0)
+    gains = 1 - table["real_mae"] / table["real_mae"].iloc[0] if len(table) else np.nan
+    return table.assign(
+        simulated_mae=table["real_mae"] * (1 + gaps),
+        gap=gaps,
+        se=0.0,
+        ratings_each=size,
+        real_gain=gains,
+        real_gain_low=gains - 0.001,
+        real_gain_high=gains + 0.001,
+    )
 
 
 def reported(errors, metric="mae", grid=GRID, tables=None, own=(), **options):

@@ -1,14 +1,17 @@
 """The words for each kind of finding. Other tests assert on the findings themselves."""
 
 import math
+import re
 
 import pytest
 
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import findings
-from recoexp.reporting.findings import Doubling, Place, Profile, Stretch
+from recoexp.reporting.display import Names
+from recoexp.reporting.findings import Doubling, Place, Profile, RealCheck
 from recoexp.reporting.sentences import in_words
+from recoexp.statistics.advice import Dispute, Rule, Stretch
 from recoexp.statistics.intervals import Estimate
 
 MAE = Metric.named("mae")
@@ -26,54 +29,68 @@ def gains(largest=None, **steps):
     return findings.Gains("d", MAE, "als", doublings, are_last=True, largest=largest)
 
 
+def advice(rule=None, leads=None, suffices=0, undecided=0):
+    cells = leads or {}, suffices, undecided, 0
+    return findings.Advice("d", MAE, "bias", *cells, rule or Rule(), PLACE, 80, "als", GAIN)
+
+
+def trust(**facts):
+    return findings.Trust("d", cells=9, decided=7, unsupported=0, half_width=0.004, **facts)
+
+
 CASES = [
     (best("alone"), "als's MAE at n = 800 is 0.8000 (95% interval 0.7900 to 0.8100)."),
     (best("untested", BARE), "0.8000. One repeat gives no interval, so this may be chance."),
     (best("level", next_method="mf"), "als and mf are level at n = 800."),
-    (
-        best("winner", next_method="mf", lead=GAIN),
-        "other method. Its lead over mf is 2.0% (1.0% to",
-    ),
-    (best("winner", is_among_all=False), "beats every other method that has this result."),
-    (
-        best("tied", tied=("mf",), next_method="mf", lead=GAIN, compared=6),
-        "from mf. Its lead over mf is 2.0% (1.0% to 3.0%), which is not significant enough to pick",
-    ),
+    (best("winner", next_method="mf", lead=GAIN), "every other method, and the next, mf, by 2.0%"),
+    (best("winner", is_among_all=False), "beats every other that has this result."),
+    (best("tied", tied=("mf",)), "als or mf is best at n = 800."),
     (
         findings.BeatenBaseline("d", MAE, "bias", ("als", "mf"), "als", GAIN),
         "bias is beaten by als and mf. als improves its MAE by 2.0%",
     ),
     (
-        findings.Cost("d", MAE, None, "als", BARE.times(5), "mf", BARE, ("als",)),
-        "als takes 5.0 times as long as mf, the next best by MAE. To fit and predict, it takes "
-        "4.0 s of CPU time, against 800 ms. That includes the tuning of als. Each was timed only",
+        findings.Cost("d", None, "als", BARE.times(5), "mf", 5, ("als",), {"n": 0.8}),
+        "als takes 5.0 times as long as mf. It takes 4.0 s of CPU time. A doubling adds 80% for "
+        "users. That includes the tuning of als. It was timed only once.",
     ),
+    (findings.Cost("d", None, "als", SCORE, "mf", 0.2, (), {}), "5.0 times as fast as mf"),
     (
-        findings.Cost("d", MAE, None, "als", BARE, "mf", BARE.times(5), ()),
-        "5.0 times as fast as mf",
+        advice(Rule(20, (Stretch(40, "mf"), Stretch(80, "als", ("knn",)))), {"mf": 2}, 3),
+        "Up to 20 ratings each, use bias: no method gains 0.5% over it. From 40, use mf, and from "
+        "80, use als or knn. In between, it is too near to call. At n = 800 (80 ratings each), als",
     ),
+    (advice(Rule(20), suffices=3, undecided=1), "over it. Beyond that, it is too near to call."),
+    (advice(suffices=4), "Use bias in every cell"),
+    (advice(leads={"als": 4}), "Use als in every cell."),
+    (advice(undecided=4), "No method is shown to gain 0.5% over bias."),
     (
-        findings.TimeGrowth("d", "als", {"n": SCORE, "m": TINY}, ("n",)),
-        "grows with users. At the grid's large end, a doubling changes it by +80.0% (95% interval "
-        "+79.0% to +81.0%) for users and +0.3% (+0.2% to +0.4%) for items.",
-    ),
-    (
-        findings.Choice("d", "users", (Stretch("a", 1, 2), Stretch("b", 40, 80)), 4, 4, {}, 0),
-        "Use a up to 2 users, and b from 40.",
+        advice(Rule(is_on_curve=False), {"als": 2}, 1),
+        "als leads in 2 and bias suffices in 1: see the map. The gains do not follow the ratings",
     ),
     (gains("n", n=GAIN.times(3), m=GAIN), "als gains most from more users. The last doubling of"),
+    (gains(n=GAIN.times(-1)), "als gets worse with more users."),
+    (gains(n=Estimate(0.008, 0.001, 0.015)), "als probably gains from more users."),
+    (gains(m=TINY), "More data make no clear difference to als."),
     (
-        gains(n=GAIN.times(-1)),
-        "worse with more users. The last doubling of users worsens its MAE by 2",
+        findings.Trends("d", "als", "knn", {"n": GAIN.times(-1)}, ("n",)),
+        "The best non-factor method, knn, gains more than als from more users.",
     ),
-    (gains(n=GAIN, m=TINY), "That of items hardly changes it: a gain of 0.3% (0.2% to 0.4%)."),
-    (gains(m=TINY.times(-1)), "hardly changes its MAE: a loss of 0.3%"),
+    (findings.Trends("d", "als", "knn", {"n": TINY}, ()), "gain about alike"),
+    (findings.Trends("d", "als", "knn", {"n": Estimate(0, -0.1, 0.1)}, ()), "is not settled"),
+    (trust(is_unchecked=True), "in 7 of 9 cells. A typical gain is known to ±0.4 points. No real"),
     (
-        findings.Trends("d", MAE, "als", "knn", {"n": GAIN}, {"n": "non-factor"}),
-        "the best non-factor method gains on the best factor one with more users.",
+        trust(check=RealCheck("als", 50, GAIN, 0.023, 0.003)),
+        "agree with aEst, to within 0.3 points",
     ),
-    (findings.Support("d", MAE, 5, 48, 0, 0.01, "als"), "The data can speak for the whole grid."),
-    (findings.Support("d", MAE, 5, 48, 3, 0.08, "als"), "wide in 3 of the 48 supported cells."),
+    (trust(check=RealCheck("als", 50, GAIN, 0.05, 0.03)), "are up to 3.0 points from aEst's."),
+    (trust(check=RealCheck("als", 50, GAIN, math.nan, math.nan)), "no curve at their size"),
+    (trust(dispute=Dispute("als", "knn", 50, 0.009)), "On the real ones knn is 0.9% better"),
+    (findings.Agreement("", {"a": "als", "b": "als"}, ("als",), {}), "The data sets agree: als"),
+    (
+        findings.Agreement("", {"a": "als", "b": "mf"}, (), {"a": 40, "b": 90}),
+        "als on a and mf on b. By ratings each, the baseline is beaten from 40 on a and from 90 on b",
+    ),
     (
         findings.BestForecast("d", MAE, "als", SCORE, 2, {}),
         "0.8000, and takes about 2.0 CPU seconds",
@@ -94,14 +111,20 @@ CASES = [
         ),
         "the best of k = 2 and 3. In segment 1, x is y for 80.0% (95% interval 79.0% to 81.0%)",
     ),
-    (findings.Agreement("d", {("a", "b"): 0.1, ("a", "c"): 0.9}), "a and c agree most."),
+    (findings.SegmentAgreement("d", {("a", "b"): 0.1, ("a", "c"): 0.9}), "a and c agree most."),
     (findings.Correlation("d", ("a", "b"), SCORE), "These correlate at 0.800"),
 ]
 
 
 @pytest.mark.parametrize(("finding", "part"), CASES)
 def test_a_finding_is_worded_as_its_data_say(finding, part):
-    assert part in str(in_words(finding))
+    assert part in str(in_words(finding, Names()))
+
+
+@pytest.mark.parametrize("finding", [finding for finding, _ in CASES])
+def test_a_finding_has_one_interval_at_most_and_uses_the_given_names(finding):
+    words = str(in_words(finding, Names({"als": "Mine", "bias": "Plain"})))
+    assert words.count("95%") <= 1 and not re.search(r"\b(als|bias)\b", words)
 
 
 def test_every_kind_of_finding_has_a_case():

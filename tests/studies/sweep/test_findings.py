@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from recoexp.reporting.findings import BestMethod, Choice, Cost, Gains, TimeGrowth, Trends
+from recoexp.reporting.best_method import best_method
+from recoexp.reporting.findings import Advice, BestMethod, Cost, Gains, Trends
 from tests.reporting.planted import GRID, findings_of, planted_fidelity, planted_fits, reported
 
 
@@ -76,17 +77,15 @@ def test_run_time_gets_its_effects_and_its_power_law(planted):
 
 
 def test_the_findings_say_what_was_planted(planted):
-    [best] = findings_of(planted, BestMethod)
-    assert (best.method, best.standing, best.next_method) == ("knn", "winner", "bias")
-    assert best.place.cell == {"n": 800, "m": 400, "density": 0.2}
-    assert best.score.low < PLANTED["knn"](800, 400, 0.2) < best.score.high
-    assert best.lead.value == pytest.approx(0.02 / bias(800, 400, 0.2), abs=0.001)
-    [growth] = findings_of(planted, TimeGrowth)
-    assert [change.value for change in growth.changes.values()] == pytest.approx([1, 3, 2**0.5 - 1])
-    assert growth.growing == ("n", "m", "density")
+    [advice] = findings_of(planted, Advice)
+    assert (advice.method, advice.leads, advice.suffices) == ("knn", {"knn": 16}, 32)
+    assert advice.place.cell == {"n": 800, "m": 400, "density": 0.2}
+    assert advice.gain.value == pytest.approx(0.02 / bias(800, 400, 0.2), abs=0.001)
     [cost] = findings_of(planted, Cost)
     assert (cost.method, cost.other) == ("knn", "bias")
-    assert cost.seconds.value == pytest.approx(2 * cost.other_seconds.value)
+    assert cost.ratio == pytest.approx(2)
+    assert cost.growth == pytest.approx({"n": 1, "m": 3, "density": 2**0.5 - 1})
+    assert len(planted.conclusions.findings) <= 5
 
 
 def test_the_cautions_name_what_was_planted(planted):
@@ -125,48 +124,18 @@ def crossing(n, m, density):
     return bias(n, m, density) * (1 - 0.02 * np.log2(m * density / 18))
 
 
-def test_the_findings_say_which_method_to_use_where_and_how_the_families_differ():
+def test_the_findings_say_how_the_families_differ():
     results = reported({"bias": bias, "als": crossing, "mean": lambda *_: 1.3}, draws=5)
-    [choice] = findings_of(results, Choice)
-    assert choice.unit == "ratings per user"
-    assert choice.stretches == (("bias", 2.5, 10), ("als", 20, 80))
     [trends] = findings_of(results, Trends)
-    assert trends.gaining == {"m": "factor", "density": "factor"}
+    assert trends.clear == ("m", "density")
     expected = np.mean([crossing(1, m, 0.2) / bias(1, m, 0.2) for m in GRID["m"]])
     expected /= np.mean([crossing(1, m, 0.05) / bias(1, m, 0.05) for m in GRID["m"]])
-    assert trends.changes["density"].value == pytest.approx(expected - 1, abs=0.001)
-
-
-def test_the_choice_follows_the_users_where_they_decide():
-    errors = {"bias": lambda *_: 1, "knn": lambda n, m, d: 0.97 if n >= 400 else 1.03}
-    [choice] = findings_of(reported(errors), Choice)
-    assert (choice.unit, choice.stretches) == ("users", (("bias", 100, 200), ("knn", 400, 800)))
+    assert trends.gains["density"].value == pytest.approx(1 - expected, abs=0.001)
 
 
 def test_a_method_that_is_always_behind_by_the_same_share_has_the_same_trends():
     results = reported({"bias": bias, "als": lambda *cell: 1.05 * bias(*cell)})
-    assert findings_of(results, Trends)[0].gaining == {}
-    assert [stretch.method for stretch in findings_of(results, Choice)[0].stretches] == ["bias"]
-
-
-def test_an_undecided_level_goes_to_the_better_mean_and_a_middle_win_is_named():
-    als = {5: 1.05, 10: 1.003, 20: 0.95, 40: 1.05}
-    grid = {"n": [100], "m": [100], "density": [0.05, 0.1, 0.2, 0.4]}
-    results = reported({"bias": lambda *_: 1, "als": lambda n, m, d: als[m * d]}, grid=grid)
-    assert findings_of(results, Choice)[0].stretches == (
-        ("bias", 5, 10),
-        ("als", 20, 20),
-        ("bias", 40, 40),
-    )
-
-
-def test_a_method_that_lacks_one_cell_is_still_chosen():
-    errors = {
-        "bias": bias,
-        "knn": lambda n, m, d: 0.9 * bias(n, m, d) if n * m * d > 250 else np.nan,
-    }
-    [choice] = findings_of(reported(errors, tables={"fits": planted_fits(errors).dropna()}), Choice)
-    assert (choice.stretches[0].method, choice.cells, choice.near_cells) == ("knn", 47, 47)
+    assert findings_of(results, Trends)[0].clear == ()
 
 
 def test_a_method_without_a_family_is_left_out_of_the_trends():
@@ -174,12 +143,6 @@ def test_a_method_without_a_family_is_left_out_of_the_trends():
         reported({"bias": bias, "als": crossing, "mine": lambda *_: 0.1}), Trends
     )
     assert (trends.factor_method, trends.other) == ("als", "bias")
-
-
-def test_a_significant_difference_that_is_too_small_to_matter_leaves_two_methods_level():
-    errors = {"bias": lambda *_: 1, "als": lambda n, m, d: 1.002 if m * d < 20 else 0.998}
-    [best] = reported(errors, noise=1e-5).conclusions.findings
-    assert (best.method, best.standing, best.lead) == ("als", "level", None)
 
 
 @pytest.mark.parametrize("noise", [0.002, 0.05])
@@ -191,19 +154,10 @@ def test_noise_alone_seldom_gives_a_finding(noise):
         timings = planted_fits(errors, "fit_seconds", grid, noise=0.1, seed=seed + 100)
         tables = {"timings": timings.assign(predict_seconds=0.0)}
         results = reported(errors, grid=grid, noise=noise, seed=seed, tables=tables)
-        best, *others = results.conclusions.findings
-        with_finding += bool(others) or best.standing != "tied"
+        advice, gains, trends, cost, _ = results.conclusions.findings
+        is_clear = any(step.is_clear for step in gains.doublings.values())
+        with_finding += any([advice.leads, is_clear, trends.clear, cost.ratio, cost.growth])
     assert with_finding <= 3
-
-
-def test_a_change_in_the_methods_order_is_named():
-    def cautions(knn):
-        fidelity = planted_fidelity([0.70, 0.705, 0.71, 0.9], knn=knn, als=0, mf=0, mean=0)
-        errors = dict.fromkeys(fidelity["method"], bias)
-        return " ".join(reported(errors, tables={"fidelity": fidelity}).conclusions.cautions)
-
-    assert "knn is first on real ratings and third on simulated ones" in cautions(knn=0.02)
-    assert "order" not in cautions(knn=0.005)
 
 
 def test_run_times_have_positive_intervals_that_are_symmetric_in_the_logarithm():
@@ -223,6 +177,7 @@ def test_a_lead_whose_interval_excludes_0_may_still_pick_no_winner():
     grid = {"n": [10], "m": [10], "density": [0.5]}
     fits = planted_fits(errors, grid=grid, noise=0)
     fits.loc[fits["method"] == "b", "mae"] += 0.025 + 0.03 * np.resize([1, -1], 10)  # t = 2.5
-    [best] = findings_of(reported(errors, grid=grid, tables={"fits": fits}), BestMethod)
+    results = reported(errors, grid=grid, tables={"fits": fits})
+    best = best_method(results, "planted", results.manifest.metrics[0])
     assert (best.standing, best.tied) == ("tied", ("b",))
     assert best.lead.low > 0
