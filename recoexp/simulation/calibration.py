@@ -91,7 +91,7 @@ class Calibration:
 
     def _scaled(self, draw: Draw, log_scales: Floats) -> Draw:
         """With cut points that give each level its real share, at the real cells."""
-        of_effects, of_factors, of_groups = np.exp(log_scales)
+        of_effects, of_factors, of_groups = np.exp(log_scales).tolist()  # float32 stays so
         signal = replace(
             draw.signal,
             user_effects=of_effects * draw.signal.user_effects,

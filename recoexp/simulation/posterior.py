@@ -21,7 +21,6 @@ from recoexp.numerics.kernels import helper, kernel
 from recoexp.numerics.vectors import padded
 from recoexp.simulation.draw import Draw
 from recoexp.simulation.groups import GroupChain
-from recoexp.simulation.stored import in_double_precision
 
 _SETTLING_SHARE = 0.05  # of the sweeps, in which the variances are held at their starts
 _SWEEPS_PER_GROUP_SWEEP = 8  # as one of the groups takes as long as several of the factors
@@ -90,7 +89,7 @@ def draw_from_posterior(
             of_groups = noise * group_chain.sweep(residuals, strength)
         chain.fitted += of_groups
         draw_latent(chain.fitted, chain.noise)
-    signal = _centred(in_double_precision(chain.factors()))
+    signal = _centred(chain.factors())
     # The chain's noise leaves out the groups' part, which a draw's noise includes.
     whole_noise = chain.noise * np.sqrt(np.square(residuals).mean(dtype=np.float64))
     key = int(rng.integers(2**63))
@@ -111,15 +110,15 @@ def _strength_of_factors(signal: Factors, residuals: Array) -> float:
 
 def _centred(signal: Factors) -> Factors:
     """The same signal, with the factors' means moved into the effects, where they belong."""
-    mean_user = signal.users.mean(axis=0)
-    mean_item = signal.items.mean(axis=0)
+    mean_user = signal.users.mean(axis=0, dtype=np.float64)
+    mean_item = signal.items.mean(axis=0, dtype=np.float64)
     users = signal.users - mean_user
     return replace(
         signal,
         user_effects=signal.user_effects + (users * mean_item).sum(axis=1),
         item_effects=signal.item_effects + (signal.items * mean_user).sum(axis=1),
-        users=padded(users, np.float64),
-        items=padded(signal.items - mean_item, np.float64),
+        users=padded(users),
+        items=padded(signal.items - mean_item),
     )
 
 

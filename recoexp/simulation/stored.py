@@ -46,15 +46,15 @@ def load_model(path: Path) -> tuple[Draw | Factors, str]:
                 array = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
                 stored[name.removesuffix(".npy")] = array.item() if array.ndim == 0 else array
         signal = Factors(**{field.name: stored.pop(field.name) for field in fields(Factors)})
-        signal = in_double_precision(signal)
         unconverged = stored.pop("unconverged")  # the last member, so none is missing
         if not stored:
-            return signal, unconverged
+            return in_double_precision(signal), unconverged
         groups = Groups(**{field.name: stored.pop(field.name) for field in fields(Groups)})
     except _DAMAGE as error:
         raise ResultsError(
             f"{path}: this stored aEst is damaged ({error}). Delete it, and it is fitted again."
         ) from None
+    signal = replace(signal, users=padded(signal.users), items=padded(signal.items))
     return Draw(signal, groups, **stored), unconverged  # what is left are its other fields
 
 

@@ -225,8 +225,9 @@ def gaps_in_cells(scores: ScoreArray, fidelity: pd.DataFrame, baseline: str | No
     ratios = of_methods["real_mae"] / of_baseline["real_mae"].item()
     in_fidelity = np.maximum(np.abs(1 - ratios.to_numpy()), _LEAST_GAIN)[:, None] * multiples
     with np.errstate(invalid="ignore"):
-        scale = np.abs(_gains_in_cells(scores, baseline)) / in_fidelity
-    scale = np.where(np.isnan(scale), 1, np.minimum(scale, _MOST_SCALE))
+        relative = _gains_in_cells(scores, baseline) / in_fidelity
+    # A large loss comes from too few ratings, and not from learning more of what aEst gets wrong.
+    scale = np.where(np.isnan(relative), 1, np.abs(relative.clip(-1, _MOST_SCALE)))
     return (shared + (gaps - shared) * scale) * multiples
 
 

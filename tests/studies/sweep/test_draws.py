@@ -122,7 +122,7 @@ def scores_with_gains(gains):
 
 
 @pytest.mark.parametrize(
-    ("gain_in_fidelity", "scales"), [(0.04, [0, 0.25, 0.5, 2]), (0.001, [0, 1, 2, 2])]
+    ("gain_in_fidelity", "scales"), [(0.04, [0, 0.25, 0.5, 2]), (0.001, [0, 1, 1, 2])]
 )
 def test_a_gap_is_scaled_by_the_gain_or_loss_in_the_cell_up_to_a_limit(gain_in_fidelity, scales):
     fidelity = planted_fidelity(real=[1, 1 - gain_in_fidelity], bias=0, knn=-0.002)

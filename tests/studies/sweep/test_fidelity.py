@@ -29,6 +29,7 @@ def test_simulated_ratings_are_about_as_hard_as_real_ones(tmp_path, request, nam
     assert len(found) == len(METHODS)
     assert found.max() <= 0.05
     assert found.mean() <= 0.03
+    assert found[METHODS.index("knn")] <= 0.005
 
 
 def test_point_predictions_are_far_too_easy(tmp_path):
