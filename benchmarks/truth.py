@@ -27,6 +27,7 @@ CORNER_USERS = [400, 1600]
 TRUE_REPEATS = 30  # so that the truth's own sampling error is small beside the intervals
 EQUAL = 0.002  # two methods whose true errors differ by a smaller share are as good as equal
 SHOWN_EQUAL = 0.005  # an interval within this share of 0 shows that
+WORSE = 0.005  # advice is wrong if the best method is truly better by more
 
 CELL = ["n", "m", "density"]
 Tables = dict[str, pd.DataFrame]
@@ -83,6 +84,7 @@ def scores(runs: list[Run]) -> dict[str, float]:
     errors, pairs = (pd.concat(rows) for rows in zip(*compared, strict=True))
     paired = pd.concat(beside_truth(run.found, run.paired)[0] for run in runs)
     gain_misses = pd.concat(_dense_gain(run.found) - _dense_gain(run.truth) for run in runs)
+    advice = pd.concat(map(_advice_beside_truth, runs))
     decided = pairs[(pairs["ci_low"] > 0) | (pairs["ci_high"] < 0)]
     equal = pairs[pairs["truth"].abs() <= EQUAL * pairs["mean"]]
     reach = equal[["ci_low", "ci_high"]].abs().max(axis=1)
@@ -99,7 +101,19 @@ def scores(runs: list[Run]) -> dict[str, float]:
         "Of those, wrong sign": (decided["difference"] * decided["truth"] < 0).mean(),
         "Equal pairs shown to be so": (reach <= SHOWN_EQUAL * equal["mean"]).mean(),
         "Supported": errors["supported"].mean(),
+        "Advice undecided": (advice["reason"] == "undecided").mean(),
+        "Advice worse than the best": (advice["regret"] > WORSE).mean(),
     }
+
+
+def _advice_beside_truth(run: Run) -> pd.DataFrame:
+    """With `regret`: the share by which a decided cell's method is truly behind the best."""
+    errors = run.truth["summary"]
+    regrets = errors["mean"] / errors.groupby(CELL)["mean"].transform("min") - 1
+    regrets = errors[CELL].assign(use=errors["method"], regret=regrets)
+    advice = run.found["advice"]
+    advice = advice.assign(use=advice["use"].where(advice["reason"] != "undecided", ""))
+    return advice.merge(regrets, how="left", on=[*CELL, "use"])
 
 
 def _dense_gain(tables: Tables) -> pd.Series:
@@ -210,6 +224,7 @@ def pure_noise(folder: Path) -> None:
         "Seed",
         "Cells",
         "Supported",
+        "Advice `leads`",
         "Largest significant lead over `mean`",
         "Largest significant gain of a doubling",
     )
@@ -224,7 +239,8 @@ def pure_noise(folder: Path) -> None:
             lead = (leads["ci_low"] / leads["mean"]).clip(lower=0).max()
             gains = results.tables["factors"].query("method == 'bias'")
             gain = (-gains["per_doubling_high"]).clip(lower=0).max()
-            row(name, seed, 8, len(means), f"{lead:.1%}", f"{gain:.1%}")
+            leading = (results.tables["advice"]["reason"] == "leads").sum()
+            row(name, seed, 8, len(means), leading, f"{lead:.1%}", f"{gain:.1%}")
             findings += results.findings
     print("\nTheir findings:\n")
     for finding in findings:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
+from scipy import optimize, stats
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.cells import AXES
@@ -24,6 +24,7 @@ ADVICE_COLUMNS = [*CELL_COLUMNS, *MEASURES, "use", "reason", *GAIN_COLUMNS]
 
 _LEAST_EXPLAINED = 0.9  # of the variance between the cells, for them to fall on a curve
 _SAME_SIZE = 1.05  # cells whose sizes are within this ratio give a curve one point
+_FALSE_LEADS = 0.025  # the share of leads that chance may give: one tail of a 95% interval
 _MOST_STRETCHES = 3  # more are no rule that a reader could follow
 _LEAST_LEAD = 0.001  # on the real ratings, for two methods to have an order there
 
@@ -40,17 +41,28 @@ def measures_of(fits: pd.DataFrame) -> pd.DataFrame:
 def gains_over(
     baseline: str, metric: Metric, summary: pd.DataFrame, pairs: pd.DataFrame
 ) -> pd.DataFrame:
-    """The rows of the summary, with the `GAIN_COLUMNS`: the share by which each is better."""
+    """The rows of the summary, with the `GAIN_COLUMNS`: the share by which each is better.
+
+    The column `beats` says whether that surely matters. Among many cells and methods, some
+    interval passes any mark by chance, so the gain must also pass Benjamini and Hochberg's rule.
+    """
     pairs = pairs[(pairs["method"] == baseline) | (pairs["other"] == baseline)]
     shares = rows_where(relative_pairs(summary, pairs), other=baseline)
     low, high = shares["low"], shares["high"]
     if not metric.higher_is_better:
         low, high = 0 - high, 0 - low
     key = [*CELL_COLUMNS, "method"]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        p = stats.t.cdf(metric.sign * shares["difference"] / shares["se"], shares["df"])
+    is_found = stats.false_discovery_control(np.nan_to_num(p, nan=1)) < _FALSE_LEADS
     shares = shares[key].assign(
-        gain=0 - metric.sign * shares["share"], gain_low=low, gain_high=high
+        gain=0 - metric.sign * shares["share"],
+        gain_low=low,
+        gain_high=high,
+        beats=is_found & (low >= NEGLIGIBLE),
     )
     gains = summary.merge(shares, how="left", on=key)
+    gains["beats"] = gains["beats"].eq(True) & gains["supported"]
     gains.loc[(gains["method"] == baseline) & gains["mean"].notna(), GAIN_COLUMNS] = 0.0
     return gains
 
@@ -157,7 +169,6 @@ def advice_table(
     is_small = gains["gain_high"] < NEGLIGIBLE
     gains = gains.assign(suffices=is_small.groupby([gains[axis] for axis in AXES]).transform("all"))
     table = best_in_each_cell(gains, metric)
-    leads = table["gain_low"] >= NEGLIGIBLE
     use = table["method"].mask(table["suffices"], baseline)
 
     is_open = ~table["supported"] | table["mean"].isna()
@@ -167,7 +178,7 @@ def advice_table(
             is_disputed &= ~(table["ratings_each"] < dispute.ratings_each / 2)
         is_open |= is_disputed
     reason = np.select(
-        [is_open, leads, table["suffices"]],
+        [is_open, table["beats"], table["suffices"]],
         ["undecided", "leads", "baseline_suffices"],
         "undecided",
     )
@@ -221,11 +232,11 @@ class Rule(NamedTuple):
 def rule_of(
     advice: pd.DataFrame, gains: pd.DataFrame, winners: pd.DataFrame, disputes: list[Dispute]
 ) -> Rule:
-    """From the rows of advice.csv, in supported cells. It is empty if they give no rule."""
+    """From the supported rows of advice.csv, with `beats`. It is empty if they give no rule."""
     if advice["ratings_each"].isna().any():
         return Rule()
     # A disputed cell is undecided between two methods, but still says that the baseline is beaten.
-    paying = advice[advice["gain_low"] >= NEGLIGIBLE]
+    paying = advice[advice["beats"]]
     sufficing = rows_where(advice, reason="baseline_suffices")["ratings_each"]
     curves = curves_of(gains)
     gains = gains.merge(paying[list(AXES)]).dropna(subset="gain")

@@ -20,10 +20,17 @@ def test_every_kind_of_study_is_kept_in_the_current_format():
     assert {path.name for path in STORED if path.parent.name == str(FORMAT)} >= set(KINDS)
 
 
+INTERVAL = ["se", "ci_low", "ci_high"]
+STEPS = ["effects.csv", "factors.csv"]
 # What derives from the fits follows today's rules. These are where they differ from a format's own.
 FOLLOW_NEWER_RULES = {
     "2-compare": {"winners.csv": ["lead_low", "lead_high"]},
-    "2-sweep": {"winners.csv": ["lead_low", "lead_high"]},
+    "2-sweep": {
+        "summary.csv": [*INTERVAL, "joint_low", "joint_high"],
+        "pairs.csv": [*INTERVAL, "p_adjusted", "df"],
+        **{name: [*INTERVAL, "per_doubling_low", "per_doubling_high"] for name in STEPS},
+        "winners.csv": ["se", "p_adjusted", "lead_low", "lead_high"],
+    },
     "1-sweep": {
         "winners.csv": None,
         "timings_tradeoff.csv": ["worth_cost"],

@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from recoexp.execution.tasks import run_task
-from recoexp.reporting.findings import BestMethod
+from recoexp.reporting.best_method import best_method
+from recoexp.reporting.findings import Advice
 from recoexp.reporting.manifest import FitCounts
 from recoexp.runner.opening import describe_study, open_study
 from recoexp.studies.kinds import results_of
@@ -114,7 +115,8 @@ def test_a_method_that_lacks_one_holdout_has_no_fidelity(sweep, how, why):
 
 def test_a_winner_is_not_said_to_beat_a_method_that_has_no_mean(sweep):
     results = sweep.results(failed=at(method="twin", n=50, density=0.5, repeat=3))
-    [best] = findings_of(results, BestMethod)
+    [advice] = findings_of(results, Advice)
+    best = best_method(results, advice.dataset, advice.metric, advice.place)
     assert best.standing == "winner" and not best.is_among_all
 
 

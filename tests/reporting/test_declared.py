@@ -207,6 +207,35 @@ def test_what_the_study_cannot_show_is_refused_before_any_work(tmp_path, keys, m
     assert not (tmp_path / "out").exists()
 
 
+def test_one_figure_and_one_table_can_hold_all_data_sets(tmp_path):
+    for seed, name in enumerate("ab"):
+        ratings = thinned(planted_matrix(60, 40, seed=seed), 0.5)
+        pd.DataFrame(ratings).stack().dropna().to_csv(tmp_path / f"{name}.csv", header=False)
+    axes = ["ratings_each", "ratings_per_user", "ratings_per_item", "density"]
+    extra = [{"name": x, "x": x, "dataset": "all", "relative_to": "bias"} for x in axes]
+    keys = KEYS | {
+        "datasets": [{"name": name, "path": f"{name}.csv"} for name in "ab"],
+        "figures": {"extra": extra, "names": {"a": "First", "b": "Second", "bias": "Plain"}},
+        "tables": [{"name": "main", "columns": "dataset", "metric": ["mae", "rmse"]}],
+    }
+    results = recoexp.run(write_config(tmp_path, **keys), out=tmp_path / "out", jobs=1)
+    assert all((tmp_path / f"out/figures/{x}.png").exists() for x in axes)
+    first, second = results.plot(x="ratings_per_user", dataset="all").axes
+    assert (first.get_title(), second.get_title()) == ("First", "Second")
+    assert np.unique(first.lines[1].get_xdata()) == pytest.approx([5.4, 10.8])  # 90% of 20 × d
+
+    tex = (tmp_path / "out/tables/main.tex").read_text()
+    assert r"\multicolumn{2}{c}{First} & \multicolumn{2}{c}{Second}" in tex
+    [row] = re.findall("^Plain & (.*)", tex, re.M)
+    summary = results.tables["summary"].query("method == 'bias' and n == 40 and density == 0.6")
+    shown = [float(re.search(r"[\d.]+", cell)[0]) for cell in row.split("&")]
+    assert shown == pytest.approx(list(summary["mean"]), abs=0.01)
+
+    *own, across = results.findings
+    assert {text.split(":")[0] for text in own} == {"First", "Second"} and len(own) <= 10
+    assert across.startswith("The data sets") and "bias" not in " ".join(results.findings)
+
+
 def test_editing_the_display_refits_nothing_and_gives_what_a_fresh_drawing_does(copy, recoexp):
     before = contents(copy)
     figures = KEYS["figures"] | {"extra": [FIGURE | {"metric": "rmse"}]}

@@ -50,7 +50,7 @@ def test_names_stay_text_in_the_terminal_the_tables_and_the_paths(run):
     assert all(label in done.stdout for label in LABELS)
     assert ",'=1+1," in (folder / "results/study/fits.csv").read_text()
     drawn = list(folder.rglob("*.p[dn][fg]"))
-    assert len(drawn) == 8
+    assert len(drawn) == 10
     assert {path.parent for path in drawn} == {folder / "results/study/figures"}
 
 
@@ -65,10 +65,11 @@ def test_the_page_has_the_terminals_findings_and_refers_to_no_other_file(run):
     assert len(links) > 4 and all(f'id="{link.removeprefix("#")}"' in page for link in links)
 
 
-def test_the_page_opens_with_the_findings_and_the_overview_and_ends_with_the_method(run):
+def test_the_page_opens_with_the_figure_and_the_findings_and_ends_with_the_method(run):
     page = (run[0] / "results/study/report.html").read_text("utf-8")
     assert re.findall("<h2.*?>(.*?)</h2>", page)[0] == "Findings on ../$x$"
-    assert re.search("<code>(.*?)</code>", page)[1].startswith("overview_")
+    assert re.search("<code>(.*?)</code>", page)[1] == "curve"
+    assert page.index("<img") < page.index("<h2")
     method = re.findall("<p>(.*?)</p>", page, re.S)[-1]
     assert "n = 20 or 40; m = 20; density = 0.4, varied one at a time" in method
     assert "=1+1 (item_mean)" in method
@@ -86,7 +87,7 @@ def test_a_browser_loads_every_image_and_shows_a_script_as_text(run, tmp_path):
         [*command, (run[0] / "probe.html").as_uri()], capture_output=True, text=True, timeout=200
     ).stdout
     seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom, re.S)[1]))
-    assert len(seen["widths"]) == 4 and min(seen["widths"]) > 500
+    assert len(seen["widths"]) == 5 and min(seen["widths"]) > 500
     assert seen["scripts"] == 0 and SCRIPT in seen["cells"]
     assert seen["overflow"] == 0
 

@@ -89,7 +89,7 @@ CASES = [
     (findings.Agreement("", {"a": "als", "b": "als"}, ("als",), {}), "The data sets agree: als"),
     (
         findings.Agreement("", {"a": "als", "b": "mf"}, (), {"a": 40, "b": 90}),
-        "als on a and mf on b. By ratings each, the baseline is beaten from 40 on a and from 90 on b",
+        "als on a and mf on b. By ratings each, the baseline is beaten from 40 on a and from 90",
     ),
     (
         findings.BestForecast("d", MAE, "als", SCORE, 2, {}),

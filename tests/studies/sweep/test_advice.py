@@ -36,7 +36,7 @@ def advised(methods, **options):
 def test_ratings_each_is_the_geometric_mean_of_the_counts():
     log = pd.DataFrame({"user": [0, 0, 0, 1, 2], "item": [0, 1, 2, 0, 0]})
     counts = [log.groupby(name)[name].transform("size") for name in log]
-    ratings = Ratings(*(log[name].to_numpy(np.int32) for name in log), np.ones(5, np.float32), 9, 9)
+    ratings = load(DatasetSpec(name="log", frame=log.assign(rating=range(5))), Path()).ratings
     assert ratings.ratings_each == pytest.approx(np.sqrt(counts[0] * counts[1]).prod() ** (1 / 5))
 
 
@@ -66,7 +66,7 @@ def test_higher_is_better_turns_the_gain_round():
         "als": lambda *cell: 0.55 if ratings_each(*cell) > 21 else 0.4,
     }
     table = reported(errors, "accuracy", GRID, noise=1e-4).tables["advice"]
-    assert list(table.query("reason == 'leads'")["gain"]) == pytest.approx([0.1] * 8, abs=0.002)
+    assert list(table.query("reason == 'leads'")["gain"]) == pytest.approx([0.1] * 9, abs=0.002)
 
 
 def test_a_gain_too_small_to_matter_leaves_the_baseline_and_the_findings_are_about_that():
@@ -119,7 +119,7 @@ def test_real_gains_are_held_against_the_curve_and_marked_on_it():
     fidelity = planted_fidelity([1, 0.965, 0.98], 80, bias=0, als=0, knn=0)
     results, advice = advised(METHODS, tables={"fidelity": fidelity})
     [trust] = findings_of(results, Trust)
-    assert advice.leads == {"als": 8} and trust.dispute is None
+    assert advice.leads == {"als": 9} and trust.dispute is None
     assert (trust.check.on_curve, trust.check.largest_miss) == pytest.approx(
         (0.04, 0.005), abs=3e-4
     )

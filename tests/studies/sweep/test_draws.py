@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from recoexp.reporting.canvas import render
-from recoexp.reporting.findings import BestMethod, Choice, Support
+from recoexp.reporting.findings import Advice, Trust
 from recoexp.statistics.draws import gaps_in_cells, over_draws
 from recoexp.statistics.intervals import half_width
 from recoexp.statistics.scores import ScoreArray
@@ -176,16 +176,18 @@ def test_an_unsupported_cell_has_no_winner_and_feeds_no_effect_law_or_finding():
         assert list(tables[name].query("factor == 'density'")["to"]) == [0.1, 0.1]
     assert set(tables["laws"]["cells"]) == {32}
 
-    assert findings_of(results, BestMethod)[0].place.cell["density"] == 0.1
-    assert findings_of(results, Choice)[0].cells == 32
+    [advice] = findings_of(results, Advice)
+    assert advice.place.cell["density"] == 0.1 and advice.leads == {"als": 32}
+    assert findings_of(results, Trust)[0].unsupported == 16
     [caution] = results.conclusions.cautions
     assert "can speak for 32 of 48 cells, those with density up to 0.1." in caution
 
 
-def test_the_whole_grid_is_vouched_for_only_if_its_intervals_are_narrow():
-    assert findings_of(planted(lambda fits: 0), Support)[0].wide_cells == 0
-    [noisy] = findings_of(planted(lambda fits: 0, noise=0.08), Support)
-    assert noisy.wide_cells > 0 and noisy.widest > 0.05
+def test_the_trust_in_the_advice_follows_the_width_of_its_intervals():
+    [sharp] = findings_of(planted(lambda fits: 0), Trust)
+    [noisy] = findings_of(planted(lambda fits: 0, noise=0.08), Trust)
+    assert sharp.decided == 48 > noisy.decided
+    assert sharp.half_width < 0.02 < 0.05 < noisy.half_width
 
 
 def test_too_few_repeats_for_the_draws_get_a_caution():

@@ -12,7 +12,7 @@ from scipy.stats import qmc
 
 import recoexp
 from recoexp.methods import Method
-from recoexp.reporting.findings import BestMethod, Choice, Gains
+from recoexp.reporting.findings import Advice, Gains
 from recoexp.simulation.subsamples import _starts
 from tests.conftest import ROOT, run_recoexp
 from tests.execution.lab import slow
@@ -243,9 +243,10 @@ def test_the_findings_give_each_methods_last_doublings_and_where_the_best_change
     assert (gains.method, gains.are_last, gains.largest) == ("steep", True, "density")
     last = [step.gain.value for step in gains.doublings.values()]
     assert last == pytest.approx([1 - 2**-0.2, 1 - 2**-0.5], abs=0.001)
-    assert re.search(r"flat</td><td>12.9% ", planted[1]._repr_html_())
-    [choice] = findings_of(planted[0], Choice)
-    assert choice.stretches == (("flat", 25, 50), ("steep", 100, 200))
+    assert re.search(r"flat</td>(<td>[^<]*</td>){2}<td>12.9% ", planted[1]._repr_html_())
+    advice = planted[1].tables["advice"]
+    assert list(advice["use"]) == list(np.where(advice["density"] >= 0.5, "steep", "flat"))
+    assert findings_of(planted[0], Advice)[0].method == "steep"
 
 
 def test_a_forecast_gives_the_error_its_change_the_best_method_and_the_time(planted):
@@ -293,7 +294,9 @@ def test_a_method_that_failed_somewhere_is_forecast_or_named(tmp_path, fails_at,
 def test_a_forecast_near_today_keeps_the_uncertainty_of_todays_gap(tmp_path):
     twins = [{"name": "mf", "label": f"mf{rank}", "params": {"rank": rank}} for rank in (3, 4)]
     sweep(RATINGS, ["mean", *twins], out=tmp_path, metrics="mae")
-    assert findings_of(tmp_path, BestMethod)[0].standing == "tied"
+    assert "tied" in set(
+        pd.read_csv(tmp_path / "winners.csv").query("density == density.max()")["standing"]
+    )
     rows = json.loads(run_recoexp("forecast", ".", "--json", cwd=tmp_path).stdout)
     assert [row["may_be_best"] for row in rows] == [False, True, True]
 
@@ -317,7 +320,7 @@ def test_a_forecast_of_a_ranking_is_refused_with_the_measured_gains(tmp_path):
     assert "all of a corner's m items" in repr(recoexp.load(tmp_path))
     done = run_recoexp("forecast", ".", "--n", "2x", cwd=tmp_path, status=2)
     assert "no forecast of ndcg@10 or recall@10" in done.stderr
-    assert "of density improves it by" in done.stderr
+    assert "last doubling of density gains" in done.stderr
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from recoexp.execution.tasks import unfinished
-from recoexp.reporting.findings import BestMethod
+from recoexp.reporting.display import Names
+from recoexp.reporting.findings import Advice
 from recoexp.reporting.sentences import in_words
 from recoexp.runner.opening import open_study
 from recoexp.statistics.scores import ScoreArray
@@ -32,7 +33,10 @@ def table(swept, name):
 
 def test_the_tables_have_their_documented_columns(swept):
     columns = {
-        "fits": "repeat draw method n_train n_test n_cold mae accuracy mae_hidden rmse_hidden",
+        "fits": "repeat draw method n_train n_test n_cold mae accuracy mae_hidden rmse_hidden "
+        "ratings_each",
+        "advice": "ratings_per_user ratings_per_item ratings_each use reason gain gain_low "
+        "gain_high",
         "summary": "method metric mean se ci_low ci_high joint_low joint_high repeats "
         "se_given_aest supported",
         "timings": "repeat draw method fit_seconds predict_seconds",
@@ -40,7 +44,8 @@ def test_the_tables_have_their_documented_columns(swept):
     }
     for name, rest in columns.items():
         assert list(table(swept, name)) == [*CELL, *rest.split()]
-    fidelity = "dataset method real_mae simulated_mae gap se"
+    fidelity = "dataset method real_mae simulated_mae gap se ratings_each"
+    fidelity += " real_gain real_gain_low real_gain_high"
     assert " ".join(table(swept, "fidelity")) == fidelity
     assert not (swept[0] / "results/study/floor.csv").exists()
     assert not (swept[0] / "results/study/failures.csv").exists()
@@ -66,9 +71,10 @@ def test_the_figures_are_there_and_the_terminal_shows_the_findings(swept):
         "timings_tradeoff",
     ]
     figures = swept[0] / "results/study/figures"
-    assert {path.name for path in figures.iterdir()} == {f"{kind}_ratings.png" for kind in kinds}
-    [best] = findings_of(swept[0] / "results/study", BestMethod)
-    assert best.method == "bias" and str(in_words(best)) in swept[1].stdout
+    expected = {"curve.png", *(f"{kind}_ratings.png" for kind in kinds)}
+    assert {path.name for path in figures.iterdir()} == expected
+    [advice] = findings_of(swept[0] / "results/study", Advice)
+    assert advice.method == "bias" and str(in_words(advice, Names())) in swept[1].stdout
 
 
 def test_a_dry_run_counts_what_more_methods_cells_and_repeats_would_add(swept):

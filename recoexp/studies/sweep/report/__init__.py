@@ -175,7 +175,10 @@ class SweepResults(ScoreResults):
 
     def _page_tables(self) -> Iterator[DisplayTable]:
         for name, title in _PAGE_TABLES.items():
-            parts = [s.advice if name == "advice" else s.rows(name) for s in self.scopes]
+            if name == "advice":
+                parts = [scope.advice[ADVICE_COLUMNS] for scope in self.scopes]
+            else:
+                parts = [scope.rows(name) for scope in self.scopes]
             if any(len(part) for part in parts):
                 note = "The rows of the leading metric."
                 yield DisplayTable(f"{title} ({name}.csv)", stacked(parts), note)

@@ -14,7 +14,6 @@ from recoexp.evaluation.cells import AXES
 from recoexp.reporting.canvas import SMALL
 from recoexp.reporting.fonts import text_width
 from recoexp.reporting.look import Look, in_parts, marker_only
-from recoexp.statistics.pairs import NEGLIGIBLE
 from recoexp.statistics.rows import rows_where
 from recoexp.studies.sweep.report.grid_shape import GridShape
 
@@ -62,7 +61,7 @@ def advice_map(
     panels: list[_Panel],
     title: str,
 ) -> Figure:
-    """`cells` has the rows of advice.csv, and the column supported."""
+    """`cells` has the rows of advice.csv, as `Scope.advice` gives them."""
     handles: list[Any] = []
     if not rows_where(cells, reason="baseline_suffices").empty:
         handles.append(Patch(label=f"{look.name(baseline)} suffices", **_SUFFICES))
@@ -70,7 +69,7 @@ def advice_map(
         handle.set(label=f"{handle.get_label()} leads", markersize=5)
         handles.append(handle)
     if not rows_where(cells, reason="undecided", supported=True).empty:
-        is_beaten = (rows_where(cells, reason="undecided")["gain_low"] >= NEGLIGIBLE).any()
+        is_beaten = rows_where(cells, reason="undecided")["beats"].any()
         label = "undecided (with a gain: which method has it)" if is_beaten else "undecided"
         handles.append(Patch(label=label, **_UNDECIDED))
     if not cells["supported"].all():
@@ -95,7 +94,7 @@ def advice_map(
 
 def _draw_tile(axes: Axes, look: Look, cell: pd.Series, x: int, y: int, zoom: float) -> None:
     style = _UNDECIDED if cell["supported"] else _UNSUPPORTED
-    has_gain = zoom > 0.9 and cell["supported"] and cell["gain_low"] >= NEGLIGIBLE
+    has_gain = zoom > 0.9 and cell["beats"]
     sign_at = x - 0.28 if has_gain else x
     if cell["reason"] == "baseline_suffices":
         style = _SUFFICES

@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from recoexp.evaluation.cells import AXES
 from recoexp.reporting.canvas import NORMAL, PlannedFigure
 from recoexp.reporting.display import DeclaredFigure
 from recoexp.reporting.fonts import fitted
@@ -83,9 +82,7 @@ def declared_figure(scopes: list[Scope], declared: DeclaredFigure) -> PlannedFig
 
 
 def _points(scope: Scope, rows: pd.DataFrame, x: str, methods: list[str] | None) -> pd.DataFrame:
-    key = [*AXES, "method"]
-    rows = rows.merge(scope.rows("winners")[[*key, "standing"]], how="left", on=key)
-    rows = rows.assign(x=rows[x], may_be_best=rows["standing"].notna())
+    rows = scope.with_standing(rows).assign(x=rows[x])
     rows = rows[rows["method"].isin(methods or scope.results.manifest.methods)]
     return rows.dropna(subset=["x", "mean"])
 
@@ -120,7 +117,10 @@ def _planned(
     name: str, scope: Scope, look: Look, panels: list[_Panel], x: str, place: str
 ) -> PlannedFigure:
     title = f"{panels[0].y_title}, against {x.replace('_', ' ')}"
-    caption = f"{title}. Each point is a cell, with its 95% interval."
+    cover = scope.design.what_intervals_cover(scope.dataset, scope.metric)
+    if panels[0].kind == "time":
+        cover = "over the repeats"
+    caption = f"{title}. Each point is a cell, and bars are 95% intervals {cover}."
     for panel in panels:
         scattered = [method for method, curve in panel.curves().items() if not curve.fits]
         if scattered:

@@ -142,7 +142,7 @@ class Figures:
             title = f"{self._title} against run time"
             caption = f"{title}. A ringed method is worth its cost: it beats every cheaper one."
             caption += self.scope.design.remark_on(self.scope.dataset, self.scope.metric)
-            rows = self._with_standing(rows)
+            rows = self.scope.with_standing(rows)
             draw = partial(
                 tradeoff_figure, self.look, self.scope.grid, rows, self.scope.metric, title
             )
@@ -172,14 +172,8 @@ class Figures:
             return f"Bars are paired 95% intervals.{self._remarks}"
         return self._bars + self._remarks
 
-    def _with_standing(self, points: pd.DataFrame) -> pd.DataFrame:
-        """With the column may_be_best."""
-        key = [*AXES, "method"]
-        standing = points.merge(self.scope.rows("winners")[[*key, "standing"]], how="left", on=key)
-        return points.assign(may_be_best=standing["standing"].notna().to_numpy())
-
     def _scores(self) -> Series:
-        points, metric = self._with_standing(self.scope.rows("summary")), self.scope.metric
+        points, metric = self.scope.with_standing(self.scope.rows("summary")), self.scope.metric
         return Series(points, self.look.axis_title(metric), "score", metric.higher_is_better)
 
     def _relative(self, baseline: str) -> Series | None:
@@ -199,7 +193,7 @@ class Figures:
         look = self.look
         title = f"{look.name.metric(self.scope.metric)} relative to {look.name(baseline)}"
         return Series(
-            self._with_standing(points), title, "share", self.scope.metric.higher_is_better
+            self.scope.with_standing(points), title, "share", self.scope.metric.higher_is_better
         )
 
     def _times(self) -> Series | None:

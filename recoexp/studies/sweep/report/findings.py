@@ -57,7 +57,6 @@ def _advice(scope: Scope, best: BestMethod) -> Advice:
         if stretch.start <= size and stretch.method in set(in_example["method"]):
             method = stretch.method
     example = rows_where(scope.gains, method=method, **best.place.cell).iloc[0]
-    is_disputed = (cells["reason"] == "undecided") & (cells["gain_low"] >= NEGLIGIBLE)
     return Advice(
         scope.dataset,
         scope.metric,
@@ -65,7 +64,7 @@ def _advice(scope: Scope, best: BestMethod) -> Advice:
         leads=rows_where(cells, reason="leads")["use"].value_counts().to_dict(),
         suffices=len(rows_where(cells, reason="baseline_suffices")),
         undecided=len(rows_where(cells, reason="undecided")),
-        disputed=int((is_disputed & cells["supported"]).sum()),
+        disputed=len(rows_where(cells, reason="undecided", beats=True)),
         rule=scope.rule,
         place=best.place,
         ratings_each=size,
@@ -166,6 +165,7 @@ def numbers_table(scope: Scope, cell: dict[str, float]) -> pd.DataFrame:
     results = scope.results
     rows = results.rows("summary", dataset=scope.dataset, **cell)
     table = results.means_table(rows, scope.metric)[[scope.metric.name]]
+    table.columns = pd.Index([results.look.name.metric(scope.metric)])
     gains = rows_where(scope.gains, **cell).set_index("method")
     if len(table) > 1:
         table["gain"] = [_plus_minus(Estimate(*gains.loc[m, GAIN_COLUMNS])) for m in table.index]

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
+from recoexp.evaluation.cells import AXES
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.score_results import ScoreResults
 from recoexp.statistics.advice import (
@@ -13,6 +15,7 @@ from recoexp.statistics.advice import (
     Dispute,
     Rule,
     advice_table,
+    best_in_each_cell,
     curves_of,
     disputes_of,
     gains_over,
@@ -56,6 +59,13 @@ class Scope:
         else:
             measures = measures_of(self.results.rows("fits", dataset=self.dataset))
         return rows.merge(measures, how="left", on=CELL_COLUMNS)
+
+    def with_standing(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """With the column may_be_best."""
+        key = [*AXES, "method"]
+        winners = set(self.rows("winners")[key].itertuples(index=False))
+        is_winner = [row in winners for row in rows[key].itertuples(index=False)]
+        return rows.assign(may_be_best=np.array(is_winner, bool))
 
     def gains_over(self, baseline: str) -> pd.DataFrame:
         summary, pairs = self.rows("summary"), self.rows("pairs")
@@ -101,10 +111,10 @@ class Scope:
 
     @cached_property
     def advice(self) -> pd.DataFrame:
-        """Its rows of advice.csv, in the cells that have a mean, with the column supported."""
-        scored = self.rows("summary").dropna(subset="mean")
-        scored = scored.groupby(CELL_COLUMNS, as_index=False)["supported"].any()
-        return self.results.rows("advice", dataset=self.dataset).merge(scored)
+        """Its rows of advice.csv in the cells that have a mean, with `supported` and `beats`."""
+        best = best_in_each_cell(self.gains, self.metric).dropna(subset="mean")
+        best = best[[*CELL_COLUMNS, "supported", "beats"]]
+        return self.results.rows("advice", dataset=self.dataset).merge(best)
 
     @cached_property
     def rule(self) -> Rule:
