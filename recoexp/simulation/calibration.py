@@ -30,7 +30,7 @@ _PROBE = 0.2  # the change in a scale's logarithm from which the first slopes ar
 # logarithm costs as much as missing an error by one standard error.
 _USUAL_CHANGE = 0.5
 _LONGEST_STEP = 0.7
-_SMALL_MISS = 1  # standard errors, over which the slopes can be trusted
+_SMALL_MISS = 0.5  # standard errors. A step that mends no more than this is the last
 _GENEROUS_SCALE = 1.25
 _CLEAR_MISS = 4  # standard errors
 
@@ -74,7 +74,8 @@ class Calibration:
             if step == _MOST_STEPS or np.abs(expected - misses).max() < _SMALL_MISS:
                 break
             misses = self._misses(draw, log_scales)
-            slopes += np.outer(misses - expected, change) / (change @ change)
+            if np.abs(change).max() > _PROBE:  # a shorter step tells less than the probes did
+                slopes += np.outer(misses - expected, change) / (change @ change)
         return self._scaled(draw, log_scales)
 
     def lacks_factors(self, draw: Draw) -> bool:

@@ -40,15 +40,24 @@ def test_real_ratings_stay_and_draws_have_their_steps_and_shares(aest):
         assert (values[MISSING] == star).mean() == pytest.approx((star == TRUTH).mean(), abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["bias", "als", "knn"])
-def test_filled_cells_are_as_hard_to_predict_as_the_ratings_that_they_stand_for(aest, name):
-    def error(matrix):
-        train = thinned(np.where(MISSING, matrix, np.nan), 0.6, seed=1)
-        predictions = predicted(name, ratings_of(train)).clip(1, 5)
-        return np.abs(predictions - matrix)[MISSING & np.isnan(train)].mean()
+def test_filled_cells_are_as_hard_to_predict_as_the_ratings_that_they_stand_for():
+    """One sample of so few ratings can be 4% harder than the rest, so there are several."""
 
-    assert error(whole(aest)) == pytest.approx(error(TRUTH), rel=0.05)
-    assert np.corrcoef(whole(aest)[MISSING], TRUTH[MISSING])[0, 1] > 0.7
+    def errors(matrix, missing):
+        train = thinned(np.where(missing, matrix, np.nan), 0.6, seed=99)
+        predictions = [predicted(name, ratings_of(train)) for name in ("bias", "als", "knn")]
+        return np.abs(np.clip(predictions, 1, 5) - matrix)[:, missing & np.isnan(train)].mean(
+            axis=1
+        )
+
+    ratios = []
+    for seed in range(6):
+        known = thinned(TRUTH, 0.4, seed)
+        missing = np.isnan(known)
+        filled = whole(complete(dataset_of(known), Completion(), seed))
+        ratios.append(errors(filled, missing) / errors(TRUTH, missing))
+        assert np.corrcoef(filled[missing], TRUTH[missing])[0, 1] > 0.7
+    np.testing.assert_allclose(np.mean(ratios, axis=0), 1, atol=0.03)
 
 
 @pytest.mark.parametrize("edges", [(-np.inf, -1), (-0.3, 0.4), (1.5, 2), (2, np.inf)])
