@@ -207,13 +207,15 @@ def stretches_of(
     for (size, *cell), row in means[::-1].iterrows():
         here = set(row.index[row > row.max() - NEGLIGIBLE]) | may_be_best.get(tuple(cell), set())
         here |= {each.on_real for each in disputes if each.on_aest in here}
+        here &= set(row.index[row > 0])
         if serving & here:
             serving &= here
             stretches.pop()
         else:
             serving, top = here, size
         inside = means.loc[size:top]
-        method = inside[sorted(serving)].mean().idxmax()
+        overruled = {each.on_aest for each in disputes if each.on_real in serving}
+        method = inside[sorted(serving - overruled)].mean().idxmax()
         leaders = set(inside.idxmax(axis="columns"))
         rivals = [each.on_real for each in disputes if each.on_aest == method]
         rivals += [d.on_aest for d in disputes if d.on_real == method and d.on_aest in leaders]

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recoexp.data.ratings import Ratings
 from recoexp.reporting.canvas import drawn
 from recoexp.reporting.findings import Advice, Gains, Trust
 from recoexp.statistics.advice import Rule, Stretch
+from tests.loading.conftest import load_entry
 from tests.reporting.planted import (
     findings_of,
     planted_fidelity,
@@ -33,10 +33,10 @@ def advised(methods, **options):
     return results, findings_of(results, Advice)[0]
 
 
-def test_ratings_each_is_the_geometric_mean_of_the_counts():
+def test_ratings_each_is_the_geometric_mean_of_the_counts(tmp_path):
     log = pd.DataFrame({"user": [0, 0, 0, 1, 2], "item": [0, 1, 2, 0, 0]})
     counts = [log.groupby(name)[name].transform("size") for name in log]
-    ratings = load(DatasetSpec(name="log", frame=log.assign(rating=range(5))), Path()).ratings
+    ratings = load_entry({"frame": log.assign(rating=range(5))}, tmp_path).ratings
     assert ratings.ratings_each == pytest.approx(np.sqrt(counts[0] * counts[1]).prod() ** (1 / 5))
 
 
@@ -111,7 +111,7 @@ def test_the_advice_does_not_choose_between_methods_that_the_real_ratings_order_
     results, advice = advised(METHODS, tables={"fidelity": fidelity})
     above = results.tables["advice"].query("ratings_each > 21")
     assert set(above["reason"]) == {"undecided"} and above["use"].isna().all()
-    assert advice.rule == Rule(20, (Stretch(40, "als", ("knn",)),))
+    assert advice.rule == Rule(20, (Stretch(40, "knn", ("als",)),))
     assert findings_of(results, Trust)[0].dispute[:2] == ("als", "knn")
 
 

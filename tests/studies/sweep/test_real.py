@@ -294,9 +294,7 @@ def test_a_method_that_failed_somewhere_is_forecast_or_named(tmp_path, fails_at,
 def test_a_forecast_near_today_keeps_the_uncertainty_of_todays_gap(tmp_path):
     twins = [{"name": "mf", "label": f"mf{rank}", "params": {"rank": rank}} for rank in (3, 4)]
     sweep(RATINGS, ["mean", *twins], out=tmp_path, metrics="mae")
-    assert "tied" in set(
-        pd.read_csv(tmp_path / "winners.csv").query("density == density.max()")["standing"]
-    )
+    assert pd.read_csv(tmp_path / "winners.csv")["standing"].iloc[-1] == "tied"
     rows = json.loads(run_recoexp("forecast", ".", "--json", cwd=tmp_path).stdout)
     assert [row["may_be_best"] for row in rows] == [False, True, True]
 
