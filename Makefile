@@ -7,7 +7,7 @@ FIND_WHEELS := MACOSX_DEPLOYMENT_TARGET=14.0 $(UV) pip compile pyproject.toml $$
 	--python-platform $$system --python-version $$python >/dev/null
 
 # What results/reference/ keeps of a run, beside its manifest and figures.
-SMALL_TABLES := summary pairs fidelity own_size winners effects factors gains trends laws \
+SMALL_TABLES := advice summary pairs fidelity own_size winners effects factors gains trends laws \
 	timings_summary timings_effects timings_laws timings_tradeoff
 
 .PHONY: run test lint lowest wheels reproduce reference fresh-sweep bench truth

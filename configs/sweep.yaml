@@ -21,10 +21,11 @@ grid:
 # Each repeat has its own shuffle, NAs and test ratings. They are dealt to the draws in turn.
 holdout: {repeats: 10, size: 0.1}
 
+# The baseline, a neighbourhood method and two factor methods.
 methods: [bias, knn, mf, als]
 
 # The first leads the figures and findings. mae_hidden is scored on up to 10,000 of the cells that
-# were made NA; the smallest cell's holdout has only 19 ratings.
+# were made NA; the smallest cell's holdout has only 38 ratings.
 metrics: [mae_hidden, mae, rmse]
 
 # What goes into a two-column paper. Changing these refits nothing.

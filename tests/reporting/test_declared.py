@@ -360,7 +360,7 @@ def test_the_shipped_figures_and_tables_go_into_two_columns_with_no_overfull_box
         floats.append(rf"\begin{{{kind}}}\centering\includegraphics{{{path.name}}}\end{{{kind}}}")
     for path in sorted((tmp_path / "out/tables").glob("*.tex")):
         floats.append(rf"\begin{{table}}\centering\input{{out/tables/{path.name}}}\end{{table}}")
-    assert len(floats) == 18
+    assert len(floats) == 19
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage[textwidth=7in,columnsep=.3in]{geometry}"
         r"\usepackage{graphicx,booktabs}\graphicspath{{out/figures/}}\begin{document}Text."

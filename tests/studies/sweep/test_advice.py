@@ -37,7 +37,8 @@ def test_ratings_each_is_the_geometric_mean_of_the_counts(tmp_path):
     log = pd.DataFrame({"user": [0, 0, 0, 1, 2], "item": [0, 1, 2, 0, 0]})
     counts = [log.groupby(name)[name].transform("size") for name in log]
     ratings = load_entry({"frame": log.assign(rating=range(5))}, tmp_path).ratings
-    assert ratings.ratings_each == pytest.approx(np.sqrt(counts[0] * counts[1]).prod() ** (1 / 5))
+    expected = np.sqrt(counts[0] * counts[1]).prod() ** (1 / 5)
+    assert ratings.ratings_each == pytest.approx(expected, rel=1e-5)  # it is kept to six digits
 
 
 def test_the_baseline_suffices_below_a_planted_threshold_and_the_method_leads_above_it():
