@@ -44,6 +44,8 @@ def show_table(
 
 
 def show_conclusions(conclusions: "Conclusions") -> None:
+    for caption in conclusions.distinct_captions:
+        console().print(caption, style="dim")
     for table in conclusions.overview:
         _show_first_rows(table)
     for dataset, sentences in conclusions.by_dataset.items():
@@ -51,8 +53,6 @@ def show_conclusions(conclusions: "Conclusions") -> None:
             line = Text.assemble("- ", conclusions.prefix(dataset), (headline, "bold"), " ", detail)
             line.rstrip()
             console().print(line)
-    for caption in conclusions.distinct_captions:
-        console().print(caption, style="dim")
     for caution in conclusions.cautions:
         console().print(f"! {caution}", style="yellow")
 

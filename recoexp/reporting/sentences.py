@@ -106,7 +106,7 @@ def _cost(found: findings.Cost, name: Names) -> Sentence:
         headline, parts = f"{method} {cost} {other}.", [f"It {takes}."]
     if found.growth:
         shares = [f"{share:.0%} for {AXIS_NAMES[axis]}" for axis, share in found.growth.items()]
-        parts.append(f"A doubling adds {listed(shares)}.")
+        parts.append(f"A doubling adds to that {listed(shares)}.")
     if found.tuned:
         parts.append(f"That includes the tuning of {name.listed(found.tuned)}.")
     if math.isnan(found.seconds.low):
@@ -215,7 +215,7 @@ def _trends(found: findings.Trends, name: Names) -> Sentence:
         headline = "Whether factor and non-factor methods gain alike from more data is not settled."
         if widest <= _ALIKE:
             headline = "Factor and non-factor methods gain about alike from more data."
-        return Sentence(headline, f"{detail}, which is the most.")
+        return Sentence(headline, f"{detail}. No other axis shifts them more.")
     parts = []
     for subject, rival, sign in ((factor, other, 1), (other, factor, -1)):
         more = [_MORE[axis] for axis in found.clear if sign * found.gains[axis].value > 0]
@@ -227,7 +227,9 @@ def _trends(found: findings.Trends, name: Names) -> Sentence:
 
 @in_words.register
 def _trust(found: findings.Trust, name: Names) -> Sentence:
-    decided = f"The advice is decided in {found.decided} of {counted(found.cells, 'cell')}"
+    decided = (
+        f"advice.csv settles on one method in {found.decided} of {counted(found.cells, 'cell')}"
+    )
     if found.unsupported:
         decided += f", and the data are too few to support {found.unsupported}"
     decided += "."
@@ -236,7 +238,7 @@ def _trust(found: findings.Trust, name: Names) -> Sentence:
         return Sentence(
             f"aEst and the real ratings disagree on {name(on_aest)} and {name(on_real)}.",
             f"On the real ones {name(on_real)} is {lead:.1%} better, so the advice does not "
-            f"choose. For these data, use study: compare. {decided}",
+            f"choose. To settle it, run a config with study: compare. {decided}",
         )
     if found.check and not math.isnan(found.check.on_curve):
         method, size, real, on_curve, miss = found.check
@@ -269,14 +271,14 @@ def _agreement(found: findings.Agreement, name: Names) -> Sentence:
     for dataset, method in found.best.items():
         datasets_by_method.setdefault(method, []).append(dataset)
     each = [f"{name(method)} on {name.listed(on)}" for method, on in datasets_by_method.items()]
-    at_the_top = " at their largest" if found.starts else ""
+    at_the_top = " in their largest cells" if found.starts else ""
     parts = []
     if len(datasets_by_method) == 1:
         method = name(next(iter(datasets_by_method)))
         headline = f"The data sets agree{at_the_top}: {method} has the best mean on each."
     elif found.may_be_best_on_all:
         common = name.listed(found.may_be_best_on_all, "or")
-        headline = f"The data sets do not clearly differ{at_the_top}: {common} may be best on all."
+        headline = f"One method may be best on all data sets{at_the_top}: {common}."
         parts.append(f"The best mean is that of {listed(each)}.")
     else:
         headline = f"The data sets differ{at_the_top}: no method is best on all."

@@ -51,8 +51,8 @@ CASES = [
     ),
     (
         findings.Cost("d", None, "als", BARE.times(5), "mf", 5, ("als",), {"n": 0.8}),
-        "als takes 5.0 times as long as mf. It takes 4.0 s of CPU time. A doubling adds 80% for "
-        "users. That includes the tuning of als. It was timed only once.",
+        "als takes 5.0 times as long as mf. It takes 4.0 s of CPU time. A doubling adds to that "
+        "80% for users. That includes the tuning of als. It was timed only once.",
     ),
     (findings.Cost("d", None, "als", SCORE, "mf", 0.2, (), {}), "5.0 times as fast as mf"),
     (

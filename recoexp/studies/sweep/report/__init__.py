@@ -124,12 +124,13 @@ class SweepResults(ScoreResults):
 
     def conclude(self) -> Conclusions:
         findings: list[Finding] = []
-        best, numbers, tables = [], {}, []
+        best, numbers, tables, places = [], {}, [], set()
         for scope in self.scopes:
             scored = (
                 scope.means if len(scope.means) else scope.rows("summary").dropna(subset="mean")
             )
             place = scope.grid.place(scope.grid.featured_among(scored)[-1])
+            places.add("the data's own size" if place.is_own_size else place_name(place))
             title = f"{self.look.name(scope.dataset)}, at {place_name(place)}"
             if scope.means.empty:
                 title += " (not supported by the data)"
@@ -144,7 +145,7 @@ class SweepResults(ScoreResults):
             [*findings, *agreement(self, best, starts)],
             captions={dataset: self.design.caption(dataset) for dataset in self.leading_metrics},
             cautions=all_cautions(self),
-            overview=[self._overview(numbers)] if numbers else [],
+            overview=[self._overview(numbers, places)] if numbers else [],
             tables=[*tables, *fidelity.display_tables(self)],
             more=list(self._page_tables()),
             limits=self.design.limits(),
@@ -158,7 +159,9 @@ class SweepResults(ScoreResults):
             f"{self.look.name(scope.baseline)}, and 2× is the gain of {doubling} doubling."
         )
 
-    def _overview(self, numbers: dict[str, tuple[str, pd.DataFrame]]) -> DisplayTable:
+    def _overview(
+        self, numbers: dict[str, tuple[str, pd.DataFrame]], places: set[str]
+    ) -> DisplayTable:
         """From each data set's title and `numbers_table`. Several give only their first columns."""
         baselines = self.look.name.listed(dict.fromkeys(scope.baseline for scope in self.scopes))
         remark = f". Gains are over {baselines}, and ± is half the 95% interval."
@@ -170,8 +173,10 @@ class SweepResults(ScoreResults):
             name = self.look.name(dataset)
             parts.append(table.iloc[:, :2].rename(columns={table.columns[0]: name}))
         metrics = dict.fromkeys(self.look.name.metric(scope.metric) for scope in self.scopes)
-        title = f"{wording.listed(metrics)}, in the cell that each data set's advice names{remark}"
-        return self.shown(title, pd.concat(parts, axis=1))
+        place = next(iter(places)) if len(places) == 1 else "the size that each one's advice names"
+        return self.shown(
+            f"{wording.listed(metrics)}, at {place}{remark}", pd.concat(parts, axis=1)
+        )
 
     def _page_tables(self) -> Iterator[DisplayTable]:
         for name, title in _PAGE_TABLES.items():

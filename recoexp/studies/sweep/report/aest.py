@@ -99,8 +99,18 @@ class AEstDesign(SweepDesign):
     def what_lists_show(self, dataset: str) -> str:
         return "Lists are judged by aEst's rating of every item, and not by what users would pick."
 
+    @property
+    def spreads_evenly(self) -> bool:
+        return self.config.sprinkle == "uniform"
+
     def caption(self, dataset: str) -> str:
-        sentences = [self.ratings_each_text()] if self.grid(dataset).cell_count > 1 else []
+        sentences = []
+        if self.is_simulated(dataset):
+            sentences.append(
+                "Scores are on aEst: the real ratings, with the missing ones simulated."
+            )
+        if self.grid(dataset).cell_count > 1:
+            sentences.append(self.ratings_each_text())
         if self.manifest.ranks:
             sentences.append(
                 "The ranking asks which items a user would rate highly if made to rate them all. "

@@ -24,11 +24,7 @@ from recoexp.studies.sweep.report.scope import Scope
 
 NAME = "curve"
 
-_X_TITLES = {
-    "ratings_each": "Ratings each, about density × √(users × items)",
-    "ratings_per_user": "Ratings per user",
-    "ratings_per_item": "Ratings per item",
-}
+_WHEN_EVEN = ", about density × √(users × items)"  # the ratings each of evenly spread ratings
 _REAL: dict[str, Any] = {"markersize": 8, "markeredgecolor": "black", "markeredgewidth": 1}
 _SUFFICES: dict[str, Any] = {"facecolor": "0.92", "edgecolor": "none", "zorder": 0}
 _DEEPEST_LOSS = 0.3  # that the scale holds, as a share of the largest gain
@@ -116,7 +112,11 @@ def _score_panel(scope: Scope, declared: DeclaredFigure) -> _Panel:
 def _planned(
     name: str, scope: Scope, look: Look, panels: list[_Panel], x: str, place: str
 ) -> PlannedFigure:
+    is_simulated = scope.design.is_simulated(scope.dataset)
     title = f"{panels[0].y_title}, against {x.replace('_', ' ')}"
+    x_title = x.replace("_", " ").capitalize()
+    if x == "ratings_each" and scope.design.spreads_evenly:
+        x_title += _WHEN_EVEN
     cover = scope.design.what_intervals_cover(scope.dataset, scope.metric)
     if panels[0].kind == "time":
         cover = "over the repeats"
@@ -129,17 +129,19 @@ def _planned(
                 "curve, so none is drawn."
             )
     if any(len(panel.real) for panel in panels):
-        caption += " A large marker is measured on the real data"
-        if scope.design.is_simulated(scope.dataset):
-            caption += ", by MAE in five-fold cross-validation"
-        caption += "."
+        if is_simulated:
+            caption += " A large marker is measured on the real data, by MAE in five folds."
+        else:
+            caption += " A large marker is at the data's own size."
     if not all(panel.points["supported"].all() for panel in panels):
         caption += " A hollow marker is in a cell that the data do not support."
     caption += scope.design.remark_on(scope.dataset, scope.metric)
-    return PlannedFigure(name, caption, partial(_draw, look, panels, x, title), place)
+    real_title = "large: on the real data" if is_simulated else "large: the data's own size"
+    draw = partial(_draw, look, panels, title, x_title, real_title)
+    return PlannedFigure(name, caption, draw, place)
 
 
-def _draw(look: Look, panels: list[_Panel], x: str, title: str) -> Figure:
+def _draw(look: Look, panels: list[_Panel], title: str, x_title: str, real_title: str) -> Figure:
     down, across = look.arrangement(len(panels))
     width = look.width / across - 0.6
     height = min(0.8 * width, 2.8, 6.5 / down - 0.6)
@@ -147,7 +149,7 @@ def _draw(look: Look, panels: list[_Panel], x: str, title: str) -> Figure:
     handles: list[Any] = look.handles(methods)
     if any(len(panel.real) for panel in panels):
         style = marker_only({"marker": "o", "color": "white"}, **_REAL)
-        handles.append(Line2D([], [], label="measured on the real data", **style))
+        handles.append(Line2D([], [], label=real_title, **style))
     for panel in panels:
         if panel.suffices_up_to and panel.baseline:
             handles.append(Patch(label=f"{look.name(panel.baseline)} suffices", **_SUFFICES))
@@ -156,7 +158,7 @@ def _draw(look: Look, panels: list[_Panel], x: str, title: str) -> Figure:
     for number, panel in enumerate(panels):
         plot = figure.add_subplot(down, across, number + 1)
         plot.set_title(fitted(panel.title, width, NORMAL), size=NORMAL)
-        plot.set(xscale="log", xlabel=fitted(_X_TITLES[x], width, NORMAL))
+        plot.set(xscale="log", xlabel=fitted(x_title, width, NORMAL))
         plot.set_ylabel(fitted(panel.y_title, height + 0.2, NORMAL))
         line_plots.label_plainly(plot.xaxis, (1, 2, 5) if width > 2.2 else (1, 3))
         _draw_panel(plot, look, panel, width)

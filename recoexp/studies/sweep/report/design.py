@@ -40,11 +40,16 @@ class SweepDesign(Design):
     def is_simulated(self, dataset: str) -> bool:
         """Whether any of its cells' ratings come from a model."""
 
+    @property
+    def spreads_evenly(self) -> bool:
+        """Whether a cell's ratings fall on all its users and items alike."""
+        return False
+
     def ratings_each_text(self) -> str:
         return (
-            "Ratings each: how many a typical rating's user and item have, as a geometric mean. It "
-            "is about density × √(users × items) for evenly spread ratings, and more for skewed "
-            "ones: `recoexp describe` gives yours."
+            "A cell is one mix of users (n), items (m) and density. Its ratings each are how many "
+            "training ratings a typical user and item have: about density × √(users × items), or "
+            "more if they are unevenly spread. `recoexp describe` gives yours."
         )
 
     def in_every_cell(self, fits: pd.DataFrame) -> Mask:
