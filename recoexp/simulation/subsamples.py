@@ -19,7 +19,7 @@ from recoexp.evaluation.real_trials import RealSplit
 from recoexp.evaluation.trial import Trial
 from recoexp.seeds import generator
 
-GROUPS = 16  # the arcs of each ring, whose scores show the luck of which users and items there are
+GROUPS = 16  # the arcs of each ring, whose scores show the sampling error of the users and items
 
 
 @dataclass(frozen=True, eq=False)
