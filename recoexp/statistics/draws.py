@@ -22,7 +22,7 @@ _SPREAD_OF_ERRORS = 0.8  # about the standard deviation of absolute errors, as a
 _LEAST_GAIN = 0.01  # a smaller one in fidelity says too little of how a gap grows with it
 _MOST_SCALE = 2
 # The next two were chosen on complete matrices, apart from those of benchmarks/truth.py.
-_ERROR_OF_GAINS = 0.03  # the share of a method's gain by which aEst is off, even with no gap
+_ERROR_OF_GAINS = 0.1  # the share of a method's gain by which aEst is off, even with no gap
 _SPREAD_OF_DIFFERENCES = 0.15  # between like methods' errors, as a share of that of the errors
 
 

@@ -115,7 +115,7 @@ def _changes(
             before, after = np.array(pairs, int).reshape(-1, 2).T
             changes = scores.values[:, after] - scores.values[:, before]
             is_used = (~np.isnan(changes)).sum(axis=0) > 0
-            columns = _mean_change(scores, Step(before, after, end / start, is_used), log_scale)
+            columns = _mean_change(scores, Step(before, after, is_used), log_scale)
             parts.append(pd.DataFrame(columns | {"factor": axis, "from": start, "to": end}))
     if not parts:
         return pd.DataFrame(columns=EFFECT_COLUMNS, dtype=float)

@@ -33,7 +33,6 @@ class Step(NamedTuple):
 
     before: Array
     after: Array
-    growth: float  # the later value of that axis, as a multiple of the earlier
     is_used: Array  # pairs × methods × metrics: whether any repeat has both scores
 
     def mean(self, values: Floats) -> Floats:
