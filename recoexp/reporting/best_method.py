@@ -75,4 +75,4 @@ def agreement(
         if all(method in (found.method, *found.tied) for found in best):
             common.append(method)
     methods = {found.dataset: found.method for found in best}
-    yield Agreement(ALL_DATASETS, methods, tuple(common), starts)
+    yield Agreement(ALL_DATASETS, methods, tuple(common), starts, best[0].place is not None)

@@ -142,7 +142,8 @@ class Agreement(Finding):
 
     best: dict[str, str]  # the method with the best mean on each
     may_be_best_on_all: tuple[str, ...]
-    starts: dict[str, float]  # in a sweep, the ratings each from which a method leads on each
+    starts: dict[str, float]  # the ratings each from which the baseline no longer suffices
+    is_in_one_cell: bool = False  # as in a sweep, whose other cells may have other best methods
 
 
 @dataclass(frozen=True)

@@ -125,9 +125,15 @@ def _advice(found: findings.Advice, name: Names) -> Sentence:
     example = f"At {where}, {baseline} has the best mean."
     if found.method != found.baseline:
         example = f"At {where}, {name(found.method)} gains {percent(*found.gain)} over {baseline}."
+    named = {each for _, method, rivals in found.rule.stretches for each in (method, *rivals)}
+    if named and found.leads.keys() - named:
+        example += " Where the map names another method, the two cannot be told apart."
     cells = sum(found.leads.values()) + found.suffices + found.undecided
     if list(found.leads.values()) == [cells]:
         return Sentence(f"Use {name.listed(found.leads)} in every cell.", example)
+    if len(found.rule.stretches) == 1 and sum(found.leads.values()) + found.disputed == cells:
+        _, method, rivals = found.rule.stretches[0]
+        return Sentence(f"Use {name.listed([method, *rivals], 'or')} in every cell.", example)
     if found.suffices == cells:
         headline = f"Use {baseline} in every cell: no method gains {NEGLIGIBLE:.1%} over it."
         return Sentence(headline, example)
@@ -215,6 +221,8 @@ def _trends(found: findings.Trends, name: Names) -> Sentence:
         headline = "Whether factor and non-factor methods gain alike from more data is not settled."
         if widest <= _ALIKE:
             headline = "Factor and non-factor methods gain about alike from more data."
+        elif gain.low > 0:
+            headline = f"{ahead} probably gains more than {behind} from {_MORE[axis]}."
         return Sentence(headline, f"{detail}. No other axis shifts them more.")
     parts = []
     for subject, rival, sign in ((factor, other, 1), (other, factor, -1)):
@@ -237,8 +245,9 @@ def _trust(found: findings.Trust, name: Names) -> Sentence:
         on_aest, on_real, _, lead = found.dispute
         return Sentence(
             f"aEst and the real ratings disagree on {name(on_aest)} and {name(on_real)}.",
-            f"On the real ones {name(on_real)} is {lead:.1%} better, so the advice does not "
-            f"choose. To settle it, run a config with study: compare. {decided}",
+            f"On the real ones {name(on_real)} is {lead:.1%} better, so the advice does not choose "
+            f"where aEst favours {name(on_aest)}. A config with study: compare settles that for "
+            f"these data. {decided}",
         )
     if found.check and not math.isnan(found.check.on_curve):
         method, size, real, on_curve, miss = found.check
@@ -271,17 +280,17 @@ def _agreement(found: findings.Agreement, name: Names) -> Sentence:
     for dataset, method in found.best.items():
         datasets_by_method.setdefault(method, []).append(dataset)
     each = [f"{name(method)} on {name.listed(on)}" for method, on in datasets_by_method.items()]
-    at_the_top = " in their largest cells" if found.starts else ""
+    there = " at the sizes named above" if found.is_in_one_cell else ""
     parts = []
     if len(datasets_by_method) == 1:
         method = name(next(iter(datasets_by_method)))
-        headline = f"The data sets agree{at_the_top}: {method} has the best mean on each."
+        headline = f"The data sets agree{there}: {method} has the best mean on each."
     elif found.may_be_best_on_all:
         common = name.listed(found.may_be_best_on_all, "or")
-        headline = f"One method may be best on all data sets{at_the_top}: {common}."
+        headline = f"One method may be best on all data sets{there}: {common}."
         parts.append(f"The best mean is that of {listed(each)}.")
     else:
-        headline = f"The data sets differ{at_the_top}: no method is best on all."
+        headline = f"The data sets differ{there}: no method is best on all."
         parts.append(f"The best mean is that of {listed(each)}.")
     starts = [f"from {_size(start)} on {name(dataset)}" for dataset, start in found.starts.items()]
     if starts:

@@ -26,7 +26,7 @@ _LEAST_EXPLAINED = 0.9  # of the variance between the cells, for them to fall on
 _SAME_SIZE = 1.05  # cells whose sizes are within this ratio give a curve one point
 _FALSE_LEADS = 0.025  # the share of leads that chance may give: one tail of a 95% interval
 _MOST_STRETCHES = 3  # more are no rule that a reader could follow
-_LEAST_LEAD = 0.001  # on the real ratings, for two methods to have an order there
+_LEAST_LEAD = 0.001  # on aEst, for it to keep the order of the real ratings
 
 
 def measures_of(fits: pd.DataFrame) -> pd.DataFrame:
@@ -139,7 +139,7 @@ def disputes_of(
     """From one data set's rows of fidelity.csv.
 
     aEst gives two orders: at the real cells, and by its curves at the real ratings' size. It
-    disagrees if either turns a real lead round, and shifts it by `least_shift` or more.
+    disagrees if either turns round a real lead that matters, by `least_shift` or more.
     """
     rows = fidelity[(fidelity["real_mae"] > 0) & (fidelity["simulated_mae"] > 0)]
     disputes = []
@@ -150,7 +150,7 @@ def disputes_of(
             size = better.ratings_each
             leads.append(curves[better.method].at(size) - curves[worse.method].at(size))
         is_turned = any(lead < _LEAST_LEAD and real_lead - lead >= least_shift for lead in leads)
-        if real_lead >= _LEAST_LEAD and is_turned:
+        if real_lead >= NEGLIGIBLE and is_turned:
             disputes.append(Dispute(worse.method, better.method, better.ratings_each, real_lead))
     return disputes
 
@@ -190,7 +190,7 @@ class Stretch(NamedTuple):
 
     start: float
     method: str
-    rivals: tuple[str, ...] = ()  # those whose order with it is disputed
+    rivals: tuple[str, ...] = ()  # those that serve as well, or whose order with it is disputed
 
 
 def stretches_of(
@@ -219,7 +219,8 @@ def stretches_of(
         leaders = set(inside.idxmax(axis="columns"))
         rivals = [each.on_real for each in disputes if each.on_aest == method]
         rivals += [d.on_aest for d in disputes if d.on_real == method and d.on_aest in leaders]
-        stretches.append(Stretch(size, method, tuple(rivals)))
+        rivals += sorted(serving & leaders - {method})
+        stretches.append(Stretch(size, method, tuple(dict.fromkeys(rivals))))
     return stretches[::-1]
 
 
@@ -239,20 +240,36 @@ def rule_of(
         return Rule()
     # A disputed cell is undecided between two methods, but still says that the baseline is beaten.
     paying = advice[advice["beats"]]
-    sufficing = rows_where(advice, reason="baseline_suffices")["ratings_each"]
+    suffices_up_to = _suffices_up_to(advice)
+    if paying.empty:
+        is_inside = suffices_up_to and suffices_up_to * _SAME_SIZE < advice["ratings_each"].max()
+        return Rule(suffices_up_to if is_inside else None)
+
     curves = curves_of(gains)
     gains = gains.merge(paying[list(AXES)]).dropna(subset="gain")
     leaders = gains.sort_values("gain").groupby(list(AXES))["method"].last()
+    sufficing = rows_where(advice, reason="baseline_suffices")["ratings_each"]
+    gains = gains[~(gains["ratings_each"] <= sufficing.max())]
+    stretches = tuple(stretches_of(gains, winners, disputes)) if len(gains) else ()
+    if len(stretches) == 1 and len(paying) == len(advice):
+        return Rule(None, stretches)  # one choice for every cell needs no curve
     if not all(curves[method].fits and curves[method].rises for method in leaders):
         return Rule(is_on_curve=False)
-    gains = gains[~(gains["ratings_each"] <= sufficing.max())]
-    stretches = stretches_of(gains, winners, disputes) if len(gains) else []
-    if len(stretches) > _MOST_STRETCHES or (len(paying) and not stretches):
+    if not 1 <= len(stretches) <= _MOST_STRETCHES:
         return Rule()
-    # The gains rise, so a size at which every cell suffices speaks for the smaller ones too.
-    others = advice["ratings_each"].drop(sufficing.index)
-    below = sufficing[~(sufficing >= paying["ratings_each"].min())]
-    below = [
-        size for size in below if not others.between(size / _SAME_SIZE, size * _SAME_SIZE).any()
-    ]
-    return Rule(max(below, default=None), tuple(stretches))
+    return Rule(suffices_up_to, stretches)
+
+
+def _suffices_up_to(advice: pd.DataFrame) -> float | None:
+    """The largest size at which the baseline suffices in every cell.
+
+    It must suffice in most smaller cells too, and no mean gain in any of those may matter.
+    """
+    sizes, suffices = advice["ratings_each"], advice["reason"] == "baseline_suffices"
+    for size in sorted(sizes[suffices], reverse=True):
+        up_to = sizes <= size * _SAME_SIZE
+        at_size = up_to & (sizes >= size / _SAME_SIZE)
+        has_gain = (advice["gain"][up_to] >= NEGLIGIBLE).any()
+        if suffices[at_size].all() and suffices[up_to].mean() > 0.5 and not has_gain:
+            return size
+    return None

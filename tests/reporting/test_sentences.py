@@ -63,6 +63,12 @@ CASES = [
     (advice(Rule(20), suffices=3, undecided=1), "over it. Beyond that, it is too near to call."),
     (advice(suffices=4), "Use bias in every cell"),
     (advice(leads={"als": 4}), "Use als in every cell."),
+    (
+        advice(Rule(None, (Stretch(5, "als", ("mf",)),)), {"als": 2, "mf": 1, "knn": 1}),
+        "Use als or mf in every cell. At n = 800 (80 ratings each), als gains 2.0% (95% interval "
+        "1.0% to 3.0%) over bias. Where the map names another method",
+    ),
+    (findings.Trends("d", "als", "knn", {"n": GAIN}, ()), "als probably gains more than knn from"),
     (advice(undecided=4), "No method is shown to gain 0.5% over bias."),
     (
         advice(Rule(is_on_curve=False), {"als": 2}, 1),

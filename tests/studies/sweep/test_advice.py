@@ -135,3 +135,31 @@ def test_a_method_that_may_be_best_stays_on_the_scale():
     [figure] = [each for each in results.planned_figures() if each.name == "by_n_planted"]
     bottom, _ = drawn(figure)[0].axes[-1].get_ylim()
     assert bottom < 0.9
+
+
+def test_a_real_lead_too_small_to_matter_disputes_nothing():
+    fidelity = planted_fidelity([1, 0.962, 0.961], 80, bias=0, als=0, knn=0)
+    assert advised(METHODS, tables={"fidelity": fidelity})[1].leads == {"als": 9}
+
+
+def test_real_gains_in_mae_are_not_held_against_another_metric():
+    fidelity = planted_fidelity([1, 0.965, 0.98], 80, bias=0, als=0, knn=0)
+    results, _ = advised(METHODS, metric="rmse", tables={"fidelity": fidelity})
+    assert findings_of(results, Trust)[0].is_unchecked
+
+
+def test_the_baseline_is_not_said_to_suffice_over_small_cells_that_may_gain():
+    errors = {"bias": bias, "knn": bias}
+    fits = planted_fits(errors, grid=GRID, noise=1e-4)
+    small = (fits["method"] == "knn") & (fits["ratings_each"] == 5)
+    fits.loc[small, "mae"] += np.resize([-0.2, 0.1], small.sum())
+    _, advice = advised(errors, tables={"fits": fits})
+    assert (advice.suffices, advice.rule) == (17, Rule())
+
+
+def test_twins_that_beat_the_baseline_everywhere_are_one_choice_without_a_curve():
+    twins = dict.fromkeys(["als", "mf"], lambda n, m, d: bias(n, m, d) * (0.8 + m / 4000))
+    _, advice = advised(twins)
+    [stretch] = advice.rule.stretches
+    assert {stretch.method, *stretch.rivals} == {"als", "mf"}
+    assert advice.rule.suffices_up_to is None

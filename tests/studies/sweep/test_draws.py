@@ -103,8 +103,8 @@ def test_a_difference_is_sharp_where_a_method_has_learned_nothing_and_wider_as_i
     pairs = results.tables["pairs"]
     level, as_in_fidelity, beyond = pairs.groupby("density")["se"].mean()
     assert level == pytest.approx(0.15 * 0.8 / np.sqrt(10**6))
-    assert as_in_fidelity == pytest.approx(0.95 * np.hypot(gap, 0.03 * 0.05), rel=0.01)
-    assert beyond == pytest.approx(0.9 * np.hypot(2 * gap, 0.03 * 0.1), rel=0.01)
+    assert as_in_fidelity == pytest.approx(0.95 * np.hypot(gap, 0.1 * 0.05), rel=0.01)
+    assert beyond == pytest.approx(0.9 * np.hypot(2 * gap, 0.1 * 0.1), rel=0.01)
 
 
 def test_a_step_has_the_model_error_of_what_the_method_learns_in_it():

@@ -139,8 +139,10 @@ class SweepResults(ScoreResults):
                 findings += all_findings(scope, best[-1])
             numbers[scope.dataset] = title, numbers_table(scope, place.cell)
             tables.append(self.shown(*numbers[scope.dataset], self._note_on_numbers(scope)))
-        rules = {scope.dataset: scope.rule for scope in self.scopes}
-        starts = {name: rule.stretches[0].start for name, rule in rules.items() if rule.stretches}
+        starts = {}
+        for scope in self.scopes:
+            if scope.rule.suffices_up_to and scope.rule.stretches:
+                starts[scope.dataset] = scope.rule.stretches[0].start
         return Conclusions(
             [*findings, *agreement(self, best, starts)],
             captions={dataset: self.design.caption(dataset) for dataset in self.leading_metrics},
@@ -165,15 +167,19 @@ class SweepResults(ScoreResults):
         """From each data set's title and `numbers_table`. Several give only their first columns."""
         baselines = self.look.name.listed(dict.fromkeys(scope.baseline for scope in self.scopes))
         remark = f". Gains are over {baselines}, and ± is half the 95% interval."
+        has_gains = len(self.manifest.methods) > 1
+        if not has_gains:
+            remark = ". ± is half the 95% interval."
         if len(numbers) == 1:
             [(title, table)] = numbers.values()
             return self.shown(title + remark, table)
         parts = []
         for dataset, (_, table) in numbers.items():
             name = self.look.name(dataset)
-            parts.append(table.iloc[:, :2].rename(columns={table.columns[0]: name}))
+            first_columns = table.iloc[:, : 2 if has_gains else 1]
+            parts.append(first_columns.rename(columns={table.columns[0]: name}))
         metrics = dict.fromkeys(self.look.name.metric(scope.metric) for scope in self.scopes)
-        place = next(iter(places)) if len(places) == 1 else "the size that each one's advice names"
+        place = next(iter(places)) if len(places) == 1 else "the sizes named below"
         return self.shown(
             f"{wording.listed(metrics)}, at {place}{remark}", pd.concat(parts, axis=1)
         )

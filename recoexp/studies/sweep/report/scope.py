@@ -90,10 +90,10 @@ class Scope:
 
     @property
     def real_gains(self) -> pd.DataFrame:
-        """Those rows of `fidelity` that can be held against this metric's gains."""
+        """Those rows of `fidelity` that can be held against the gains, if those are in MAE too."""
         rows = self.fidelity.dropna(subset=["real_gain", "ratings_each"])
         rows = rows[rows["method"] != self.baseline]
-        return rows if self.metric.formula.error_power == 1 else rows.iloc[:0]
+        return rows if self.metric.formula.name == "mae" else rows.iloc[:0]
 
     @cached_property
     def disputes(self) -> list[Dispute]:
@@ -103,7 +103,7 @@ class Scope:
         sizes = self.results.rows("own_size", dataset=self.dataset)["fidelity_ratings"]
         used = min(sizes, default=self.results.manifest.data[self.dataset].ratings)
         least_shift = max(NEGLIGIBLE, relative_se_of_mae(used))
-        curves = self.curves if self.metric.formula.error_power == 1 else {}
+        curves = self.curves if self.metric.formula.name == "mae" else {}
         return disputes_of(self.fidelity, curves, least_shift)
 
     def advice_table(self) -> pd.DataFrame:
