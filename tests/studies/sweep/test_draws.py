@@ -83,10 +83,11 @@ def test_a_gap_widens_its_methods_intervals_and_a_shared_one_hardly_widens_a_dif
         error = half_widths_of(results, "summary", "als")
         return error.mean(), half_widths_of(results, "pairs", "bias").mean()
 
-    assert max(half_widths(bias=0, als=0)) < 0.007
-    assert min(half_widths(bias=0, als=0.02)) > 0.03
+    no_gap = half_widths(bias=0, als=0)
+    assert no_gap == pytest.approx((0.02, 0.02), abs=0.002)  # twice a tenth of its gain of 10%
+    assert min(half_widths(bias=0, als=0.02)) > 0.04
     error, difference = half_widths(bias=0.02, als=0.02)
-    assert error > 0.035 and difference < 0.01
+    assert error > 0.04 and difference < 1.05 * no_gap[1]
 
 
 def learning(gap):
@@ -109,7 +110,9 @@ def test_a_difference_is_sharp_where_a_method_has_learned_nothing_and_wider_as_i
 
 def test_a_step_has_the_model_error_of_what_the_method_learns_in_it():
     effects = learning(gap=0.01).tables["effects"].query("method == 'als'")
-    assert effects.query("factor == 'density'")["se"].between(0.008, 0.01).all()
+    of_gaps, of_gains = np.diff([[0, 0.95 * 0.01, 0.9 * 0.02], [0, 0.95 * 0.05, 0.9 * 0.1]])
+    expected = np.hypot(of_gaps, 0.1 * of_gains)
+    assert list(effects.query("factor == 'density'")["se"]) == pytest.approx(expected, rel=0.01)
     assert effects.query("factor != 'density'")["se"].max() < 1e-9
 
 
