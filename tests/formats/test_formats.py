@@ -11,6 +11,7 @@ import pytest
 
 from recoexp.reporting.manifest import FORMAT
 from recoexp.studies.kinds import KINDS
+from tests.execution.lab import slow
 
 HERE = Path(__file__).parent
 STORED = sorted(path.parent for path in HERE.glob("*/*/manifest.json"))
@@ -29,6 +30,7 @@ FOLLOW_NEWER_RULES = {
         "summary.csv": [*INTERVAL, "joint_low", "joint_high"],
         "pairs.csv": [*INTERVAL, "p_adjusted", "df"],
         **{name: [*INTERVAL, "per_doubling_low", "per_doubling_high"] for name in STEPS},
+        "timings_tradeoff.csv": ["ci_low", "ci_high"],
         "winners.csv": ["se", "p_adjusted", "lead_low", "lead_high"],
     },
     "1-sweep": {
@@ -94,6 +96,7 @@ def test_a_later_format_is_refused(tmp_path, recoexp):
     assert "Upgrade recoexp" in recoexp("report", ".", status=2).stderr
 
 
+@slow
 def test_the_committed_reference_is_drawn_again_from_its_small_tables(tmp_path, recoexp):
     reference = HERE.parent.parent / "results" / "reference"
     shutil.copytree(reference, tmp_path / "copy", ignore=shutil.ignore_patterns("figures"))

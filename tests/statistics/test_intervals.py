@@ -4,11 +4,10 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from recoexp.reporting.findings import BestMethod
 from recoexp.reporting.frames import from_csv, to_csv
 from recoexp.statistics.pairs import winners_table
 from recoexp.statistics.scores import ScoreArray
-from tests.reporting.planted import findings_of, planted_fits, reported
+from tests.reporting.planted import planted_fits, reported
 
 SMALL = {"n": [10, 20], "m": [5], "density": [0.1, 0.2, 0.4]}
 CLOSE = {"a": lambda *_: 1, "b": lambda *_: 1.001, "c": lambda *_: 1.003}
@@ -52,7 +51,7 @@ def test_one_repeat_gives_no_interval_and_no_winner():
     tables = results.tables
     assert tables["summary"]["se"].isna().all()
     assert "winner" not in set(tables["winners"]["standing"])
-    assert findings_of(results, BestMethod)[0].standing == "untested"
+    assert set(tables["advice"]["reason"]) == {"undecided"}
 
 
 def many_cells(errors, noise):

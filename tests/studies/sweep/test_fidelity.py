@@ -4,8 +4,10 @@ import pytest
 import yaml
 
 from recoexp import run
+from tests.execution.lab import slow
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import planted_matrix, run_study, thinned, write_config, write_ratings
+from tests.reporting.planted import centre_of
 
 METHODS = ["mean", "bias", "knn", "mf", "als", "implicit_als"]
 
@@ -21,6 +23,7 @@ def gaps(folder, dataset, methods=METHODS, completion="bayes_mf"):
 
 
 @pytest.mark.parametrize("name", ["insteval", "movielens-small", "ml-100k"])
+@slow
 def test_simulated_ratings_are_about_as_hard_as_real_ones(tmp_path, request, name):
     dataset = {"builtin": name}
     if name == "ml-100k":
@@ -60,7 +63,7 @@ def test_ratings_at_random_cells_are_not_said_to_gather(tmp_path):
             write_config(tmp_path, seed=seed, completion={"draws": 1}).read_text()
         )
         config["datasets"] = [{"path": str(tmp_path / "ratings.csv")}]
-        said = repr(run(config))
+        said = centre_of(run(config)).conclusions.tables[-1].note
         assert "spread evenly" in said and "gather" not in said
 
 
@@ -94,11 +97,10 @@ def test_evenly_spread_ratings_are_shown_to_be_harder_than_movielens_own(tmp_pat
     said = recoexp("run", "study.yaml", "--out", "out").stdout
     [row] = pd.read_csv(tmp_path / "out" / "own_size.csv").itertuples()
     assert row.even_mae > 1.05 * row.real_mae
-    assert "100,004 ratings at n = 671, m = 9,066" in said
-    assert f"MAE of {row.real_mae:.3f}" in said and "gather where they are easier" in said
-    assert "a sample of 4,000 of its 100,004 ratings" in (tmp_path / "out/report.html").read_text(
-        "utf-8"
-    )
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "100,004 ratings at n = 671, m = 9,066" in page
+    assert f"MAE of {row.real_mae:.3f}" in page and "gather where they are easier" in page
+    assert "a sample of 4,000 of its 100,004 ratings" in page
     assert "conditional on one aEst" in said
 
 
