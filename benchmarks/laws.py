@@ -14,7 +14,6 @@ import recoexp
 from recoexp.commands.forecast.command import forecast
 from recoexp.evaluation.cells import AXES
 
-METHODS = ["mean", "bias", "knn", "slope_one", "als"]
 # Of each data set, a grid whose every cell lies beyond the shipped one's in n or m.
 BEYOND = {
     "insteval": {"n": [1200, 2400], "m": [400, 1100], "density": [0.05, 0.1]},
@@ -25,7 +24,7 @@ BEYOND = {
 def forecasts(dataset: str) -> pd.DataFrame:
     """Each method's forecast in each cell, beside the `truth` that was computed there."""
     config = yaml.safe_load((ROOT / "configs" / "sweep.yaml").read_text("utf-8"))
-    config |= {"datasets": [dataset], "methods": METHODS, "metrics": "mae_hidden"}
+    config |= {"datasets": [dataset], "metrics": "mae_hidden"}
     del config["figures"], config["tables"]
     summary = recoexp.run(config | {"grid": BEYOND[dataset], "seed": 2}).tables["summary"]
     parts = []
