@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections import Counter
 
+import pandas as pd
 import psutil
 import pytest
 from distributed import Security
@@ -76,15 +77,8 @@ def test_each_of_a_nodes_threads_gets_a_process_and_a_deadly_fit_fails_alone(
     assert lab.tables() == expected
 
 
-@pytest.mark.parametrize(
-    ("file", "message"),
-    [
-        ("recoexp/seeds.py", "its installation differs: recoexp's code"),
-        ("my_methods.py", "its copy of my_methods:Gated differs"),
-    ],
-)
-@slow
-def test_a_node_with_other_code_gives_no_record(lab, tmp_path, file, message):
+def cluster_with_another(file, lab, tmp_path):
+    """The options of a cluster whose nodes have another copy of this file."""
     ours, theirs = tmp_path / "ours", tmp_path / "theirs"
     shutil.copytree(ROOT / "recoexp", theirs / "recoexp")
     ours.mkdir()
@@ -94,9 +88,22 @@ def test_a_node_with_other_code_gives_no_record(lab, tmp_path, file, message):
         source.write("CHANGED = True\n")
     lab.env["PYTHONPATH"] += f":{ours}"
     lab.configure("my_methods:Gated", completion="mean")
-    _, options = start_cluster(lab, theirs)
-    assert message in lab.run(*options, status=2).stderr
+    return start_cluster(lab, theirs)[1]
+
+
+@slow
+def test_a_node_with_another_recoexp_gives_no_record(lab, tmp_path):
+    options = cluster_with_another("recoexp/seeds.py", lab, tmp_path)
+    assert "its installation differs: recoexp's code" in lab.run(*options, status=2).stderr
     assert lab.records() == []
+
+
+@slow
+def test_a_node_with_another_copy_of_a_plug_in_gives_no_score_of_it(lab, tmp_path):
+    options = cluster_with_another("my_methods.py", lab, tmp_path)
+    assert "its worker has another copy" in lab.run(*options, status=1).stderr
+    assert set(pd.read_csv(lab.out / "fits.csv")["method"]) == {"bias", "mean"}
+    assert set(pd.read_csv(lab.out / "failures.csv")["method"]) == {"Gated"}
 
 
 def test_a_run_whose_machine_goes_down_leaves_nothing_on_the_cluster(lab):
