@@ -33,6 +33,7 @@ def on_slurm(lab, **changes):
     return lab.cluster(**keys | changes)
 
 
+@slow
 def test_the_array_script_gives_the_bytes_of_a_local_run(lab, slurm, expected):
     program = lab.folder / "recoexp"
     program.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')

@@ -13,6 +13,7 @@ from recoexp.execution.cluster.tracker import MOST_LOSSES
 from tests.execution.lab import FITS, free_port, listening, slow, wait_until_gone
 
 
+@slow
 def test_hosts_need_none_of_the_files_and_a_killed_node_changes_no_byte(lab, login, expected):
     lab.allow(3)
     run = lab.start("--shard", "1/1", *lab.over_ssh(login, cores=2))

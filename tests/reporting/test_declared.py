@@ -18,6 +18,7 @@ from recoexp.reporting.canvas import DPI, drawn
 from recoexp.reporting.method_text import paragraph
 from recoexp.reporting.styles import method_styles
 from tests.conftest import ROOT, run_recoexp
+from tests.execution.lab import slow
 from tests.planted import planted_matrix, thinned, write_config
 from tests.reporting.planted import centre_of
 
@@ -347,6 +348,7 @@ def test_in_a_column_all_text_has_7_points_and_lies_inside_the_figure(keys):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@slow
 def test_the_shipped_figures_and_tables_go_into_two_columns_with_no_overfull_box(tmp_path, recoexp):
     shutil.copytree(ROOT / "results/reference", tmp_path / "out")
     config = yaml.safe_load((ROOT / "configs/sweep.yaml").read_text("utf-8"))

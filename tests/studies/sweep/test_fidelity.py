@@ -92,6 +92,7 @@ def test_a_small_sweep_checks_a_sample_last_and_still_states_the_real_size_and_e
     assert own_size.real_mae == pytest.approx(real, rel=0.002)
 
 
+@slow
 def test_evenly_spread_ratings_are_shown_to_be_harder_than_movielens_own(tmp_path, recoexp):
     write_config(tmp_path, datasets=["movielens-small"], completion={"draws": 1})
     said = recoexp("run", "study.yaml", "--out", "out").stdout
