@@ -65,13 +65,6 @@ def percent(
     return f"{middle} ({_INTERVAL * named}{start} to {end})"
 
 
-def ordinal(place: int) -> str:
-    words = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
-    if place <= len(words):
-        return words[place - 1]
-    return f"number {place}"
-
-
 def listed(names: Iterable[str], last: str = "and") -> str:
     """One or more names as a sentence lists them: "a, b and c"."""
     *most, final = names

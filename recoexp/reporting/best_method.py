@@ -29,9 +29,7 @@ def best_method(
     found = BestMethod(dataset, metric, place, best["method"], Estimate.of_mean(best), "alone")
     if len(rows) == 1:
         return found
-    found = replace(
-        found, compared=len(rows), is_among_all=len(rows) == len(results.manifest.methods)
-    )
+    found = replace(found, is_among_all=len(rows) == len(results.manifest.methods))
     if pd.isna(best["se"]) or standings.empty:
         return replace(found, standing="untested")
 

@@ -38,8 +38,7 @@ class BestMethod(Finding):
     tied: tuple[str, ...] = ()
     next_method: str | None = None
     lead: Estimate | None = None  # over that one, if it is large enough to matter
-    compared: int = 1  # the methods that have a mean there
-    is_among_all: bool = True  # whether those are all of the study's
+    is_among_all: bool = True  # whether all of the study's methods have a mean there
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -15,7 +15,7 @@ from scipy import optimize, stats
 from recoexp.arrays import Floats
 from recoexp.evaluation.cells import AXES
 from recoexp.evaluation.metrics import Metric
-from recoexp.statistics.pairs import NEGLIGIBLE, relative_pairs
+from recoexp.statistics.pairs import NEGLIGIBLE, relative_to
 from recoexp.statistics.rows import CELL_COLUMNS, rows_where
 
 MEASURES = ["ratings_per_user", "ratings_per_item", "ratings_each"]
@@ -46,8 +46,7 @@ def gains_over(
     The column `beats` says whether that surely matters. Among many cells and methods, some
     interval passes any mark by chance, so the gain must also pass Benjamini and Hochberg's rule.
     """
-    pairs = pairs[(pairs["method"] == baseline) | (pairs["other"] == baseline)]
-    shares = rows_where(relative_pairs(summary, pairs), other=baseline)
+    shares = relative_to(baseline, summary, pairs)
     low, high = shares["low"], shares["high"]
     if not metric.higher_is_better:
         low, high = 0 - high, 0 - low
@@ -115,12 +114,14 @@ class Curve:
         return float(np.interp(np.log(size), np.log(self.sizes), self.values, np.nan, np.nan))
 
 
-def curves_of(gains: pd.DataFrame) -> dict[str, Curve]:
-    """Each method's gain against the column ratings_each, in the supported cells."""
+def curves_of(
+    cells: pd.DataFrame, columns: Sequence[str] = ("ratings_each", *GAIN_COLUMNS)
+) -> dict[str, Curve]:
+    """Each method's, in the supported cells. `columns` are a size, a value and its interval."""
+    size, value, low, high = columns
     curves = {}
-    for method, rows in rows_where(gains, supported=True).groupby("method", sort=False):
-        half_widths = (rows["gain_high"] - rows["gain_low"]) / 2
-        curves[method] = Curve.through(rows["ratings_each"], rows["gain"], half_widths)
+    for method, rows in rows_where(cells, supported=True).groupby("method", sort=False):
+        curves[method] = Curve.through(rows[size], rows[value], (rows[high] - rows[low]) / 2)
     return curves
 
 

@@ -108,6 +108,13 @@ def relative_pairs(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     return table.assign(share=share, low=low, high=high)
 
 
+def relative_to(baseline: str, summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `relative_pairs` that hold each method against the baseline."""
+    pairs = pairs[(pairs["method"] == baseline) | (pairs["other"] == baseline)]
+    table = relative_pairs(summary, pairs)
+    return table[table["other"] == baseline]
+
+
 def _as_loss(table: pd.DataFrame, column: str) -> pd.Series:
     """The column, with its sign changed for the metrics on which higher is better."""
     codes, names = pd.factorize(table["metric"])

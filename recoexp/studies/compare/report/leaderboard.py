@@ -17,7 +17,7 @@ from recoexp.reporting.fonts import fitted
 from recoexp.reporting.look import Look, draw_intervals, marker_only, methods_on_scale, text_height
 from recoexp.reporting.score_results import ScoreResults
 from recoexp.reporting.styles import Style
-from recoexp.statistics.pairs import best_first, needed_difference, ordered_pairs, relative_pairs
+from recoexp.statistics.pairs import best_first, needed_difference, ordered_pairs, relative_to
 from recoexp.statistics.rows import rows_where
 
 _STANDINGS = {"winner": "beats all", "best": "best mean", "tied": "tied"}
@@ -79,7 +79,7 @@ def _declared_rows(
         rows = results.rows("summary", dataset=dataset, metric=metric)
         if declared.relative_to:
             pairs = results.rows("pairs", dataset=dataset, metric=metric)
-            rows = rows_where(relative_pairs(rows, pairs), other=declared.relative_to)
+            rows = relative_to(declared.relative_to, rows, pairs)
             rows = rows.assign(mean=rows["share"], ci_low=rows["low"], ci_high=rows["high"])
         rows = best_first(rows, Metric.named(metric))
     is_shown = rows["method"].isin(declared.methods or results.manifest.methods)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -17,7 +16,7 @@ from recoexp.reporting.canvas import NORMAL, PlannedFigure
 from recoexp.reporting.display import DeclaredFigure
 from recoexp.reporting.fonts import fitted
 from recoexp.reporting.look import Look, draw_intervals, marker_only
-from recoexp.statistics.advice import Curve
+from recoexp.statistics.advice import Curve, curves_of
 from recoexp.statistics.rows import rows_where
 from recoexp.studies.sweep.report import line_plots
 from recoexp.studies.sweep.report.scope import Scope
@@ -36,18 +35,14 @@ class _Panel:
     title: str
     y_title: str
     points: pd.DataFrame  # the columns method, x, mean, ci_low, ci_high, supported and may_be_best
-    kind: str = "gain"  # or "score" or "time"
+    kind: line_plots.Kind
     baseline: str | None = None
     shows_all: bool = True  # or else a method that is far behind may leave the scale
     real: pd.DataFrame = field(default_factory=pd.DataFrame)  # points measured on the real data
     suffices_up_to: float | None = None  # the x up to which the baseline does
 
     def curves(self) -> dict[str, Curve]:
-        curves = {}
-        for method, rows in rows_where(self.points, supported=True).groupby("method", sort=False):
-            half_widths = (rows["ci_high"] - rows["ci_low"]) / 2
-            curves[method] = Curve.through(rows["x"], rows["mean"], half_widths)
-        return curves
+        return curves_of(self.points, ["x", "mean", "ci_low", "ci_high"])
 
 
 def main_figure(scopes: list[Scope]) -> Iterator[PlannedFigure]:
@@ -95,16 +90,16 @@ def _gain_panel(scope: Scope, x: str, baseline: str, methods: list[str] | None) 
         real = real[real["method"].isin(points["method"]) & is_comparable]
         real = real.assign(x=real["ratings_each"])
     y_title = f"Gain in {name.metric(scope.metric)} over {name(baseline)}"
-    return _Panel(name(scope.dataset), y_title, points, "gain", baseline, bool(methods), real)
+    return _Panel(name(scope.dataset), y_title, points, "share", baseline, bool(methods), real)
 
 
 def _score_panel(scope: Scope, declared: DeclaredFigure) -> _Panel:
     look = scope.results.look
-    rows, y_title, kind = scope.rows("summary"), look.axis_title(scope.metric), "score"
+    kind: line_plots.Kind = "score"
+    rows, y_title = scope.rows("summary"), look.axis_title(scope.metric)
     if declared.shows_time:
-        rows = scope.results.rows("timings_summary", dataset=scope.dataset)
-        times = {name: line_plots.milliseconds(rows[name]) for name in _AS_POINTS.values()}
-        rows, y_title, kind = rows.assign(**times, supported=True), line_plots.TIME_TITLE, "time"
+        rows = line_plots.time_points(scope.results.rows("timings_summary", dataset=scope.dataset))
+        y_title, kind = line_plots.TIME_TITLE, "time"
     points = _points(scope, scope.with_measures(rows), str(declared.x), declared.methods)
     return _Panel(look.name(scope.dataset), y_title, points, kind)
 
@@ -166,15 +161,9 @@ def _draw(look: Look, panels: list[_Panel], title: str, x_title: str, real_title
 
 
 def _draw_panel(plot: Axes, look: Look, panel: _Panel, width: float) -> None:
-    if panel.kind == "time":
-        plot.set_yscale("log")
-        line_plots.label_plainly(plot.yaxis)
-    else:
-        plot.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
-    if panel.kind == "gain":
-        plot.yaxis.set_major_formatter(lambda share, _: line_plots.signed_percent(share))
+    if panel.kind == "share":
         plot.axhline(0, color="black", linewidth=0.8, zorder=1.5)
-    line_plots.hold_on_y_axis(plot, _values_to_hold(panel))
+    line_plots.set_y_axis(plot, panel.kind, _values_to_hold(panel))
     bottom, _ = plot.get_ylim()
 
     below = []
@@ -207,7 +196,7 @@ def _draw_panel(plot: Axes, look: Look, panel: _Panel, width: float) -> None:
 def _values_to_hold(panel: _Panel) -> np.ndarray:
     """A loss that is far larger than any gain may leave the scale, unless it may be best."""
     means = pd.concat([panel.points["mean"], panel.real.get("mean", pd.Series(dtype=float))])
-    if panel.kind != "gain":
+    if panel.kind != "share":
         return means.to_numpy()
     top = max(means.max(), 0.01)
     if not panel.shows_all:

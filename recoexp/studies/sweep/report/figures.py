@@ -14,7 +14,7 @@ from recoexp.files import file_name
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.display import DeclaredFigure
 from recoexp.reporting.look import Look, in_parts, part_name
-from recoexp.statistics.pairs import NEGLIGIBLE, relative_pairs
+from recoexp.statistics.pairs import NEGLIGIBLE, relative_to
 from recoexp.statistics.rows import rows_where
 from recoexp.studies.sweep.report.advice_map import advice_map, map_parts
 from recoexp.studies.sweep.report.grid_shape import GridShape
@@ -23,7 +23,7 @@ from recoexp.studies.sweep.report.line_plots import (
     Panel,
     Series,
     line_figure,
-    milliseconds,
+    time_points,
 )
 from recoexp.studies.sweep.report.scope import Scope
 from recoexp.studies.sweep.report.tradeoff import tradeoff_figure
@@ -180,8 +180,7 @@ class Figures:
         summary, pairs = self.scope.rows("summary"), self.scope.rows("pairs")
         if pairs.empty:
             return None
-        pairs = pairs[(pairs["method"] == baseline) | (pairs["other"] == baseline)]
-        shares = rows_where(relative_pairs(summary, pairs), other=baseline).dropna(subset="share")
+        shares = relative_to(baseline, summary, pairs).dropna(subset="share")
         if shares.empty:
             return None
         key = [*AXES, "method"]
@@ -200,8 +199,7 @@ class Figures:
         times = self.scope.results.rows("timings_summary", dataset=self.scope.dataset)
         if times.empty:
             return None
-        converted = {name: milliseconds(times[name]) for name in ("mean", "ci_low", "ci_high")}
-        return Series(times.assign(**converted, supported=True), TIME_TITLE, "time")
+        return Series(time_points(times), TIME_TITLE, "time")
 
     def _name(self, kind: str) -> str:
         return f"{kind}_{file_name(self.scope.dataset)}"

@@ -35,6 +35,8 @@ _ROOM_FOR_NAMES = 0.1  # of the scale, for those of the methods that are off it
 _MOST_SIDESTEP = 0.1  # inches over which the methods are spread, so that no bar hides another
 _BETWEEN_LABELS = 0.04  # inches
 
+Kind = Literal["score", "share", "time"]  # of the values on a y axis
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -42,7 +44,7 @@ class Series:
 
     points: pd.DataFrame  # n, m, density, method, mean, ci_low, ci_high, supported and may_be_best
     title: str
-    kind: Literal["score", "share", "time"] = "score"
+    kind: Kind = "score"
     higher_is_better: bool = False
     shows_all: bool = False  # or else a method that is far behind may lie off the scale
 
@@ -84,7 +86,7 @@ def line_figure(look: Look, panels: list[list[Panel]], title: str, panel_height:
         i, j = divmod(number, columns)
         plot = figure.add_subplot(rows, columns, number + 1)
         _set_grid_axis(plot, panel.grid.values[panel.x], width)
-        _set_y_axis(plot, panel.series, limits[panel.series])
+        set_y_axis(plot, panel.series.kind, limits[panel.series])
         plot.set_title(fitted(panel.title, width, SMALL))
         plot.tick_params(labelbottom=has_x_labels[i], labelleft=has_y_labels[j])
         if has_x_labels[i]:
@@ -149,14 +151,14 @@ def scores_to_hold(points: pd.DataFrame, on_scale: list[str], *, higher_is_bette
     return np.append(values, values.min() - room if higher_is_better else values.max() + room)
 
 
-def _set_y_axis(plot: Axes, series: Series, values: Floats) -> None:
-    if series.kind == "time":
+def set_y_axis(plot: Axes, kind: Kind, values: Floats) -> None:
+    if kind == "time":
         plot.set_yscale("log")
         label_plainly(plot.yaxis)
     else:
         plot.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
-    if series.kind == "share":
-        plot.yaxis.set_major_formatter(lambda share, _: signed_percent(share))
+    if kind == "share":
+        plot.yaxis.set_major_formatter(lambda share, _: _signed_percent(share))
     hold_on_y_axis(plot, values)
 
 
@@ -167,7 +169,7 @@ def hold_on_y_axis(plot: Axes, values: Floats) -> None:
     plot.set_ylim(plot.get_ylim())
 
 
-def signed_percent(share: float) -> str:
+def _signed_percent(share: float) -> str:
     if abs(share) < 1e-12:
         return "0"
     return f"{100 * share:+,.6g}%".replace("-", "−")
@@ -176,6 +178,12 @@ def signed_percent(share: float) -> str:
 def milliseconds(seconds: pd.Series) -> pd.Series:
     """The times for a logarithmic axis, on which there is no room for 0 or less."""
     return (1000 * seconds).clip(lower=_LEAST_MILLISECONDS)
+
+
+def time_points(times: pd.DataFrame) -> pd.DataFrame:
+    """The rows of timings_summary.csv, as points in milliseconds."""
+    converted = {name: milliseconds(times[name]) for name in ("mean", "ci_low", "ci_high")}
+    return times.assign(**converted, supported=True)
 
 
 class _LogTicks(ticker.LogLocator):

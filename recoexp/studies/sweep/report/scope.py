@@ -85,8 +85,7 @@ class Scope:
         """Its rows, if the metric is an error on unseen ratings, as fidelity's own MAE is."""
         rows = self.results.rows("fidelity", dataset=self.dataset).dropna(subset="real_mae")
         is_alike = self.metric.is_error_on("test") or self.metric.is_error_on("hidden")
-        is_simulated = self.results.manifest.data[self.dataset].has_missing_cells
-        return rows if is_alike and is_simulated else rows.iloc[:0]
+        return rows if is_alike and self.design.is_simulated(self.dataset) else rows.iloc[:0]
 
     @property
     def real_gains(self) -> pd.DataFrame:
