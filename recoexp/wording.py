@@ -30,6 +30,12 @@ def level(value: float) -> str:
     return f"{value:,.10g}"
 
 
+def days(value: float) -> str:
+    """A length of time, in days, with two digits or more."""
+    text = f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+    return "1 day" if text == "1" else f"{text} days"
+
+
 def point(**values: float) -> str:
     """A point of the grid, such as "n = 100, density = 0.1"."""
     return ", ".join(f"{name} = {level(value)}" for name, value in values.items())

@@ -4,7 +4,7 @@ from tests.conftest import ROOT
 
 # Each part imports only from those after it.
 ORDER = [
-    *("__main__", "cli", "api", "commands", "runner", "studies", "reporting", "statistics"),
+    *("__main__", "cli", "commands", "api", "runner", "studies", "reporting", "statistics"),
     *(
         "execution",
         "simulation",

@@ -1,6 +1,6 @@
 """A fitted method, which takes and gives the data's own IDs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recoexp.arrays import Codes, Floats
+from recoexp.arrays import Codes, Floats, Mask
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.errors import ConfigError, DataError, FitError, TooLargeError
 from recoexp.evaluation.entry import MethodEntry
-from recoexp.evaluation.lists import Lists, top_lists
+from recoexp.evaluation.lists import Lists, boosted, top_lists
 from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
+from recoexp.evaluation.trend import Trend
+from recoexp.evaluation.windows import SECONDS_PER_DAY
 from recoexp.loading.table import cell_text
 from recoexp.methods.base import Method, Predictor
 from recoexp.methods.factor_axes import factor_axes
 from recoexp.numerics.factors import Factors
 from recoexp.seeds import generator
 from recoexp.threads import one_thread
+from recoexp.wording import quoted
 
 
 class FittedModel:
@@ -28,6 +31,7 @@ class FittedModel:
 
     Attributes:
         params: All the method's parameters, with the defaults and any that tuning chose.
+        trend: None, or a dict with `half_life`, `power` and, if the times are dates, `days`.
         notes: How the data were read, and which rows were dropped.
     """
 
@@ -36,15 +40,20 @@ class FittedModel:
         entry: MethodEntry,
         method: Method,
         predictor: Predictor,
+        trend: Trend | None,
         dataset: Dataset,
         train: Ratings,
         seed: int,
     ) -> None:
         self.params: dict[str, Any] = method.model_dump()
+        self.trend: dict[str, float] | None = trend.model_dump() if trend else None
+        if trend and dataset.times_are_seconds:
+            self.trend = trend.model_dump() | {"days": trend.span(train) / SECONDS_PER_DAY}
         self.notes: list[str] = list(dataset.notes)
         self._entry = entry
         self._method = method
         self._predictor = predictor
+        self._trend = trend
         self._dataset = dataset
         self._train = train
         self._seed = seed
@@ -78,16 +87,21 @@ class FittedModel:
             )
         pairs = Pairs(user_codes, item_codes, self._train.shape, self._train.covariates)
         with self._asking_the_method():
-            if self._entry.only_ranks or self._train.are_interactions:
-                return predict_unclipped(self._predictor, pairs)
-            return predict_ratings(self._predictor, pairs, self._train.scale)
+            if not self._entry.only_ranks and not self._train.are_interactions:
+                return predict_ratings(self._predictor, pairs, self._train.scale)
+            scores = predict_unclipped(self._predictor, pairs)
+        if self._trend:
+            return boosted(scores, self._trend.boosts(self._train)[item_codes])
+        return scores
 
-    def recommend(self, users: Any = None, k: int = 10) -> pd.DataFrame:
+    def recommend(self, users: Any = None, k: int = 10, *, items: Any = None) -> pd.DataFrame:
         """Each user's k best items, among those that they have not rated or interacted with.
 
         Args:
             users: IDs as for `predict`, or a single ID. By default, all users of the data.
             k: The length of each list. It is shorter if the user has fewer items left.
+            items: The only items that a list may hold, such as those in stock. Any that are not in
+                the data are passed over, as nothing is known of them.
 
         Returns:
             A DataFrame with the columns user, rank, item and score, in the order of `users`. Ranks
@@ -100,18 +114,38 @@ class FittedModel:
         ids = _as_array(users, "users")
         codes, row_of_id = np.unique(_codes(ids, self._users, "users"), return_inverse=True)
         train, rng = self._train, generator(self._seed, "ties")
+        offered = self._offered(items)
         with self._asking_the_method():
-            lists = top_lists(self._predictor, train, codes, train.by_user, int(k) + 1, rng)
-
-        # The item that stands for unseen IDs can take a place, so one more was asked for.
-        order = np.argsort(lists.items == len(self._items), axis=1, kind="stable")[:, :-1]
-        items = np.take_along_axis(lists.items, order, axis=1)[row_of_id]
-        scores = np.take_along_axis(lists.scores, order, axis=1)[row_of_id]
-        columns = Lists(np.arange(len(ids), dtype=np.int32), items, scores).columns()
+            [lists] = top_lists(
+                self._predictor,
+                train,
+                codes,
+                train.by_user,
+                int(k),
+                rng,
+                offered=offered,
+                trends=[self._trend],
+            )
+        positions = np.arange(len(ids), dtype=np.int32)
+        columns = Lists(positions, lists.items[row_of_id], lists.scores[row_of_id]).columns()
         table = pd.DataFrame(columns)
         table["user"] = pd.Series(ids).infer_objects().array.take(columns["user"])
         table["item"] = self._dataset.original_item_ids[columns["item"]]
         return table
+
+    def _offered(self, items: Any) -> Mask:
+        offered = np.full(self._train.shape[1], items is None)
+        if isinstance(items, Set):
+            items = list(items)
+        if items is not None:
+            offered[_codes(items, self._items, "items")] = True
+        offered[-1] = False  # it stands for all unseen IDs
+        if not offered.any():
+            raise DataError(
+                "None of these items is in the data, whose IDs are like "
+                f"{quoted(self._items[0])}. IDs are matched as text."
+            )
+        return offered
 
     @contextmanager
     def _asking_the_method(self) -> Iterator[None]:

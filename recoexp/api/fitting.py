@@ -13,21 +13,19 @@ from pydantic import Field
 from recoexp.api.fitted import FittedModel
 from recoexp.api.guest import as_guest
 from recoexp.config import Document, Model
-from recoexp.data import splits
 from recoexp.data.covariates import Covariates
-from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.errors import ConfigError, FitError
 from recoexp.evaluation.entry import MethodEntry
-from recoexp.evaluation.holdouts import DEFAULT_SELECTION, per_user_problems, size_problems
+from recoexp.evaluation.fitting import Evaluation
+from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.predicting import predict_unclipped
-from recoexp.evaluation.ranking import Judgements
-from recoexp.evaluation.trial import Trial
+from recoexp.evaluation.real_trials import WholeData, scale_is_stated
 from recoexp.evaluation.tuning import tune
 from recoexp.loading.load import load
 from recoexp.loading.spec import DatasetSpec
-from recoexp.methods.base import Method, Predictor
+from recoexp.methods.base import Method
 from recoexp.seeds import generator
 from recoexp.threads import one_thread
 
@@ -54,8 +52,9 @@ def fit(
     Args:
         method: Any entry of a config's `methods`: a name such as "als" or "surprise:SVD", a
             subclass of `Method`, an instance of one, or a dict. With `tune` in the dict, the
-            parameters are chosen on a fifth of the ratings, by MAE. If the method only ranks or the
-            data are interactions, that is a fifth of each user's, by nDCG@10.
+            parameters are chosen on a fifth of the ratings, by MAE. If the method only ranks or has
+            a `trend`, or the data are interactions, they are chosen by nDCG@10: on the latest 2% of
+            data with times, and on a fifth of each user's otherwise. So is `trend: auto`.
         data: A DataFrame with a row for each rating, or any entry of a config's `datasets`, such
             as "insteval" or `{"path": "ratings.csv"}`.
         params: The method's parameters.
@@ -75,25 +74,57 @@ def fit(
         dataset = load(config.data, Path())
         if dataset.is_table:
             raise ConfigError(f"{dataset.name} is a plain table, and fit needs users and items.")
-        train = _with_room_for_unseen(dataset.ratings)
-        reason = entry.why_unsuitable(dataset, train)
-        if reason:
-            raise ConfigError(f"{entry.label} cannot run on {dataset.name}: {reason}")
-        if train.are_interactions and not entry.only_ranks:
-            log.warning(
-                "%s predicts ratings, and %s has interactions. It learns only their counts, so its "
-                "lists can be mere chance. Methods such as ials and ease are made for these data.",
-                entry.label,
-                dataset.name,
-            )
-        selection = None
-        if entry.tune:
-            selection = _selection_trial(entry, dataset, train, config.seed)
-        try:
-            combination, predictor = _tune_and_fit(entry, train, selection, config.seed)
-        except (Exception, SystemExit) as error:
-            raise FitError(f"{entry.label} failed: {entry.source.explain(error)}") from error
-    return FittedModel(entry, entry.build(combination), predictor, dataset, train, config.seed)
+        holdout, metric = Holdout(), "mae"
+        if entry.only_ranks or entry.trend or dataset.ratings.are_interactions:
+            holdout, metric = Holdout.for_ranking([dataset]), "ndcg@10"
+        evaluation = Evaluation([Metric.named(metric)], None, holdout.default_selection)
+        is_stated = scale_is_stated(dataset, [config.data])
+        whole = WholeData(dataset, holdout, config.seed, 1, is_stated, evaluation.ranks)
+        return fit_to_whole(entry, whole, evaluation)
+
+
+def fit_to_whole(entry: MethodEntry, whole: WholeData, evaluation: Evaluation) -> FittedModel:
+    """Tune the method as a study with this evaluation does, and fit it to all the ratings.
+
+    Covariates of single ratings are left out, as the model is asked only about users and items.
+    """
+    dataset = replace(whole.dataset, ratings=whole.dataset.ratings.without_row_covariates())
+    whole = replace(whole, dataset=dataset)
+    train = _with_room_for_unseen(whole.train)
+    reason = entry.why_unsuitable(dataset, train)
+    if reason:
+        raise ConfigError(f"{entry.label} cannot run on {dataset.name}: {reason}")
+    if train.are_interactions and not entry.only_ranks:
+        log.warning(
+            "%s predicts ratings, and %s has interactions. It learns only their counts, so its "
+            "lists can be mere chance. Methods such as ials and ease are made for these data.",
+            entry.label,
+            dataset.name,
+        )
+    selection = None
+    size = evaluation.selection_size(entry)
+    if entry.is_tuned and size:
+        for _, text in whole.selection_problems((), dataset.name, whole.train, size):
+            raise ConfigError(f"{entry.label} cannot be tuned: {text}")
+        selection = whole.trial().for_selection(size)
+
+    combination, trend = entry.search.first, entry.stated_trend
+    try:
+        entry.fitter(combination)  # imports the method's libraries, so that the limit covers them
+        with one_thread(take_turns=not entry.is_own), np.errstate(all="ignore"):
+            if selection:
+                tuning = tune(entry, selection, evaluation.metrics)
+                combination, trend = tuning.chosen, tuning.trend
+                for edge in tuning.edges:
+                    log.warning("%s was tuned to an edge (%s). Search beyond it.", entry.label, edge)
+            rng = generator(whole.seed, "method", entry.label)
+            predictor = entry.fitter(combination)(train, rng)
+            # A fit that diverged shows only in its predictions.
+            predict_unclipped(predictor, train.take(np.arange(min(len(train), 1000))).pairs)
+    except (Exception, SystemExit) as error:
+        raise FitError(f"{entry.label} failed: {entry.source.explain(error)}") from error
+    method = entry.build(combination)
+    return FittedModel(entry, method, predictor, trend, dataset, train, whole.seed)
 
 
 def _check_arguments(
@@ -111,47 +142,10 @@ def _check_arguments(
 
 
 def _with_room_for_unseen(ratings: Ratings) -> Ratings:
-    """With one more user and one more item, who have no ratings and stand for all unseen IDs.
-
-    Covariates of single ratings are left out, as `predict` is given only users and items.
-    """
+    """With one more user and one more item, who have no ratings and stand for all unseen IDs."""
     users, items = ratings.shape
     covariates = Covariates(
         users=tuple(column.with_missing_row() for column in ratings.covariates.users),
         items=tuple(column.with_missing_row() for column in ratings.covariates.items),
     )
     return replace(ratings, shape=(users + 1, items + 1), covariates=covariates)
-
-
-def _selection_trial(entry: MethodEntry, dataset: Dataset, train: Ratings, seed: int) -> Trial:
-    """The trial on which the method is tuned. It has lists if the method is judged by those."""
-    ranks = entry.only_ranks or train.are_interactions
-    problems = size_problems((), dataset.name, len(train), DEFAULT_SELECTION)
-    if ranks:
-        problems = per_user_problems((), dataset.name, train.by_user.counts, DEFAULT_SELECTION)
-    for _, text in problems:
-        raise ConfigError(f"{entry.label} cannot be tuned: {text}")
-
-    rng = generator(seed, "selection")
-    if not ranks:
-        rest, selection = map(train.take, splits.holdout(len(train), DEFAULT_SELECTION, rng))
-        return Trial((seed, "selection"), rest, selection)
-    rest, selection = map(train.take, splits.per_user(train.users, DEFAULT_SELECTION, rng))
-    return Trial((seed, "selection"), rest, selection, lists=Judgements.held_out(rest, selection))
-
-
-def _tune_and_fit(
-    entry: MethodEntry, train: Ratings, selection: Trial | None, seed: int
-) -> tuple[dict[str, Any], Predictor]:
-    combination = entry.search.first
-    entry.fitter(combination)  # imports the method's libraries, so that the limit covers them
-    with one_thread(take_turns=not entry.is_own), np.errstate(all="ignore"):
-        if selection:
-            tuning = tune(entry, selection, Metric.named("ndcg@10" if selection.lists else "mae"))
-            combination = tuning.combinations[tuning.best]
-            for edge in tuning.edges:
-                log.warning("%s was tuned to an edge (%s). Search beyond it.", entry.label, edge)
-        predictor = entry.fitter(combination)(train, generator(seed, "method", entry.label))
-        # A fit that diverged shows only in its predictions.
-        predict_unclipped(predictor, train.take(np.arange(min(len(train), 1000))).pairs)
-    return combination, predictor

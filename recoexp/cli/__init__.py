@@ -14,7 +14,7 @@ import typer
 from recoexp import __version__
 from recoexp.cli.data import describe, export
 from recoexp.cli.guide import init, methods
-from recoexp.cli.study import forecast, report, run, verify
+from recoexp.cli.study import forecast, recommend, report, run, verify
 from recoexp.errors import RecoexpError, system_errors_explained
 from recoexp.execution.signals import STOPPING
 from recoexp.threads import ONE_THREAD
@@ -26,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init, run, report, verify, forecast, methods, describe, export):
+for command in (init, run, report, verify, forecast, recommend, methods, describe, export):
     app.command()(command)
 
 

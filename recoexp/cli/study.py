@@ -88,7 +88,7 @@ def forecast(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Estimate each method's error and run time at another size.
+    """Estimate each method's score and run time at another size.
 
     A size is a number, or a multiple of the data's own, such as 3x. For a sweep of real ratings,
     one that is left out is 1x.
@@ -101,6 +101,45 @@ def forecast(
         typer.echo(table.to_json(orient="records", indent=2, double_precision=15))
     else:
         terminal.show_conclusions(text.as_conclusions(table))
+
+
+def recommend(
+    config: Annotated[Path, typer.Argument(help="The study, as YAML.")],
+    to: Annotated[
+        Path, typer.Option(metavar="FILE", help="A new .csv, .tsv, .xlsx or .parquet file.")
+    ],
+    results: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Its result folder.  [default: results/<config's stem>]"),
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Use this method, and read no results.")
+    ] = None,
+    k: Annotated[int, typer.Option("--k", min=1, help="The length of a list.")] = 10,
+    users: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Only these users, an ID on each line.")
+    ] = None,
+    items: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Only these items, such as those in stock.")
+    ] = None,
+    dataset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of the config's data sets to use.")
+    ] = None,
+) -> None:
+    """Fit the study's best method to all the data, and write every user's list."""
+    from recoexp.commands import recommend as command
+    from recoexp.runner.running import default_folder
+
+    command.recommend(
+        config,
+        to,
+        folder=results or default_folder(config),
+        label=method,
+        dataset_name=dataset,
+        k=k,
+        users_file=users,
+        items_file=items,
+    )
 
 
 def verify(

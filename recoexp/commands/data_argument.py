@@ -6,7 +6,7 @@ from typing import ClassVar, TypeVar
 from pydantic import ConfigDict
 
 from recoexp.config import Document, Items, Model
-from recoexp.errors import ConfigError, nearest
+from recoexp.errors import ConfigError, nearest, suggest
 from recoexp.loading.spec import BUILTINS, DatasetSpec
 
 
@@ -33,6 +33,20 @@ def read_data_argument(argument: str, model: type[C]) -> tuple[C, Path]:
             f"{argument}: there is no such file or built-in data set. {_suggestion(argument)}"
         )
     return model.model_validate({"datasets": [{"path": str(path)}]}), Path()
+
+
+def chosen_name(names: list[str], argument: str, name: str | None) -> str:
+    """The data set that --dataset names. A config that has only one needs no such option."""
+    if name is None:
+        if len(names) > 1:
+            raise ConfigError(
+                f"{argument} has {len(names)} data sets, and a file holds one. "
+                f"Add --dataset with one of: {', '.join(names)}."
+            )
+        return names[0]
+    if name not in names:
+        raise ConfigError(f'{argument} has no data set "{name}". {suggest(name, names)}')
+    return name
 
 
 def _exists(argument: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from recoexp.evaluation.real_trials import RealSplit
+from recoexp.loading.times import span_of
 from recoexp.wording import counted
 
 
@@ -23,6 +24,8 @@ class SplitAccount:
     least_like: float | None  # the lowest rating that is a like there, as the file has it
     tied: int  # test users with a test rating at the same time as one of their training ratings
     hides_selection: bool  # whether lists leave out a selection set beside the training set
+    has_dates: bool = False  # whether its times are seconds, and not just an order
+    windows: str | None = None  # what they cover, as in "10% of the data, from ... to ..."
 
     @classmethod
     def of(cls, split: RealSplit, binarize: float | None) -> Self:
@@ -55,12 +58,16 @@ class SplitAccount:
             least_like=least_like,
             tied=_tied_users(split),
             hides_selection=split.ranks and len(split.unlisted) > len(train),
+            has_dates=split.dataset.seconds is not None,
+            windows=_windows_text(split),
         )
 
     def text(self) -> str:
         subject = "The split"
         if self.splits > 1:
             subject = f"The first of {self.splits:,} splits"
+        if self.windows:
+            subject = f"The test set is {counted(self.splits, 'window')}, with {self.windows}. The first"
         text = f"{subject} tests {counted(self.test_users, 'user')}"
         if self.too_few is not None:
             text += f", and leaves out {counted(self.too_few, 'user')} with too few ratings to test"
@@ -81,6 +88,15 @@ class SplitAccount:
                 "held-out like."
             )
         return text
+
+
+def _windows_text(split: RealSplit) -> str | None:
+    dataset, times = split.dataset, split.dataset.ratings.times
+    if not split.holdout.windows or times is None:
+        return None
+    _, end = split.holdout.period(dataset, split.holdout.windows)
+    tested = times[(times >= split.period[0]) & (times < end)]
+    return f"{len(tested) / len(times):.1%} of the data, {span_of(tested, dataset.time_format)}"
 
 
 def _tied_users(split: RealSplit) -> int:

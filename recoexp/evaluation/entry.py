@@ -21,7 +21,9 @@ from recoexp.config.models import Problem, problems_in
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.errors import nearest
+from recoexp.evaluation.holdouts import why_no_order
 from recoexp.evaluation.search import DEFAULT_TRIALS, Search
+from recoexp.evaluation.trend import Trend, check_trend
 from recoexp.methods.base import Fitter, Method
 from recoexp.methods.ranges import Range, Space, as_config
 from recoexp.methods.sources import MethodField, MethodSource, OwnSource, default_label
@@ -63,6 +65,7 @@ class MethodEntry(Model):
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
     tune: Annotated[Literal["auto"] | Space, PlainValidator(_check_tune), PlainSerializer(str)] = {}  # noqa: RUF012
     trials: Annotated[int, Field(ge=2, le=MOST_COMBINATIONS)] | None = None
+    trend: Annotated[Literal["auto"] | Trend | None, PlainValidator(check_trend), PlainSerializer(str)] = None
     adjust_for_covariates: bool = False
     cold_start: Literal["default", "neighbours"] = "default"
 
@@ -134,6 +137,17 @@ class MethodEntry(Model):
     def only_ranks(self) -> bool:
         return self.source.load().gives == "ranks"
 
+    @property
+    def is_tuned(self) -> bool:
+        """Whether anything is chosen on a selection set: parameters, or a trend."""
+        return bool(self.tune) or self.trend == "auto"
+
+    @property
+    def stated_trend(self) -> Trend | None:
+        if isinstance(self.trend, Trend):
+            return self.trend
+        return None
+
     @cached_property
     def search(self) -> Search:
         """What is tried. An untuned method has one combination, which is empty."""
@@ -184,6 +198,8 @@ class MethodEntry(Model):
             return "adjust_for_covariates needs covariates, and it has none to use."
         if self.cold_start == "neighbours" and not (covariates.users or covariates.items):
             return "cold_start: neighbours needs covariates of users or items, and it has none."
+        if self.trend and why_no_order(dataset):
+            return f"trend {why_no_order(dataset)}"
         for combination in [self.search.first, *self.search.extremes()]:
             try:
                 method = self.build(combination)
@@ -199,10 +215,12 @@ class MethodEntry(Model):
         """This entry as a config would have it, with every default written out."""
         search = self.search
         params = self.source.resolved_params(self.params | search.first, omit=search.space)
-        entry = self.model_dump(mode="json", exclude={"tune", "trials"})
+        entry = self.model_dump(mode="json", exclude={"tune", "trials", "trend"})
         entry |= {"params": params, "tune": as_config(search.space)}
         if search.trials:
             entry["trials"] = search.trials
+        if self.trend:
+            entry["trend"] = self.stated_trend.model_dump() if self.stated_trend else "auto"
         return entry
 
     def identity(self) -> str:

@@ -9,10 +9,10 @@ from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.holdouts import DEFAULT_SELECTION
 from recoexp.evaluation.metrics import Metric
-from recoexp.evaluation.records import FitRecord
+from recoexp.evaluation.records import FitRecord, TrendUsed
 from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
-from recoexp.evaluation.tuning import tune, tuning_metric
+from recoexp.evaluation.tuning import trend_metric, tune, tuning_metric
 from recoexp.numerics.convergence import collect_unconverged
 from recoexp.numerics.kernels import all_compilation_excluded, cpu_seconds
 
@@ -37,7 +37,7 @@ class Evaluation:
         """The size of the entry's selection set, or None if it is not scored on one."""
         if self.selection:
             return self.selection
-        if entry.tune:
+        if entry.is_tuned:
             return self.default_selection
         return None
 
@@ -46,7 +46,9 @@ class Evaluation:
         size = self.selection_size(entry)
         tuned_by = None
         if size is not None:
-            tuned_by = tuning_metric(entry, self.metrics).name
+            tuned_by = [tuning_metric(entry, self.metrics).name]
+            if entry.trend == "auto":
+                tuned_by.append(trend_metric(self.metrics).name)
         return [entry.identity(), sorted(metric.name for metric in self.metrics), size, tuned_by]
 
     def run(self, entry: MethodEntry, trial: Trial, extend: Extender | None = None) -> FitRecord:
@@ -75,21 +77,25 @@ class Evaluation:
         started = cpu_seconds()
 
         tuning_scores = None
+        trend = entry.stated_trend
         size = self.selection_size(entry)
         if size is not None:
-            tuning = tune(entry, trial.for_selection(size), tuning_metric(entry, self.metrics))
-            tuning_scores = tuning.rows()
+            tuning = tune(entry, trial.for_selection(size), self.metrics)
+            tuning_scores, trend = tuning.rows(), tuning.trend
             if entry.tune:
-                fit = entry.fitter(tuning.combinations[tuning.best])
+                fit = entry.fitter(tuning.chosen)
 
         rng = trial.rng("method", entry.label)
-        if not entry.tune:
+        if not entry.is_tuned:
             # An untuned method does not need its selection score, so it is not charged for it.
             started = cpu_seconds()
-        predictor = fit(trial.train, rng)
+        predictor = fit(trial.given, rng)
         fit_seconds = cpu_seconds() - started
 
-        scorer = Scorer(predictor, trial, self.metrics, only_ranks=entry.only_ranks)
+        scorer = Scorer(predictor, trial, self.metrics, only_ranks=entry.only_ranks, trend=trend)
+        trend_used = None
+        if trend:
+            trend_used = TrendUsed(**dict(trend), span=trend.span(trial.train))
         record = FitRecord(
             n_train=len(trial.train),
             n_test=len(trial.test),
@@ -99,5 +105,17 @@ class Evaluation:
             fit_seconds=round(fit_seconds, 7),
             predict_seconds=round(scorer.predict_seconds, 7),
             tuning=tuning_scores,
+            trend=trend_used,
+            with_history=self._scores_with_history(scorer),
         )
         return record, scorer
+
+    def _scores_with_history(self, scorer: Scorer) -> dict[str, float] | None:
+        trial = scorer.trial
+        if trial.past is None:
+            return None
+        return {
+            metric.name: scorer.score(metric, trial.with_history).value
+            for metric in self.metrics
+            if metric.on != "train"
+        }

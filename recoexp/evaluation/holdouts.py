@@ -1,24 +1,27 @@
 """The `holdout` key, and the splits of real data that it stands for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
-from recoexp.arrays import Array
+from recoexp.arrays import Array, Floats
 from recoexp.config import Count, Model, refuse
 from recoexp.config.models import Key, Problem
 from recoexp.data import splits
 from recoexp.data.dataset import Dataset
 from recoexp.data.splits import Size, Split
+from recoexp.evaluation.windows import Duration, length_of, start_of_last, starts_by_count
 from recoexp.loading.times import EARLIEST_TIMESTAMP, seconds_of, span_of
 from recoexp.seeds import generator
 from recoexp.wording import counted
 
 DEFAULT_SELECTION = 0.2  # the selection set's share of the training ratings
+
+_MOST_OVERSIZE = 2  # how many times their `size` windows may hold, where many times are equal
 
 # The keys that each kind takes, besides `kind` and `selection`.
 _KEYS = {
@@ -27,7 +30,7 @@ _KEYS = {
     "given": (),
     "per_user": ("repeats", "size"),
     "last": ("repeats", "size"),
-    "time": ("repeats", "size", "at"),
+    "time": ("repeats", "size", "at", "windows", "every"),
 }
 # Where a kind's defaults are not those of the fields.
 _DEFAULTS: dict[str, dict[str, Any]] = {
@@ -53,6 +56,8 @@ class Holdout(Model):
     size: Size = 0.1
     folds: Annotated[int, Field(ge=2, le=10**9)] = 5
     at: Annotated[str | int | float, PlainValidator(_check_moment)] | None = None
+    windows: Annotated[int, Field(ge=1, le=1000)] | None = None
+    every: Duration | None = None
     selection: Size | None = None
 
     @classmethod
@@ -60,7 +65,7 @@ class Holdout(Model):
         if not isinstance(value, dict):
             return value
         defaults = dict(_DEFAULTS.get(str(value.get("kind")), {}))
-        if "at" in value:
+        if "at" in value or "every" in value:
             defaults.pop("size", None)
         return defaults | value
 
@@ -69,17 +74,28 @@ class Holdout(Model):
         problems: list[Problem] = []
         for key in sorted(self.model_fields_set - self._keys):
             if (self.kind, key) == ("time", "size"):
-                problems.append(((key,), "give size or at, not both."))
+                other = "at" if self.at is not None else "every"
+                problems.append(((key,), f"give size or {other}, not both."))
             else:
                 problems.append(((key,), f"this key does not apply to kind: {self.kind}."))
+        if not problems:
+            problems += self._problems_with_windows()
         if problems:
             refuse(problems)
         return self
 
+    def _problems_with_windows(self) -> Iterator[Problem]:
+        if self.every is not None and not self.windows:
+            yield ("every",), "this is the length of a window. Say how many, as in windows: 7."
+        if self.windows and self.at is not None and self.every is None:
+            yield ("windows",), "with at, also give their length, as in every: 1d."
+        if self.windows and self.repeats > 1:
+            yield ("repeats",), "each window is a repeat. Remove this, or give more windows."
+
     @property
     def _keys(self) -> set[str]:
         keys = {"kind", "selection", *_KEYS[self.kind]}
-        if self.kind == "time" and self.at is not None:
+        if self.kind == "time" and (self.at is not None or self.every is not None):
             keys.remove("size")
         return keys
 
@@ -97,19 +113,32 @@ class Holdout(Model):
 
     @property
     def default_selection(self) -> int | float:
-        if self.needs_users and self.at is None:
-            return self.size
-        return DEFAULT_SELECTION
+        if self.at is not None or self.every is not None or not self.needs_users:
+            return DEFAULT_SELECTION
+        if self.windows and isinstance(self.size, int):
+            return max(1, self.size // self.windows)
+        if self.windows:
+            return self.size / self.windows
+        return self.size
 
-    def for_ranking(self) -> "Holdout":
-        """This holdout in a study that ranks real data, where the default kind is another."""
+    @classmethod
+    def for_ranking(cls, datasets: Iterable[Dataset]) -> Self:
+        """The default in a study that ranks real data: windows, if all the data sets allow them."""
+        windows = cls.model_validate({"kind": "time", "size": 0.1, "windows": 5})
+        if any(any(windows.problems(dataset)) for dataset in datasets):
+            return cls.model_validate({"kind": "per_user"})
+        return windows
+
+    def as_stated_for_ranking(self) -> "Holdout":
+        """A stated holdout in such a study, where the default kind is another."""
         stated = self.model_dump(include=self.model_fields_set)
         return Holdout.model_validate({"kind": "per_user"} | stated)
 
     def needless_repeats(self) -> Iterator[Problem]:
         """A split by time is always the same. Only a sweep, with other corners, repeats it."""
         if self.needs_times and self.repeats > 1:
-            yield ("holdout", "repeats"), f"kind: {self.kind} has only one split. Remove this."
+            advice = "For several, give windows." if self.kind == "time" else "Remove this."
+            yield ("holdout", "repeats"), f"kind: {self.kind} has only one split. {advice}"
 
     def notes(self, dataset: Dataset) -> list[str]:
         if dataset.splits and self.kind != "given":
@@ -123,7 +152,10 @@ class Holdout(Model):
 
     def identity(self) -> dict[str, Any]:
         """The settings that decide each split. Adding repeats changes no earlier split."""
-        return self.model_dump(include=self._keys - {"repeats", "selection"})
+        settings = self.model_dump(include=self._keys - {"repeats", "selection"})
+        if self.every is not None:  # the selection set is then by default one window long
+            settings["has_selection"] = bool(self.selection)
+        return settings
 
     def count(self, dataset: Dataset) -> int:
         """The number of splits of this data set."""
@@ -131,7 +163,7 @@ class Holdout(Model):
             return len(dataset.splits)
         if self.kind == "kfold":
             return self.repeats * self.folds
-        return self.repeats
+        return self.windows or self.repeats
 
     def split(self, dataset: Dataset, seed: int, number: int) -> Split:
         """The split with this number, from 1."""
@@ -141,9 +173,12 @@ class Holdout(Model):
             repeat, fold = divmod(number - 1, self.folds)
             folds = splits.folds(len(dataset.ratings), self.folds, generator(seed, "folds", repeat))
             return splits.fold(folds, fold)
-        if self.at is not None:
-            assert dataset.ratings.times is not None
-            return splits.split_of(dataset.ratings.times >= self.moment(dataset))
+        if self.windows or self.at is not None:
+            times = dataset.ratings.times
+            assert times is not None
+            start, end = self.period(dataset, number)
+            is_tested = (times >= start) & (times < end)
+            return Split(np.flatnonzero(times < start), np.flatnonzero(is_tested))
         return _cut(self.kind, dataset, slice(None), self.size, generator(seed, "holdout", number))
 
     def selection_split(
@@ -162,7 +197,36 @@ class Holdout(Model):
         rest, selection = _cut(kind, dataset, train, size, rng)
         return Split(train[rest], train[selection])
 
-    def moment(self, dataset: Dataset) -> float:
+    def period(self, dataset: Dataset, number: int) -> tuple[float, float]:
+        """The start and the end of the times that a split tests, if it is cut at a time."""
+        if self.windows:
+            start, end = self._edges(dataset)[number - 1 : number + 1]
+            return start, end
+        if self.at is not None:
+            return self._moment(dataset), np.inf
+        return np.inf, np.inf
+
+    def _edges(self, dataset: Dataset) -> Floats:
+        """The start of each window, and the end of the last."""
+        times = dataset.ratings.times
+        assert times is not None
+        assert self.windows
+        if self.every is None:
+            count = splits.count_of(self.size, len(times))
+            return np.append(starts_by_count(times, count, self.windows), np.inf)
+        length = length_of(self.every)
+        if self.at is not None:
+            return self._moment(dataset) + length * np.arange(self.windows + 1)
+        starts = [start_of_last(times, length * left) for left in range(self.windows, 0, -1)]
+        return np.append(starts, np.inf)
+
+    def start_of_selection(self, times: Floats, size: int | float) -> float:
+        """Of training ratings with these times. By default, they end in one more window."""
+        if self.every is not None and not self.selection:
+            return start_of_last(times, length_of(self.every))
+        return starts_by_count(times, splits.count_of(size, len(times)), 1)[0]
+
+    def _moment(self, dataset: Dataset) -> float:
         """`at`, in the unit of the data set's times."""
         assert self.at is not None
         assert dataset.ratings.times is not None
@@ -180,6 +244,8 @@ class Holdout(Model):
         elif self.kind == "kfold" and self.folds > total:
             text = f"{dataset.name} has {total:,} ratings. Give 2 to {total:,}."
             yield ("holdout", "folds"), text
+        elif self.windows:
+            yield from list(self._moment_problems(dataset)) or self._window_problems(dataset)
         elif self.at is not None:
             yield from self._moment_problems(dataset)
         elif self.cuts_each_user:
@@ -195,38 +261,50 @@ class Holdout(Model):
             return f"{dataset.name} is a plain table, with no users or times. Use kind: random."
         if not self.needs_times:
             return None
-        need = f"kind: {self.kind} needs each rating's time"
-        if dataset.ratings.times is None:
-            return (
-                f"{need}, and {dataset.name} has none. Name their column, as in "
-                "columns: {timestamp: 4}, set ordered: true if the rows are in the order of time, "
-                "or use kind: per_user."
-            )
-        unknown = int(np.isnan(dataset.ratings.times).sum())
-        if unknown:
-            return (
-                f"{need}, and {dataset.name} has none for {counted(unknown, 'rating')}. Give those "
-                "a time or remove them, or use kind: per_user."
-            )
-        if dataset.ratings.times.min() == dataset.ratings.times.max():
-            return f"{need}, and in {dataset.name} all have the same. Use kind: per_user."
-        are_positions = dataset.ratings.times.max() < EARLIEST_TIMESTAMP
-        if self.kind == "time" and are_positions and _is_grouped_by_user(dataset):
-            return (
-                f"kind: time needs one order for all users, and {dataset.name} has one user's "
-                "ratings after another's. Use kind: last."
-            )
-        return None
+        reason = why_no_order(dataset, across_users=self.kind == "time")
+        if not reason:
+            return None
+        other_kind = "per_user"
+        if not why_no_order(dataset, across_users=False):
+            other_kind = "last"
+        return f"kind: {self.kind} {reason} Or use kind: {other_kind}."
 
     def _moment_problems(self, dataset: Dataset) -> Iterator[Problem]:
         assert dataset.ratings.times is not None
         first, last = dataset.ratings.times.min(), dataset.ratings.times.max()
         span = span_of(dataset.ratings.times, dataset.time_format)
+        are_numbers = f"{dataset.name}'s times are numbers {span}. Give a number."
+        if isinstance(self.every, str) and not dataset.times_are_seconds:
+            yield ("holdout", "every"), are_numbers
+        elif isinstance(self.every, int | float) and dataset.times_are_seconds:
+            yield ("holdout", "every"), f"give a unit too, as in {self.every}d or {self.every}h."
         if isinstance(self.at, str) and not dataset.times_are_seconds:
-            yield ("holdout", "at"), f"{dataset.name}'s times are numbers {span}. Give a number."
-        elif not first < self.moment(dataset) <= last:
+            yield ("holdout", "at"), are_numbers
+        elif self.at is not None and not first < self._moment(dataset) <= last:
             text = f"{dataset.name}'s times run {span}. Give one after the first, up to the last."
             yield ("holdout", "at"), text
+
+    def _window_problems(self, dataset: Dataset) -> Iterator[Problem]:
+        times, key = dataset.ratings.times, ("holdout", "windows")
+        assert times is not None
+        edges = self._edges(dataset)
+        earlier, *counts = np.diff(np.searchsorted(np.sort(times), edges), prepend=0)
+        span = span_of(times, dataset.time_format)
+        if self.every is None:
+            wanted = splits.count_of(self.size, len(times))
+            if earlier == 0 or sum(counts) > _MOST_OVERSIZE * wanted:
+                text = (
+                    f"{dataset.name} has too few distinct times: these windows would hold "
+                    f"{sum(counts):,} of its {len(times):,} {dataset.feedback}, and not {wanted:,}."
+                )
+                yield key, f"{text} Give fewer windows, or another size."
+        elif earlier == 0:
+            yield key, f"{dataset.name}'s times run {span}, so nothing is left to train on."
+        elif min(counts) == 0:
+            number = int(np.argmin(counts)) + 1
+            period = span_of(edges[number - 1 : number + 1], dataset.time_format)
+            text = f"window {number}, {period}, is empty, and {dataset.name}'s times run {span}."
+            yield key, f"{text} Give fewer windows, or longer ones."
 
     def fewest_training(self, dataset: Dataset) -> int:
         """The size of the smallest training set. Call this only if there are no `problems`."""
@@ -235,11 +313,35 @@ class Holdout(Model):
             return min(len(split.train) for split in dataset.splits)
         if self.kind == "kfold":
             return total - math.ceil(total / self.folds)
-        if self.at is not None:
+        if self.windows or self.at is not None:
             return len(self.split(dataset, 0, 1).train)
         if self.cuts_each_user:
             return total - splits.tested_per_user(dataset.ratings.by_user.counts, self.size).sum()
         return total - splits.count_of(self.size, total)
+
+
+def why_no_order(dataset: Dataset, *, across_users: bool = True) -> str | None:
+    """Why the ratings cannot be put in the order of time. It follows the name of what needs that."""
+    times, need = dataset.ratings.times, "needs each rating's time"
+    if times is None:
+        return (
+            f"{need}, and {dataset.name} has none. Name their column, as in "
+            "columns: {timestamp: 4}, or set ordered: true if the rows are in the order of time."
+        )
+    unknown = int(np.isnan(times).sum())
+    if unknown:
+        return (
+            f"{need}, and {dataset.name} has none for {counted(unknown, 'rating')}. Give those a "
+            "time, or remove them."
+        )
+    if times.min() == times.max():
+        return f"{need}, and in {dataset.name} all have the same."
+    if across_users and times.max() < EARLIEST_TIMESTAMP and _is_grouped_by_user(dataset):
+        return (
+            f"needs one order for all users, and {dataset.name} has one user's ratings after "
+            "another's."
+        )
+    return None
 
 
 def _is_grouped_by_user(dataset: Dataset) -> bool:

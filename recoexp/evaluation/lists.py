@@ -1,14 +1,16 @@
 """Each user's top-k list: the best of all items that the user may be recommended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from recoexp.arrays import Array, Codes, Floats
+from recoexp.arrays import Array, Codes, Floats, Mask
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.evaluation.predicting import score_in_blocks
+from recoexp.evaluation.trend import Trend
 from recoexp.methods.base import Predictor
-from recoexp.numerics.largest import fill_top_items
+from recoexp.numerics.largest import fill_boosted, fill_top_items
 from recoexp.resources import require_memory
 
 NO_ITEM = -1
@@ -42,28 +44,56 @@ def top_lists(
     excluded: Grouping,
     k: int,
     rng: np.random.Generator,
-) -> Lists:
-    """Rank all items but each user's `excluded` ones.
+    *,
+    offered: Mask | None = None,
+    trends: Sequence[Trend | None] = (None,),
+) -> list[Lists]:
+    """Rank all items, or the `offered` ones, but each user's `excluded` ones, under each trend.
 
     A predictor may have a `tie_order`: a number for each item, of which the higher comes first
     where scores are equal. `rng` breaks the ties that are left.
     """
     k = min(k, train.shape[1])
-    what = f"{len(users):,} lists of {k:,} items"
-    require_memory(_BYTES_PER_PLACE * len(users) * k, f"Keeping {what}", "Lower k.")
-    items = np.full((len(users), k), NO_ITEM, np.int32)
-    scores = np.empty((len(users), k))
+    what = f"{len(trends) * len(users):,} lists of {k:,} items"
+    size = _BYTES_PER_PLACE * len(trends) * len(users) * k
+    require_memory(size, f"Keeping {what}", "Lower k.")
+    if offered is None:
+        offered = np.ones(train.shape[1], bool)
+    items = np.full((len(trends), len(users), k), NO_ITEM, np.int32)
+    scores = np.empty(items.shape)
     keys = _tie_keys(train.by_user, rng), _tie_keys(train.by_item, rng)
-    places = np.zeros(train.shape[1], np.uint64)
-    tie_order = getattr(predictor, "tie_order", None)
-    if tie_order is not None:
-        places[:] = np.unique(tie_order, return_inverse=True)[1]
+    all_boosts = [trend.boosts(train) if trend else None for trend in trends]
+    orders = [_tie_order(predictor, train.shape[1], boosts) for boosts in all_boosts]
     start = 0
-    for block, block_scores in score_in_blocks(predictor, train, users):
+    for block, plain_scores in score_in_blocks(predictor, train, users):
         rows = slice(start, start + len(block))
-        fill_top_items(block_scores, block, excluded[:2], keys, places, items[rows], scores[rows])
+        for i, boosts in enumerate(all_boosts):
+            block_scores = plain_scores
+            if boosts is not None:
+                block_scores = np.empty_like(plain_scores)
+                fill_boosted(plain_scores, boosts.astype(plain_scores.dtype), block_scores)
+            tops = items[i, rows], scores[i, rows]
+            fill_top_items(block_scores, block, excluded[:2], offered, keys, orders[i], *tops)
         start = rows.stop
-    return Lists(users, items, scores)
+    return [Lists(users, *tops) for tops in zip(items, scores, strict=True)]
+
+
+def _tie_order(predictor: Predictor, item_count: int, boosts: Floats | None) -> tuple[Array, Array]:
+    """Each item's place, and the items from the highest place down."""
+    numbers = getattr(predictor, "tie_order", None)
+    if numbers is None:
+        numbers = np.zeros(item_count)
+    elif boosts is not None:
+        numbers = boosted(numbers, boosts)
+    places = np.unique(numbers, return_inverse=True)[1]
+    return places.astype(np.uint64), np.argsort(-places).astype(np.uint32)
+
+
+def boosted(scores: Array, boosts: Floats) -> Floats:
+    """Each score with the boost in the same position."""
+    result = np.empty((1, len(scores)))
+    fill_boosted(np.array([scores], np.float64), boosts, result)
+    return result[0]
 
 
 def _tie_keys(rows: Grouping, rng: np.random.Generator) -> Array:

@@ -11,11 +11,13 @@ from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
-from recoexp.data.splits import Split
+from recoexp.data.splits import Split, split_of
 from recoexp.evaluation.holdouts import Holdout, per_user_problems, selection_problems
 from recoexp.evaluation.ranking import Judgements
 from recoexp.evaluation.trial import Trial
+from recoexp.evaluation.windows import Past
 from recoexp.loading.spec import DatasetSpec
+from recoexp.wording import counted
 
 
 def scale_is_stated(dataset: Dataset, specs: list[DatasetSpec]) -> bool:
@@ -45,6 +47,10 @@ class RealSplit:
     @cached_property
     def positions(self) -> Split:
         return self.holdout.split(self.dataset, self.seed, self.number)
+
+    @cached_property
+    def period(self) -> tuple[float, float]:
+        return self.holdout.period(self.dataset, self.number)
 
     @cached_property
     def train(self) -> Ratings:
@@ -82,6 +88,7 @@ class RealSplit:
             self.test,
             lists=lists,
             selector=partial(self.rest_and_selection, self.positions.train),
+            past=Past(self.train) if self.holdout.windows else None,
         )
 
     def selection_problems(
@@ -90,7 +97,15 @@ class RealSplit:
         """Why `train`, the training ratings of `what`, cannot spare such a selection set."""
         if self.given_selection is not None:
             return
-        if self.holdout.cuts_each_user or (self.holdout.kind == "given" and self.ranks):
+        if self.holdout.windows:
+            assert train.times is not None
+            if train.times.min() >= self._start_of_selection(size):
+                text = (
+                    f"{what} has {counted(len(train), 'training rating')}, and none is earlier "
+                    "than the selection set, which is by default one window long."
+                )
+                yield key, text
+        elif self.holdout.cuts_each_user or (self.holdout.kind == "given" and self.ranks):
             yield from per_user_problems(key, f"{what}'s training set", train.by_user.counts, size)
         else:
             yield from selection_problems(key, what, len(train), size)
@@ -106,7 +121,11 @@ class RealSplit:
     ) -> tuple[Ratings, Ratings]:
         """What tuning fits to and is judged on. `train` is all or some of `positions.train`."""
         selection = self.given_selection
-        if selection is None:
+        if self.holdout.windows:
+            assert self.dataset.ratings.times is not None
+            is_late = self.dataset.ratings.times[train] >= self._start_of_selection(size)
+            rest, selection = train[~is_late], train[is_late]
+        elif selection is None:
             cut = self.holdout.selection_split(self.dataset, train, size, rng, ranks=self.ranks)
             rest, selection = cut
         else:
@@ -116,6 +135,11 @@ class RealSplit:
         known = self._known_before(np.concatenate([selection, self.positions.test]))
         known = replace(known, scale=self.train.scale)
         return known.take(rest), known.take(selection)
+
+    def _start_of_selection(self, size: int | float) -> float:
+        """It is the same in all of a sweep's cells, so each is tuned to look equally far ahead."""
+        assert self.train.times is not None
+        return self.holdout.start_of_selection(self.train.times, size)
 
     def _known_before(self, held: Array) -> Ratings:
         """All ratings, with each interaction's count as it stood when those at `held` began."""
@@ -127,9 +151,7 @@ class RealSplit:
         if self.holdout.kind == "last":
             np.minimum.at(ends, ratings.users[held], times[held])
         else:
-            ends[:] = times[held].min()
-        if self.holdout.at is not None:
-            ends = ends.clip(max=self.holdout.moment(dataset))
+            ends[:] = times[held].min(initial=self.period[0])
         positions = recurrences.positions
         is_known = recurrences.times < ends[ratings.users[positions]]
         is_known |= recurrences.times == times[positions]
@@ -137,3 +159,15 @@ class RealSplit:
         counts[positions] = 0
         np.add.at(counts, positions[is_known], recurrences.counts[is_known])
         return ratings.with_values(counts)
+
+
+class WholeData(RealSplit):
+    """No rating is held out, for a fit that is to be used. It is tuned as the holdout's fits are."""
+
+    @cached_property
+    def positions(self) -> Split:
+        return split_of(np.zeros(len(self.dataset.ratings), bool))
+
+    @cached_property
+    def period(self) -> tuple[float, float]:
+        return np.inf, np.inf

@@ -54,6 +54,12 @@ class TuningScore(StoredModel):
     edge: str = ""  # such as "reg: high", if it was chosen at an edge of what was searched
 
 
+class TrendUsed(StoredModel):
+    half_life: float
+    power: float
+    span: float  # the half-life in the unit of the times
+
+
 class FitRecord(StoredModel):
     """What was measured when one method was fitted and scored on one split."""
 
@@ -66,6 +72,8 @@ class FitRecord(StoredModel):
     predict_seconds: float
     tuning: list[TuningScore] | None = None  # None if the fit had no selection set
     unconverged: str | None = None  # why a solver stopped early, if one did
+    trend: TrendUsed | None = None
+    with_history: dict[str, float] | None = None  # in a window, the scores of users seen before it
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,44 @@
 """Scoring a fitted method on a trial."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import Ratings
-from recoexp.evaluation.lists import Lists, top_lists
+from recoexp.evaluation.lists import NO_ITEM, Lists, boosted, top_lists
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
 from recoexp.evaluation.ranking import Hits
 from recoexp.evaluation.rating_scores import UNDEFINED, Score
+from recoexp.evaluation.trend import Trend
 from recoexp.evaluation.trial import Trial
 from recoexp.methods.base import Predictor
 from recoexp.numerics.kernels import cpu_seconds
 
 _USUAL_LENGTH = 10  # of lists that no metric asks for
+
+
+def lists_on(
+    trial: Trial, predictor: Predictor, k: int, trends: Sequence[Trend | None]
+) -> list[Lists]:
+    """Under each trend, the lists of the users whom the trial judges.
+
+    A window's lists hold only items that had appeared before it.
+    """
+    assert trial.lists is not None
+    users, past, rng = trial.lists.users, trial.past, trial.rng("ties")
+    if past is None:
+        return top_lists(predictor, trial.train, users, trial.lists.excluded, k, rng, trends=trends)
+    codes, row_of_user = np.unique(past.user_codes[users], return_inverse=True)
+    known, offered = past.known.by_user, past.known.by_item.counts > 0
+    found = top_lists(predictor, trial.given, codes, known, k, rng, offered=offered, trends=trends)
+    item_codes = np.append(past.items, np.int32(NO_ITEM))  # so that NO_ITEM stands for itself
+    return [
+        Lists(users, item_codes[lists.items[row_of_user]], lists.scores[row_of_user])
+        for lists in found
+    ]
 
 
 class Scorer:
@@ -26,11 +49,18 @@ class Scorer:
     """
 
     def __init__(
-        self, predictor: Predictor, trial: Trial, metrics: list[Metric], *, only_ranks: bool
+        self,
+        predictor: Predictor,
+        trial: Trial,
+        metrics: list[Metric],
+        *,
+        only_ranks: bool,
+        trend: Trend | None = None,
     ) -> None:
         self.trial = trial
         self._predictor = predictor
         self._only_ranks = only_ranks
+        self._trend = trend
         self._predictions: dict[str, Floats] = {}
         self._lists: Lists | None = None
         lengths = [metric.k for metric in metrics if metric.on == "lists"]
@@ -46,9 +76,11 @@ class Scorer:
     def predictions(self, on: str) -> Floats:
         """For the trial's ratings of this name. Scores that are no ratings are not clipped."""
         if on not in self._predictions:
-            pairs = getattr(self.trial, on).pairs
+            pairs = self.trial.asked(getattr(self.trial, on))
             if self._only_ranks or self.trial.train.are_interactions:
                 predicted = predict_unclipped(self._predictor, pairs)
+                if self._trend:
+                    predicted = boosted(predicted, self._trend.boosts(self.trial.given)[pairs.items])
             else:
                 predicted = predict_ratings(self._predictor, pairs, self.trial.train.scale)
             self._predictions[on] = predicted
@@ -57,13 +89,7 @@ class Scorer:
     def lists(self) -> Lists:
         """The lists of the users whom the trial judges, as long as the largest k of the metrics."""
         if self._lists is None:
-            trial, judgements = self.trial, self.trial.lists
-            assert judgements is not None
-            users, excluded = judgements.users, judgements.excluded
-            rng = trial.rng("ties")
-            self._lists = top_lists(
-                self._predictor, trial.train, users, excluded, self._length, rng
-            )
+            [self._lists] = lists_on(self.trial, self._predictor, self._length, [self._trend])
         return self._lists
 
     def score(self, metric: Metric, among: Array | None = None) -> Score:

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from recoexp.arrays import Array
-from recoexp.data.ratings import Ratings
+from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.splits import holdout
 from recoexp.evaluation.ranking import Judgements
+from recoexp.evaluation.windows import Past
 from recoexp.seeds import generator
 
 # Given a size, it cuts training ratings into those to fit and a selection set.
@@ -24,18 +25,34 @@ class Trial:
     hidden: Ratings | None = None  # cells of aEst that are in neither `train` nor `test`
     lists: Judgements | None = None  # if top-k lists are judged
     selector: Selector | None = None  # without one, a selection set is drawn at random
+    past: Past | None = None  # if the test set is a window
 
     def __post_init__(self) -> None:
         # The ratings are grouped by user and by item here, so that no method is charged for it.
-        shared: list[Array] = [*self.train.by_user, *self.train.by_item]
+        shared: list[Array] = [*self.given.by_user, *self.given.by_item]
+        if self.given.times is not None:
+            shared.append(self.given.times)
         if self.lists:
             shared.append(self.lists.users)
-        for ratings in (self.train, self.test, self.hidden):
+        for ratings in (self.given, self.test, self.hidden):
             if ratings:
                 shared += [ratings.users, ratings.items, ratings.values]
         # A method that wrote to these arrays would change the other methods' results.
         for array in shared:
             array.flags.writeable = False
+
+    @cached_property
+    def given(self) -> Ratings:
+        """The training ratings, in the codes that a method is given."""
+        if self.past:
+            return self.past.renumbered(self.train)
+        return self.train
+
+    def asked(self, ratings: Ratings) -> Pairs:
+        """The pairs of these ratings, in those codes."""
+        if self.past:
+            return self.past.renumbered(ratings.pairs)
+        return ratings.pairs
 
     def rng(self, *purpose: object) -> np.random.Generator:
         """A generator that depends only on this trial and on the purpose."""
@@ -51,8 +68,16 @@ class Trial:
         lists = None
         if self.lists:
             lists = self.lists.for_selection(rest, selection, rng)
-        seed = (*self.seed, "selection")
-        return Trial(seed, rest, selection, lists=lists)
+        past = None
+        if self.past:
+            past = self.past.before(selection)
+        return Trial((*self.seed, "selection"), rest, selection, lists=lists, past=past)
+
+    @cached_property
+    def with_history(self) -> Array:
+        """The positions of the test ratings whose user has an earlier one, even if thinned away."""
+        assert self.past
+        return np.flatnonzero(self.past.ratings.by_user.counts[self.test.users])
 
     @cached_property
     def cold_count(self) -> int:

@@ -8,50 +8,46 @@ from scipy import special
 
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.ranking import Hits
 from recoexp.evaluation.rating_scores import UNDEFINED, Score
 from recoexp.evaluation.records import TuningScore
-from recoexp.evaluation.scoring import Scorer
+from recoexp.evaluation.scoring import Scorer, lists_on
 from recoexp.evaluation.search import Combination, Search
+from recoexp.evaluation.trend import TRENDS_TO_TRY, Trend
 from recoexp.evaluation.trial import Trial
-from recoexp.methods.base import sharing
+from recoexp.methods.base import Predictor, sharing
 from recoexp.numerics.convergence import DivergedError
 
 # A trial replaces the defaults if it is better by this many standard errors of their difference.
 # The best parameters vary far more between data sets for lists, so there the defaults count less.
 _CLEAR_FOR_LISTS, _CLEAR_FOR_RATINGS = 1.5, 2.5
+_CLEAR_FOR_A_TREND = 2.0
 _FEWEST_TO_JUDGE = 10  # ratings or users in the selection set
 EDGE_SEPARATOR = "; "  # in the column `edge` of tuning.csv
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """Each combination of parameters, with its score on the selection set."""
+    """Each combination of parameters, with its score on the selection set under one trend."""
 
     search: Search
     metric: Metric
     combinations: list[Combination]
     scores: list[Score]
+    trend: Trend | None = None
+    other_trends: tuple[TuningScore, ...] = ()  # those that `trend: auto` tried, and did not choose
 
     @cached_property
     def best(self) -> int:
-        """The chosen combination's position. The first wins a tie, and one with no score loses."""
-        losses = np.array([score.value for score in self.scores])
-        if self.metric.higher_is_better:
-            losses = -losses
-        losses = np.where(np.isnan(losses), np.inf, losses)
-        if self.search.defaults is None or np.isinf(losses[0]):
-            return int(np.argmin(losses))
-        count = len(self.scores[0].influence)
-        if count < _FEWEST_TO_JUDGE:
-            return 0
-        clear = _CLEAR_FOR_LISTS if self.metric.on == "lists" else _CLEAR_FOR_RATINGS
-        clear = special.stdtrit(count - 1, special.ndtr(clear))  # as significant, by Student's t
-        clearly_better = [0]
-        for position in np.flatnonzero(losses < losses[0]):
-            paired = Score(0, self.scores[position].influence - self.scores[0].influence)
-            if losses[0] - losses[position] > clear * paired.se:
-                clearly_better.append(int(position))
-        return min(clearly_better, key=lambda position: losses[position])
+        """The chosen combination's position."""
+        clear = None
+        if self.search.defaults is not None:
+            clear = _CLEAR_FOR_LISTS if self.metric.on == "lists" else _CLEAR_FOR_RATINGS
+        return _best(self.scores, self.metric, clear)
+
+    @property
+    def chosen(self) -> Combination:
+        return self.combinations[self.best]
 
     @property
     def edges(self) -> list[str]:
@@ -59,7 +55,7 @@ class Tuning:
         keeps_defaults = self.search.defaults is not None and self.best == 0
         if keeps_defaults or np.isnan(self.scores[self.best].value):
             return []
-        chosen = self.combinations[self.best]
+        chosen = self.chosen
         makes_no_difference = set()
         for other, score in zip(self.combinations, self.scores, strict=True):
             if score.value == self.scores[self.best].value:
@@ -68,17 +64,43 @@ class Tuning:
         return [edge_text(name, edges[name]) for name in edges if name not in makes_no_difference]
 
     def rows(self) -> list[TuningScore]:
-        return [
-            TuningScore(
-                params=self.combinations[position],
-                metric=self.metric.name,
-                score=score.value,
-                se=score.se,
-                chosen=position == self.best,
-                edge=EDGE_SEPARATOR.join(self.edges) if position == self.best else "",
-            )
-            for position, score in enumerate(self.scores)
-        ]
+        rows = list(self.other_trends)
+        for position, score in enumerate(self.scores):
+            row = _row(self.combinations[position], self.trend, self.metric, score)
+            if position == self.best:
+                edge = EDGE_SEPARATOR.join(self.edges)
+                row = row.model_copy(update={"chosen": True, "edge": edge})
+            rows.append(row)
+        return rows
+
+
+def _row(params: Combination, trend: Trend | None, metric: Metric, score: Score) -> TuningScore:
+    if trend:
+        params = params | {"trend": trend.model_dump()}
+    return TuningScore(
+        params=params, metric=metric.name, score=score.value, se=score.se, chosen=False
+    )
+
+
+def _best(scores: list[Score], metric: Metric, clear: float | None) -> int:
+    """The position of the best score. The first wins a tie, and one with no value loses.
+
+    With `clear`, the first is kept unless another is better by that many standard errors.
+    """
+    losses = metric.sign * np.array([score.value for score in scores])
+    losses = np.where(np.isnan(losses), np.inf, losses)
+    if clear is None or np.isinf(losses[0]):
+        return int(np.argmin(losses))
+    count = len(scores[0].influence)
+    if count < _FEWEST_TO_JUDGE:
+        return 0
+    clear = special.stdtrit(count - 1, special.ndtr(clear))  # as significant, by Student's t
+    clearly_better = [0]
+    for position in np.flatnonzero(losses < losses[0]):
+        paired = Score(0, scores[position].influence - scores[0].influence)
+        if losses[0] - losses[position] > clear * paired.se:
+            clearly_better.append(int(position))
+    return min(clearly_better, key=lambda position: losses[position])
 
 
 def edge_text(parameter: str, side: str) -> str:
@@ -92,24 +114,51 @@ def tuning_metric(entry: MethodEntry, metrics: list[Metric]) -> Metric:
     return metrics[0].holdout_form
 
 
-def tune(entry: MethodEntry, trial: Trial, metric: Metric) -> Tuning:
-    """Score each of the entry's combinations on a trial from `Trial.for_selection`."""
+def tune(entry: MethodEntry, trial: Trial, metrics: list[Metric]) -> Tuning:
+    """Score each of the entry's combinations on a trial from `Trial.for_selection`.
+
+    `trend: auto` is chosen with the first fit, and all combinations are then scored under it.
+    """
+    metric = tuning_metric(entry, metrics)
     combinations = entry.search.combinations(trial.rng("trials"))
+    trend = entry.stated_trend
+    other_trends: tuple[TuningScore, ...] = ()
     scores = []
     errors = []
     with sharing():
         for combination in combinations:
             try:
-                scores.append(_score(entry, combination, trial, metric))
+                predictor = entry.fitter(combination)(trial.given, trial.rng("method", entry.label))
+                if entry.trend == "auto" and not other_trends:
+                    trend, other_trends = _choose_trend(predictor, combination, trial, metrics)
+                only_ranks = entry.only_ranks
+                scorer = Scorer(predictor, trial, [metric], only_ranks=only_ranks, trend=trend)
+                scores.append(scorer.score(metric))
             except (DivergedError, FloatingPointError) as error:
                 # One that diverges just loses. Any other error is a fault, and fails the fit.
                 scores.append(UNDEFINED)
                 errors.append(error)
     if len(errors) == len(combinations):
         raise errors[0]
-    return Tuning(entry.search, metric, combinations, scores)
+    return Tuning(entry.search, metric, combinations, scores, trend, other_trends)
 
 
-def _score(entry: MethodEntry, combination: Combination, trial: Trial, metric: Metric) -> Score:
-    predictor = entry.fitter(combination)(trial.train, trial.rng("method", entry.label))
-    return Scorer(predictor, trial, [metric], only_ranks=entry.only_ranks).score(metric)
+def trend_metric(metrics: list[Metric]) -> Metric:
+    """A trend changes only lists, so it is chosen by the first metric of those."""
+    return next(metric for metric in metrics if metric.on == "lists")
+
+
+def _choose_trend(
+    predictor: Predictor, params: Combination, trial: Trial, metrics: list[Metric]
+) -> tuple[Trend | None, tuple[TuningScore, ...]]:
+    """The best trend if any clearly helps, and the rows of the others."""
+    assert trial.lists is not None
+    metric = trend_metric(metrics)
+    trends = [None, *TRENDS_TO_TRY]
+    scores = []
+    for lists in lists_on(trial, predictor, metric.k, trends):
+        scores.append(metric.score_lists(Hits.of(lists, trial.lists, trial.train)))
+    best = _best(scores, metric, _CLEAR_FOR_A_TREND)
+    rows = [_row(params, trend, metric, score) for trend, score in zip(trends, scores, strict=True)]
+    del rows[best]
+    return trends[best], tuple(rows)

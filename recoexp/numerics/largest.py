@@ -9,6 +9,7 @@ from recoexp.numerics.kernels import Grouped, helper, kernel
 
 _FIRST_STEP = 4 << 23  # in bits: four halvings
 _STRIDE = 32  # scores that are first tested together
+_LEAST_POSITIVE = 2.0**-126  # in single precision
 _HALF = np.uint64(32)  # bits of a tie's key: its place is in the upper half, its hash in the lower
 
 
@@ -53,20 +54,25 @@ def fill_top_items(
     scores: Array,
     users: Array,
     excluded: Grouped,
+    is_offered: Array,
     tie_keys: tuple[Array, Array],
-    tie_places: Array,
+    tie_order: tuple[Array, Array],
     top_items: Array,
     top_scores: Array,
 ) -> None:
     """Fill a row of `top_items` and `top_scores` for each user, with the best item first.
 
     A user's `excluded` items are passed over, and a list that is too short keeps the end that it
-    has. Ties go to the item with the higher of `tie_places`, and then by a hash of the user's and
-    the item's key, so a list does not depend on which other users are ranked. The best items so far
-    are a heap, with the worst of them on top.
+    has. `tie_order` has each item's place, and the items from the highest place down. Ties go to
+    the higher place, and then by a hash of the user's and the item's key, so a list does not depend
+    on which other users are ranked. The best items so far are a heap, with the worst on top.
+
+    Most of a sparse method's scores tie at 0. So the positive ones are taken first, and only a
+    list that they do not fill goes through the others, until none can win a tie any more.
     """
     starts, excluded_items = excluded
     user_keys, item_keys = tie_keys
+    places, by_place = tie_order
     item_count, k = scores.shape[1], top_items.shape[1]
     excluded_for = np.full(item_count, -1, np.int32)
     ties = np.empty(k, np.uint64)
@@ -76,21 +82,48 @@ def fill_top_items(
         own, key = scores[row], user_keys[user]
         heap = (top_scores[row], ties, top_items[row])
         top_scores[row] = -np.inf
-        least = own.dtype.type(-np.inf)
+        least = own.dtype.type(_LEAST_POSITIVE)
         for first in range(0, item_count, _STRIDE):
             last = min(first + _STRIDE, item_count)
             if last - first == _STRIDE and not _any_reaches(own, first, least):
                 continue
             for item in range(np.uint32(first), np.uint32(last)):
-                if own[item] >= least and excluded_for[item] != user:
-                    tie = tie_places[item] << _HALF | _mixed(key + item_keys[item]) >> _HALF
-                    if own[item] > top_scores[row, 0] or tie > ties[0]:
-                        _replace_top(heap, k, own[item], tie, item)
-                        least = own.dtype.type(top_scores[row, 0])
+                if own[item] >= least and excluded_for[item] != user and is_offered[item]:
+                    _offer(heap, own[item], _tie(places[item], key + item_keys[item]), item)
+                    least = max(least, own.dtype.type(top_scores[row, 0]))
+        if top_scores[row, 0] < 0:
+            for item in by_place:
+                worst = top_scores[row, 0]
+                if worst == 0 and places[item] < ties[0] >> _HALF:
+                    break
+                is_open = excluded_for[item] != user and is_offered[item]
+                if worst <= own[item] < _LEAST_POSITIVE and is_open:
+                    _offer(heap, own[item], _tie(places[item], key + item_keys[item]), item)
         for size in range(k - 1, 0, -1):  # this sorts the heap, by moving its top to the end
             moved = top_scores[row, size], ties[size], top_items[row, size]
             _move(heap, 0, size)
             _replace_top(heap, size, moved[0], moved[1], moved[2])
+
+
+@kernel
+def fill_boosted(scores: Array, boosts: Array, result: Array) -> None:
+    """Multiply each positive score by its column's boost."""
+    for row in range(len(scores)):
+        own, boosted = scores[row], result[row]
+        for item in range(np.uint32(len(boosts))):
+            boosted[item] = own[item] * boosts[item] if own[item] > 0 else own[item]
+
+
+@helper
+def _tie(place: np.uint64, key: np.uint64) -> np.uint64:
+    return place << _HALF | _mixed(key) >> _HALF
+
+
+@helper
+def _offer(heap: tuple[Array, Array, Array], score: float, tie: np.uint64, item: int) -> None:
+    scores, ties, _ = heap
+    if score > scores[0] or tie > ties[0]:
+        _replace_top(heap, len(scores), score, tie, item)
 
 
 @helper

@@ -17,6 +17,7 @@ from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.ranking import Judgements
 from recoexp.evaluation.real_trials import RealSplit
 from recoexp.evaluation.trial import Trial
+from recoexp.evaluation.windows import Past
 from recoexp.seeds import generator
 
 GROUPS = 16  # the arcs of each ring, whose scores show the sampling error of the users and items
@@ -41,7 +42,7 @@ class Ring:
 class Repeat:
     """What all cells of one repeat share: the split of all ratings, the rings, and the thinning."""
 
-    def __init__(self, split: RealSplit, *, is_shuffled: bool) -> None:
+    def __init__(self, split: RealSplit, *, is_shuffled: bool, keeps_recent: bool = False) -> None:
         self.split = split
         rings = []
         starts = _starts(split.number)
@@ -54,6 +55,9 @@ class Repeat:
         self.users, self.items = rings
         # A thinned corner keeps its training ratings with the lowest turns.
         self.turns = generator(split.seed, "thinning", split.number).permutation(len(split.train))
+        if keeps_recent:
+            assert split.train.times is not None
+            self.turns[np.lexsort((self.turns, -split.train.times))] = np.arange(len(split.train))
 
 
 def _starts(repeat: int) -> tuple[float, float]:
@@ -94,11 +98,15 @@ class Subsample:
     def trial(self) -> Trial:
         """A list may hold no training item, even if it was thinned away."""
         split = self._repeat.split
-        lists = None
-        if split.ranks:
-            lists = Judgements(self.test, self._in_corner(split.unlisted).by_user)
-        seed = (split.seed, split.number)
-        return Trial(seed, self.train, self.test, lists=lists, selector=self._rest_and_selection)
+        known = self._in_corner(split.unlisted)
+        return Trial(
+            (split.seed, split.number),
+            self.train,
+            self.test,
+            lists=Judgements.held_out(known, self.test) if split.ranks else None,
+            selector=self._rest_and_selection,
+            past=Past(known) if split.holdout.windows else None,
+        )
 
     def _rest_and_selection(
         self, size: int | float, rng: np.random.Generator

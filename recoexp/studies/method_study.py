@@ -1,6 +1,6 @@
 """What the sweep and the comparison share: the `methods` and `metrics` keys, and their tasks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict
 from functools import cached_property
 from typing import Annotated, Any, Self, TypeVar
@@ -43,7 +43,7 @@ class MethodStudyConfig(StudyConfig):
         sizes = [self.evaluation.selection_size(entry) for entry in self.methods]
         return {size for size in sizes if size}
 
-    def for_real_data(self, datasets: Iterable[Dataset]) -> Self:
+    def for_real_data(self, datasets: Collection[Dataset]) -> Self:
         """The config with the default metrics and holdout that suit these real data."""
         config = self
         if "metrics" not in self.model_fields_set:
@@ -52,7 +52,11 @@ class MethodStudyConfig(StudyConfig):
                 metrics = ["ndcg@10", "recall@10"]
             config = config.model_copy(update={"metrics": metrics})
         if config.evaluation.ranks:
-            config = config.model_copy(update={"holdout": self.holdout.for_ranking()})
+            if "holdout" in self.model_fields_set:
+                holdout = self.holdout.as_stated_for_ranking()
+            else:
+                holdout = Holdout.for_ranking(datasets)
+            config = config.model_copy(update={"holdout": holdout})
         return config
 
     def real_split(self, dataset: Dataset, number: int) -> RealSplit:
@@ -102,6 +106,9 @@ class MethodStudy(Study[C]):
                 if dataset.looks_like_counts:
                     advice = f"If {dataset.name} has counts, set feedback: interactions."
                 yield ("methods", i), f"{entry.name} only ranks, and predicts no rating. {advice}"
+            elif entry.trend and not self.config.evaluation.ranks:
+                text = "this changes only lists, so it needs a ranking metric, such as ndcg@10."
+                yield ("methods", i, "trend"), text
             reason = entry.why_unsuitable(dataset, ratings, shape)
             if reason:
                 yield ("methods", i), f"{entry.label} cannot run on {dataset.name}: {reason}"
@@ -183,7 +190,7 @@ class MethodStudy(Study[C]):
         for entry in entries:
             fit_makers[entry.label] = self.fit_maker(dataset, evaluation.identity(entry), *settings)
             fit_count += entry.search.size
-            if entry.tune:
+            if entry.is_tuned:
                 fit_count += 1  # the best combination is fitted again, on all training ratings
 
         def make_task(where: Where, cost: float) -> Task:

@@ -26,7 +26,7 @@ def lists_by(scores, train, judgements, k, seed=0):
         return scores[pairs.users, pairs.items]
 
     rng = np.random.default_rng(seed)
-    return top_lists(predict, train, judgements.users, judgements.excluded, k, rng)
+    return top_lists(predict, train, judgements.users, judgements.excluded, k, rng)[0]
 
 
 def random_case(seed, n=60, m=23):
@@ -146,7 +146,7 @@ def test_a_predictor_is_asked_for_a_few_users_at_a_time():
     train = replace(likes_of(np.eye(3, 2)), shape=(300, 20_000))
     predictor = Blocks(lambda users: -np.abs(users[:, None] - np.arange(20_000)))
     users = np.arange(2, 300, dtype=np.int32)
-    lists = top_lists(predictor, train, users, train.by_user, 1, np.random.default_rng(0))
+    [lists] = top_lists(predictor, train, users, train.by_user, 1, np.random.default_rng(0))
     assert np.array_equal(lists.items[:, 0], users)
     assert predictor.largest < 100
 

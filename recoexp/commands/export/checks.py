@@ -31,7 +31,7 @@ def check_new_file(path: Path) -> None:
     with writing(path):
         if path.exists() or path.is_symlink():
             raise ResultsError(
-                f"{path}: this file exists, and export never overwrites one. "
+                f"{path}: this file exists, and recoexp never overwrites one. "
                 "Remove it, or choose another name."
             )
 

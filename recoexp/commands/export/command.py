@@ -9,13 +9,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from recoexp.commands.data_argument import DataConfig, read_data_argument
+from recoexp.commands.data_argument import DataConfig, chosen_name, read_data_argument
 from recoexp.commands.export import tables
 from recoexp.commands.export.checks import check_new_file, check_room
 from recoexp.commands.export.formats import write
 from recoexp.commands.export.tables import ExportTable
 from recoexp.data.dataset import Dataset
-from recoexp.errors import ConfigError, suggest
+from recoexp.errors import ConfigError
 from recoexp.files import is_utf_8
 from recoexp.loading.load import load
 from recoexp.loading.numbers import number
@@ -94,16 +94,7 @@ def _aest_table(argument: str, dataset_name: str | None, *, wide: bool) -> Expor
 
 def _choose_dataset(config: DataConfig, argument: str, name: str | None) -> DatasetSpec:
     specs = {spec.name: spec for spec in config.datasets}
-    if name is None:
-        if len(specs) > 1:
-            raise ConfigError(
-                f"{argument} has {len(specs)} data sets, and a file holds one. "
-                f"Add --dataset with one of: {', '.join(specs)}."
-            )
-        return config.datasets[0]
-    if name not in specs:
-        raise ConfigError(f'{argument} has no data set "{name}". {suggest(name, specs)}')
-    return specs[name]
+    return specs[chosen_name(list(specs), argument, name)]
 
 
 def _load(spec: DatasetSpec, folder: Path, *, needs_matrix: bool) -> Dataset:

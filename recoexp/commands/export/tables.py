@@ -65,7 +65,7 @@ def plain_table(dataset: Dataset) -> ExportTable:
             columns.append(ExportColumn(covariate.name, texts([*covariate.labels, ""])))
     columns.append(ExportColumn(str(dataset.target)))
     arrays.append(dataset.ratings.values)
-    return _table_of_arrays(columns, arrays)
+    return table_of_arrays(columns, arrays)
 
 
 def long_ratings(dataset: Dataset) -> ExportTable:
@@ -79,7 +79,7 @@ def long_ratings(dataset: Dataset) -> ExportTable:
     if dataset.ratings.times is not None:
         columns.append(ExportColumn("timestamp"))
         arrays.append(dataset.ratings.times)
-    return _table_of_arrays(columns, arrays)
+    return table_of_arrays(columns, arrays)
 
 
 def wide_ratings(dataset: Dataset) -> ExportTable:
@@ -137,7 +137,7 @@ def _wide_columns(dataset: Dataset) -> list[ExportColumn]:
     return [ExportColumn("user", dataset.user_ids), *item_columns]
 
 
-def _table_of_arrays(columns: list[ExportColumn], arrays: list[Array]) -> ExportTable:
+def table_of_arrays(columns: list[ExportColumn], arrays: list[Array]) -> ExportTable:
     rows = len(arrays[0])
     rows_in_block = max(1, _BLOCK_CELLS // len(columns))
 

@@ -71,7 +71,8 @@ class Compare(MethodStudy[CompareConfig]):
 
     def _selection_problems(self, dataset: Dataset) -> Iterator[Problem]:
         """Random splits all have one size, and the first fold leaves the fewest for training."""
-        count = len(dataset.splits) if self.config.holdout.kind == "given" else 1
+        holdout = self.config.holdout
+        count = holdout.count(dataset) if holdout.kind == "given" or holdout.windows else 1
         key = ("holdout", "selection")
         for size in self.config.selection_sizes:
             for number in range(1, count + 1):

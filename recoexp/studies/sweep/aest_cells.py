@@ -57,6 +57,12 @@ class AEstTrials(Trials):
         if self.config.holdout.kind != "random":
             text = "a sweep on aEst takes random holdouts only. Set population: real."
             yield ("holdout", "kind"), text
+        no_times = "needs times, and aEst has none. Set population: real."
+        if self.config.sprinkle == "recent":
+            yield ("sprinkle",), f"recent {no_times}"
+        for i, entry in enumerate(self.config.methods):
+            if entry.trend:
+                yield ("methods", i, "trend"), f"this {no_times}"
 
     def why_unsuitable(self, dataset: Dataset) -> str | None:
         if dataset.ratings.are_interactions:

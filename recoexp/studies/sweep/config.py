@@ -10,15 +10,13 @@ from recoexp.simulation.completion import Completion
 from recoexp.studies.method_study import MethodStudyConfig, Metrics
 from recoexp.studies.sweep.grid import Grid
 
-ONLY_FOR_AEST = ("completion", "sprinkle")
-
 
 class SweepConfig(MethodStudyConfig):
     population: Literal["aest", "real"] = "aest"
     completion: Completion = Completion()
     grid: Grid | None = None
     order: Literal["shuffled", "as_given"] = "shuffled"
-    sprinkle: Literal["uniform", "popularity"] = "uniform"
+    sprinkle: Literal["uniform", "popularity", "recent"] = "uniform"
     metrics: Metrics = ["mae", "rmse", "mae_hidden"]  # noqa: RUF012
 
     def suited_to(self, datasets: Collection[Dataset]) -> Self:
@@ -54,5 +52,7 @@ class SweepConfig(MethodStudyConfig):
     def resolved(self) -> dict[str, Any]:
         resolved = super().resolved() | {"completion": self.completion.resolved()}
         if self.population == "real":
-            return {key: value for key, value in resolved.items() if key not in ONLY_FOR_AEST}
+            del resolved["completion"]
+            if self.sprinkle == "uniform":
+                del resolved["sprinkle"]
         return resolved

@@ -13,6 +13,7 @@ from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
 from recoexp.errors import FitError
 from recoexp.evaluation.cells import AXES, Cell, resolved_size
+from recoexp.evaluation.holdouts import why_no_order
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.real_trials import scale_is_stated
 from recoexp.evaluation.records import CellCoordinates, FitRecord
@@ -22,7 +23,7 @@ from recoexp.simulation.sprinkling import ratings_kept
 from recoexp.simulation.subsamples import GROUPS, Repeat, Subsample
 from recoexp.statistics.backtest import FURTHEST
 from recoexp.studies.base import Compute, Where
-from recoexp.studies.sweep.config import ONLY_FOR_AEST, SweepConfig
+from recoexp.studies.sweep.config import SweepConfig
 from recoexp.studies.sweep.grid import Grid
 from recoexp.studies.sweep.records import SweepRecord
 from recoexp.studies.sweep.trials import Trials
@@ -32,9 +33,10 @@ _SURELY_ENOUGH = 20_000  # ratings in a cell, so that it is checked in the first
 
 class SubsampleTrials(Trials):
     def config_problems(self) -> Iterator[Problem]:
-        for key in ONLY_FOR_AEST:
-            if key in self.config.model_fields_set:
-                yield (key,), "this key is for aEst, and population: real simulates nothing."
+        if "completion" in self.config.model_fields_set:
+            yield ("completion",), "this key is for aEst, and population: real simulates nothing."
+        if self.config.sprinkle == "popularity":
+            yield ("sprinkle",), "this is for aEst. Real ratings take uniform or recent."
         for i, metric in enumerate(self.config.evaluation.metrics):
             if metric.on == "hidden":
                 text = f"{metric.name} needs hidden ratings, which only population: aest has."
@@ -43,6 +45,8 @@ class SubsampleTrials(Trials):
 
     def data_problems(self, dataset: Dataset, grid: Grid) -> Iterator[Problem]:
         yield from self.config.holdout.problems(dataset)
+        if self.config.sprinkle == "recent" and why_no_order(dataset):
+            yield ("sprinkle",), f"recent {why_no_order(dataset)}"
         own = Cell.own(dataset.size).density
         text = (
             f"{dataset.name} has density {own:.10g}, and real ratings can only be thinned. Give at "
@@ -58,7 +62,8 @@ class SubsampleTrials(Trials):
         """The smallest cells must have training and test ratings, in every repeat."""
         smallest = grid.smallest_cells()
         repeats = self.config.holdout.count(dataset)
-        if min(ratings_kept(*cell) for cell in smallest) >= _SURELY_ENOUGH:
+        is_large = min(ratings_kept(*cell) for cell in smallest) >= _SURELY_ENOUGH
+        if is_large and not self.config.holdout.windows:  # a window can have very few users
             repeats = 1
         for number in range(1, repeats + 1):
             repeat = _repeat(self.config, dataset, number)
@@ -85,8 +90,8 @@ class SubsampleTrials(Trials):
         return None
 
     def tasks(self, dataset: Dataset, grid: Grid) -> list[Task]:
-        is_stated = scale_is_stated(dataset, self.config.datasets)
-        return self.cell_tasks(dataset, grid, partial(CellCoordinates, dataset.name), is_stated)
+        settings = scale_is_stated(dataset, self.config.datasets), self.config.sprinkle
+        return self.cell_tasks(dataset, grid, partial(CellCoordinates, dataset.name), *settings)
 
     def prepare(self, grids: dict[str, Grid], store: Path, tasks: list[Task], threads: int) -> Work:
         return RealWork(self.config, self.study.datasets)
@@ -108,7 +113,11 @@ def _subsample_problems(config: SweepConfig, repeat: Repeat, cell: Cell) -> Iter
 
 
 def _repeat(config: SweepConfig, dataset: Dataset, number: int) -> Repeat:
-    return Repeat(config.real_split(dataset, number), is_shuffled=config.order == "shuffled")
+    return Repeat(
+        config.real_split(dataset, number),
+        is_shuffled=config.order == "shuffled",
+        keeps_recent=config.sprinkle == "recent",
+    )
 
 
 class RealWork:
@@ -134,12 +143,16 @@ class RealWork:
         if len(trial.train) == 0 or len(trial.test) == 0:
             raise FitError("this corner has no training or no test rating. Give a larger grid.")
         evaluation = self._config.evaluation
+        span = None
+        if self._config.sprinkle == "recent":
+            assert trial.train.times is not None
+            span = float(np.ptp(trial.train.times))
 
         def extend(record: FitRecord, scorer: Scorer) -> SweepRecord:
             groups = {}
             for metric in evaluation.metrics:
                 groups[metric.name] = by_groups(scorer, metric, subsample)
-            return SweepRecord(**dict(record), groups=groups)
+            return SweepRecord(**dict(record), groups=groups, span=span)
 
         def compute(fit: Fit) -> dict[str, Any]:
             return evaluation.run(self._config.entry_of(fit), trial, extend).stored()
