@@ -36,6 +36,15 @@ def days(value: float) -> str:
     return "1 day" if text == "1" else f"{text} days"
 
 
+def duration(seconds: float) -> str:
+    """Roughly."""
+    if seconds < 100:
+        return f"{max(5 * round(seconds / 5), 5)} seconds"
+    if seconds < 6000:
+        return f"{seconds / 60:.0f} minutes"
+    return f"{seconds / 3600:,.0f} hours"
+
+
 def point(**values: float) -> str:
     """A point of the grid, such as "n = 100, density = 0.1"."""
     return ", ".join(f"{name} = {level(value)}" for name, value in values.items())

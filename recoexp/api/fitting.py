@@ -116,7 +116,9 @@ def fit_to_whole(entry: MethodEntry, whole: WholeData, evaluation: Evaluation) -
                 tuning = tune(entry, selection, evaluation.metrics)
                 combination, trend = tuning.chosen, tuning.trend
                 for edge in tuning.edges:
-                    log.warning("%s was tuned to an edge (%s). Search beyond it.", entry.label, edge)
+                    log.warning(
+                        "%s was tuned to an edge (%s). Search beyond it.", entry.label, edge
+                    )
             rng = generator(whole.seed, "method", entry.label)
             predictor = entry.fitter(combination)(train, rng)
             # A fit that diverged shows only in its predictions.

@@ -29,7 +29,7 @@ def run(
         typer.Option(min=1, metavar="N", help="Worker processes.  [default: all usable cores]"),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the fits that are done and to do, and stop.")
+        bool, typer.Option("--dry-run", help="Show the fits to do and their time, and stop.")
     ] = False,
     shard: Annotated[
         str | None,
@@ -47,9 +47,12 @@ def run(
     part = _parse_shard(shard)
     folder = out or default_folder(config)
     if dry_run:
+        cores = None
         if cluster:
             log.info("%s", preview_cluster(jobs, cluster))
-        terminal.show_plan(Run.open(config, folder, part))
+        else:
+            cores = choose_executor(jobs, None).cores
+        terminal.show_plan(Run.open(config, folder, part), cores)
         return
 
     executor = choose_executor(jobs, cluster)

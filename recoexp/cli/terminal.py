@@ -67,7 +67,7 @@ def _show_first_rows(shown: "DisplayTable") -> None:
     show_table(title, header, formatted_rows(shown.table.head(_MOST_ROWS)))
 
 
-def show_plan(run: "Run") -> None:
+def show_plan(run: "Run", cores: int | None) -> None:
     """Show how many fits are done and to do, in each cell of each data set."""
     planned = _count_fits(run, run.tasks)
     to_do = _count_fits(run, run.to_do)
@@ -76,7 +76,7 @@ def show_plan(run: "Run") -> None:
         left = to_do[dataset, cell]
         rows.append((dataset, cell, f"{count - left:,}", f"{left:,}"))
     show_table("Fits", ("dataset", "cell", "done", "to do"), rows)
-    console().print(run.tally)
+    console().print(run.tally(cores))
 
 
 def _count_fits(run: "Run", tasks: "list[Task]") -> Counter[tuple[str, str]]:

@@ -14,11 +14,9 @@ population: real
 grid:
   $grid
 
-# Each repeat holds out other test ratings, and takes other users and items for the smaller cells.
-# With times, {kind: last} or {kind: time} tests on the latest ones.
-holdout: {$holdout, repeats: $repeats}
+$holdout
 
-# `recoexp methods` lists them all. An entry can also be {name: NAME, params: {...}, tune: {...}}.
+# `recoexp methods` lists them all. An entry can also be {name: NAME, params: {...}, tune: {...}}.$remarks
 methods:
   - $methods
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import textwrap
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -11,19 +12,26 @@ from typing import Any
 import yaml
 
 from recoexp.commands.data_argument import DataConfig, read_data_argument
+from recoexp.commands.starter import Starter, starter_for
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, DataError
 from recoexp.evaluation.cells import AXES
 from recoexp.loading.load import load
-from recoexp.studies.sweep.config import SweepConfig
 from recoexp.studies.sweep.grid import Grid, why_no_grid
-from recoexp.studies.sweep.study import Sweep
-from recoexp.wording import counted
+from recoexp.wording import counted, duration, printable
 
 log = logging.getLogger(__name__)
 
-_MOST_ITEMS_FOR_EASE = 4000  # its time grows with their cube
-_MOST_RATINGS_FOR_TEN_REPEATS = 2_000_000
+_BY_TIME = """\
+# The latest tenth is tested in windows, each after a fit to all that came before it.
+holdout: {holdout}
+
+# A lower density is a shorter history, which shows how much of it is needed.
+sprinkle: recent"""
+_AT_RANDOM = """\
+# Each repeat holds out other test ratings, and takes other users and items for the smaller cells.
+# With times, {{kind: time, size: 0.1, windows: 5}} tests on the latest ones.
+holdout: {holdout}"""
 
 
 def config_for(argument: str, file: Path) -> str:
@@ -59,12 +67,13 @@ def config_for(argument: str, file: Path) -> str:
     grid = Grid.chosen_for(dataset)
     if grid is None:
         raise DataError(why_no_grid(dataset))
-    text = _filled_template(dataset, entry, grid, remark)
-    # No config is written that `run` would refuse.
-    sweep = Sweep(SweepConfig.model_validate(yaml.safe_load(text)), {dataset.name: dataset})
-    for _, problem in sweep.problems():
+    starter = starter_for(dataset, entry, grid)
+    problem = starter.first_problem(dataset, entry)
+    if problem:  # no config is written that `run` would refuse
         raise DataError(f"{dataset.name} is too small to sweep. In the usual config, {problem}")
-    return text
+    for note in starter.remarks:
+        log.info("%s", note)
+    return _filled_template(dataset, entry, starter, remark)
 
 
 def _as_seen_from(path: Path, folder: Path) -> str:
@@ -77,7 +86,8 @@ def _as_seen_from(path: Path, folder: Path) -> str:
         return path.resolve().as_posix()
 
 
-def _filled_template(dataset: Dataset, entry: dict[str, Any], grid: Grid, remark: str) -> str:
+def _filled_template(dataset: Dataset, entry: dict[str, Any], starter: Starter, remark: str) -> str:
+    grid = starter.grid
     users, items = dataset.ratings.shape
     size = counted(len(dataset.ratings), dataset.feedback.removesuffix("s"))
     dataset_lines = [f"{key}: {_quoted(value)}" for key, value in entry.items()]
@@ -90,30 +100,32 @@ def _filled_template(dataset: Dataset, entry: dict[str, Any], grid: Grid, remark
         line = f"{axis}: [{', '.join(grid.values(axis))}]"
         grid_lines.append(f"{line:40}# {numbers.values_text(axis)}")
     if grid.around:
-        grid_lines.append(
-            "around: {n: 1x, m: 1x, density: 1x}     # one at a time, for few ratings"
-        )
+        grid_lines.append("around: {n: 1x, m: 1x, density: 1x}     # one axis varies at a time")
 
-    if dataset.ratings.are_interactions:
-        holdout = "kind: per_user, size: 0.2"
-        methods = ["popularity", "item_knn", "rp3beta", "ials"]
-        if items <= _MOST_ITEMS_FOR_EASE:
-            methods.insert(3, "ease")
-        metrics = "ndcg@10, recall@10"
-    else:
-        holdout = "kind: random, size: 0.1"
-        methods = ["bias", "knn", "mf", "als"]
-        metrics = "mae, rmse"
+    remarks = list(starter.remarks)
+    if starter.seconds:
+        remarks.insert(
+            0,
+            "The methods are tuned in every cell, as defaults would decide the small ones. Their "
+            f"trials are fitted to a run of about {duration(starter.seconds)} on two cores.",
+        )
+    lines = [line for each in remarks for line in textwrap.wrap(printable(each), 98)]
+    methods = [_flow(each) if len(each) > 1 else each["name"] for each in starter.methods]
+    holdout = _BY_TIME if starter.goes_by_time else _AT_RANDOM
     template = resources.files("recoexp.commands").joinpath("growth.yaml").read_text("utf-8")
     return Template(template).substitute(
         size=f"{size} by {counted(users, 'user')} of {counted(items, 'item')}",
         dataset="\n    ".join(dataset_lines),
         grid="\n  ".join(grid_lines),
-        holdout=holdout,
-        repeats=10 if len(dataset.ratings) <= _MOST_RATINGS_FOR_TEN_REPEATS else 4,
+        holdout=holdout.format(holdout=_flow(starter.holdout)),
+        remarks="".join(f"\n# {line}" for line in lines),
         methods="\n  - ".join(methods),
-        metrics=metrics,
+        metrics=", ".join(starter.metrics),
     )
+
+
+def _flow(keys: dict[str, Any]) -> str:
+    return yaml.safe_dump(keys, default_flow_style=True, sort_keys=False, width=10**6).strip()
 
 
 def _quoted(value: Any) -> str:

@@ -62,7 +62,9 @@ def recommend(
     if items_file:
         items = _listed(items_file, "item", dataset.item_ids, "No list can hold those.")
         if not set(items) & set(dataset.item_ids):
-            raise ConfigError(f"{items_file}: it has no item of {dataset.name}, so no list is made.")
+            raise ConfigError(
+                f"{items_file}: it has no item of {dataset.name}, so no list is made."
+            )
 
     entries = {entry.label: entry for entry in config.methods}
     if label is None:

@@ -67,7 +67,9 @@ class SplitAccount:
         if self.splits > 1:
             subject = f"The first of {self.splits:,} splits"
         if self.windows:
-            subject = f"The test set is {counted(self.splits, 'window')}, with {self.windows}. The first"
+            subject = (
+                f"The test set is {counted(self.splits, 'window')}, with {self.windows}. The first"
+            )
         text = f"{subject} tests {counted(self.test_users, 'user')}"
         if self.too_few is not None:
             text += f", and leaves out {counted(self.too_few, 'user')} with too few ratings to test"

@@ -65,7 +65,9 @@ class MethodEntry(Model):
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
     tune: Annotated[Literal["auto"] | Space, PlainValidator(_check_tune), PlainSerializer(str)] = {}  # noqa: RUF012
     trials: Annotated[int, Field(ge=2, le=MOST_COMBINATIONS)] | None = None
-    trend: Annotated[Literal["auto"] | Trend | None, PlainValidator(check_trend), PlainSerializer(str)] = None
+    trend: Annotated[
+        Literal["auto"] | Trend | None, PlainValidator(check_trend), PlainSerializer(str)
+    ] = None
     adjust_for_covariates: bool = False
     cold_start: Literal["default", "neighbours"] = "default"
 

@@ -321,7 +321,7 @@ class Holdout(Model):
 
 
 def why_no_order(dataset: Dataset, *, across_users: bool = True) -> str | None:
-    """Why the ratings cannot be put in the order of time. It follows the name of what needs that."""
+    """Why the ratings cannot be put in the order of time. It ends a sentence."""
     times, need = dataset.ratings.times, "needs each rating's time"
     if times is None:
         return (

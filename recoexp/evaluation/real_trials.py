@@ -162,7 +162,7 @@ class RealSplit:
 
 
 class WholeData(RealSplit):
-    """No rating is held out, for a fit that is to be used. It is tuned as the holdout's fits are."""
+    """No rating is held out, for a fit that is to be used. It is tuned as the holdout's are."""
 
     @cached_property
     def positions(self) -> Split:

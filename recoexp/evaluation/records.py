@@ -74,6 +74,7 @@ class FitRecord(StoredModel):
     unconverged: str | None = None  # why a solver stopped early, if one did
     trend: TrendUsed | None = None
     with_history: dict[str, float] | None = None  # in a window, the scores of users seen before it
+    span: float | None = None  # with `sprinkle: recent`, from the first training time to the last
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recoexp.arrays import Array, Codes, Floats
+from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.lists import NO_ITEM, Lists, boosted, top_lists
 from recoexp.evaluation.metrics import Metric
@@ -80,7 +80,9 @@ class Scorer:
             if self._only_ranks or self.trial.train.are_interactions:
                 predicted = predict_unclipped(self._predictor, pairs)
                 if self._trend:
-                    predicted = boosted(predicted, self._trend.boosts(self.trial.given)[pairs.items])
+                    predicted = boosted(
+                        predicted, self._trend.boosts(self.trial.given)[pairs.items]
+                    )
             else:
                 predicted = predict_ratings(self._predictor, pairs, self.trial.train.scale)
             self._predictions[on] = predicted
@@ -113,14 +115,23 @@ class Scorer:
         predicted = self.predictions(metric.on)[chosen]
         return metric.score(ratings.values[chosen], predicted, ratings.scale)
 
-    def terms(self, metric: Metric) -> tuple[Floats, Codes, Codes | None]:
-        """What each rating or list adds to a mean, with its user and item. A list has no item."""
+    def terms(self, metric: Metric) -> tuple[Floats, Floats, Ratings]:
+        """What each of some ratings adds to the score, its share of the mean, and those ratings.
+
+        Every list has the same share. It is dealt to the user's ratings, and its score to its hits.
+        """
         if metric.on != "lists":
-            ratings = getattr(self.trial, metric.on)
-            return self.rating_score(metric).influence, ratings.users, ratings.items
-        scores = self.user_scores(metric)
-        has_score = ~np.isnan(scores)
-        return scores[has_score], self.lists().users[has_score], None
+            influence, ratings = self.rating_score(metric).influence, getattr(self.trial, metric.on)
+            count = max(len(influence), 1)
+            return influence / count, np.full(len(influence), 1 / count), ratings
+        hits, scores = self._hits.at(metric.k), self.user_scores(metric)
+        rows, has_score = hits.judgements.rows, ~np.isnan(scores)
+        is_hit = np.zeros(len(rows), bool)
+        is_hit[hits.positions] = True
+        earns = is_hit | (hits.sums(rows, is_hit) == 0)[rows]
+        weights = (has_score / max(has_score.sum(), 1))[rows]
+        parts = weights * np.nan_to_num(scores)[rows] * earns / hits.sums(rows, earns)[rows]
+        return parts, weights / hits.sums(rows)[rows], hits.judgements.ratings
 
     def user_scores(self, metric: Metric) -> Floats:
         """The score of each user who has test ratings, on a metric of lists or of those ratings."""

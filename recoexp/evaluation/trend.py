@@ -4,11 +4,16 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy import special
 
 from recoexp.arrays import Floats
 from recoexp.config import Model
 from recoexp.data.ratings import Ratings
 from recoexp.methods.base import shared
+
+_LATEST = 0.2  # the share of the rows that the test for drift holds against the others
+_FEWEST_ROWS = 10  # of an item, for it to enter that test
+_SIGNIFICANT = 0.001
 
 
 class Trend(Model):
@@ -56,6 +61,19 @@ def check_trend(given: Any) -> Literal["auto"] | Trend | None:
             "trend: auto chooses it, and the report gives it in days."
         )
     return Trend.model_validate(given)
+
+
+def has_drifted(train: Ratings) -> bool:
+    """Whether the latest rows favour other items than the rest do, by a chi-squared test."""
+    is_latest = shared(_ages, train) < _LATEST
+    share, counts = is_latest.mean(), train.by_item.counts
+    is_common = counts >= _FEWEST_ROWS
+    if share == 1 or not is_common.any():
+        return False
+    found = np.bincount(train.items[is_latest], minlength=len(counts))[is_common]
+    expected = share * counts[is_common]
+    statistic = ((found - expected) ** 2 / (expected * (1 - share))).sum()
+    return bool(special.chdtrc(len(found), statistic) < _SIGNIFICANT)
 
 
 def _ages(train: Ratings) -> Floats:

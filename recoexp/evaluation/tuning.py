@@ -13,7 +13,7 @@ from recoexp.evaluation.rating_scores import UNDEFINED, Score
 from recoexp.evaluation.records import TuningScore
 from recoexp.evaluation.scoring import Scorer, lists_on
 from recoexp.evaluation.search import Combination, Search
-from recoexp.evaluation.trend import TRENDS_TO_TRY, Trend
+from recoexp.evaluation.trend import TRENDS_TO_TRY, Trend, has_drifted
 from recoexp.evaluation.trial import Trial
 from recoexp.methods.base import Predictor, sharing
 from recoexp.numerics.convergence import DivergedError
@@ -21,7 +21,8 @@ from recoexp.numerics.convergence import DivergedError
 # A trial replaces the defaults if it is better by this many standard errors of their difference.
 # The best parameters vary far more between data sets for lists, so there the defaults count less.
 _CLEAR_FOR_LISTS, _CLEAR_FOR_RATINGS = 1.5, 2.5
-_CLEAR_FOR_A_TREND = 2.0
+# The same for a trend, which needs less where the training rows show that popularity drifts.
+_CLEAR_WITH_DRIFT, _CLEAR_WITHOUT_DRIFT = 1.0, 3.0
 _FEWEST_TO_JUDGE = 10  # ratings or users in the selection set
 EDGE_SEPARATOR = "; "  # in the column `edge` of tuning.csv
 
@@ -158,7 +159,8 @@ def _choose_trend(
     scores = []
     for lists in lists_on(trial, predictor, metric.k, trends):
         scores.append(metric.score_lists(Hits.of(lists, trial.lists, trial.train)))
-    best = _best(scores, metric, _CLEAR_FOR_A_TREND)
+    clear = _CLEAR_WITH_DRIFT if has_drifted(trial.given) else _CLEAR_WITHOUT_DRIFT
+    best = _best(scores, metric, clear)
     rows = [_row(params, trend, metric, score) for trend, score in zip(trends, scores, strict=True)]
     del rows[best]
     return trends[best], tuple(rows)

@@ -109,11 +109,15 @@ class Past:
 
     @cached_property
     def _has_user(self) -> Mask:
-        return _has_own_code(self.ratings.users, self.ratings.shape[0], self.ratings.covariates.users)
+        return _has_own_code(
+            self.ratings.users, self.ratings.shape[0], self.ratings.covariates.users
+        )
 
     @cached_property
     def _has_item(self) -> Mask:
-        return _has_own_code(self.ratings.items, self.ratings.shape[1], self.ratings.covariates.items)
+        return _has_own_code(
+            self.ratings.items, self.ratings.shape[1], self.ratings.covariates.items
+        )
 
 
 def _has_own_code(codes: Codes, size: int, side_table: Columns) -> Mask:

@@ -184,11 +184,20 @@ def _caching_in(folder: str) -> Iterator[None]:
             settings.CACHE_DIR = previous
 
 
-@cache
-def _cache_folder() -> str:
+def has_compiled_before() -> bool:
+    """Whether the cache has any kernel of this code."""
+    return any(_usual_cache_folder().glob("*/*.intact"))
+
+
+def _usual_cache_folder() -> Path:
     """Its name holds a digest of our code, as numba misses an edit to a helper in another file."""
     parent = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("recoexp")
-    folder = Path(parent, f"kernels-{kernel_digest()[:16]}")
+    return Path(parent, f"kernels-{kernel_digest()[:16]}")
+
+
+@cache
+def _cache_folder() -> str:
+    folder = _usual_cache_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

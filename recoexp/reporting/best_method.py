@@ -1,4 +1,4 @@
-"""The findings that both a sweep and a comparison have: the best method, and its cost."""
+"""The findings that both a sweep and a comparison have: the best method, its trend and cost."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.findings import ALL_DATASETS, Agreement, BestMethod, Cost, Place
+from recoexp.reporting.findings import ALL_DATASETS, Agreement, BestMethod, Cost, HalfLife, Place
 from recoexp.reporting.score_results import ScoreResults
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE, best_first
@@ -60,6 +60,19 @@ def cost_of(
         ratio = seconds.value / other_seconds.value
     tuned = tuple(name for name in results.tuned if name in (method, other))
     yield Cost(dataset, place, method, seconds, other, ratio, tuned, growth={})
+
+
+def half_life_of(results: ScoreResults, best: BestMethod) -> Iterator[HalfLife]:
+    """Of the best method, or if that was given no trend, of the first that was."""
+    trends = {entry.label: entry.trend for entry in results.config.methods if entry.trend}
+    if not trends:
+        return
+    method = best.method if best.method in trends else next(iter(trends))
+    cell = best.place.cell if best.place else {}
+    fits = results.rows("fits", dataset=best.dataset, method=method, **cell)
+    if len(fits):
+        shares, days = (tuple(fits[name].dropna()) for name in ("half_life", "half_life_days"))
+        yield HalfLife(best.dataset, method, len(fits), shares, days, trends[method] == "auto")
 
 
 def agreement(

@@ -7,13 +7,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from recoexp import wording
 from recoexp.evaluation.metrics import Metric
+from recoexp.reporting.fit_tables import WITH_HISTORY
 from recoexp.reporting.results import StoredFits
+from recoexp.statistics.repeats import overlap_of
 from recoexp.statistics.rows import Tables
 
 if TYPE_CHECKING:
     from recoexp.reporting.score_results import ScoreResults
+
+# The columns of summary.csv that a study with windows has again, for the users with a history.
+WITH_HISTORY_COLUMNS = {
+    "mean": "with_history",
+    "ci_low": "with_history_low",
+    "ci_high": "with_history_high",
+}
 
 _MANY_COLD_USERS = 0.1
 
@@ -61,6 +72,19 @@ class RealDesign(Design):
     @abstractmethod
     def candidates(self) -> str:
         """The items that a list is drawn from."""
+
+    def with_history(self, summary: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
+        """One data set's summary. With windows, it also gets the scores of users seen before."""
+        if not self.config.holdout.windows:
+            return summary
+        metrics = self.config.metrics
+        fits = fits.assign(**{name: fits[name + WITH_HISTORY] for name in metrics})
+        scores = self.results.score_array(fits, metrics).over_splits(self.overlap(fits))
+        rows = scores.summary()
+        return summary.assign(**{new: rows[old] for old, new in WITH_HISTORY_COLUMNS.items()})
+
+    def overlap(self, fits: pd.DataFrame) -> float:
+        return overlap_of(fits, self.config.holdout.windows)
 
     @property
     def known_items(self) -> str:
@@ -114,8 +138,15 @@ class RealDesign(Design):
                 "which leave out whether a user will pick an item at all. A low ranking score does "
                 "not show that those ratings are wrong."
             )
+        holdout = self.config.holdout
+        if holdout.kind == "time" and not any(entry.trend for entry in self.config.methods):
+            yield (
+                f"On {dataset}, no method has a trend. Where what is popular changes, counting "
+                "recent events more can gain far more than the choice of method. Give each one "
+                "trend: auto, and popularity too."
+            )
         account = self.manifest.splits[dataset]
-        if account.cold_users > _MANY_COLD_USERS * account.test_users:
+        if account.cold_users > _MANY_COLD_USERS * account.test_users and not holdout.windows:
             yield (
                 f"On {dataset}, {account.cold_users:,} of {account.test_users:,} test users have "
                 "no training rating. Their lists show only what each method does for an unseen "
@@ -133,7 +164,7 @@ class RealDesign(Design):
             if self.config.holdout.kind not in ("time", "given"):
                 limits.append(
                     "A fit can learn from what happened after a test rating. To keep the future "
-                    "out for all users, use holdout: {kind: time}."
+                    "out for all users, use holdout: {kind: time, size: 0.1, windows: 5}."
                 )
         return limits
 

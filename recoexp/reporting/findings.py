@@ -64,6 +64,43 @@ class Cost(Finding):
 
 
 @dataclass(frozen=True)
+class HalfLife(Finding):
+    """The trend that a method had in its splits."""
+
+    method: str
+    splits: int
+    half_lives: tuple[float, ...]  # in the splits in which it had one, as shares of the rows
+    days: tuple[float, ...]  # the same, if the times are dates
+    was_chosen: bool
+
+
+@dataclass(frozen=True)
+class Untuned(Finding):
+    """Rankers that have the same parameters in every cell of a sweep."""
+
+    methods: tuple[str, ...]
+
+
+class Span(NamedTuple):
+    """The latest part of a history."""
+
+    share: float  # of the longest one's rows
+    days: float  # NaN if the times are no dates
+
+
+@dataclass(frozen=True)
+class History(Finding):
+    """How a shorter history serves a method, beside the longest."""
+
+    metric: Metric
+    method: str
+    verdict: Literal["better", "as good", "worse", "open"]
+    shorter: Span
+    longest: Span
+    gain: Estimate
+
+
+@dataclass(frozen=True)
 class Advice(Finding):
     """What to use where in a sweep."""
 
@@ -82,10 +119,8 @@ class Advice(Finding):
 
 
 class Doubling(NamedTuple):
-    """What doubling n, m or density gains, on average from one of its values to another."""
+    """What doubling n, m or density gains, on average over some of its values."""
 
-    start: float
-    end: float
     gain: Estimate
     is_clear: bool  # whether it is significant among three, and large enough to matter
 
@@ -149,9 +184,9 @@ class Agreement(Finding):
 class BestForecast(Finding):
     metric: Metric
     method: str
-    error: Estimate
+    score: Estimate
     seconds: float
-    too_near: dict[str, Estimate]  # the errors of the others that may be best, the best first
+    too_near: dict[str, Estimate]  # the scores of the others that may be best, the best first
 
 
 @dataclass(frozen=True)

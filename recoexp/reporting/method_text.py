@@ -52,6 +52,8 @@ def splits(holdout: Holdout) -> str:
     size = amount(holdout.size)
     if holdout.kind == "given":
         return "We used the given splits into training and test sets."
+    if holdout.windows:
+        return _windows(holdout)
     if holdout.kind == "time" and holdout.at is not None:
         return f"We held out everything from {holdout.at} on for testing."
     if holdout.kind == "time":
@@ -63,6 +65,20 @@ def splits(holdout: Holdout) -> str:
         return f"We ran {holdout.folds}-fold cross-validation {times}."
     whose = "each user's" if holdout.kind == "per_user" else "the"
     return f"We held out a random {size} of {whose} data for testing, {times}."
+
+
+def _windows(holdout: Holdout) -> str:
+    assert holdout.windows
+    windows = wording.counted(holdout.windows, "window")
+    if holdout.every is None:
+        tested = (
+            f"the latest {amount(holdout.size)} of the data, in {windows} of about equal counts"
+        )
+    elif holdout.at is None:
+        tested = f"the last {windows} of length {holdout.every}"
+    else:
+        tested = f"{windows} of length {holdout.every}, from {holdout.at} on"
+    return f"We tested on {tested}, each after a fit to all that came before it."
 
 
 def amount(size: float) -> str:
@@ -109,6 +125,10 @@ def methods(results: StudyResults) -> str:
             details.append(f"in up to {entry.trials} combinations")
         if entry.name != entry.label:
             details.insert(0, entry.name)
+        if entry.trend == "auto":
+            details.append("with a tuned trend")
+        elif entry.trend:
+            details.append(f"with a trend of {wording.listed(settings(entry.trend))}")
         if entry.adjust_for_covariates:
             details.append("adjusted for covariates")
         if entry.cold_start == "neighbours":
@@ -128,6 +148,13 @@ def methods(results: StudyResults) -> str:
             " Combinations were drawn from Sobol's sequence, after a first with the defaults, "
             "which were kept unless another was clearly better by a paired comparison."
         )
+    if any(entry.trend for entry in entries):
+        text += (
+            " A trend multiplies an item's positive scores by a power of its recent count over its "
+            "plain count, where a row's weight halves with its age."
+        )
+    if any(entry.trend == "auto" for entry in entries):
+        text += " A tuned one was chosen on a selection set, and kept only if it clearly helped."
     return text
 
 
@@ -154,6 +181,8 @@ def intervals_of_splits(manifest: Manifest) -> str:
     single = f"over the test {wording.listed(sorted(units), 'or')}"
     if holdout.kind == "given":
         return f"Intervals are 95% t intervals {several}, or with a single split, {single}."
+    if holdout.windows and holdout.windows > 1:
+        return "Intervals are 95% t prediction intervals for the mean of as many other windows."
     if holdout.kind != "kfold" and holdout.repeats == 1:
         return f"Intervals are 95% t intervals {single}."
     return f"Intervals are 95% t intervals {several}."

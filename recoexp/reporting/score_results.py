@@ -13,7 +13,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import slices
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.conclusions import DisplayTable, plus_minus
-from recoexp.reporting.designs import Design
+from recoexp.reporting.designs import WITH_HISTORY_COLUMNS, Design
 from recoexp.reporting.display import SECONDS, DeclaredFigure, Slice
 from recoexp.reporting.fit_tables import CONVERGENCE_COLUMNS, FIT_COLUMNS
 from recoexp.reporting.look import Look
@@ -27,6 +27,8 @@ from recoexp.statistics.pairs import WINNERS_COLUMNS, best_first
 from recoexp.statistics.rows import CELL_COLUMNS, rows_where, stacked
 from recoexp.statistics.scores import PAIRS_COLUMNS, SUMMARY_COLUMNS, ScoreArray
 
+WITH_A_HISTORY = "users with a history"  # a column's title
+
 
 class ScoreResults(StudyResults):
     """The results of a study with `methods` and `metrics`."""
@@ -38,13 +40,17 @@ class ScoreResults(StudyResults):
 
     def table_columns(self) -> dict[str, Sequence[str]]:
         metrics = self.config.metrics
+        of_fits = ["n_train", "n_test", "n_cold", "ratings_each", *metrics]
+        if any(entry.trend for entry in self.config.methods):
+            of_fits += ["half_life", "half_life_days"]
+        of_windows = WITH_HISTORY_COLUMNS.values() if self.config.holdout.windows else ()
         return {
-            "fits": [*FIT_COLUMNS, "n_train", "n_test", "n_cold", "ratings_each", *metrics],
+            "fits": [*FIT_COLUMNS, *of_fits],
             "timings": [*FIT_COLUMNS, "fit_seconds", "predict_seconds"],
             "tuning": [*FIT_COLUMNS, "score", "chosen", "edge"],
             "convergence": CONVERGENCE_COLUMNS,
             "failures": [*FIT_COLUMNS, "error"],
-            "summary": SUMMARY_COLUMNS,
+            "summary": [*SUMMARY_COLUMNS, *of_windows],
             "pairs": PAIRS_COLUMNS,
             "winners": WINNERS_COLUMNS,
             "timings_summary": SUMMARY_COLUMNS,
@@ -87,14 +93,17 @@ class ScoreResults(StudyResults):
         return leading
 
     @property
-    def tuned(self) -> dict[str, int]:
-        """For each tuned method, how many combinations of parameters it may try."""
-        counts = {}
+    def tuned(self) -> dict[str, str]:
+        """For each tuned method, what it may choose from."""
+        choices = {}
         for entry in self.config.methods:
             count = entry.trials or math.prod(map(len, entry.tune.values()))
-            if count > 1:
-                counts[entry.label] = count
-        return counts
+            parts = [f"up to {count:,} combinations"] if count > 1 else []
+            if entry.trend == "auto":
+                parts.append("trend")
+            if parts:
+                choices[entry.label] = ", ".join(parts)
+        return choices
 
     def label_of(self, name: str) -> str | None:
         """The label of the first entry that runs this method without adjusting for covariates."""
@@ -117,14 +126,21 @@ class ScoreResults(StudyResults):
         texts = rows.assign(text=plus_minus(rows))
         table = texts.pivot(index="method", columns="metric", values="text")
         methods = best_first(rows_where(rows, metric=leading_metric.name), leading_metric)["method"]
-        return table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
+        table = table.loc[methods, rows["metric"].unique()].rename_axis(columns=None)
+        if self.config.holdout.windows:
+            leading = rows_where(rows, metric=leading_metric.name).set_index("method").loc[methods]
+            leading = leading.assign(
+                **{old: leading[new] for old, new in WITH_HISTORY_COLUMNS.items()}
+            )
+            place = table.columns.get_loc(leading_metric.name) + 1
+            table.insert(place, WITH_A_HISTORY, plus_minus(leading))
+        return table
 
     def shown(self, title: str, table: pd.DataFrame, note: str = "") -> DisplayTable:
         """The table's index holds the methods' labels, whose names become its first column."""
         table = table.copy()
         if self.tuned:
-            counts = {label: f"up to {count:,} combinations" for label, count in self.tuned.items()}
-            tuned = [counts.get(label, "no") for label in table.index]
+            tuned = [self.tuned.get(label, "no") for label in table.index]
             table.insert(len(table.columns), "tuned", tuned, allow_duplicates=True)
         table = table.rename(index=self.look.name).rename_axis("method")
         return DisplayTable(title, table.reset_index(allow_duplicates=True), note)

@@ -2,6 +2,7 @@
 
 import math
 from functools import singledispatch
+from statistics import median_low
 from typing import NamedTuple
 
 from recoexp import wording
@@ -12,9 +13,14 @@ from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE
 from recoexp.wording import counted, listed, percent
 
-AXIS_NAMES = {"n": "users", "m": "items", "density": "density"}
+AXIS_NAMES = {"n": "users", "m": "items", "density": "density", "history": "history"}
 
-_MORE = {"n": "more users", "m": "more items", "density": "a higher density"}
+_MORE = {
+    "n": "more users",
+    "m": "more items",
+    "density": "a higher density",
+    "history": "a longer history",
+}
 _MOST_FEATURES_NAMED = 12
 _ALIKE = 0.02  # no interval of two methods that gain alike reaches beyond this
 _NEAR = 0.01  # aEst agrees with the real ratings if no gain is off by more
@@ -112,6 +118,60 @@ def _cost(found: findings.Cost, name: Names) -> Sentence:
     if math.isnan(found.seconds.low):
         parts.append("It was timed only once.")
     return Sentence(headline, " ".join(parts))
+
+
+@in_words.register
+def _half_life(found: findings.HalfLife, name: Names) -> Sentence:
+    method, kept = name(found.method), len(found.half_lives)
+    splits = counted(found.splits, "split")
+    if not kept:
+        return Sentence(f"No trend clearly helps {method}.", f"trend: auto kept none in {splits}.")
+    share = f"the latest {100 * median_low(found.half_lives):.2g}% of the rows"
+    length = f"{wording.days(median_low(found.days))}, or {share}" if found.days else share
+    if not found.was_chosen:
+        return Sentence(f"{method}'s trend has a half-life of {length}.")
+    detail = f"trend: auto kept one in {kept} of {splits}"
+    if found.days and wording.days(min(found.days)) != wording.days(max(found.days)):
+        detail += f", from {wording.days(min(found.days))} to {wording.days(max(found.days))}"
+    if 2 * kept <= found.splits:
+        headline = f"A trend helps {method} only at times."
+        return Sentence(headline, f"{detail}. The usual half-life is {length}.")
+    return Sentence(
+        f"What is popular changes: {method}'s trend has a half-life of {length}.",
+        f"{detail}. Refit well within that time.",
+    )
+
+
+@in_words.register
+def _untuned(found: findings.Untuned, name: Names) -> Sentence:
+    return Sentence(
+        f"Defaults can decide these findings, as {name.listed(found.methods)} "
+        f"{'was' if len(found.methods) == 1 else 'were'} not tuned.",
+        "Parameters that suit much data can halve a score on little, which changes the order and "
+        "overstates what more data buy. Give each tune: auto.",
+    )
+
+
+@in_words.register
+def _history(found: findings.History, name: Names) -> Sentence:
+    method, title = name(found.method), name.metric(found.metric)
+    shorter, longest = f"the latest {found.shorter.share:.0%} of the history", "all of it"
+    if not math.isnan(found.shorter.days):
+        shorter = f"the last {wording.days(found.shorter.days)}"
+        longest = wording.days(found.longest.days)
+    headlines = {
+        "better": f"A shorter history is better for {method}: train on {shorter}.",
+        "as good": f"A shorter history is about as good for {method}: {shorter} will do.",
+        "worse": f"{method} needs its long history.",
+        "open": f"Whether a shorter history would do for {method} is not settled.",
+    }
+    change, gain = "better", found.gain
+    if gain.value < 0:
+        change, gain = "worse", gain.times(-1)
+    return Sentence(
+        headlines[found.verdict],
+        f"On {shorter}, its {title} is {percent(*gain)} {change} than on {longest}.",
+    )
 
 
 @in_words.register
@@ -302,7 +362,7 @@ def _agreement(found: findings.Agreement, name: Names) -> Sentence:
 def _best_forecast(found: findings.BestForecast, name: Names) -> Sentence:
     text = (
         f"{name(found.method)} has the best forecast {name.metric(found.metric)} there, "
-        f"{wording.number(found.error.value)}"
+        f"{wording.number(found.score.value)}"
     )
     if not math.isnan(found.seconds):
         seconds = wording.number(found.seconds, 2)
@@ -310,9 +370,9 @@ def _best_forecast(found: findings.BestForecast, name: Names) -> Sentence:
     if not found.too_near:
         return Sentence(f"{text}.")
     text += f". It is too near to call against {name.listed(found.too_near, 'or')}."
-    rival, rivals_error = next(iter(found.too_near.items()))
-    own_half = found.error.high / found.error.value - 1
-    rivals_half = rivals_error.high / rivals_error.value - 1
+    rival, rivals_score = next(iter(found.too_near.items()))
+    own_half = found.score.high / found.score.value - 1
+    rivals_half = rivals_score.high / rivals_score.value - 1
     if own_half > 2 * rivals_half:
         text += (
             f" Its forecast is also far less certain than {name(rival)}'s: ±{own_half:.1%} against "

@@ -30,6 +30,7 @@ class Executor(NamedTuple):
     run: Callable[[Work, list[Task], Sink], None]  # gives each fit's record to the sink
     cores: int  # of this machine, that may be used to prepare the work
     is_default: bool = False  # whether the user left it to us where the fits are computed
+    is_cluster: bool = False
 
 
 def choose_executor(jobs: int | None, cluster_file: Path | None) -> Executor:
@@ -40,7 +41,7 @@ def choose_executor(jobs: int | None, cluster_file: Path | None) -> Executor:
         cluster = read_cluster(cluster_file)
         session = _import_session()
         session.check_programs(cluster)
-        return Executor(partial(session.run_on_cluster, cluster=cluster), cores)
+        return Executor(partial(session.run_on_cluster, cluster=cluster), cores, is_cluster=True)
     return Executor(partial(run_in_workers, jobs=cores), cores, is_default=jobs is None)
 
 

@@ -1,4 +1,4 @@
-"""How far a run has come: a bar in a notebook or a terminal, and plain lines in a log file."""
+"""How long a run will take, and how far it has come: as a bar, or as plain lines in a log."""
 
 import sys
 import time
@@ -9,12 +9,36 @@ from datetime import timedelta
 from rich import progress
 from rich.console import Console
 
+from recoexp import wording
+from recoexp.numerics.kernels import has_compiled_before
+from recoexp.studies.base import ExpectedSeconds
+
 # Called with the cost of each fit that ends.
 Advance = Callable[[float], None]
 
+_SECONDS_AROUND_THE_FITS = 9
+_SECONDS_TO_COMPILE = 12
 _SECONDS_UNTIL_FIRST_LINE = 15
 _SECONDS_BETWEEN_LINES = 30
 _SECONDS_BETWEEN_NOTEBOOK_UPDATES = 0.25
+
+
+def wall_seconds(expected: ExpectedSeconds, cores: int) -> float:
+    """With the start and the report."""
+    fitting = max(sum(expected.of_tasks) / cores, max(expected.of_tasks))
+    return _SECONDS_AROUND_THE_FITS + expected.to_prepare / min(cores, 2) + fitting
+
+
+def time_to_expect(expected: ExpectedSeconds, cores: int | None) -> str:
+    """A sentence. `cores` is None on a cluster, whose workers come as its queue allows."""
+    seconds, where = sum(expected.of_tasks), "of CPU time"
+    if cores:
+        seconds, where = wall_seconds(expected, cores), f"on {wording.counted(cores, 'core')}"
+        if not has_compiled_before():
+            seconds += _SECONDS_TO_COMPILE
+    if expected.unknown:
+        where += f", plus the time of {wording.listed(expected.unknown)}, which is not known"
+    return f"That takes about {wording.duration(seconds)} {where}."
 
 
 def show_progress(fits: int, cost: float) -> AbstractContextManager[Advance]:

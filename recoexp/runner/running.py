@@ -22,7 +22,7 @@ from recoexp.runner.claims import claim
 from recoexp.runner.executors import Executor, suits_this_process
 from recoexp.runner.opening import describe_study, open_study
 from recoexp.runner.own_files import OwnFiles, Preparation, WatchedWork
-from recoexp.runner.progress import show_progress
+from recoexp.runner.progress import show_progress, time_to_expect
 from recoexp.runner.publishing import begin, check_folder, publish
 from recoexp.runner.reading import results_from_records
 from recoexp.studies.base import Study
@@ -69,11 +69,15 @@ class Run:
         done = {key for key, record in records.items() if isinstance(record, Success)}
         return cls(study, folder, manifest, plan, tasks, unfinished(tasks, done), own_files)
 
-    @property
-    def tally(self) -> str:
+    def tally(self, cores: int | None) -> str:
+        """`cores` are those that will compute the fits, or None for a cluster."""
         total = sum(len(task.fits) for task in self.tasks)
         left = sum(len(task.fits) for task in self.to_do)
-        return f"{total:,} fits: {total - left:,} done, {left:,} to do."
+        text = f"{total:,} fits: {total - left:,} done, {left:,} to do."
+        expected = self.study.expected_seconds(self.to_do) if left else None
+        if expected and any(expected.of_tasks):
+            text += f" {time_to_expect(expected, cores)}"
+        return text
 
     def compute_and_publish(self, executor: Executor, *, write: bool = True) -> StudyResults:
         """Compute what is missing, and make the tables. `write` puts them in the folder."""
@@ -93,7 +97,7 @@ class Run:
         """Store each fit as it ends. Returns whether every fit succeeded."""
         store = self.folder / STORE
         begin(self.folder, self.plan, self.manifest, will_fit=bool(self.to_do))
-        log.info(self.tally)
+        log.info("%s", self.tally(None if executor.is_cluster else executor.cores))
         if not self.to_do:
             return True
         config = self.study.config

@@ -1,4 +1,4 @@
-"""effects.csv, factors.csv, gains.csv and trends.csv: how n, m and density change a score."""
+"""effects.csv, factors.csv, gains.csv, trends.csv and history.csv: what more data change."""
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
@@ -12,7 +12,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.methods.base import Family
 from recoexp.statistics.intervals import half_width, ratio_uncertainty
 from recoexp.statistics.repeats import over_repeats
-from recoexp.statistics.rows import stacked
+from recoexp.statistics.rows import rows_where, stacked
 from recoexp.statistics.scores import ScoreArray, Step
 
 _WORTHWHILE = 0.01  # a doubling that gains less than this has diminishing returns
@@ -22,6 +22,7 @@ EFFECT_COLUMNS = [
     *(*_CURVE, "from", "to", "change", "se", "ci_low", "ci_high"),
     *("per_doubling", "per_doubling_low", "per_doubling_high"),
 ]
+HISTORY_COLUMNS = [*_CURVE[:-1], "density", "days", "gain", "gain_low", "gain_high"]
 # Each column of the change for a doubling, and the column that it is computed from.
 _PER_DOUBLING = {
     "per_doubling": "change",
@@ -65,6 +66,31 @@ def gains_table(scores: ScoreArray, centre: dict[str, float]) -> pd.DataFrame:
     for metric in scores.metrics:
         tables.append(_changes(scores.of_metric(metric), pairwise, through=centre))
     return stacked(tables)
+
+
+def history_table(scores: ScoreArray, centre: dict[str, float], days: pd.Series) -> pd.DataFrame:
+    """The share by which each density is better than the highest, at the centre's n and m.
+
+    `days` has the span of each density's training ratings.
+    """
+    cells = rows_where(scores.cells, n=centre["n"], m=centre["m"]).sort_values("density")
+    longest = cells.index[-1:].to_numpy()
+    signs = np.array([Metric.named(name).sign for name in scores.metrics])
+    with np.errstate(divide="ignore"):
+        as_gain = (-signs / scores.mean_values[longest[0]]).ravel()
+    parts = []
+    for position, density in cells["density"].items():
+        step = Step(longest, np.array([position]), np.isfinite(scores.mean_values[longest]))
+        change = _mean_change(scores, step, log_scale=False)
+        gain = as_gain * change["change"]
+        half = np.abs(as_gain) * (change["ci_high"] - change["change"])
+        columns = {"density": density, "days": days[density], "gain": gain}
+        parts.append(
+            pd.DataFrame(change | columns | {"gain_low": gain - half, "gain_high": gain + half})
+        )
+    table = pd.concat(parts).sort_index(kind="stable", ignore_index=True)
+    table = table[np.isfinite(table["gain"])]
+    return table.assign(dataset=cells["dataset"].iloc[0])[HISTORY_COLUMNS]
 
 
 def trends_table(scores: ScoreArray, families: Mapping[str, Family | None]) -> pd.DataFrame:

@@ -33,12 +33,19 @@ def over_repeats(values: Floats, overlap: Floats | float = 0.0) -> Estimates:
     }
 
 
-def overlap_of(fits: Any) -> Any:
-    """The `overlap` of `over_repeats`, for a table of fits or for each of its groups."""
+def overlap_of(fits: Any, windows: int | None = None) -> Any:
+    """The `overlap` of `over_repeats`, for a table of fits or for each of its groups.
+
+    The interval over `windows` is for the mean of as many others, which has its own variance.
+    """
+    if windows:
+        return 1 / windows
     return fits["n_test"].mean() / fits["n_train"].mean()
 
 
-def over_splits(scores: pd.DataFrame, by: list[str], planned_splits: int) -> pd.DataFrame:
+def over_splits(
+    scores: pd.DataFrame, by: list[str], planned_splits: int, windows: int | None = None
+) -> pd.DataFrame:
     """The `Estimates` for each group of rows that agree in the columns `by`, in their first order.
 
     `scores` has one data set's rows, with the columns repeat, n_train, n_test and value. A single
@@ -47,7 +54,7 @@ def over_splits(scores: pd.DataFrame, by: list[str], planned_splits: int) -> pd.
     groups = scores.groupby(by, sort=False)
     values = np.full((scores["repeat"].max(), groups.ngroups), np.nan)
     values[scores["repeat"] - 1, groups.ngroup()] = scores["value"]
-    estimates = over_repeats(values, overlap_of(groups).to_numpy())
+    estimates = over_repeats(values, np.asarray(overlap_of(groups, windows)))
     if planned_splits == 1:
         estimates["se"] = scores["se"].to_numpy()
         estimates["df"] = scores["observations"].to_numpy() - 1

@@ -107,6 +107,9 @@ class ScoreArray:
         """Without the other scores. The mask is broadcast against `values`."""
         return replace(self, values=np.where(is_kept, self.values, np.nan))
 
+    def over_splits(self, overlap: float) -> "SplitScores":
+        return SplitScores(self.cells, self.methods, self.metrics, self.values, overlap)
+
     def with_pooled_roots(self) -> Self:
         """So that a mean RMSE is the root of the repeats' mean square."""
         is_root = [Metric.named(name).formula.is_root for name in self.metrics]

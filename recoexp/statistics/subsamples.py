@@ -5,10 +5,13 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from recoexp.arrays import Array, Floats
 from recoexp.evaluation.cells import AXES
-from recoexp.statistics.repeats import Estimates, over_repeats
+from recoexp.evaluation.metrics import Metric
+from recoexp.statistics.intervals import ALPHA, half_width
+from recoexp.statistics.repeats import Estimates, over_repeats, overlap_of
 from recoexp.statistics.rows import CELL_COLUMNS
 from recoexp.statistics.scores import ScoreArray, Step, arranged, difference
 
@@ -17,6 +20,9 @@ from recoexp.statistics.scores import ScoreArray, Step, arranged, difference
 # A step in one method's score is only partly about that, so it gets half of the excess.
 _EFFECT_ON_A_DIFFERENCE = 2.0
 _EFFECT_ON_A_STEP = 1.5
+# Where a method has learned nothing and predicts as another does, their difference has no spread,
+# though on other data it might have learned. So it gets at least this share of their own.
+_LEAST_SHARE_OF_SE = 0.05
 
 
 @dataclass(frozen=True)
@@ -27,19 +33,42 @@ class SubsampleScores(ScoreArray):
     # These end in the axes user groups × item groups.
     deviations: Floats  # what each pair of groups adds to a score
     shares: Floats  # its share of what was scored
+    # The variance of a mean that the groups give. For lists, it alone has the items' part of that:
+    # a list is judged as a whole, so its deviations are summed over the item groups.
+    variances: Floats
+    # Each window has its own test ratings, and its own mix of items. So the spread between windows
+    # already shows the items' part, and what the groups' ratings do in training.
+    are_windows: bool
 
     @classmethod
-    def by_groups(cls, scores: ScoreArray, fits: pd.DataFrame, groups: Array, ratings: int) -> Self:
+    def by_groups(
+        cls,
+        scores: ScoreArray,
+        fits: pd.DataFrame,
+        groups: Array,
+        ratings: int,
+        windows: int | None,
+    ) -> Self:
         """`groups` has the deviations and the shares of each row of `fits`.
 
         Two repeats share as much sampling error as the part of all `ratings` that each one tests.
         """
         tested = fits.groupby(CELL_COLUMNS, sort=False)["n_test"].mean().to_numpy()
         overlap = (tested / (ratings - tested))[:, None, None]
+        if windows:
+            overlap = overlap_of(fits, windows)
         groups = arranged(fits, scores.methods, groups)
         deviations, shares = groups[:, :, :, :, 0], groups[:, :, :, :, 1]
         # A fit's deviations are from its own score, which hides how its corner differs from others.
         deviations += shares * (scores.values - scores.mean_values)[..., None, None]
+        variances, _ = _between_groups(scores.values, deviations)
+        for position, name in enumerate(scores.metrics):
+            if Metric.named(name).on == "lists":
+                tables = groups[:, :, :, position]
+                tables[..., 0] = tables.sum(axis=-1)
+                tables[..., 1:] = 0
+        if windows:
+            variances, _ = _between_groups(scores.values, deviations)
         return cls(
             scores.cells,
             scores.methods,
@@ -48,29 +77,41 @@ class SubsampleScores(ScoreArray):
             overlap=np.broadcast_to(overlap, scores.values[:1].shape),
             deviations=deviations,
             shares=shares,
+            variances=variances.reshape(scores.values[:1].shape),
+            are_windows=bool(windows),
         )
 
+    @property
+    def _effects(self) -> tuple[float, float]:
+        """On a difference, and on a step."""
+        if self.are_windows:
+            return 1, 1
+        return _EFFECT_ON_A_DIFFERENCE, _EFFECT_ON_A_STEP
+
     def estimate_means(self) -> Estimates:
-        return over_groups(self.values, self.overlap[0], self.deviations)
+        return over_groups(self.values, self.overlap[0], self.deviations, self.variances)
 
     def estimate_difference(self, first: int, second: int) -> Estimates:
-        deviations = _EFFECT_ON_A_DIFFERENCE * difference(self.deviations, first, second)
+        deviations = self._effects[0] * difference(self.deviations, first, second)
         values = difference(self.values, first, second)
-        return over_groups(values, self.overlap[0, :, first], deviations)
+        least = _LEAST_SHARE_OF_SE**2 * self.variances[0][:, [first, second]].mean(axis=1)
+        return over_groups(values, self.overlap[0, :, first], deviations, least)
 
     def estimate_step(self, step: Step) -> Estimates:
-        deviations = _EFFECT_ON_A_STEP * step.change(self.deviations)
-        overlap = self.overlap[:, step.after].max(initial=0)
+        """Over windows, it is the mean step, and no prediction for one other period."""
+        deviations = self._effects[1] * step.change(self.deviations)
+        overlap = 0 if self.are_windows else self.overlap[:, step.after].max(initial=0)
         return over_groups(step.change(self.values), overlap, deviations)
 
     def ratio(self, first: int, second: int) -> Self:
         # A step in the ratio is about what two methods learned differently, as a difference is.
-        effect = _EFFECT_ON_A_DIFFERENCE / _EFFECT_ON_A_STEP
+        effect = self._effects[0] / self._effects[1]
         return replace(
             super().ratio(first, second),
             overlap=self.overlap[:, :, [first]],
             deviations=effect * self._shift_of_ratio(self.deviations, first, second),
             shares=self.shares[:, :, [first]],
+            variances=np.zeros_like(self.variances[:, :, [first]]),
         )
 
     def as_if_tested_alike(self) -> Self:
@@ -92,19 +133,40 @@ class SubsampleScores(ScoreArray):
             self,
             values=self.values + np.where(is_known, shift, 0),
             deviations=self.deviations + np.where(is_known[..., None, None], correction, 0),
+            variances=np.zeros_like(self.variances),
         )
 
 
-def over_groups(values: Floats, overlap: Floats | float, deviations: Floats) -> Estimates:
+def over_groups(
+    values: Floats, overlap: Floats | float, deviations: Floats, least: Floats | float = 0.0
+) -> Estimates:
     """Like `over_repeats`, for the score on fresh data with other users and items like these.
 
-    All repeats have the same users and items, so their sampling error is read from random groups of
-    them. `deviations` has the axes of `values`, and then user groups × item groups: what each pair
-    of groups adds to the value. Averaged over the repeats, they give a variance that is clustered
-    by user and by item. That misses the variance of training, so what the repeats' own has beyond
-    it is added. The degrees of freedom of the sum follow Welch and Satterthwaite's formula.
+    All repeats have the same users and items, so the variance between random groups of those, or
+    else `least`, is added to that between the repeats. Each of the two keeps its own t quantile, as
+    in Banerjee's interval, so the result is always wider than that of the repeats alone. `df` is
+    the number that gives that width.
     """
     estimates = over_repeats(values, overlap)
+    variance, df = _between_groups(values, deviations)
+    variance = np.maximum(variance, np.ravel(least))
+    has_groups = variance > 0
+    se_of_repeats = np.nan_to_num(estimates["se"])
+    se = np.sqrt(variance + se_of_repeats**2)
+    half = np.hypot(half_width(np.sqrt(variance), df), half_width(se_of_repeats, estimates["df"]))
+    joint_df = special.stdtridf(1 - ALPHA / 2, half / np.where(has_groups, se, 1))
+    return estimates | {
+        "se": np.where(has_groups, se, estimates["se"]),
+        "df": np.where(has_groups, joint_df, estimates["df"]),
+    }
+
+
+def _between_groups(values: Floats, deviations: Floats) -> tuple[Floats, Array]:
+    """The variance that is clustered by user and by item, and its degrees of freedom.
+
+    `deviations` has the axes of `values`, and then user groups × item groups: what each pair of
+    groups adds to the value. They are averaged over the repeats.
+    """
     is_known = ~np.isnan(values)[..., None, None]
     parts = np.where(is_known, deviations, 0).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
     parts = parts.reshape(-1, *parts.shape[-2:]).astype(np.float64)
@@ -116,16 +178,7 @@ def over_groups(values: Floats, overlap: Floats | float, deviations: Floats) -> 
     of_both = _variance_of_sum(parts.reshape(len(parts), -1), is_used.sum(axis=(1, 2)))
     variance = np.max([of_users, of_items, of_users + of_items - of_both], axis=0)
     df = np.where(item_groups > 1, np.minimum(user_groups, item_groups), user_groups) - 1
-
-    of_training = np.nan_to_num(estimates["se"] ** 2 - variance).clip(min=0)
-    total = variance + of_training
-    with np.errstate(invalid="ignore", divide="ignore"):
-        joint_df = total**2 / (variance**2 / df + of_training**2 / np.maximum(estimates["df"], 1))
-    has_groups = (df > 0) & (variance > 0)
-    return estimates | {
-        "se": np.where(has_groups, np.sqrt(total), estimates["se"]),
-        "df": np.where(has_groups, np.minimum(joint_df, df), estimates["df"]),
-    }
+    return np.where(df > 0, variance, 0), np.where(df > 0, df, deviations.shape[-2] - 1)
 
 
 def _variance_of_sum(parts: Floats, count: Array) -> Floats:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import Field
 
@@ -56,6 +56,14 @@ class StudyConfig(Model):
         return self.model_dump(mode="json") | {"datasets": specs} | display.resolved()
 
 
+class ExpectedSeconds(NamedTuple):
+    """Of CPU time."""
+
+    of_tasks: list[float]
+    unknown: list[str]  # the methods that are not counted
+    to_prepare: float = 0.0
+
+
 C = TypeVar("C", bound=StudyConfig)
 
 
@@ -91,6 +99,10 @@ class Study(ABC, Generic[C]):
     def facts_for_the_report(self) -> dict[str, Any]:
         """Further keys of the manifest, which the report needs and the config does not give."""
         return {}
+
+    def expected_seconds(self, tasks: list[Task]) -> ExpectedSeconds | None:
+        """Roughly how long these tasks will take, if this kind of study can tell."""
+        return None
 
     def cell_label(self, where: Where) -> str:
         """The name under which `--dry-run` counts the fit at these coordinates."""

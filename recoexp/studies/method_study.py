@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Self, TypeVar
 
+import numpy as np
 from pydantic import AfterValidator
 
 from recoexp.config import Items, distinct
@@ -18,9 +19,10 @@ from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric, MetricName
 from recoexp.evaluation.real_trials import RealSplit, intervals_by_user, scale_is_stated
+from recoexp.evaluation.run_time import FitSize, FitTimes
 from recoexp.execution.tasks import Fit, Task
 from recoexp.methods.sources import MethodSource
-from recoexp.studies.base import Study, StudyConfig, Where, repeated
+from recoexp.studies.base import ExpectedSeconds, Study, StudyConfig, Where, repeated
 
 Metrics = Annotated[Items[MetricName], AfterValidator(distinct)]
 
@@ -173,6 +175,52 @@ class MethodStudy(Study[C]):
             "rating_methods": [entry.label for entry in methods if not entry.only_ranks],
             **intervals_by_user(self.datasets),
         }
+
+    def expected_seconds(self, tasks: list[Task]) -> ExpectedSeconds:
+        entries = [entry for entry in self.config.methods if FitTimes.knows(entry)]
+        times = {entry.label: FitTimes(entry, self.config.evaluation) for entry in entries}
+
+        @cache
+        def seconds(label: str, size: FitSize) -> float:
+            return times[label].seconds(size) if label in times else 0
+
+        of_tasks = []
+        for task in tasks:
+            size = self.fit_size(task.fits[0].where)
+            of_tasks.append(sum(seconds(fit.where["method"], size) for fit in task.fits))
+        labels = dict.fromkeys(fit.where["method"] for task in tasks for fit in task.fits)
+        return ExpectedSeconds(of_tasks, [label for label in labels if label not in times])
+
+    def fit_size(self, where: Where) -> FitSize:
+        """On average, of the split at these coordinates, if that is a part of the real data."""
+        whole, cell = self._whole_sizes[where["dataset"]], Cell.of(where)
+        dataset = self.datasets[where["dataset"]]
+        own = Cell.own(dataset.size)
+        if cell == own:
+            return whole
+        users, items = cell.n / own.n, cell.m / own.m
+        corner = FitSize(
+            cell.n,
+            cell.m,
+            train=users * items * whole.train,
+            test=whole.test,
+            test_users=users * whole.test_users,
+            overlaps=users * items**2 * whole.overlaps,
+        )
+        return corner.tested_on(users * items * whole.test).thinned(cell.density / own.density)
+
+    @cached_property
+    def _whole_sizes(self) -> dict[str, FitSize]:
+        sizes = {}
+        for name, dataset in self.datasets.items():
+            train, test = self.config.real_split(dataset, 1).positions
+            users = dataset.ratings.users
+            overlaps = float(np.square(np.bincount(users[train]), dtype=float).sum())
+            test_users = int(np.count_nonzero(np.bincount(users[test])))
+            sizes[name] = FitSize(
+                *dataset.ratings.shape, len(train), len(test), test_users, overlaps
+            )
+        return sizes
 
     def task_maker(
         self,

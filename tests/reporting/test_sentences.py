@@ -25,7 +25,7 @@ def best(standing, score=SCORE, **facts):
 
 
 def gains(largest=None, **steps):
-    doublings = {axis: Doubling(1, 2, gain, abs(gain.value) > 0.01) for axis, gain in steps.items()}
+    doublings = {axis: Doubling(gain, abs(gain.value) > 0.01) for axis, gain in steps.items()}
     return findings.Gains("d", MAE, "als", doublings, are_last=True, largest=largest)
 
 

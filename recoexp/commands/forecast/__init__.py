@@ -1,1 +1,1 @@
-"""`recoexp forecast`: each method's error and run time at another size, from a sweep."""
+"""`recoexp forecast`: each method's score and run time at another size, from a sweep."""

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 _KEY = ["dataset", "method", "metric"]
 _LARGEST = 10**12
+_FURTHEST_FOR_A_RANKING = 2  # times the grid's largest n
 
 Asked = dict[str, str | None]  # each axis's value, as it was typed
 
@@ -37,15 +38,16 @@ Asked = dict[str, str | None]  # each axis's value, as it was typed
 def forecast(folder: Path, asked: Asked) -> pd.DataFrame:
     """A row for each data set, method and metric that can be forecast.
 
-    `mean`, `low` and `high` are the error. `change` is its share above that at the data's own size,
+    `mean`, `low` and `high` are the score. `change` is its share above that at the data's own size,
     and `seconds` is the time to fit and predict. See `with_standings` for the rest.
     """
     sizes = {axis: _parsed(axis, text) for axis, text in asked.items()}
     results = _read_sweep(folder)
+    metrics = _metrics_to_forecast(folder, results, sizes)
     if isinstance(results.design, AEstDesign):
         rows = _from_laws(folder, results, results.design, sizes)
     else:
-        rows = _from_steps(folder, results, sizes)
+        rows = _from_steps(folder, results, sizes, metrics)
     return with_standings(pd.DataFrame(rows), results)
 
 
@@ -58,31 +60,49 @@ def _read_sweep(folder: Path) -> SweepResults:
         raise ResultsError(f"{folder}: a forecast needs a sweep, and this is study: {study}.")
     if "summary" not in results.tables:
         raise ResultsError(f"{folder}: it has no summary.csv. Try `recoexp report`.")
-    _refuse_rankings(folder, results)
     if results.manifest.partial:
         log.warning("%s: these results are partial, and so is what the forecast rests on.", folder)
     return results
 
 
-def _refuse_rankings(folder: Path, results: SweepResults) -> None:
-    """Name what was measured instead. If the sweep has errors too, those are still forecast."""
-    metrics = [metric for metric in results.manifest.metrics if metric.on == "lists"]
-    if not metrics:
-        return
+def _metrics_to_forecast(folder: Path, results: SweepResults, sizes: dict[str, Any]) -> list[str]:
+    """Where a ranking has no forecast, name what was measured. Any errors are still forecast."""
+    errors = [name for name in results.config.metrics if follows_law(name)]
+    rankings = [metric for metric in results.manifest.metrics if metric.on == "lists"]
+    reason = _why_no_ranking(results, sizes) if rankings else None
+    if reason is None:
+        return [*errors, *(metric.name for metric in rankings)]
     measured: list[Finding] = []
     for dataset in results.leading_metrics:
-        scope = Scope(results, results.design, dataset, metrics[0])
+        scope = Scope(results, results.design, dataset, rankings[0])
         for method in results.manifest.methods:
             measured += gains_of(scope, method)
-    names = wording.listed([metric.name for metric in metrics], "or")
+    names = wording.listed([metric.name for metric in rankings], "or")
     text = (
-        f"{folder}: there is no forecast of {names}, as a ranking's gains do not go on by any law "
-        "that can be trusted. The measured gains are in effects.csv."
+        f"{folder}: there is no forecast of {names}{reason} The measured gains are in effects.csv."
     )
     text += "".join(f"\n- {sentence}" for sentence in Conclusions(measured).sentences)
-    if not any(map(follows_law, results.config.metrics)):
+    if not errors:
         raise ResultsError(text)
     log.warning("%s", text)
+    return errors
+
+
+def _why_no_ranking(results: SweepResults, sizes: dict[str, Any]) -> str | None:
+    """Only a ranking's gain from more users goes on regularly, and not far."""
+    if isinstance(results.design, AEstDesign):
+        return " from aEst. For one with more users, sweep the data with population: real."
+    for dataset in results.leading_metrics:
+        point, grid = _point(results, dataset, sizes, ()), results.design.grid(dataset)
+        if (point.m, point.density) != (grid.centre["m"], grid.centre["density"]):
+            return (
+                " for other items or another density, as those gains do not go on by any law that "
+                "can be trusted. Change only --n."
+            )
+        most = _FURTHEST_FOR_A_RANKING * grid.values["n"][-1]
+        if point.n > most:
+            return f" beyond {most:,} users, which is twice the most that were measured."
+    return None
 
 
 def _from_laws(
@@ -104,10 +124,12 @@ def _from_laws(
     return rows
 
 
-def _from_steps(folder: Path, results: SweepResults, sizes: dict[str, Any]) -> list[dict[str, Any]]:
+def _from_steps(
+    folder: Path, results: SweepResults, sizes: dict[str, Any], metrics: list[str]
+) -> list[dict[str, Any]]:
     points = {name: _point(results, name, sizes, tuple(sizes)) for name in results.leading_metrics}
     curves = results.rows("summary")[_KEY].drop_duplicates()
-    curves = curves[curves["metric"].map(follows_law)]
+    curves = curves[curves["metric"].isin(metrics)]
     usable = curves.merge(results.rows("gains")[_KEY].drop_duplicates())
     why = "A forecast needs a mean in every cell on the lines through the grid's centre."
     if usable.empty:
@@ -177,7 +199,7 @@ def _row(
 ) -> dict[str, Any]:
     cells, grid = curve.cells, curve.grid
     doublings_beyond(cells, point)
-    mean, half = curve.error_at(point)
+    mean, half = curve.score_at(point)
 
     change = change_half = np.nan
     with suppress(ConfigError):  # the data's own size can be out of reach

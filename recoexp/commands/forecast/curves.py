@@ -1,4 +1,4 @@
-"""One method's error and run time on one data set, as the size changes."""
+"""One method's score and run time on one data set, as the size changes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +25,7 @@ class RealCurve:
     steps: Steps
     grid: GridShape
 
-    def error_at(self, point: Cell) -> tuple[float, float]:
+    def score_at(self, point: Cell) -> tuple[float, float]:
         """The forecast, and half of its interval."""
         centre = nearest_cell(self.cells, Cell.of(self.grid.centre))
         change = self.steps.change(Cell.of(centre), point)
@@ -50,7 +50,7 @@ class AEstCurve:
     grid: GridShape
     law: dict[str, Any]  # its row of laws.csv
 
-    def error_at(self, point: Cell) -> tuple[float, float]:
+    def score_at(self, point: Cell) -> tuple[float, float]:
         mean = self._predict(point)
         # All cells share their draws of aEst and their shuffles, so those errors do not average out
         # in the fit. The draws also part further as cells grow.

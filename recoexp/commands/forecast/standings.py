@@ -5,13 +5,14 @@ import pandas as pd
 
 from recoexp.commands.forecast.curves import nearest_cell
 from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.results import StudyResults
 from recoexp.statistics.pairs import needed_difference, ordered_pairs
 from recoexp.statistics.rows import rows_where
 
 
 def with_standings(forecasts: pd.DataFrame, results: StudyResults) -> pd.DataFrame:
-    """Add the columns `best`, for the lowest mean, and `may_be_best`, if none is clearly lower.
+    """Add the columns `best`, for the best mean, and `may_be_best`, if none is clearly better.
 
     They replace `half_width`, the half-interval of the way from a measured cell to the forecast.
     No method is marked if one without a forecast was better than it in the nearest cell.
@@ -20,11 +21,13 @@ def with_standings(forecasts: pd.DataFrame, results: StudyResults) -> pd.DataFra
     for (dataset, metric), rows in forecasts.groupby(["dataset", "metric"]):
         key = {"dataset": dataset, "metric": metric}
         cells = results.rows("summary", **key).dropna(subset="mean")
-        best = rows.loc[rows["mean"].idxmin()]
+        sign = Metric.named(metric).sign
+        best = rows.loc[(sign * rows["mean"]).idxmin()]
         nearest = nearest_cell(rows_where(cells, method=best["method"]), Cell.of(best))
         key |= Cell.of(nearest)._asdict()
         there = rows_where(cells, **key)
-        if (there["mean"][~there["method"].isin(rows["method"])] < nearest["mean"]).any():
+        without_forecast = there["mean"][~there["method"].isin(rows["method"])]
+        if (sign * without_forecast < sign * nearest["mean"]).any():
             continue
         ranges = rows["high"] - rows["mean"]  # these serve where no paired interval is known
         halves = rows["half_width"].fillna(ranges)
@@ -34,7 +37,7 @@ def with_standings(forecasts: pd.DataFrame, results: StudyResults) -> pd.DataFra
             measured = _needed_gaps(pairs, rival["method"], rows["method"])
             measured = measured.fillna(np.hypot(ranges, ranges[index]))
             needed = np.sqrt(halves**2 + halves[index] ** 2 + measured**2)
-            is_beaten |= rows["mean"] - rival["mean"] > needed
+            is_beaten |= sign * (rows["mean"] - rival["mean"]) > needed
         forecasts.loc[best.name, "best"] = True
         forecasts.loc[rows.index, "may_be_best"] = ~is_beaten
     return forecasts.drop(columns="half_width")

@@ -10,6 +10,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.conclusions import Conclusions, DisplayTable
 from recoexp.reporting.findings import BestForecast, Finding
 from recoexp.statistics.intervals import Estimate
+from recoexp.statistics.pairs import best_first
 
 
 def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
@@ -38,11 +39,12 @@ def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
 
 def _best_method(dataset: str, rows: pd.DataFrame) -> Iterator[BestForecast]:
     """By the first metric."""
-    rows = rows[rows["metric"] == rows["metric"].iloc[0]].sort_values("mean", kind="stable")
+    metric = Metric.named(rows["metric"].iloc[0])
+    rows = best_first(rows[rows["metric"] == metric.name], metric)
     if len(rows) < 2 or not rows["best"].any():
         return
-    errors = {row.method: Estimate(row.mean, row.low, row.high) for row in rows.itertuples()}
+    scores = {row.method: Estimate(row.mean, row.low, row.high) for row in rows.itertuples()}
     best, rivals = rows.iloc[0], rows.iloc[1:]
-    too_near = {method: errors[method] for method in rivals["method"][rivals["may_be_best"]]}
-    metric, method = Metric.named(best["metric"]), best["method"]
-    yield BestForecast(dataset, metric, method, errors[method], best["seconds"], too_near)
+    too_near = {method: scores[method] for method in rivals["method"][rivals["may_be_best"]]}
+    method = best["method"]
+    yield BestForecast(dataset, metric, method, scores[method], best["seconds"], too_near)

@@ -21,15 +21,15 @@ from recoexp.evaluation.cells import AXES, Cell, multiple_in, resolved_size
 
 _FEWEST_IN_A_CHOSEN_CELL = 100  # ratings, on average
 
-_WHOLE = {"n": "1x", "m": "1x", "density": "1x"}
+WHOLE = {"n": "1x", "m": "1x", "density": "1x"}
 _HALVES, _QUARTERS = ["0.5x", "1x"], ["0.25x", "0.5x", "1x"]
 # Without a `grid`, the first of these is taken whose smallest cell has enough ratings. Each comes
 # after the share of the ratings that this cell has.
 _USUAL_GRIDS: tuple[tuple[float, dict[str, Any]], ...] = (
     (1 / 128, {"n": _QUARTERS, "m": _QUARTERS, "density": ["0.125x", *_QUARTERS]}),
-    (1 / 8, {"n": _QUARTERS, "m": _QUARTERS, "density": ["0.125x", *_QUARTERS], "around": _WHOLE}),
-    (1 / 4, {"n": _QUARTERS, "m": _QUARTERS, "density": _QUARTERS, "around": _WHOLE}),
-    (1 / 2, {"n": _HALVES, "m": _HALVES, "density": _HALVES, "around": _WHOLE}),
+    (1 / 8, {"n": _QUARTERS, "m": _QUARTERS, "density": ["0.125x", *_QUARTERS], "around": WHOLE}),
+    (1 / 4, {"n": _QUARTERS, "m": _QUARTERS, "density": _QUARTERS, "around": WHOLE}),
+    (1 / 2, {"n": _HALVES, "m": _HALVES, "density": _HALVES, "around": WHOLE}),
 )
 
 

@@ -152,7 +152,7 @@ class RealWork:
             groups = {}
             for metric in evaluation.metrics:
                 groups[metric.name] = by_groups(scorer, metric, subsample)
-            return SweepRecord(**dict(record), groups=groups, span=span)
+            return SweepRecord(**dict(record), groups=groups).model_copy(update={"span": span})
 
         def compute(fit: Fit) -> dict[str, Any]:
             return evaluation.run(self._config.entry_of(fit), trial, extend).stored()
@@ -163,16 +163,12 @@ class RealWork:
 def by_groups(scorer: Scorer, metric: Metric, subsample: Subsample) -> Array:
     """Two tables of user groups × item groups: what each adds to the score, and its share.
 
-    The first sums to 0, as it holds deviations from the score, and the second sums to 1. A list
-    belongs to no item, so lists fill only the first column.
+    The first sums to 0, as it holds deviations from the score, and the second sums to 1.
     """
-    influence, users, items = scorer.terms(metric)
-    if len(influence) == 0:
+    parts, shares, ratings = scorer.terms(metric)
+    if len(parts) == 0:
         return np.zeros((2, GROUPS, GROUPS), np.float32)
-    places = GROUPS * subsample.user_groups[users]
-    if items is not None:
-        places += subsample.item_groups[items]
-    deviations = np.bincount(places, influence - influence.mean(), GROUPS**2)
-    counts = np.bincount(places, minlength=GROUPS**2)
-    tables = np.array([deviations, counts]) / len(influence)
+    places = GROUPS * subsample.user_groups[ratings.users] + subsample.item_groups[ratings.items]
+    deviations = np.bincount(places, parts - shares * parts.sum(), GROUPS**2)
+    tables = np.array([deviations, np.bincount(places, shares, GROUPS**2)])
     return tables.reshape(2, GROUPS, GROUPS).astype(np.float32)

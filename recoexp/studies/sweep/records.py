@@ -27,7 +27,6 @@ class SweepRecord(FitRecord):
     # On real ratings, for each metric: what each pair of a user's and an item's group adds to the
     # score, and its share of what was scored. See `real_cells.by_groups`.
     groups: dict[str, PackedArray] | None = None
-    span: float | None = None  # with `sprinkle: recent`, from the first training time to the last
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,23 @@ from typing import Any
 
 from recoexp.config.models import Problem
 from recoexp.data.dataset import Dataset
+from recoexp.evaluation.cells import Cell
+from recoexp.evaluation.ranking import MOST_GRADED_USERS
+from recoexp.evaluation.run_time import FitSize
 from recoexp.execution.tasks import Task, Work
 from recoexp.methods.base import family_of
+from recoexp.simulation.sprinkling import ratings_kept
 from recoexp.statistics.backtest import follows_law
-from recoexp.studies.base import MOST_FITS, Where, too_many
+from recoexp.studies.base import MOST_FITS, ExpectedSeconds, Where, too_many
 from recoexp.studies.method_study import MethodStudy
 from recoexp.studies.sweep.aest_cells import AEstTrials
 from recoexp.studies.sweep.config import SweepConfig
+from recoexp.studies.sweep.fidelity import sample_size
 from recoexp.studies.sweep.grid import Grid, why_no_grid
 from recoexp.studies.sweep.real_cells import SubsampleTrials
 from recoexp.studies.sweep.trials import Trials
 
+_SECONDS_TO_COMPLETE_A_RATING = 4e-5
 _TRIALS: dict[str, type[AEstTrials | SubsampleTrials]] = {
     "aest": AEstTrials,
     "real": SubsampleTrials,
@@ -112,6 +118,25 @@ class Sweep(MethodStudy[SweepConfig]):
             "families": {entry.label: family_of(entry.source.load()) for entry in methods},
             **self.trials.facts(),
         }
+
+    def expected_seconds(self, tasks: list[Task]) -> ExpectedSeconds:
+        expected = super().expected_seconds(tasks)
+        if self.config.population == "real":
+            return expected
+        names = {task.fits[0].where["dataset"] for task in tasks}
+        ratings = sum(len(self.datasets[name].ratings) for name in names)
+        return expected._replace(to_prepare=_SECONDS_TO_COMPLETE_A_RATING * ratings)
+
+    def fit_size(self, where: Where) -> FitSize:
+        if self.config.population == "real":
+            return super().fit_size(where)
+        dataset = self.datasets[where["dataset"]]
+        if "fidelity" in where:
+            n, m = dataset.ratings.shape
+            count = sample_size(self.grids[dataset.name], len(dataset.ratings))
+        else:
+            n, m, count = where["n"], where["m"], ratings_kept(*Cell.of(where))
+        return FitSize(n, m, count, count / 10, min(n, MOST_GRADED_USERS), count**2 / n)
 
     def cell_label(self, where: Where) -> str:
         if "fidelity" in where:

@@ -9,7 +9,7 @@ from recoexp import wording
 from recoexp.config.models import Key, Problem
 from recoexp.evaluation.cells import AXES
 from recoexp.evaluation.metrics import Metric
-from recoexp.reporting.best_method import agreement, best_method, cost_of
+from recoexp.reporting.best_method import agreement, best_method, cost_of, half_life_of
 from recoexp.reporting.canvas import PlannedFigure
 from recoexp.reporting.cautions import all_cautions
 from recoexp.reporting.conclusions import Conclusions, DisplayTable
@@ -83,6 +83,7 @@ class CompareResults(ScoreResults):
         for dataset, metric in self.leading_metrics.items():
             best.append(best_method(self, dataset, metric))
             findings += [best[-1], *self._beaten_baseline(dataset, metric)]
+            findings += half_life_of(self, best[-1])
             costs = cost_of(self, dataset, best[-1].method, best[-1].next_method)
             findings += [cost for cost in costs if cost.ratio]
             means[dataset] = self.means_table(self.rows("summary", dataset=dataset), metric)

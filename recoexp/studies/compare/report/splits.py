@@ -12,9 +12,8 @@ from recoexp.reporting import method_text
 from recoexp.reporting.designs import RealDesign
 from recoexp.reporting.fit_tables import convergence_table, fit_tables
 from recoexp.reporting.results import StoredFits
-from recoexp.statistics.repeats import overlap_of
 from recoexp.statistics.rows import Tables, stacked
-from recoexp.statistics.scores import ScoreArray, SingleSplitScores, SplitScores
+from recoexp.statistics.scores import ScoreArray, SingleSplitScores
 from recoexp.studies.compare.records import CompareFit, CompareRecord
 from recoexp.studies.compare.report.strata import strata_table
 
@@ -27,7 +26,7 @@ class SplitsDesign(RealDesign):
         for row in done:
             record = CompareRecord.model_validate(row)
             fits.append(FinishedFit(CellCoordinates.read(row), row["method"], record))
-        tables = fit_tables(fits, self.config.metrics)
+        tables = fit_tables(fits, self.manifest)
         tables |= convergence_table((fit.method, fit.record.unconverged) for fit in fits)
 
         parts = defaultdict(list)
@@ -35,7 +34,7 @@ class SplitsDesign(RealDesign):
             is_counted = self.results.counted(rows, ["method"])
             counted = [fits[i] for i in compress(rows.index, is_counted)]
             scores = self._scores(rows, rows[is_counted], counted)
-            parts["summary"].append(scores.summary())
+            parts["summary"].append(self.with_history(scores.summary(), rows))
             parts["pairs"].append(scores.pairs())
             if any(fit.record.strata for fit in counted):
                 parts["strata"].append(strata_table(self.manifest, counted))
@@ -49,14 +48,15 @@ class SplitsDesign(RealDesign):
     ) -> ScoreArray:
         """From one data set's rows of fits.csv, and those of its fits that enter a mean."""
         scores = self.results.score_array(rows, self.config.metrics)
-        shared = scores.cells, scores.methods, scores.metrics, scores.values
         if self.manifest.repeats[rows["dataset"].iloc[0]] != 1:
-            return SplitScores(*shared, overlap=overlap_of(counted_rows))
+            return scores.over_splits(self.overlap(counted_rows))
         losses = {}
         for fit in counted:
             for metric, values in (fit.record.losses or {}).items():
                 losses[fit.method, metric] = values
-        return SingleSplitScores(*shared, losses=losses)
+        return SingleSplitScores(
+            scores.cells, scores.methods, scores.metrics, scores.values, losses
+        )
 
     def _saved_tables(self, fit: CompareFit) -> Iterator[tuple[str, pd.DataFrame]]:
         """The fit's rows of the tables that `save` names, with the data's own IDs."""
@@ -72,6 +72,8 @@ class SplitsDesign(RealDesign):
             yield name, table[[*table.columns.drop(scores), *scores]]  # in the config's order
 
     def candidates(self) -> str:
+        if self.config.holdout.windows:
+            return "all items that had appeared by then, but their own earlier ones"
         return f"all items but {self.known_items}"
 
     def method_sentences(self) -> list[str]:

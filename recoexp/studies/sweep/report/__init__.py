@@ -23,7 +23,7 @@ from recoexp.reporting.results import StoredFits
 from recoexp.reporting.score_results import ScoreResults
 from recoexp.reporting.sentences import place_name
 from recoexp.statistics.advice import ADVICE_COLUMNS, MEASURES
-from recoexp.statistics.effects import EFFECT_COLUMNS, effects_table
+from recoexp.statistics.effects import EFFECT_COLUMNS, HISTORY_COLUMNS, effects_table
 from recoexp.statistics.laws import ERROR_LAW_COLUMNS, TimeLaw, laws_table
 from recoexp.statistics.rows import Tables, stacked
 from recoexp.statistics.support import is_supported
@@ -42,6 +42,7 @@ _DESIGNS: dict[str, type[AEstDesign | SubsampleDesign]] = {
 _PAGE_TABLES = {
     "advice": "What to use in each cell",
     "gains": "Each step through the centre of the grid",
+    "history": "What a shorter history gains",
     "factors": "The effects of n, m and density",
     "effects": "The effect of each step",
     "trends": "Their effects on the ratio of the two families' best",
@@ -73,6 +74,7 @@ class SweepResults(ScoreResults):
             "own_size": fidelity.OWN_SIZE_COLUMNS,
             **dict.fromkeys(["effects", "factors", "gains", "timings_effects"], EFFECT_COLUMNS),
             "trends": [*EFFECT_COLUMNS, "other"],
+            "history": HISTORY_COLUMNS,
             "laws": ERROR_LAW_COLUMNS,
             "advice": ADVICE_COLUMNS,
             "timings_laws": [],
@@ -176,7 +178,9 @@ class SweepResults(ScoreResults):
         parts = []
         for dataset, (_, table) in numbers.items():
             name = self.look.name(dataset)
-            first_columns = table.iloc[:, : 2 if has_gains else 1]
+            first_columns = table[
+                [table.columns[0], "gain"] if "gain" in table else table.columns[:1]
+            ]
             parts.append(first_columns.rename(columns={table.columns[0]: name}))
         metrics = dict.fromkeys(self.look.name.metric(scope.metric) for scope in self.scopes)
         place = next(iter(places)) if len(places) == 1 else "the sizes named below"

@@ -113,14 +113,14 @@ def _draw_tile(axes: Axes, look: Look, cell: pd.Series, x: int, y: int, zoom: fl
 def _label_panel(axes: Axes, grid: GridShape, panel: _Panel, tile_width: float) -> None:
     axes.set_title(wording.point(**panel.fixed))
     x_values = grid.values[panel.x_axis]
-    labels = [wording.level(value) for value in x_values]
+    labels = grid.labels(panel.x_axis)
     is_crowded = text_width("\n".join(labels), SMALL) > 0.9 * tile_width
     axes.set_xticks(range(len(x_values)), labels, rotation=90 if is_crowded else 0)
-    axes.set(xlim=(-0.5, len(x_values) - 0.5), xlabel=AXES[panel.x_axis].title.capitalize())
+    axes.set(xlim=(-0.5, len(x_values) - 0.5), xlabel=grid.title(panel.x_axis))
     if panel.y_axis:
         y_values = grid.values[panel.y_axis]
-        axes.set_yticks(range(len(y_values)), [wording.level(value) for value in y_values])
-        axes.set(ylim=(-0.5, len(y_values) - 0.5), ylabel=AXES[panel.y_axis].title.capitalize())
+        axes.set_yticks(range(len(y_values)), grid.labels(panel.y_axis))
+        axes.set(ylim=(-0.5, len(y_values) - 0.5), ylabel=grid.title(panel.y_axis))
     else:
         axes.set(ylim=(-0.5, 0.5), yticks=[])
     axes.tick_params(length=0)

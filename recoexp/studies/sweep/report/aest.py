@@ -64,7 +64,7 @@ class AEstDesign(SweepDesign):
                 reasons_of_aest[f"aEst of {at.dataset}"] = record.aest_unconverged
         tables = convergence_table([*reasons, *reasons_of_aest.items()])
         if cell_fits:
-            tables |= fit_tables(cell_fits, self.config.metrics)
+            tables |= fit_tables(cell_fits, self.manifest)
         baseline = self.results.baseline_or_first(Metric.named("mae"))
         return tables | fidelity.tables(self.manifest, fidelity_fits, baseline)
 

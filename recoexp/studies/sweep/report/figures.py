@@ -216,6 +216,8 @@ class Figures:
     @property
     def _remarks(self) -> str:
         remarks = self.scope.design.remark_on(self.scope.dataset, self.scope.metric)
+        if self.scope.results.config.sprinkle == "recent":
+            remarks += " A lower density is a shorter history."
         if not self.scope.rows("summary")["supported"].all():
             remarks += " A hollow marker is in a cell that the data do not support."
         return remarks

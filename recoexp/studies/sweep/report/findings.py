@@ -1,14 +1,15 @@
-"""A sweep's five findings on a data set, and the table of every method's numbers."""
+"""A sweep's findings on a data set, and the table of every method's numbers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from recoexp import wording
 from recoexp.evaluation.cells import AXES
-from recoexp.reporting.best_method import cost_of
+from recoexp.reporting.best_method import cost_of, half_life_of
 from recoexp.reporting.findings import (
     Advice,
     BestMethod,
@@ -16,12 +17,16 @@ from recoexp.reporting.findings import (
     Doubling,
     Finding,
     Gains,
+    History,
     RealCheck,
+    Span,
     Trends,
     Trust,
+    Untuned,
 )
+from recoexp.reporting.score_results import WITH_A_HISTORY
 from recoexp.reporting.sentences import AXIS_NAMES
-from recoexp.statistics.advice import GAIN_COLUMNS
+from recoexp.statistics.advice import GAIN_COLUMNS, best_in_each_cell
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE
 from recoexp.statistics.rows import rows_where
@@ -29,22 +34,64 @@ from recoexp.studies.sweep.report.scope import Scope
 
 # A claim is picked from several axes, so it must pass its interval by this multiple.
 _MARGIN = 1.3
+# What a shorter history may lose, by its mean and by its interval, and still be about as good.
+_MOST_LOSS, _MOST_POSSIBLE_LOSS = 0.02, 0.1
 _LEAST_GROWTH = 0.1  # of a run time, for a doubling
 
 
 def all_findings(scope: Scope, best: BestMethod) -> list[Finding]:
     """`best` is the best method in the cell that the findings take as their example."""
+    on_time = [*half_life_of(scope.results, best), *_history(scope, best.method)]
     if best.standing == "alone" or scope.advice.empty:
-        return [best, *gains_of(scope, best.method), *_cost(scope, best, best.method)]
+        gains, cost = gains_of(scope, best.method), _cost(scope, best, best.method)
+        return [best, *_untuned(scope), *on_time, *gains, *cost]
     advice = _advice(scope, best)
     advised = advice.method if advice.leads or advice.disputed else scope.baseline
     return [
         advice,
+        *_untuned(scope),
+        *on_time,
         *gains_of(scope, advised),
         *_trends(scope),
         *_cost(scope, best, advised),
         trust_of(scope),
     ]
+
+
+def _untuned(scope: Scope) -> Iterator[Untuned]:
+    config = scope.results.config
+    labels = []
+    for entry in config.methods:
+        only_ranks = entry.label not in scope.results.manifest.rating_methods
+        if only_ranks and entry.params and not entry.tune:
+            labels.append(entry.label)
+    if labels and config.population == "real" and scope.grid.cell_count > 1:
+        yield Untuned(scope.dataset, tuple(labels))
+
+
+def _history(scope: Scope, method: str) -> Iterator[History]:
+    """The best span if it is significantly better, or else the shortest that loses little."""
+    rows = rows_where(scope.rows("history"), method=method).dropna(subset="gain_low")
+    if len(rows) < 2:
+        return
+    longest, shorter = rows.iloc[-1], rows.iloc[:-1]
+    half_widths = shorter["gain_high"] - shorter["gain"]
+    better = shorter[shorter["gain"] > (_MARGIN * half_widths).clip(lower=NEGLIGIBLE)]
+    may_be_worse = (shorter["gain"] < -_MOST_LOSS) | (shorter["gain_low"] < -_MOST_POSSIBLE_LOSS)
+    as_good = shorter[~may_be_worse[::-1].cummax()[::-1]]  # and so is each longer one
+
+    verdict: Literal["better", "as good", "worse", "open"]
+    if len(better):
+        verdict, row = "better", better.loc[better["gain"].idxmax()]
+    elif len(as_good):
+        verdict, row = "as good", as_good.iloc[0]
+    else:
+        row = shorter.iloc[-1]
+        verdict = "worse" if row["gain_high"] < 0 else "open"
+    spans = Span(row["density"] / longest["density"], row["days"]), Span(1, longest["days"])
+    yield History(
+        scope.dataset, scope.metric, method, verdict, *spans, Estimate(*row[GAIN_COLUMNS])
+    )
 
 
 def _advice(scope: Scope, best: BestMethod) -> Advice:
@@ -79,7 +126,7 @@ def _doublings(scope: Scope, method: str) -> dict[str, Doubling]:
     for _, row in rows_where(scope.rows(scope.design.GAINS_TABLE), method=method).iterrows():
         gain = _per_doubling(row).times(-scope.metric.sign)
         is_clear = _is_significant(row) and abs(gain.value) >= NEGLIGIBLE
-        doublings[row["factor"]] = Doubling(row["from"], row["to"], gain, is_clear)
+        doublings[scope.name_of(row["factor"])] = Doubling(gain, is_clear)
     return doublings
 
 
@@ -104,9 +151,10 @@ def _trends(scope: Scope) -> Iterator[Trends]:
     for _, row in rows.iterrows():
         doublings = np.log2(row["to"] / row["from"])
         change = Estimate(*((1 + each) ** doublings - 1 for each in _per_doubling(row)))
-        gains[row["factor"]] = change.times(-scope.metric.sign)
+        axis = scope.name_of(row["factor"])
+        gains[axis] = change.times(-scope.metric.sign)
         if _is_significant(row) and abs(change.value) >= NEGLIGIBLE:
-            clear.append(row["factor"])
+            clear.append(axis)
     yield Trends(scope.dataset, rows["method"].iloc[0], rows["other"].iloc[0], gains, tuple(clear))
 
 
@@ -119,7 +167,8 @@ def _cost(scope: Scope, best: BestMethod, method: str) -> Iterator[Cost]:
     if method == scope.baseline:
         other = best.next_method if best.method == method else best.method
     for cost in cost_of(scope.results, scope.dataset, method, other, best.place):
-        yield replace(cost, growth=dict(zip(rows["factor"], rows["per_doubling"], strict=True)))
+        axes = map(scope.name_of, rows["factor"])
+        yield replace(cost, growth=dict(zip(axes, rows["per_doubling"], strict=True)))
 
 
 def trust_of(scope: Scope) -> Trust:
@@ -127,7 +176,7 @@ def trust_of(scope: Scope) -> Trust:
     gaining = cells[cells["gain"] > 0]
     supported = rows_where(cells, supported=True)
     open_cells = supported[supported["use"].isna()][list(AXES)]
-    best = scope.gains.merge(open_cells).sort_values("gain").groupby(list(AXES))["method"].last()
+    best = best_in_each_cell(scope.gains.merge(open_cells), scope.metric)["method"]
     disputed = {*best, scope.baseline} if len(open_cells) else set()
     check = _real_check(scope)
     return Trust(
@@ -164,8 +213,8 @@ def numbers_table(scope: Scope, cell: dict[str, float]) -> pd.DataFrame:
     """Each method's scores, gain and time in this cell, and what each doubling gains it."""
     results = scope.results
     rows = results.rows("summary", dataset=scope.dataset, **cell)
-    table = results.means_table(rows, scope.metric)[[scope.metric.name]]
-    table.columns = pd.Index([results.look.name.metric(scope.metric)])
+    table = results.means_table(rows, scope.metric).filter([scope.metric.name, WITH_A_HISTORY])
+    table = table.rename(columns={scope.metric.name: results.look.name.metric(scope.metric)})
     gains = rows_where(scope.gains, **cell).set_index("method")
     if len(table) > 1:
         table["gain"] = [_plus_minus(Estimate(*gains.loc[m, GAIN_COLUMNS])) for m in table.index]

@@ -19,6 +19,7 @@ class GridShape:
     around: dict[str, float] | None  # if the cells lie only on a line through it for each axis
     own: dict[str, float]  # the data's own size
     centre_is_largest: bool = False
+    days: tuple[float, ...] = ()  # the span of each density, if a lower one is a shorter history
 
     @classmethod
     def of(cls, manifest: Manifest, dataset: str) -> Self:
@@ -60,6 +61,18 @@ class GridShape:
 
     def place(self, cell: dict[str, float]) -> Place:
         return Place(cell, is_own_size=cell == self.own)
+
+    def title(self, axis: str) -> str:
+        """Of an axis of a figure."""
+        if axis == "density" and self.days:
+            return "Days of history"
+        return AXES[axis].title.capitalize()
+
+    def labels(self, axis: str) -> list[str]:
+        """Of its values."""
+        if axis == "density" and self.days:
+            return [wording.days(days).split()[0] for days in self.days]
+        return [wording.level(value) for value in self.values[axis]]
 
     def held_fixed(self, axis: str) -> dict[str, float]:
         """The values at which the other axes are held while this one varies."""

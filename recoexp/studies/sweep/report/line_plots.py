@@ -17,7 +17,6 @@ from matplotlib.transforms import ScaledTranslation
 
 from recoexp import wording
 from recoexp.arrays import Floats
-from recoexp.evaluation.cells import AXES
 from recoexp.reporting.canvas import NORMAL, SMALL
 from recoexp.reporting.fonts import fitted, text_width
 from recoexp.reporting.look import Look, draw_intervals, methods_on_scale
@@ -85,12 +84,12 @@ def line_figure(look: Look, panels: list[list[Panel]], title: str, panel_height:
     for number, panel in enumerate(flat):
         i, j = divmod(number, columns)
         plot = figure.add_subplot(rows, columns, number + 1)
-        _set_grid_axis(plot, panel.grid.values[panel.x], width)
+        _set_grid_axis(plot, panel.grid.values[panel.x], panel.grid.labels(panel.x), width)
         set_y_axis(plot, panel.series.kind, limits[panel.series])
         plot.set_title(fitted(panel.title, width, SMALL))
         plot.tick_params(labelbottom=has_x_labels[i], labelleft=has_y_labels[j])
         if has_x_labels[i]:
-            plot.set_xlabel(AXES[panel.x].title.capitalize())
+            plot.set_xlabel(panel.grid.title(panel.x))
         if has_y_labels[j]:
             plot.set_ylabel(fitted(panel.series.title, panel_height + 0.15, NORMAL))
         if panel.shows_own_size:
@@ -104,11 +103,10 @@ def _is_alike(panel: Panel, other: Panel) -> bool:
     return panel.x == other.x and panel.grid is other.grid
 
 
-def _set_grid_axis(plot: Axes, values: list[float], width: float) -> None:
+def _set_grid_axis(plot: Axes, values: list[float], labels: list[str], width: float) -> None:
     """Ticks at as many of the grid's values as fit, on the scale that spaces them more evenly."""
     if len(values) > 2 and _evenness(np.log(values)) > _evenness(np.array(values)):
         plot.set_xscale("log")
-    labels = [wording.level(value) for value in values]
     if len(values) > 1:
         room = width * _evenness(plot.xaxis.get_transform().transform(values)) / 1.2
         step = math.ceil((text_width("\n".join(labels), SMALL) + _BETWEEN_LABELS) / room)

@@ -44,6 +44,12 @@ class Scope:
     def baseline(self) -> str:
         return self.results.baseline_or_first(self.metric)
 
+    def name_of(self, axis: str) -> str:
+        """As findings have it. With `sprinkle: recent`, a higher density is a longer history."""
+        if axis == "density" and self.results.config.sprinkle == "recent":
+            return "history"
+        return axis
+
     def rows(self, table: str) -> pd.DataFrame:
         return self.results.rows(table, dataset=self.dataset, metric=self.metric.name)
 

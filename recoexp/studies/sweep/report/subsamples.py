@@ -13,6 +13,7 @@ from recoexp.reporting import method_text
 from recoexp.reporting.designs import RealDesign
 from recoexp.reporting.fit_tables import convergence_table, fit_tables
 from recoexp.reporting.results import StoredFits
+from recoexp.statistics.effects import history_table
 from recoexp.statistics.rows import Tables
 from recoexp.statistics.scores import ScoreArray
 from recoexp.statistics.subsamples import SubsampleScores
@@ -27,7 +28,12 @@ class SubsampleDesign(SweepDesign, RealDesign):
     GAINS_TABLE = "gains"  # its last steps end at the data's own size
 
     def grid(self, dataset: str, metric: Metric | None = None) -> GridShape:
-        return replace(GridShape.of(self.manifest, dataset), centre_is_largest=True)
+        history = self.results.rows("history", dataset=dataset).dropna(subset="days")
+        days = dict(zip(history["density"], history["days"], strict=True))
+        grid = replace(GridShape.of(self.manifest, dataset), centre_is_largest=True)
+        return replace(
+            grid, days=tuple(days.values()) if len(days) == len(grid.values["density"]) else ()
+        )
 
     def tabulate(self, done: StoredFits) -> Tables:
         """The intervals need each fit's scores by groups, which only the records have."""
@@ -36,7 +42,7 @@ class SubsampleDesign(SweepDesign, RealDesign):
         for row in done:
             record = SweepRecord.model_validate(row)
             fits.append(FinishedFit(CellCoordinates.read(row), row["method"], record))
-        tables = fit_tables(fits, metrics)
+        tables = fit_tables(fits, self.manifest)
         tables |= convergence_table((fit.method, fit.record.unconverged) for fit in fits)
         groups = np.array([[(fit.record.groups or {})[name] for name in metrics] for fit in fits])
 
@@ -44,10 +50,17 @@ class SubsampleDesign(SweepDesign, RealDesign):
         for dataset, rows in tables["fits"].groupby("dataset", sort=False):
             plain = self.results.score_array(rows, metrics).with_pooled_roots()
             ratings = self.manifest.data[dataset].ratings
-            scores = SubsampleScores.by_groups(plain, rows, groups[rows.index], ratings)
+            scores = SubsampleScores.by_groups(
+                plain, rows, groups[rows.index], ratings, self.config.holdout.windows
+            )
             whole_grid = scores.only(self.in_every_cell(rows)).as_if_tested_alike()
             whole_lines = scores.only(self._on_every_line(scores, dataset)).as_if_tested_alike()
-            parts.append(self.error_tables(scores, whole_grid, whole_lines, np.array(True)))
+            part = self.error_tables(scores, whole_grid, whole_lines, np.array(True))
+            part["summary"] = self.with_history(part["summary"], rows)
+            if self.config.sprinkle == "recent":
+                days = rows.groupby("density")["history_days"].mean()
+                part["history"] = history_table(whole_lines, self.grid(dataset).centre, days)
+            parts.append(part)
         return tables | of_all_datasets(parts)
 
     def _on_every_line(self, scores: ScoreArray, dataset: str) -> Mask:
@@ -61,9 +74,13 @@ class SubsampleDesign(SweepDesign, RealDesign):
         return False
 
     def candidates(self) -> str:
+        if self.config.holdout.windows:
+            return "all of a corner's items that had appeared by then, but their own earlier ones"
         return f"all of a corner's m items but {self.known_items} and those that were thinned away"
 
     def what_intervals_cover(self, dataset: str, metric: Metric) -> str:
+        if self.config.holdout.windows:
+            return "that include the sampling error of the period and of the users"
         return "that include the sampling error of which users and items the data have"
 
     def caption(self, dataset: str) -> str:
@@ -80,18 +97,19 @@ class SubsampleDesign(SweepDesign, RealDesign):
         return f"{text} {super().caption(dataset)}".rstrip()
 
     def method_sentences(self) -> list[str]:
+        kept = "the latest" if self.config.sprinkle == "recent" else "a random"
         return [
             method_text.splits(self.config.holdout),
-            f"From each split we took {self.corner_text()}, and thinned its training data at "
-            "random, keeping half for half the whole data's density, and so on. Smaller subsamples "
+            f"From each split we took {self.corner_text()}, and thinned its training data, keeping "
+            f"{kept} half for half the whole data's density, and so on. Smaller subsamples "
             "lie within larger ones, and all densities of a corner have the same test set.",
             self.grids_text(),
             f"Each cell has {wording.counted(max(self.manifest.repeats.values()), 'repeat')}.",
             method_text.methods(self.results),
             method_text.metrics(self.results),
             self.lists_sentence(),
-            "Intervals are 95% t intervals, with variances that are clustered by user and by item, "
-            "or the larger ones between repeats, corrected for their overlap.",
+            "Intervals are 95% intervals, which add in quadrature a t interval over the repeats "
+            "and one whose variance is clustered by user and by item.",
             method_text.paired_tests(self.manifest),
         ]
 
@@ -105,13 +123,16 @@ class SubsampleDesign(SweepDesign, RealDesign):
                 yield (
                     f"On {dataset}, {wording.counted(repeats, 'split')} cannot cover all users and "
                     "items with the smaller corners, so their scores depend on which ones they "
-                    "have. Raise holdout.repeats, if its kind has that key."
+                    "have. Raise holdout.repeats or holdout.windows, if its kind has that key."
                 )
 
     def limits(self) -> list[str]:
+        dropped = "Users, items and ratings were dropped at random"
+        if self.config.sprinkle == "recent":
+            dropped = "The oldest ratings were dropped first, but users and items at random"
         return [
-            "Every cell is a part of the real data, and nothing is simulated. Users, items and "
-            "ratings were dropped at random, so a gain is that of more data of the same kind. New "
+            f"Every cell is a part of the real data, and nothing is simulated. {dropped}, so a "
+            "gain from those is that of more data of the same kind. New "
             "users who are less active, or new items that are less popular, may bring less.",
             "Intervals are for fresh data of the cell's size, with other users and items like "
             "these. Much of that sampling error is shared by all methods and cells, so differences "

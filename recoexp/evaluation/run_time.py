@@ -1,0 +1,136 @@
+"""Rough CPU seconds of a fit, from the size of its data, before anything is fitted.
+
+The constants are those of one core of an AMD EPYC. `benchmarks/logs.py` checks their sums.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from recoexp.evaluation.entry import MethodEntry
+from recoexp.evaluation.fitting import Evaluation
+from recoexp.evaluation.trend import TRENDS_TO_TRY
+from recoexp.methods.sources import BuiltInSource
+
+_MOST_COMBINATIONS = 20  # whose costs are worked out, and stand for the others'
+_FOR_ANY_FIT = 0.002
+
+Params = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class FitSize:
+    users: float
+    items: float
+    train: float
+    test: float
+    test_users: float
+    overlaps: float  # the sum of the squares of the users' counts in the training set
+
+    def thinned(self, share: float) -> "FitSize":
+        return replace(self, train=share * self.train, overlaps=share**2 * self.overlaps)
+
+    def tested_on(self, test: float) -> "FitSize":
+        return replace(self, test=test, test_users=min(self.test_users, test))
+
+    @property
+    def histories(self) -> float:
+        """The training ratings of the test users."""
+        return self.train * min(1, self.test_users / self.users)
+
+
+# Each gives the seconds of a fit, and those of scoring all items for the test users.
+Cost = Callable[[FitSize, Params], tuple[float, float]]
+
+
+def _neighbourhood(size: FitSize, params: Params) -> tuple[float, float]:
+    weights = min(size.overlaps / 2, size.items * params["k"])
+    fit = 1e-7 * size.train + 3e-10 * size.overlaps + weights * (2e-8 + 1.3e-12 * size.items)
+    return fit, 6e-10 * size.histories * weights / size.items
+
+
+def _ease(size: FitSize, params: Params) -> tuple[float, float]:
+    if 2 * size.users < size.items:
+        return 3e-11 * size.users**3, 1e-9 * size.test_users * (size.train + size.items)
+    return 1.1e-11 * size.items**3, 1e-10 * size.histories * size.items
+
+
+def _implicit_factors(size: FitSize, params: Params) -> tuple[float, float]:
+    rank, rows = params["rank"], min(size.users + size.items, size.train)
+    iteration = rank * (3.6e-9 * size.train + 2.4e-8 * rows * (1 + rank / 128))
+    return params["iterations"] * iteration, 7e-11 * rank * size.test_users * size.items
+
+
+def _for_each_rating(microseconds: float, at_rank: int | None = None) -> Cost:
+    def cost(size: FitSize, params: Params) -> tuple[float, float]:
+        times = 0.5 + 0.5 * params["rank"] / at_rank if at_rank else 1
+        return 1e-6 * microseconds * times * size.train, 1e-9 * size.test_users * size.items
+
+    return cost
+
+
+def _rating_neighbours(size: FitSize, params: Params) -> tuple[float, float]:
+    fit = 6e-8 * size.train + 1e-9 * size.overlaps
+    return fit, 2e-9 * size.histories * size.items
+
+
+_COSTS: dict[str, Cost] = {
+    **dict.fromkeys(["mean", "user_mean", "item_mean", "moments"], _for_each_rating(0.01)),
+    "popularity": lambda size, params: (0, 0),
+    "bias": _for_each_rating(0.03),
+    "random_effects": _for_each_rating(0.55),
+    "linear": _for_each_rating(0.4),
+    "slope_one": _rating_neighbours,
+    "knn": _rating_neighbours,
+    "mf": _for_each_rating(0.1, at_rank=16),
+    "als": _for_each_rating(0.13, at_rank=10),
+    "bayes_mf": _for_each_rating(2, at_rank=10),
+    "soft_impute": _for_each_rating(0.3),
+    "implicit_als": _for_each_rating(1.7, at_rank=16),
+    "item_knn": _neighbourhood,
+    "user_knn": _neighbourhood,
+    "rp3beta": _neighbourhood,
+    "ease": _ease,
+    "ials": _implicit_factors,
+}
+
+
+class FitTimes:
+    """Of one method, with its tuning and its scoring."""
+
+    def __init__(self, entry: MethodEntry, evaluation: Evaluation) -> None:
+        assert FitTimes.knows(entry)
+        self._entry = entry
+        self._evaluation = evaluation
+        self._cost = _COSTS[entry.source.name]
+        combinations = entry.search.combinations(np.random.default_rng(0))
+        self._count = len(combinations)
+        step = -(-len(combinations) // _MOST_COMBINATIONS)
+        self._params = [dict(entry.build(each)) for each in combinations[::step]]
+
+    @staticmethod
+    def knows(entry: MethodEntry) -> bool:
+        return isinstance(entry.source, BuiltInSource) and entry.source.name in _COSTS
+
+    def seconds(self, size: FitSize) -> float:
+        seconds = self._mean_seconds(size)
+        selection = self._evaluation.selection_size(self._entry)
+        if selection:
+            share = selection if selection < 1 else min(selection / size.train, 1)
+            size = size.tested_on(share * size.train).thinned(1 - share)
+            seconds += self._count * self._mean_seconds(size)
+            if self._entry.trend == "auto":
+                seconds += len(TRENDS_TO_TRY) * _ranking(size)
+        return seconds
+
+    def _mean_seconds(self, size: FitSize) -> float:
+        fit, scoring = np.mean([self._cost(size, params) for params in self._params], axis=0)
+        if self._evaluation.ranks:
+            return _FOR_ANY_FIT + fit + scoring + _ranking(size)
+        return _FOR_ANY_FIT + fit
+
+
+def _ranking(size: FitSize) -> float:
+    return size.test_users * (2.5e-6 + 5e-10 * size.items) + 6e-8 * size.test
