@@ -8,6 +8,7 @@ from recoexp.statistics.intervals import ALPHA, half_width, paired_p_values, sha
 from recoexp.statistics.rows import CELL_COLUMNS
 
 NEGLIGIBLE = 0.005  # a difference below this share is too small to matter
+SE_IN_A_RATIO = "se_in_ratios"  # a column of summary.csv, where a share needs another than `se`
 LEAD_COLUMNS = ["next_method", "lead", "lead_low", "lead_high"]
 
 _CELL_AND_METRIC = [*CELL_COLUMNS, "metric"]
@@ -56,7 +57,7 @@ def winners_table(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     The standing of the one with the best mean is `winner` if it is alone. If not, it is `best`, and
     the others are `tied`. A cell with only one method has no rows.
     """
-    table = summary.dropna(subset="mean")[[*_CELL_AND_METRIC, "method", "mean", "se"]]
+    table = _means(summary).dropna(subset="mean")
     table = table.rename(columns={"se": "own_se"}).reset_index(drop=True)
     table["loss"] = _as_loss(table, "mean")
     table["group"] = table.groupby(_CELL_AND_METRIC, sort=False).ngroup()
@@ -97,7 +98,7 @@ def _leads(seconds: pd.DataFrame) -> pd.DataFrame:
 
 def relative_pairs(summary: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """`ordered_pairs`, with each difference as a share of the other's mean: share, low and high."""
-    means = summary[[*_CELL_AND_METRIC, "method", "mean", "se"]]
+    means = _means(summary)
     table = ordered_pairs(pairs).dropna(subset="difference")
     table = table.merge(means.rename(columns={"mean": "own", "se": "own_se"}))
     names = {"method": "other", "mean": "base", "se": "base_se"}
@@ -113,6 +114,11 @@ def relative_to(baseline: str, summary: pd.DataFrame, pairs: pd.DataFrame) -> pd
     pairs = pairs[(pairs["method"] == baseline) | (pairs["other"] == baseline)]
     table = relative_pairs(summary, pairs)
     return table[table["other"] == baseline]
+
+
+def _means(summary: pd.DataFrame) -> pd.DataFrame:
+    se = summary.get(SE_IN_A_RATIO, summary["se"])
+    return summary[[*_CELL_AND_METRIC, "method", "mean"]].assign(se=se)
 
 
 def _as_loss(table: pd.DataFrame, column: str) -> pd.Series:

@@ -11,6 +11,7 @@ from recoexp.arrays import Array, Floats
 from recoexp.evaluation.cells import AXES
 from recoexp.evaluation.metrics import Metric
 from recoexp.statistics.intervals import ALPHA, half_width
+from recoexp.statistics.pairs import SE_IN_A_RATIO
 from recoexp.statistics.repeats import Estimates, over_repeats, overlap_of
 from recoexp.statistics.rows import CELL_COLUMNS
 from recoexp.statistics.scores import ScoreArray, Step, arranged, difference
@@ -90,6 +91,11 @@ class SubsampleScores(ScoreArray):
 
     def estimate_means(self) -> Estimates:
         return over_groups(self.values, self.overlap[0], self.deviations, self.variances)
+
+    def summary(self) -> pd.DataFrame:
+        """With the standard error that a mean has in a ratio: for lists, on these very items."""
+        se = over_groups(self.values, self.overlap[0], self.deviations)["se"]
+        return super().summary().assign(**{SE_IN_A_RATIO: se})
 
     def estimate_difference(self, first: int, second: int) -> Estimates:
         deviations = self._effects[0] * difference(self.deviations, first, second)

@@ -136,7 +136,7 @@ class SubsampleDesign(SweepDesign, RealDesign):
             "users who are less active, or new items that are less popular, may bring less.",
             "Intervals are for fresh data of the cell's size, with other users and items like "
             "these. Much of that sampling error is shared by all methods and cells, so differences "
-            "are known more exactly than the bars suggest.",
+            "are known more exactly than the bars suggest. Between lists, those hold for these items.",
             *super().limits(),
             *self.limits_of_any_sweep(),
         ]
