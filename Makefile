@@ -73,12 +73,14 @@ bench: .venv/installed .venv-peers/installed
 	$(BIN)/python benchmarks/size.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/everything.py
+	$(BIN)/python benchmarks/logs.py starters
 
 truth: .venv/installed
 	$(BIN)/python benchmarks/truth.py
 	$(BIN)/python benchmarks/laws.py
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/tuning.py
+	$(BIN)/python benchmarks/logs.py trends intervals forecasts
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -103,29 +103,34 @@ def planted_coverage(studies: int, **keys: Any) -> dict[str, float]:
     runs = []
     for seed in range(studies):
         runs.append(recoexp.run(study | {"datasets": [planted_ratings(seed)], "seed": seed} | keys))
-    covered = {}
-    for title, name, value in (
-        ("Errors", "summary", "mean"),
-        ("Differences", "pairs", "difference"),
-        ("Last doublings", "gains", "change"),
-    ):
-        values, low, high = (
-            np.array([run.tables[name][column] for run in runs])
-            for column in (value, "ci_low", "ci_high")
-        )
-        truth = values.mean(axis=0)
-        covered[title] = np.mean((low <= truth) & (truth <= high))
-    return covered
+    return {
+        "Errors": covered(runs, "summary", "mean"),
+        "Differences": covered(runs, "pairs", "difference"),
+        "Last doublings": covered(runs, "gains", "change"),
+    }
+
+
+def covered(runs: list[recoexp.Results], table: str, value: str) -> float:
+    values, low, high = (
+        np.array([run.tables[table][column] for run in runs])
+        for column in (value, "ci_low", "ci_high")
+    )
+    truth = values.mean(axis=0)
+    return np.mean((low <= truth) & (truth <= high))
 
 
 def planted() -> None:
-    holdouts = {"Ten random holdouts": {}, "One, per user": {"kind": "per_user", "repeats": 1}}
+    holdouts = {
+        "Ten random holdouts": {},
+        "Three": {"repeats": 3},
+        "One, per user": {"kind": "per_user", "repeats": 1},
+    }
     found = {
         name: planted_coverage(PLANTED_STUDIES, holdout=keys) for name, keys in holdouts.items()
     }
     heading("Planted data: intervals that cover", "Holdout", *next(iter(found.values())))
-    for name, covered in found.items():
-        row(name, *(f"{share:.1%}" for share in covered.values()))
+    for name, shares in found.items():
+        row(name, *(f"{share:.1%}" for share in shares.values()))
 
 
 def main() -> None:

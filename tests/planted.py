@@ -100,3 +100,20 @@ def planted_clicks(n=120, m=70, seed=0, tastes=4):
 def likes_of(is_like):
     """A 0/1 matrix as interactions."""
     return replace(ratings_of(np.where(is_like, 1.0, np.nan)), are_interactions=True)
+
+
+DAY = 86_400
+FIRST_DAY = 1_704_067_200  # 2024-01-01
+
+
+def planted_log(seed=0, *, drifts=True, n=500, m=90, rows=6000):
+    """Clicks over 60 days. With drift, an item is liked most in the week after its release."""
+    rng = np.random.default_rng(seed)
+    users, days = rng.integers(n, size=rows), rng.uniform(0, 60, rows)
+    weights = rng.lognormal(0, 0.7, m) * np.where(np.arange(m) % 4 == users[:, None] % 4, 5, 1)
+    if drifts:
+        ages = days[:, None] - rng.uniform(-10, 60, m)
+        weights *= (ages > 0) * (0.02 + np.exp(-np.abs(ages) / 4))
+    items = (weights / rng.exponential(size=weights.shape)).argmax(axis=1)
+    log = pd.DataFrame({"user": users + 1, "item": items + 1, "timestamp": FIRST_DAY + DAY * days})
+    return log.astype(int).sort_values("timestamp").drop_duplicates(["user", "item"])

@@ -1,16 +1,19 @@
 import json
+import re
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+import yaml
 
 from recoexp import __version__
 from recoexp.config import Document
 from recoexp.methods.registry import NAMES
 from recoexp.studies.kinds import kind_named
 from tests.conftest import ROOT
-from tests.planted import planted_clicks, planted_matrix, thinned
+from tests.planted import FIRST_DAY, planted_clicks, planted_matrix, thinned
 
 
 def test_init_writes_a_config_that_is_ready_to_run_and_never_overwrites(tmp_path, recoexp):
@@ -92,3 +95,24 @@ def test_init_takes_the_keys_that_a_file_needs_from_a_config(tmp_path, recoexp):
 
 def test_the_version_is_the_installed_one(recoexp, fresh_processes):
     assert recoexp("--version").stdout == f"recoexp {__version__}\n"
+
+
+def test_the_starter_for_a_log_is_tuned_goes_by_time_and_says_what_it_left_out(tmp_path, recoexp):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame(rng.integers(12_000, size=(40_000, 2)), columns=["user", "item"])
+    log.assign(timestamp=FIRST_DAY + log.index).to_csv(tmp_path / "log.csv", index=False)
+    assert "Left out: ease" in recoexp("init", "--data", "log.csv").stderr
+    text = (tmp_path / "sweep.yaml").read_text()
+    assert "# Left out: ease, which would add about" in text
+    config = yaml.safe_load(text)
+    assert (config["sprinkle"], config["holdout"]["windows"]) == ("recent", 5)
+    assert config["grid"]["around"] == {"n": "1x", "m": "1x", "density": "1x"}
+    tuned = [entry for entry in config["methods"] if "tune" in entry]
+    assert len(tuned) >= 2 and all(entry["trend"] == "auto" for entry in tuned)
+
+    def seconds(*options):
+        shown = recoexp("run", "sweep.yaml", "--dry-run", *options).stdout
+        count, unit = re.search(r"That takes about (\d+) (seconds|minutes)", shown).groups()
+        return int(count) * (60 if unit == "minutes" else 1)
+
+    assert seconds("--jobs", "16") < seconds("--jobs", "2") <= 180

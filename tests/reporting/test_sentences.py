@@ -9,7 +9,7 @@ from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting import findings
 from recoexp.reporting.display import Names
-from recoexp.reporting.findings import Doubling, Place, Profile, RealCheck
+from recoexp.reporting.findings import Doubling, Place, Profile, RealCheck, Span
 from recoexp.reporting.sentences import in_words
 from recoexp.statistics.advice import Dispute, Rule, Stretch
 from recoexp.statistics.intervals import Estimate
@@ -38,7 +38,35 @@ def trust(**facts):
     return findings.Trust("d", cells=9, decided=7, unsupported=0, half_width=0.004, **facts)
 
 
+def history(verdict, gain, days=(20, 160)):
+    return findings.History("d", MAE, "als", verdict, Span(0.125, days[0]), Span(1, days[1]), gain)
+
+
 CASES = [
+    (findings.HalfLife("d", "als", 5, (), (), True), "No trend clearly helps als."),
+    (
+        findings.HalfLife("d", "als", 1, (0.02,), (), False),
+        "half-life of the latest 2% of the rows.",
+    ),
+    (
+        findings.HalfLife("d", "als", 4, (0.01, 0.02, 0.04), (1, 2.5, 12), True),
+        "als's trend has a half-life of 2.5 days, or the latest 2% of the rows. trend: auto kept "
+        "one in 3 of 4 splits, from 1 day to 12 days.",
+    ),
+    (findings.HalfLife("d", "als", 5, (0.3,), (9,), True), "A trend helps als only at times."),
+    (findings.Untuned("d", ("ease", "ials")), "as ease and ials were not tuned."),
+    (
+        history("better", GAIN),
+        "A shorter history is better for als: train on the last 20 days. On the last 20 days, its "
+        "MAE is 2.0% (95% interval 1.0% to 3.0%) better than on 160 days.",
+    ),
+    (history("as good", TINY), "about as good for als: the last 20 days will do."),
+    (
+        history("worse", GAIN.times(-1), (math.nan, math.nan)),
+        "als needs its long history. On the latest 12% of the history, its MAE is 2.0% (95% "
+        "interval 1.0% to 3.0%) worse than on all of it.",
+    ),
+    (history("open", GAIN), "is not settled."),
     (best("alone"), "als's MAE at n = 800 is 0.8000 (95% interval 0.7900 to 0.8100)."),
     (best("untested", BARE), "0.8000. One repeat gives no interval, so this may be chance."),
     (best("level", next_method="mf"), "als and mf are level at n = 800."),
