@@ -6,7 +6,7 @@ study: compare
 datasets:
   - {builtin: movielens-small, feedback: interactions, min_rating: 4, min_item_ratings: 3}
 
-# A fifth of each user's likes. kind: last or kind: time would test on the latest ones.
+# A fifth of each user's likes. Without this line, a log with times is tested on its latest rows.
 holdout: {kind: per_user, size: 0.2, repeats: 5}
 
 # Every method with parameters gets the same 20 combinations, on a part of its training likes.

@@ -74,16 +74,23 @@ def starter_for(dataset: Dataset, entry: Entry, grid: Grid) -> Starter:
         recent = {"name": "popularity", "label": "recent_popularity", "trend": "auto"}
         holdout = {"kind": "time", "size": default.size, "windows": default.windows}
         by_time = replace(starter, holdout=holdout, methods=[recent, *starter.methods])
+        by_time = _within_budget(by_time, dataset, entry)
         problem = by_time.first_problem(dataset, entry)
         if not problem:
-            return _within_budget(by_time, dataset, entry)
+            return by_time
         starter = replace(starter, remarks=[f"No trend and no windows of time, as {problem}"])
     elif dataset.seconds is not None:
         remark = (
             "No trend and no windows of time, as the times are too coarse, or some are missing."
         )
         starter = replace(starter, remarks=[remark])
-    return _within_budget(starter, dataset, entry)
+
+    tuned = _within_budget(starter, dataset, entry)
+    if not tuned.first_problem(dataset, entry):
+        return tuned
+    remark = "Nothing is tuned, as the smallest cells cannot spare a selection set."
+    methods = [{"name": each["name"]} for each in tuned.methods]
+    return replace(starter, methods=methods, remarks=[*tuned.remarks, remark])
 
 
 def _within_budget(starter: Starter, dataset: Dataset, entry: Entry) -> Starter:

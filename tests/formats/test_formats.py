@@ -33,6 +33,16 @@ FOLLOW_NEWER_RULES = {
         "timings_tradeoff.csv": ["ci_low", "ci_high"],
         "winners.csv": ["se", "p_adjusted", "lead_low", "lead_high"],
     },
+    "2-real-sweep": {
+        "summary.csv": [*INTERVAL, "joint_low", "joint_high"],
+        "pairs.csv": [*INTERVAL, "p_adjusted", "df"],
+        **{
+            name: [*INTERVAL, "per_doubling_low", "per_doubling_high"]
+            for name in (*STEPS, "gains.csv", "trends.csv")
+        },
+        "timings_tradeoff.csv": ["ci_low", "ci_high"],
+        "winners.csv": ["se", "p_adjusted", "lead_low", "lead_high"],
+    },
     "1-sweep": {
         "winners.csv": None,
         "timings_tradeoff.csv": ["worth_cost"],

@@ -34,7 +34,7 @@ def test_a_log_needs_only_its_path_and_the_methods(tmp_path):
     log = CLICKS.assign(
         user="=u" + CLICKS["user"].astype(str), item=CLICKS["item"].map("{:03}".format)
     )
-    log.to_csv(tmp_path / "ratings.csv", index=False)
+    log.drop(columns="timestamp").to_csv(tmp_path / "ratings.csv", index=False)
     save = ["predictions", "recommendations", "per_user"]
     write_config(tmp_path, study="compare", methods=["popularity", *RANKERS], save=save)
     shown = run_recoexp("run", "study.yaml", "--out", "out", cwd=tmp_path).stdout

@@ -312,13 +312,36 @@ def test_a_wide_step_is_not_taken_for_the_last_doubling(tmp_path):
     assert row["change_low"] < (1 + 90**-0.5) / (1 + 180**-0.5) - 1 < row["change_high"]
 
 
-def test_a_forecast_of_a_ranking_is_refused_with_the_measured_gains(tmp_path):
-    config = {"datasets": [CLICKS], "methods": ["ease"], "grid": GRID}
-    assert recoexp.run(config, out=tmp_path).manifest["config"]["population"] == "real"
+def test_a_ranking_is_forecast_for_up_to_twice_the_users_and_for_nothing_else(tmp_path):
+    clicks = planted_clicks(n=60, m=200).drop(columns="timestamp").sample(frac=0.3, random_state=0)
+    config = {"datasets": [clicks], "methods": ["popularity", "item_knn"], "grid": GRID}
+    results = recoexp.run(config, out=tmp_path)
+    assert results.manifest["config"]["population"] == "real"
     assert "all of a corner's m items" in repr(recoexp.load(tmp_path))
-    done = run_recoexp("forecast", ".", "--n", "2x", cwd=tmp_path, status=2)
-    assert "no forecast of ndcg@10 or recall@10" in done.stderr
-    assert "last doubling of density gains" in done.stderr
+
+    shown = run_recoexp("forecast", ".", "--n", "2x", "--json", cwd=tmp_path).stdout
+    rows = pd.DataFrame(json.loads(shown)).query("metric == 'ndcg@10'").set_index("method")
+    assert rows["best"].to_dict() == {"popularity": False, "item_knn": True}
+    assert not rows["may_be_best"]["popularity"]
+    steps = results.tables["gains"].query("metric == 'ndcg@10' and method == 'item_knn'")
+    last = steps.set_index("factor")["per_doubling"]["n"]
+    assert 0 < rows["change"]["item_knn"] == pytest.approx((1 + last) ** 0.75 - 1)
+
+    for size, cause in (("--n", "beyond 120 users"), ("--density", "Change only --n")):
+        done = run_recoexp("forecast", ".", size, "2.5x", cwd=tmp_path, status=2)
+        assert "no forecast of ndcg@10 or recall@10" in done.stderr and cause in done.stderr
+        assert "last doubling of" in done.stderr
+
+
+@pytest.mark.parametrize("repeats", [2, 3, 10])
+def test_a_sweeps_intervals_are_wider_than_a_comparisons_on_the_same_fits(repeats):
+    keys = {"datasets": [RATINGS], "methods": ["mean", "bias"], "holdout": {"repeats": repeats}}
+    compared = recoexp.run(keys | {"study": "compare"}).tables
+    whole = dict.fromkeys(CELL, "1x")
+    swept = recoexp.run(keys | {"population": "real", "grid": whole}).tables
+    for name in ("summary", "pairs"):
+        narrow, wide = (each[name].eval("ci_high - ci_low") for each in (compared, swept))
+        assert (wide > narrow).all()
 
 
 @pytest.fixture
@@ -335,8 +358,8 @@ def test_a_steps_interval_is_free_of_the_sampling_error_of_which_ratings_a_corne
 
 @slow
 def test_intervals_cover_the_populations_errors(growth):
-    covered = growth.planted_coverage(20, holdout={"repeats": 4})
-    assert min(covered.values()) >= 0.88
+    covered = growth.planted_coverage(20, holdout={"repeats": 3})
+    assert min(covered.values()) >= 0.92
 
 
 @slow
