@@ -1,5 +1,6 @@
 """A fitted method, which takes and gives the data's own IDs."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,13 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recoexp.api.histories import history_rows
 from recoexp.arrays import Codes, Floats, Mask
+from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.errors import ConfigError, DataError, FitError, TooLargeError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.lists import Lists, boosted, top_lists
-from recoexp.evaluation.predicting import predict_ratings, predict_unclipped
+from recoexp.evaluation.predicting import for_histories, predict_ratings, predict_unclipped
 from recoexp.evaluation.trend import Trend
 from recoexp.evaluation.windows import SECONDS_PER_DAY
 from recoexp.loading.table import cell_text
@@ -24,6 +27,8 @@ from recoexp.numerics.factors import Factors
 from recoexp.seeds import generator
 from recoexp.threads import one_thread
 from recoexp.wording import quoted
+
+log = logging.getLogger(__name__)
 
 
 class FittedModel:
@@ -94,7 +99,9 @@ class FittedModel:
             return boosted(scores, self._trend.boosts(self._train)[item_codes])
         return scores
 
-    def recommend(self, users: Any = None, k: int = 10, *, items: Any = None) -> pd.DataFrame:
+    def recommend(
+        self, users: Any = None, k: int = 10, *, items: Any = None, histories: Any = None
+    ) -> pd.DataFrame:
         """Each user's k best items, among those that they have not rated or interacted with.
 
         Args:
@@ -102,6 +109,10 @@ class FittedModel:
             k: The length of each list. It is shorter if the user has fewer items left.
             items: The only items that a list may hold, such as those in stock. Any that are not in
                 the data are passed over, as nothing is known of them.
+            histories: In place of `users`, a DataFrame with the columns user, item and perhaps
+                time. Each of its users is scored from those rows alone, and nothing is refitted.
+                Without times, the rows are taken to be in order. Items that are not in the data
+                are passed over.
 
         Returns:
             A DataFrame with the columns user, rank, item and score, in the order of `users`. Ranks
@@ -109,20 +120,24 @@ class FittedModel:
         """
         if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
             raise ConfigError(f"k takes a whole number from 1, not {k!r}.")
-        if users is None:
-            users = self._dataset.original_user_ids
-        ids = _as_array(users, "users")
-        codes, row_of_id = np.unique(_codes(ids, self._users, "users"), return_inverse=True)
-        train, rng = self._train, generator(self._seed, "ties")
+        train, own = self._train, None
+        if histories is None:
+            ids = _as_array(self._dataset.original_user_ids if users is None else users, "users")
+            codes, row_of_id = np.unique(_codes(ids, self._users, "users"), return_inverse=True)
+        elif users is None:
+            ids, own = self._read_histories(histories)
+            codes = row_of_id = np.arange(len(ids), dtype=np.int32)
+        else:
+            raise ConfigError("Give users or histories, not both.")
         offered = self._offered(items)
         with self._asking_the_method():
             [lists] = top_lists(
-                self._predictor,
+                for_histories(self._predictor, own),
                 train,
                 codes,
-                train.by_user,
+                train.by_user if own is None else own.by_user,
                 int(k),
-                rng,
+                generator(self._seed, "ties"),
                 offered=offered,
                 trends=[self._trend],
             )
@@ -132,6 +147,31 @@ class FittedModel:
         table["user"] = pd.Series(ids).infer_objects().array.take(columns["user"])
         table["item"] = self._dataset.original_item_ids[columns["item"]]
         return table
+
+    def _read_histories(self, frame: Any) -> tuple[Any, Ratings]:
+        """Their users' IDs, and their rows as interactions. Repeated rows add up."""
+        if self._entry.why_no_histories:
+            raise ConfigError(self._entry.why_no_histories)
+        rows = history_rows(frame)
+        texts = rows["user"].map(cell_text)
+        is_first = ~texts.duplicated()
+        rows["code"] = _codes(rows["user"], pd.Index(texts[is_first]), "histories")
+        rows["item"] = _codes(rows["item"], self._items, "histories")
+        known = rows[rows["item"] < len(self._items)]
+        if known.empty:
+            log.warning("No item of these histories is in the data, so all get a new user's list.")
+        pairs = known.groupby(["code", "item"], as_index=False)["time"].agg(["min", "size"])
+        histories = Ratings(
+            pairs["code"].to_numpy(np.int32),
+            pairs["item"].to_numpy(np.int32),
+            (int(is_first.sum()), self._train.shape[1]),
+            Covariates(items=self._train.covariates.items),
+            pairs["size"].to_numpy(float),
+            self._train.scale,
+            are_interactions=True,
+            times=pairs["min"].to_numpy(float),
+        )
+        return rows["user"][is_first].array, histories
 
     def _offered(self, items: Any) -> Mask:
         offered = np.full(self._train.shape[1], items is None)

@@ -13,7 +13,6 @@ from pydantic import Field
 from recoexp.api.fitted import FittedModel
 from recoexp.api.guest import as_guest
 from recoexp.config import Document, Model
-from recoexp.data.covariates import Covariates
 from recoexp.data.ratings import Ratings
 from recoexp.errors import ConfigError, FitError
 from recoexp.evaluation.entry import MethodEntry
@@ -146,8 +145,5 @@ def _check_arguments(
 def _with_room_for_unseen(ratings: Ratings) -> Ratings:
     """With one more user and one more item, who have no ratings and stand for all unseen IDs."""
     users, items = ratings.shape
-    covariates = Covariates(
-        users=tuple(column.with_missing_row() for column in ratings.covariates.users),
-        items=tuple(column.with_missing_row() for column in ratings.covariates.items),
-    )
+    covariates = ratings.covariates.with_missing_rows()
     return replace(ratings, shape=(users + 1, items + 1), covariates=covariates)

@@ -86,6 +86,12 @@ class Covariates:
     items: Columns = ()
     rows: Columns = ()
 
+    def with_missing_rows(self) -> "Covariates":
+        """With one more user and one more item, of whom nothing is known."""
+        users = tuple(column.with_missing_row() for column in self.users)
+        items = tuple(column.with_missing_row() for column in self.items)
+        return replace(self, users=users, items=items)
+
     @property
     def names(self) -> list[str]:
         return [column.name for column in (*self.users, *self.items, *self.rows)]

@@ -114,6 +114,15 @@ class Ratings(Pairs):
             self, users=users, items=items, covariates=covariates, values=values, times=times
         )
 
+    def joined(self, other: "Ratings") -> "Ratings":
+        """With the other's ratings, which are at other cells, and no covariates of single ones."""
+        arrays = {}
+        for name in ("users", "items", "values", "times"):
+            if getattr(self, name) is not None:
+                arrays[name] = np.concatenate([getattr(self, name), getattr(other, name)])
+        both = replace(self.without_row_covariates(), **arrays)
+        return both.take(np.lexsort((both.items, both.users)))
+
     def with_values(self, values: Floats) -> "Ratings":
         """Other values at the same cells. A grouping that is already computed is kept."""
         result = replace(self, values=values)

@@ -9,6 +9,8 @@ from pydantic import PlainValidator
 from recoexp.arrays import Array, Codes, Floats
 from recoexp.data.ratings import group
 
+TESTED_SHARE = 0.2  # of a held-out user's ratings. The others are their history.
+
 
 class Split(NamedTuple):
     train: NDArray[np.int64]
@@ -69,6 +71,23 @@ def per_user(
     first_held = np.repeat(by_user.starts[:-1] + training_counts, by_user.counts)
     held = np.empty(len(users), bool)
     held[order[by_user.order]] = np.arange(len(users)) >= first_held
+    return split_of(held)
+
+
+def by_users(users: Codes, count: int, size: int | float, rng: np.random.Generator) -> Split:
+    """A split that tests on a fifth of the ratings of `size` of the `count` users.
+
+    Which of a user's ratings those are depends on no other user's.
+    """
+    turns, keys = rng.random((2, count))
+    rows = group(users, users, count)
+    spare = tested_per_user(rows.counts, TESTED_SHARE)
+    able = np.flatnonzero(spare)
+    chosen = able[np.argsort(turns[able])][: count_of(size, len(able))]
+    held = np.zeros(len(users), bool)
+    for user in chosen:
+        own = rows.order[rows.starts[user] : rows.starts[user + 1]]
+        held[np.random.default_rng(int(keys[user] * 2**53)).permutation(own)[: spare[user]]] = True
     return split_of(held)
 
 

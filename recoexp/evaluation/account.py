@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from recoexp.data.ratings import Ratings
 from recoexp.evaluation.real_trials import RealSplit
 from recoexp.loading.times import span_of
 from recoexp.wording import counted
@@ -26,9 +27,10 @@ class SplitAccount:
     hides_selection: bool  # whether lists leave out a selection set beside the training set
     has_dates: bool = False  # whether its times are seconds, and not just an order
     windows: str | None = None  # what they cover, as in "10% of the data, from ... to ..."
+    unordered: int = 0  # users with two ratings at one time, if a method needs their order
 
     @classmethod
-    def of(cls, split: RealSplit, binarize: float | None) -> Self:
+    def of(cls, split: RealSplit, binarize: float | None, needs_order: bool) -> Self:
         train, test = split.train, split.test
         users, items = train.shape
         is_test_user = np.bincount(test.users, minlength=users) > 0
@@ -60,6 +62,7 @@ class SplitAccount:
             hides_selection=split.ranks and len(split.unlisted) > len(train),
             has_dates=split.dataset.seconds is not None,
             windows=_windows_text(split),
+            unordered=_unordered_users(split.dataset.ratings) if needs_order else 0,
         )
 
     def text(self) -> str:
@@ -80,6 +83,11 @@ class SplitAccount:
         )
         if self.tied:
             text += f" For {counted(self.tied, 'user')}, the seed broke a tie in time at the cut."
+        if self.unordered:
+            text += (
+                f" For {counted(self.unordered, 'user')}, times tie, so the order of their items is "
+                "in part a guess."
+            )
         if self.hides_selection:
             text += " Lists leave out a user's items in the selection file."
         if self.least_like is not None:
@@ -99,6 +107,15 @@ def _windows_text(split: RealSplit) -> str | None:
     _, end = split.holdout.period(dataset, split.holdout.windows)
     tested = times[(times >= split.period[0]) & (times < end)]
     return f"{len(tested) / len(times):.1%} of the data, {span_of(tested, dataset.time_format)}"
+
+
+def _unordered_users(ratings: Ratings) -> int:
+    if ratings.times is None:
+        return 0
+    order = np.lexsort((ratings.times, ratings.users))
+    users = ratings.users[order]
+    is_tied = (np.diff(users) == 0) & (np.diff(ratings.times[order]) == 0)
+    return len(np.unique(users[1:][is_tied]))
 
 
 def _tied_users(split: RealSplit) -> int:

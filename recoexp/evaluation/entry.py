@@ -140,6 +140,18 @@ class MethodEntry(Model):
         return self.source.load().gives == "ranks"
 
     @property
+    def why_no_histories(self) -> str | None:
+        """Why it cannot score a user that it was not fitted on, if it cannot."""
+        if self.cold_start == "neighbours" or self.adjust_for_covariates:
+            return f"{self.label} cannot score a history, as it is wrapped in a use of covariates."
+        if not self.source.load().scores_histories:
+            return (
+                f"{self.label} cannot score a history that it was not fitted on. Methods such as "
+                "rp3beta, ease, ials and next_item can, and so can a subclass of LikesMethod."
+            )
+        return None
+
+    @property
     def is_tuned(self) -> bool:
         """Whether anything is chosen on a selection set: parameters, or a trend."""
         return bool(self.tune) or self.trend == "auto"

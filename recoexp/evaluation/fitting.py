@@ -9,6 +9,7 @@ from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.holdouts import DEFAULT_SELECTION
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.predicting import for_histories
 from recoexp.evaluation.records import FitRecord, TrendUsed
 from recoexp.evaluation.scoring import Scorer
 from recoexp.evaluation.trial import Trial
@@ -89,7 +90,7 @@ class Evaluation:
         if not entry.is_tuned:
             # An untuned method does not need its selection score, so it is not charged for it.
             started = cpu_seconds()
-        predictor = fit(trial.given, rng)
+        predictor = for_histories(fit(trial.given, rng), trial.given_histories)
         fit_seconds = cpu_seconds() - started
 
         scorer = Scorer(predictor, trial, self.metrics, only_ranks=entry.only_ranks, trend=trend)
@@ -112,7 +113,7 @@ class Evaluation:
 
     def _scores_with_history(self, scorer: Scorer) -> dict[str, float] | None:
         trial = scorer.trial
-        if trial.past is None:
+        if not trial.is_window:
             return None
         return {
             metric.name: scorer.score(metric, trial.with_history).value

@@ -27,15 +27,17 @@ _MOST_OVERSIZE = 2  # how many times their `size` windows may hold, where many t
 _KEYS = {
     "random": ("repeats", "size"),
     "kfold": ("repeats", "folds"),
-    "given": (),
+    "given": ("selection_in_history",),
     "per_user": ("repeats", "size"),
-    "last": ("repeats", "size"),
+    "users": ("repeats", "size"),
+    "last": ("repeats", "size", "selection_in_history"),
     "time": ("repeats", "size", "at", "windows", "every"),
 }
 # Where a kind's defaults are not those of the fields.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "kfold": {"repeats": 1},
     "per_user": {"size": 0.2},
+    "users": {"repeats": 5},
     "last": {"repeats": 1, "size": 1},
     "time": {"repeats": 1, "size": 0.2},
 }
@@ -51,7 +53,7 @@ def _check_moment(value: Any) -> str | float:
 
 
 class Holdout(Model):
-    kind: Literal["random", "kfold", "given", "per_user", "last", "time"] = "random"
+    kind: Literal["random", "kfold", "given", "per_user", "users", "last", "time"] = "random"
     repeats: Count = 10
     size: Size = 0.1
     folds: Annotated[int, Field(ge=2, le=10**9)] = 5
@@ -59,6 +61,7 @@ class Holdout(Model):
     windows: Annotated[int, Field(ge=1, le=1000)] | None = None
     every: Duration | None = None
     selection: Size | None = None
+    selection_in_history: bool | None = None
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -109,7 +112,16 @@ class Holdout(Model):
 
     @property
     def needs_users(self) -> bool:
-        return self.cuts_each_user or self.needs_times
+        return self.cuts_each_user or self.needs_times or self.kind == "users"
+
+    @property
+    def key_that_needs_histories(self) -> str | None:
+        """If a method must score what it was not fitted on, the setting that asks for that."""
+        if self.kind == "users":
+            return "kind: users"
+        if self.selection_in_history:
+            return "selection_in_history"
+        return None
 
     @property
     def default_selection(self) -> int | float:
@@ -153,6 +165,8 @@ class Holdout(Model):
     def identity(self) -> dict[str, Any]:
         """The settings that decide each split. Adding repeats changes no earlier split."""
         settings = self.model_dump(include=self._keys - {"repeats", "selection"})
+        if self.selection_in_history:  # it then decides what is fitted
+            settings["selection"] = self.selection
         if self.every is not None:  # the selection set is then by default one window long
             settings["has_selection"] = bool(self.selection)
         return settings
@@ -248,6 +262,9 @@ class Holdout(Model):
             yield from list(self._moment_problems(dataset)) or self._window_problems(dataset)
         elif self.at is not None:
             yield from self._moment_problems(dataset)
+        elif self.kind == "users":
+            counts = dataset.ratings.by_user.counts
+            yield from users_problems(("holdout", "size"), dataset.name, counts, self.size)
         elif self.cuts_each_user:
             counts = dataset.ratings.by_user.counts
             yield from per_user_problems(("holdout", "size"), dataset.name, counts, self.size)
@@ -257,6 +274,12 @@ class Holdout(Model):
     def _why_unsuitable(self, dataset: Dataset) -> str | None:
         if self.kind == "given" and not dataset.splits:
             return f"{dataset.name} has no given splits. Set its `splits`."
+        if (
+            self.kind == "given"
+            and self.selection_in_history
+            and len(dataset.selections) < len(dataset.splits)
+        ):
+            return f"selection_in_history needs a selection file in each split of {dataset.name}."
         if self.needs_users and dataset.is_table:
             return f"{dataset.name} is a plain table, with no users or times. Use kind: random."
         if not self.needs_times:
@@ -313,7 +336,7 @@ class Holdout(Model):
             return min(len(split.train) for split in dataset.splits)
         if self.kind == "kfold":
             return total - math.ceil(total / self.folds)
-        if self.windows or self.at is not None:
+        if self.windows or self.at is not None or self.kind == "users":
             return len(self.split(dataset, 0, 1).train)
         if self.cuts_each_user:
             return total - splits.tested_per_user(dataset.ratings.by_user.counts, self.size).sum()
@@ -358,6 +381,8 @@ def _cut(
     users = dataset.ratings.users[among]
     if kind == "per_user":
         return splits.per_user(users, size, rng)
+    if kind == "users":
+        return splits.by_users(users, dataset.ratings.shape[0], size, rng)
     if kind not in ("last", "time"):
         return splits.holdout(len(users), size, rng)
     assert dataset.ratings.times is not None
@@ -378,6 +403,17 @@ def selection_problems(key: Key, what: str, training: int, size: float) -> Itera
     if not splits.can_split(size, training):
         need = f"a selection set of {size} needs at least {splits.fewest_to_split(size):,}"
         yield key, f"{what} leaves {training:,} training ratings, and {need}."
+
+
+def users_problems(key: Key, what: str, counts: Array, size: float) -> Iterator[Problem]:
+    """A problem at `key` if `size` of the users of `what`, with these `counts`, cannot be held out."""
+    able = int(np.count_nonzero(splits.tested_per_user(counts, splits.TESTED_SHARE)))
+    if not splits.can_split(size, able):
+        text = (
+            f"{what} has {counted(able, 'user')} with three ratings or more, and holding out {size} "
+            f"of them needs at least {splits.fewest_to_split(size):,}."
+        )
+        yield key, text
 
 
 def per_user_problems(key: Key, what: str, counts: Array, size: float) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from recoexp.evaluation.predicting import score_in_blocks
 from recoexp.evaluation.trend import Trend
 from recoexp.methods.base import Predictor
 from recoexp.numerics.largest import fill_boosted, fill_top_items
+from recoexp.numerics.overlaps import row_hashes
 from recoexp.resources import require_memory
 
 NO_ITEM = -1
@@ -61,7 +62,7 @@ def top_lists(
         offered = np.ones(train.shape[1], bool)
     items = np.full((len(trends), len(users), k), NO_ITEM, np.int32)
     scores = np.empty(items.shape)
-    keys = _tie_keys(train.by_user, rng), _tie_keys(train.by_item, rng)
+    keys = _all_tie_keys(train, excluded, rng)
     all_boosts = [trend.boosts(train) if trend else None for trend in trends]
     orders = [_tie_order(predictor, train.shape[1], boosts) for boosts in all_boosts]
     start = 0
@@ -94,6 +95,12 @@ def boosted(scores: Array, boosts: Floats) -> Floats:
     result = np.empty((1, len(scores)))
     fill_boosted(np.array([scores], np.float64), boosts, result)
     return result[0]
+
+
+def _all_tie_keys(train: Ratings, own: Grouping, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The users' and the items'. That of a user follows from their `own` items, if they have any."""
+    user_keys, item_keys = _tie_keys(own, rng), _tie_keys(train.by_item, rng)
+    return np.where(own.counts > 0, row_hashes(own, item_keys), user_keys), item_keys
 
 
 def _tie_keys(rows: Grouping, rng: np.random.Generator) -> Array:

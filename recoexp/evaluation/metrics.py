@@ -65,6 +65,7 @@ FORMULAS = (
     Formula("mrr", "MRR", "higher", "each list", ranking.reciprocal_rank),
     Formula("map", "MAP", "higher", "each list", ranking.average_precision),
     Formula("coverage", "Coverage", "higher", "all lists", ranking.coverage),
+    Formula("gini", "Gini index", "lower", "all lists", ranking.gini),
     Formula("novelty", "Novelty", "higher", "each list", ranking.novelty),
 )
 

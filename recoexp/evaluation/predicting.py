@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from recoexp.arrays import Array, Codes, Floats
-from recoexp.data.ratings import Pairs
+from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Scale
 from recoexp.errors import FitError
 from recoexp.methods.base import SCORES_IN_A_BLOCK, Predictor, user_blocks
@@ -31,6 +31,15 @@ def predict_unclipped(predictor: Predictor, pairs: Pairs) -> Floats:
 def predict_ratings(predictor: Predictor, pairs: Pairs, scale: Scale) -> Floats:
     """The predictions, clipped to the scale."""
     return scale.clip(predict_unclipped(predictor, pairs))
+
+
+def for_histories(predictor: Predictor, histories: Ratings | None) -> Predictor:
+    """The predictor for the users of these histories, if there are any."""
+    if histories is None:
+        return predictor
+    if not hasattr(predictor, "for_histories"):
+        raise FitError("it says that it scores histories, but its predictor has no for_histories.")
+    return predictor.for_histories(histories)
 
 
 def score_in_blocks(

@@ -196,6 +196,25 @@ def coverage(hits: Hits) -> Score:
     return Score(value, only_theirs * (len(items) - 1) / catalogue)
 
 
+def gini(hits: Hits) -> Score:
+    """Of how often each item of the catalogue is listed: 0 if all equally, and near 1 if few are.
+
+    It is the mean over all places of (2r − m − 1) / m, where r is the rank of the place's item by
+    that count, among all m. Its standard error holds those ranks fixed.
+    """
+    items = hits.items[hits.is_tested]
+    is_item = items != NO_ITEM
+    if not is_item.any():
+        return UNDEFINED
+    catalogue = hits.train.shape[1]
+    times_listed = np.bincount(items[is_item], minlength=catalogue)
+    _, place, ties = np.unique(times_listed, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(ties) - (ties - 1) / 2)[place]
+    terms = ((2 * ranks - catalogue - 1) / catalogue)[items]
+    value = float(terms[is_item].mean())
+    return Score(value, ((terms - value) * is_item).sum(axis=1) * len(items) / is_item.sum())
+
+
 def _discounts(ranks: Array, k: int) -> Floats:
     return (ranks < k) / np.log2(ranks + 2)
 

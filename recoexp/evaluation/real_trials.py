@@ -12,10 +12,14 @@ from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.data.scale import Scale
 from recoexp.data.splits import Split, split_of
-from recoexp.evaluation.holdouts import Holdout, per_user_problems, selection_problems
+from recoexp.evaluation.holdouts import (
+    Holdout,
+    per_user_problems,
+    selection_problems,
+    users_problems,
+)
 from recoexp.evaluation.ranking import Judgements
 from recoexp.evaluation.trial import Trial
-from recoexp.evaluation.windows import Past
 from recoexp.loading.spec import DatasetSpec
 from recoexp.wording import counted
 
@@ -82,14 +86,14 @@ class RealSplit:
         lists = None
         if self.ranks or with_lists:
             lists = Judgements.held_out(self.unlisted, self.test)
-        return Trial(
+        trial = Trial(
             (self.seed, self.number),
             self.train,
             self.test,
             lists=lists,
             selector=partial(self.rest_and_selection, self.positions.train),
-            past=Past(self.train) if self.holdout.windows else None,
         )
+        return trial.under(self.holdout, self.unlisted)
 
     def selection_problems(
         self, key: Key, what: str, train: Ratings, size: int | float
@@ -105,6 +109,8 @@ class RealSplit:
                     "than the selection set, which is by default one window long."
                 )
                 yield key, text
+        elif self.holdout.kind == "users":
+            yield from users_problems(key, f"{what}'s training set", train.by_user.counts, size)
         elif self.holdout.cuts_each_user or (self.holdout.kind == "given" and self.ranks):
             yield from per_user_problems(key, f"{what}'s training set", train.by_user.counts, size)
         else:
@@ -126,6 +132,8 @@ class RealSplit:
             is_late = self.dataset.ratings.times[train] >= self._start_of_selection(size)
             rest, selection = train[~is_late], train[is_late]
         elif selection is None:
+            if self.holdout.kind == "users":
+                train = train[self.test.by_user.counts[self.dataset.ratings.users[train]] == 0]
             cut = self.holdout.selection_split(self.dataset, train, size, rng, ranks=self.ranks)
             rest, selection = cut
         else:

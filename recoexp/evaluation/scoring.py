@@ -25,16 +25,16 @@ def lists_on(
 ) -> list[Lists]:
     """Under each trend, the lists of the users whom the trial judges.
 
-    A window's lists hold only items that had appeared before it.
+    The lists of a window, or of held-out users, hold only items that are known.
     """
     assert trial.lists is not None
-    users, past, rng = trial.lists.users, trial.past, trial.rng("ties")
-    if past is None:
+    users, known, rng = trial.lists.users, trial.known, trial.rng("ties")
+    if known is None:
         return top_lists(predictor, trial.train, users, trial.lists.excluded, k, rng, trends=trends)
-    codes, row_of_user = np.unique(past.user_codes[users], return_inverse=True)
-    known, offered = past.known.by_user, past.known.by_item.counts > 0
-    found = top_lists(predictor, trial.given, codes, known, k, rng, offered=offered, trends=trends)
-    item_codes = np.append(past.items, np.int32(NO_ITEM))  # so that NO_ITEM stands for itself
+    codes, row_of_user = np.unique(known.user_codes[users], return_inverse=True)
+    own, offered = known.own.by_user, known.own.by_item.counts > 0
+    found = top_lists(predictor, trial.given, codes, own, k, rng, offered=offered, trends=trends)
+    item_codes = np.append(known.items, np.int32(NO_ITEM))  # so that NO_ITEM stands for itself
     return [
         Lists(users, item_codes[lists.items[row_of_user]], lists.scores[row_of_user])
         for lists in found

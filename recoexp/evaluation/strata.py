@@ -48,7 +48,7 @@ def covariate_levels(ratings: Ratings, name: str) -> Levels:
 def count_levels(trial: Trial, name: str) -> Levels:
     """Divide the test ratings by the number of training ratings of their user, or of their item."""
     if name == "user_activity":
-        counts = trial.train.by_user.counts[trial.test.users]
+        counts = trial.user_counts[trial.test.users]
     else:
         counts = trial.train.by_item.counts[trial.test.items]
     labels = [_range_label(low, next_low - 1) for low, next_low in pairwise(_COUNT_EDGES)]

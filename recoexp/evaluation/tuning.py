@@ -8,6 +8,7 @@ from scipy import special
 
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
+from recoexp.evaluation.predicting import for_histories
 from recoexp.evaluation.ranking import Hits
 from recoexp.evaluation.rating_scores import UNDEFINED, Score
 from recoexp.evaluation.records import TuningScore
@@ -130,6 +131,7 @@ def tune(entry: MethodEntry, trial: Trial, metrics: list[Metric]) -> Tuning:
         for combination in combinations:
             try:
                 predictor = entry.fitter(combination)(trial.given, trial.rng("method", entry.label))
+                predictor = for_histories(predictor, trial.given_histories)
                 if entry.trend == "auto" and not other_trends:
                     trend, other_trends = _choose_trend(predictor, combination, trial, metrics)
                 only_ranks = entry.only_ranks

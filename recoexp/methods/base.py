@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
@@ -18,6 +19,8 @@ Predictor = Callable[[Pairs], Floats]
 Fitter = Callable[[Ratings, np.random.Generator], Predictor]
 # From a block of users to their scores for all items, in a new array.
 ScoreUsers = Callable[[Codes], Array]
+# From the likes of any users, as a matrix with the fit's items, to the scores of those users.
+ScoreHistories = Callable[[Ratings], ScoreUsers]
 
 Family = Literal["factor", "non-factor"]
 Positive = Annotated[float, Field(gt=0)]
@@ -26,6 +29,8 @@ Rank = Annotated[int, Field(ge=1, le=10_000)]
 
 # A block of this many scores stays in the processor's cache until it has been ranked.
 SCORES_IN_A_BLOCK = 2**19
+# In a large catalogue a block is larger, as a factor method reads all items' factors for each one.
+_FEWEST_USERS, _MOST_SCORES = 32, 2**21
 
 T = TypeVar("T")
 
@@ -48,6 +53,10 @@ class Method(Model):
     gives: ClassVar[Literal["ratings", "ranks"]] = "ratings"
     # Whether its predictor is a `Factors`.
     has_factors: ClassVar[bool] = False
+    # Whether its predictor has the `for_histories` of `HistoryRanker`.
+    scores_histories: ClassVar[bool] = False
+    # Whether it reads the order of each user's items from their times.
+    needs_order: ClassVar[bool] = False
     # A sweep's findings compare the two families; see `family_of`. This has no default, so that a
     # method can still have a parameter of this name.
     family: ClassVar[Family]
@@ -134,8 +143,10 @@ class Ranker(ABC):
 
 
 def user_blocks(users: Codes, items: int, most_scores: int) -> list[Codes]:
-    """Cut the users into blocks with at most this many scores, or else one user, in each."""
+    """Cut the users into blocks with about this many scores in each."""
     size = max(1, most_scores // items)
+    if size < _FEWEST_USERS:
+        size = min(_FEWEST_USERS, max(1, _MOST_SCORES // items))
     return [users[start : start + size] for start in range(0, len(users), size)]
 
 
@@ -179,32 +190,53 @@ def shared(function: Callable[..., T], *arguments: Any) -> T:
 
 
 class LikesMethod(Method):
-    """A method that ranks by a user's likes.
+    """A method that ranks by a user's likes, whether or not it was fitted to that user.
 
     Of items with equal scores, the most liked comes first. That orders those it knows nothing of,
     which score 0. A user with no like gets the items' numbers of likes as scores.
     """
 
     gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
+    scores_histories: ClassVar[bool] = True
 
     @abstractmethod
-    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
-        """Learn from the training likes, of which there is at least one."""
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
+        """Learn from the training likes, of which there is at least one.
+
+        Returns:
+            A function that is given histories, which are likes too: these, or other users' of the
+            same items. It returns a function from a block of those users to their scores.
+        """
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> Ranker:
         likes = shared(Ratings.likes, train)
         if len(likes) == 0:
-            return _WithPopularity(lambda users: np.zeros((len(users), likes.shape[1])), likes)
-        return _WithPopularity(self.fit_likes(likes, rng), likes)
+            return HistoryRanker(no_scores, likes.by_item.counts, likes)
+        return HistoryRanker(self.fit_likes(likes, rng), likes.by_item.counts, likes)
 
 
-class _WithPopularity(Ranker):
-    def __init__(self, score_users: ScoreUsers, likes: Ratings) -> None:
-        self._score_users = score_users
+def no_scores(histories: Ratings) -> ScoreUsers:
+    return lambda users: np.zeros((len(users), histories.shape[1]), np.float32)
+
+
+class HistoryRanker(Ranker):
+    """The predictor of a `LikesMethod`, for the users of some histories."""
+
+    def __init__(self, score_histories: ScoreHistories, popularity: Array, likes: Ratings) -> None:
+        self._score_histories = score_histories
+        self._likes = likes
         self._has_no_like = likes.by_user.counts == 0
-        self.tie_order = likes.by_item.counts
+        self.tie_order = popularity
+
+    def for_histories(self, histories: Ratings) -> Predictor:
+        """The same fit as a predictor for other users, who have these ratings of its items."""
+        return HistoryRanker(self._score_histories, self.tie_order, histories.likes())
 
     def score_users(self, users: Codes) -> Array:
         scores = self._score_users(users)
         scores[self._has_no_like[users]] = self.tie_order
         return scores
+
+    @cached_property
+    def _score_users(self) -> ScoreUsers:
+        return self._score_histories(self._likes)

@@ -1,12 +1,19 @@
 """Methods that add a user effect and an item effect to a constant."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
 from recoexp.arrays import Array, Floats
 from recoexp.data.ratings import Ratings
-from recoexp.methods.base import Family, Method
+from recoexp.methods.base import (
+    Family,
+    HistoryRanker,
+    LikesMethod,
+    Method,
+    ScoreHistories,
+    no_scores,
+)
 from recoexp.methods.effects import Effects, EffectsMethod
 from recoexp.methods.ranges import Space, between
 
@@ -75,19 +82,32 @@ class Bias(EffectsMethod):
         return self.fit_effects(train)
 
 
-class Popularity(Method):
+class Popularity(LikesMethod):
     """Items in the order of their number of likes, for every user. It only ranks.
 
     A like is an interaction, or a rating in the top quarter of the scale. An unseen item has none.
     """
 
     family: ClassVar[Family] = "non-factor"
-    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
 
-    def fit(self, train: Ratings, rng: np.random.Generator) -> Effects:
-        n, m = train.shape
-        likes = np.bincount(train.items[train.is_like], minlength=m)
-        return Effects(0.0, np.zeros(n), likes.astype(np.float64))
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
+        counts = likes.by_item.counts.astype(np.float32)
+        return lambda _: lambda users: np.tile(counts, (len(users), 1))
+
+
+class Random(LikesMethod):
+    """Items in a random order, which shows what a metric gives by chance. It only ranks.
+
+    Every score is 0, and the seed breaks the ties.
+    """
+
+    family: ClassVar[Family] = "non-factor"
+
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
+        return no_scores
+
+    def fit(self, train: Ratings, rng: np.random.Generator) -> HistoryRanker:
+        return HistoryRanker(self.fit_likes(train, rng), np.zeros(train.shape[1]), train)
 
 
 def _means(train: Ratings, *, users: bool, items: bool) -> Effects:

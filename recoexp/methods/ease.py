@@ -10,10 +10,10 @@ from scipy.linalg import lapack
 from recoexp.arrays import Array, Codes
 from recoexp.data.ratings import Ratings
 from recoexp.errors import TooLargeError
-from recoexp.methods.base import Family, LikesMethod, Positive, ScoreUsers, shared
+from recoexp.methods.base import Family, LikesMethod, Positive, ScoreHistories, ScoreUsers, shared
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import DivergedError
-from recoexp.numerics.overlaps import all_overlaps, sums_of_rows
+from recoexp.numerics.overlaps import all_overlaps, same_rows, sums_of_rows
 from recoexp.resources import require_memory
 
 _ROWS_AT_ONCE = 256
@@ -44,7 +44,7 @@ class EASE(LikesMethod):
             return str(error)
         return None
 
-    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
         largest_row_sum = np.bincount(likes.items, likes.by_user.counts[likes.users]).max()
         in_double = largest_row_sum > _WORST_SINGLE_CONDITION * self.reg
         _require_room(likes.shape, in_double=in_double)
@@ -53,7 +53,8 @@ class EASE(LikesMethod):
         weights = _inverse(likes, "items", self.reg, np.float64 if in_double else np.float32)
         weights /= -weights.diagonal()
         np.fill_diagonal(weights, 0)
-        return partial(sums_of_rows, likes.by_user, np.asarray(weights, np.float32))
+        weights = np.asarray(weights, np.float32)
+        return lambda histories: partial(sums_of_rows, histories.by_user, weights)
 
 
 def _require_room(shape: tuple[int, int], *, in_double: bool) -> None:
@@ -106,11 +107,12 @@ def _inverse(likes: Ratings, side: str, reg: float, dtype: DTypeLike) -> Array:
     return matrix
 
 
-def _through_users(likes: Ratings, reg: float) -> ScoreUsers:
+def _through_users(likes: Ratings, reg: float) -> ScoreHistories:
     """The same scores, with no matrix of items × items.
 
-    With M = (X Xᵀ + reg · I)⁻¹, X P is M X, and reg · P_jj is 1 − x_jᵀ M x_j for item j's column of
-    X. That subtraction can cancel most digits, so all is in double precision.
+    With M = (X Xᵀ + reg · I)⁻¹, reg · h P is h − h Xᵀ M X for a history h, and reg · P_jj is
+    1 − x_jᵀ M x_j for item j's column of X. Those subtractions can cancel most digits, so all is in
+    double precision. If h is a row of X, then h P is that row of M X, which is quicker.
     """
     of_users = _inverse(likes, "users", reg, np.float64)
     by_user = likes.matrix(np.ones(len(likes)))
@@ -121,8 +123,17 @@ def _through_users(likes: Ratings, reg: float) -> ScoreUsers:
         products = columns.multiply(columns @ of_users).sum(axis=1)
         diagonal[start : start + _ROWS_AT_ONCE] = (1 - products) / reg
 
-    def score_users(users: Codes) -> Array:
-        scores = by_user[users].toarray() - (by_item @ of_users[users].T).T / diagonal
-        return np.ascontiguousarray(scores, np.float32)
+    def score_histories(histories: Ratings) -> ScoreUsers:
+        matrix, selves = histories.matrix(), same_rows(histories.by_user, likes.by_user)
 
-    return score_users
+        def score_users(users: Codes) -> Array:
+            own, is_new = matrix[users].toarray(), selves[users] < 0
+            of_each = of_users[selves[users]]
+            of_each[is_new] = (matrix[users[is_new]] @ by_item).toarray() @ of_users / -reg
+            products = (by_item @ of_each.T).T
+            products[is_new] += own[is_new] / reg
+            return np.ascontiguousarray(own - products / diagonal, np.float32)
+
+        return score_users
+
+    return score_histories

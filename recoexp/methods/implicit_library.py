@@ -1,8 +1,7 @@
 """The `implicit` library's models. They repeat exactly only on one thread."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
@@ -11,21 +10,20 @@ from implicit.cpu.lmf import LogisticMatrixFactorization
 from implicit.recommender_base import ModelFitError
 from scipy import sparse
 
-from recoexp.arrays import Array, Codes, Floats, Mask
+from recoexp.arrays import Array, Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.splits import can_split, holdout
 from recoexp.methods.base import (
     Family,
-    Method,
     NonNegative,
     Positive,
     Predictor,
     Rank,
-    shared,
     standardised,
 )
 from recoexp.methods.effects import Effects, EffectsMethod
+from recoexp.methods.factor_rankers import FactorRanker
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.factors import Factors, plain_factors, require_room
@@ -97,102 +95,25 @@ class ImplicitALS(EffectsMethod):
 
 def _fit_to_residuals(model: AlternatingLeastSquares, baseline: Effects, train: Ratings) -> Factors:
     _fit(model, _matrix(train, baseline.residuals(train)))
-    return _factors(model.user_factors, model.item_factors)
+    return plain_factors(padded(model.user_factors), padded(model.item_factors))
 
 
 def _map_inputs(baseline: Effects, scores: Factors, pairs: Pairs) -> Floats:
     return np.column_stack([np.ones(len(pairs)), baseline(pairs) - baseline.mean, scores(pairs)])
 
 
-@dataclass(frozen=True, eq=False)
-class _FactorsOrPopularity(Factors):
-    """A user who shares no like with another gets the items' numbers of likes as scores."""
-
-    is_alone: Mask  # by user
-    popularity: Array  # by item
-
-    def at(self, users: Array, items: Array) -> Floats:
-        return np.where(self.is_alone[users], self.popularity[items], super().at(users, items))
-
-    def score_users(self, users: Codes) -> Floats:
-        scores = super().score_users(users)
-        scores[self.is_alone[users]] = self.popularity
-        return scores
-
-
-class _LikesModel(Method):
+class _LikesModel(FactorRanker):
     """A model that is given only the likes, as the library takes every stored entry for a like."""
 
-    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
-    has_factors: ClassVar[bool] = True
-
-    rank: Rank = 16
+    scores_histories: ClassVar[bool] = False
 
     @abstractmethod
     def _model(self, **common: Any) -> Any: ...
 
-    def _weights(self, counts: Floats) -> Floats:
-        return np.ones(len(counts))
-
-    def fit(self, train: Ratings, rng: np.random.Generator) -> Factors:
-        require_room(train, self.rank, "this method")
-        likes = shared(Ratings.likes, train)
-        n, m = train.shape
-        if len(likes) == 0:
-            return _factors(np.zeros((n, 1)), np.zeros((m, 1)))
+    def fit_factors(self, likes: Ratings, rng: np.random.Generator) -> tuple[Array, Array]:
         model = self._model(factors=self.rank, num_threads=1, random_state=library_seed(rng))
-        # Users and items with no like are left out, as they would shift the others' random numbers.
-        has_user, has_item = likes.by_user.counts > 0, likes.by_item.counts > 0
-        counts = train.values if train.are_interactions else likes.values
-        _fit(model, _matrix(likes, self._weights(counts))[has_user][:, has_item])
-        users = np.tile(model.user_factors.mean(axis=0), (n, 1))
-        users[has_user] = model.user_factors
-        items = np.zeros((m, users.shape[1]), np.float32)
-        items[has_item] = model.item_factors
-        scores = _factors(users, items)
-        # An item with no like would score 0, which can be above all the liked ones.
-        bound = np.abs(scores.users).sum(axis=1).max() * np.abs(scores.items).max()
-        scores.item_effects[~has_item] = -1 - bound
-        popularity = likes.by_item.counts
-        is_alone = np.bincount(likes.users, popularity[likes.items] > 1, n) == 0
-        return _FactorsOrPopularity(**vars(scores), is_alone=is_alone, popularity=popularity)
-
-
-class IALS(_LikesModel):
-    """The `implicit` library's ALS on likes. It only ranks.
-
-    Its factors minimise Σ c · (x − p_u · q_i)² + reg · (Σ |p_u|² + Σ |q_i|²) over all users and
-    items (Hu, Koren and Volinsky 2008). Without a like, x is 0 and c is 1. With one, x is 1 and
-    c is 1 + alpha · f, where f is 1 for `confidence: binary`, the interaction's count for `linear`,
-    and log₂(1 + count) for `log`. A user who shares no like with another gets the items in the
-    order of their likes, and an item with no like comes last.
-    """
-
-    rank: Rank = 32
-    reg: Positive = 60
-    alpha: NonNegative = 8
-    iterations: Count = 15
-    confidence: Literal["binary", "linear", "log"] = "binary"
-
-    def search_space(self) -> Space:
-        return {
-            "reg": between(1, 300, log=True),
-            "alpha": between(0.5, 100, log=True),
-            "rank": between(8, 128, log=True),
-        }
-
-    def _model(self, **common: Any) -> Any:
-        return AlternatingLeastSquares(
-            regularization=self.reg, iterations=self.iterations, **common
-        )
-
-    def _weights(self, counts: Floats) -> Floats:
-        strengths = np.ones(len(counts))
-        if self.confidence == "linear":
-            strengths = counts
-        elif self.confidence == "log":
-            strengths = np.log2(1 + counts)
-        return 1 + self.alpha * strengths
+        _fit(model, _matrix(likes, np.ones(len(likes))))
+        return padded(model.user_factors), padded(model.item_factors)
 
 
 class ImplicitBPR(_LikesModel):
@@ -264,7 +185,3 @@ def _matrix(train: Ratings, values: Array) -> sparse.csr_matrix:
     matrix = sparse.csr_matrix(train.matrix(values.astype(np.float32)))
     matrix.eliminate_zeros()
     return matrix
-
-
-def _factors(users: Array, items: Array) -> Factors:
-    return plain_factors(padded(users), padded(items))

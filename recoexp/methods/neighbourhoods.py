@@ -1,6 +1,5 @@
 """Methods that rank by the overlap of likes."""
 
-from functools import partial
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -10,14 +9,14 @@ from scipy import sparse
 from recoexp.arrays import Floats
 from recoexp.config import Count
 from recoexp.data.ratings import Grouping, Ratings
-from recoexp.methods.base import Family, LikesMethod, NonNegative, ScoreUsers
+from recoexp.methods.base import Family, LikesMethod, NonNegative, ScoreHistories, ScoreUsers
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.overlaps import (
     Similarity,
-    entries_of,
     largest_in_rows,
     nearest_rows,
-    product_rows,
+    product_scores,
+    same_rows,
 )
 
 # Larger powers of a count would leave the range of single precision.
@@ -40,9 +39,9 @@ class ItemKNN(LikesMethod):
     def search_space(self) -> Space:
         return {"k": between(20, 3000, log=True), "shrinkage": between(0.5, 3000, log=True)}
 
-    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
-        neighbours = _by_cosine(likes.by_item, likes.by_user, self.k, self.shrinkage)
-        return _product(_ones(likes), neighbours.T.tocsr())
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
+        neighbours = by_cosine(likes.by_item, likes.by_user, self.k, self.shrinkage)
+        return by_weights(neighbours.T.tocsr())
 
 
 class UserKNN(LikesMethod):
@@ -61,9 +60,17 @@ class UserKNN(LikesMethod):
     def search_space(self) -> Space:
         return {"k": between(10, 1000, log=True), "shrinkage": between(0.3, 1000, log=True)}
 
-    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
-        neighbours = _by_cosine(likes.by_user, likes.by_item, self.k, self.shrinkage)
-        return _product(neighbours, _ones(likes))
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
+        ones, norms = np.ones(likes.shape[1]), np.sqrt(_counts(likes.by_user))
+
+        def score_histories(histories: Ratings) -> ScoreUsers:
+            rows = histories.by_user
+            similarity = Similarity(ones, np.sqrt(_counts(rows)), norms, self.shrinkage)
+            selves = same_rows(rows, likes.by_user)
+            neighbours = nearest_rows(rows, likes.by_item, similarity, self.k, selves)
+            return product_scores(neighbours, likes.matrix())
+
+        return score_histories
 
 
 class RP3Beta(LikesMethod):
@@ -90,16 +97,16 @@ class RP3Beta(LikesMethod):
             "k": between(150, 2000, log=True),
         }
 
-    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
         users, items = _counts(likes.by_user), _counts(likes.by_item)
         similarity = Similarity(users**-self.alpha, items**self.alpha, items**self.beta)
         weights = nearest_rows(likes.by_item, likes.by_user, similarity, self.k)
         if self.normalize:
             weights.data /= np.repeat(weights.sum(axis=1), np.diff(weights.indptr))
-        return _product(_ones(likes), largest_in_rows(weights.T.tocsr(), self.k).T.tocsr())
+        return by_weights(largest_in_rows(weights.T.tocsr(), self.k).T.tocsr())
 
 
-def _by_cosine(rows: Grouping, links: Grouping, k: int, shrinkage: float) -> sparse.csr_array:
+def by_cosine(rows: Grouping, links: Grouping, k: int, shrinkage: float) -> sparse.csr_array:
     norms = np.sqrt(_counts(rows))
     similarity = Similarity(np.ones(len(links.counts)), norms, norms, shrinkage)
     return nearest_rows(rows, links, similarity, k)
@@ -110,9 +117,6 @@ def _counts(rows: Grouping) -> Floats:
     return np.maximum(rows.counts, 1.0)
 
 
-def _ones(likes: Ratings) -> sparse.csr_array:
-    return likes.matrix(np.ones(len(likes), np.float32))
-
-
-def _product(left: sparse.csr_array, right: sparse.csr_array) -> ScoreUsers:
-    return partial(product_rows, entries_of(left), entries_of(right), width=right.shape[1])
+def by_weights(weights: sparse.csr_array) -> ScoreHistories:
+    """An item's score is the sum of its weights from a history's items."""
+    return lambda histories: product_scores(histories.matrix(), weights)

@@ -4,6 +4,8 @@ The rows can be items and the links the users that they share, or the other way 
 single precision, and their order is fixed.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,28 +34,51 @@ class Similarity(NamedTuple):
 
 
 def nearest_rows(
-    rows: Grouping, links: Grouping, similarity: Similarity, k: int
+    rows: Grouping, links: Grouping, similarity: Similarity, k: int, selves: Array | None = None
 ) -> sparse.csr_array:
-    """Each row's k largest similarities to other rows. Of equal ones, the first met are kept."""
-    size = len(rows.counts)
-    # A row has no more neighbours than its links have other rows.
-    link_totals = np.append(0, np.cumsum(links.counts[rows.others] - 1, dtype=np.int64))
+    """Each row's k largest similarities to other rows. Of equal ones, the first met are kept.
+
+    With `selves`, the rows are those of another matrix than the one that `links` belong to. It has
+    the row of that one which is the same as each, and so no neighbour, or else −1.
+    """
+    size = len(similarity.right)
+    if selves is None:
+        selves = np.arange(size)
+    # A row has no more neighbours than its links have rows.
+    link_totals = np.append(0, np.cumsum(links.counts[rows.others], dtype=np.int64))
     most = int(np.diff(link_totals[rows.starts]).clip(max=min(k, size)).sum())
     require_memory(_BYTES_PER_WEIGHT * most, f"Keeping {most:,} similarities", "Lower k.")
 
-    result = _room_for(size, most)
+    result = _room_for(len(selves), most)
     link_weights, left, right = (np.asarray(part, np.float32) for part in similarity[:3])
     sums, weights = np.zeros((2, size), np.float32)
     _nearest_rows(
         (rows.starts, rows.others),
         (links.starts, links.others),
         (link_weights, left, right, np.float32(similarity.shrinkage)),
+        selves.astype(np.int32),
         k,
-        int(np.count_nonzero(rows.counts)) // 16,
+        int(np.count_nonzero(np.bincount(links.others))) // 16,
         (sums, np.empty(size, np.int32), weights, weights.view(np.int32)),
         result,
     )
     return _as_matrix(result, size)
+
+
+def same_rows(rows: Grouping, others: Grouping) -> Array:
+    """For each row, the first of the `others` that has the same links, or −1."""
+    size = 1 + max(rows.others.max(initial=0), others.others.max(initial=0))
+    keys = np.random.default_rng(0).bit_generator.random_raw(size)
+    known, firsts = np.unique(row_hashes(others, keys), return_index=True)
+    hashes = row_hashes(rows, keys)
+    places = np.searchsorted(known, hashes).clip(max=len(known) - 1)
+    return np.where(known[places] == hashes, firsts[places], -1)
+
+
+def row_hashes(rows: Grouping, keys: Array) -> Array:
+    """The sum of the random 64-bit keys of each row's links, which wraps round."""
+    totals = np.append(np.uint64(0), np.cumsum(keys[rows.others]))
+    return np.diff(totals[rows.starts])
 
 
 def largest_in_rows(matrix: sparse.csr_array, k: int) -> sparse.csr_array:
@@ -77,6 +102,11 @@ def product_rows(left: GroupedValues, right: GroupedValues, rows: Array, width: 
     result = np.zeros((len(rows), width), np.float32)
     _product_rows(left, right, rows, result)
     return result
+
+
+def product_scores(left: sparse.csr_array, right: sparse.csr_array) -> Callable[[Array], Array]:
+    """A function from some rows to `product_rows`."""
+    return partial(product_rows, entries_of(left), entries_of(right), width=right.shape[1])
 
 
 def sums_of_rows(chosen: Grouping, matrix: Array, rows: Array) -> Array:
@@ -108,6 +138,7 @@ def _nearest_rows(
     rows: Grouped,
     links: Grouped,
     similarity: tuple[Array, Array, Array, float],
+    selves: Array,
     k: int,
     few_steps: int,
     workspace: tuple[Array, Array, Array, Array],
@@ -118,11 +149,12 @@ def _nearest_rows(
     link_starts, link_rows = links
     link_weights, left, right, shrinkage = similarity
     sums, columns, weights, bits = workspace
-    size = len(left)
+    size = len(right)
     every_row = np.arange(np.int32(size))
-    for row in range(size):
+    for row in range(len(left)):
         steps = _add_overlaps(row, rows, links, link_weights, sums)
-        sums[row] = 0  # a row is not its own neighbour
+        if selves[row] >= 0:
+            sums[selves[row]] = 0
         own = left[row]
         if steps > few_steps:
             for j in range(np.uint32(size)):
@@ -205,6 +237,18 @@ def _product_rows(left: GroupedValues, right: GroupedValues, rows: Array, result
             middle, weight = left_columns[entry], left_values[entry]
             for e in range(np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1])):
                 sums[np.uint32(right_columns[e])] += weight * right_values[e]
+
+
+@kernel
+def add_product(left: Array, right: GroupedValues, result: Array) -> None:
+    """Add the product of a dense block, which may be mostly 0, and a sparse matrix."""
+    starts, columns, values = right
+    for row in range(len(left)):
+        sums = result[row]
+        for middle, weight in enumerate(left[row]):
+            if weight != 0:
+                for e in range(np.uint64(starts[middle]), np.uint64(starts[middle + 1])):
+                    sums[np.uint32(columns[e])] += weight * values[e]
 
 
 @kernel

@@ -84,11 +84,13 @@ class RealDesign(Design):
         return summary.assign(**{new: rows[old] for old, new in WITH_HISTORY_COLUMNS.items()})
 
     def overlap(self, fits: pd.DataFrame) -> float:
-        return overlap_of(fits, self.config.holdout.windows)
+        return overlap_of(fits, self.config.holdout)
 
     @property
     def known_items(self) -> str:
         """A user's items that no list may hold."""
+        if self.config.holdout.key_that_needs_histories:
+            return "those of their history"
         if any(account.hides_selection for account in self.manifest.splits.values()):
             return "their training ones and any in a selection file"
         return "their training ones"

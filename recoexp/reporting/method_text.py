@@ -49,6 +49,13 @@ def _preparations(spec: StoredDataset) -> list[str]:
 
 def splits(holdout: Holdout) -> str:
     """How the test sets were cut from the real data."""
+    text = _test_sets(holdout)
+    if holdout.selection_in_history:
+        text += " No method was fitted to the selection set, but it was in each user's history."
+    return text
+
+
+def _test_sets(holdout: Holdout) -> str:
     size = amount(holdout.size)
     if holdout.kind == "given":
         return "We used the given splits into training and test sets."
@@ -63,6 +70,11 @@ def splits(holdout: Holdout) -> str:
     times = "once" if holdout.repeats == 1 else f"{holdout.repeats} times"
     if holdout.kind == "kfold":
         return f"We ran {holdout.folds}-fold cross-validation {times}."
+    if holdout.kind == "users":
+        return (
+            f"We held out a random {size} of the users, {times}. A method saw four fifths of such a "
+            "user's items as a history, and was tested on the rest."
+        )
     whose = "each user's" if holdout.kind == "per_user" else "the"
     return f"We held out a random {size} of {whose} data for testing, {times}."
 

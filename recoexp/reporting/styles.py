@@ -15,6 +15,7 @@ _PLACES = {
     **{"mean": 0, "bias": 1, "knn": 2, "als": 3, "mf": 4, "slope_one": 5, "bayes_mf": 6},
     **{"implicit_als": 7, "soft_impute": 8, "regression": 9, "linear": 10, "random_effects": 11},
     **{"popularity": 10, "item_knn": 8, "rp3beta": 5, "ease": 6, "ials": 7, "user_knn": 9},
+    **{"next_item": 2, "gf_cf": 3, "slim": 1, "bpr": 4, "pure_svd": 11, "random": 0},
     **{"implicit_bpr": 11, "implicit_lmf": 4, "logistic_mf": 6},
     **{"user_mean": 9, "item_mean": 11, "moments": 10},
 }

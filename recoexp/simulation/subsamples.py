@@ -17,7 +17,6 @@ from recoexp.evaluation.cells import Cell
 from recoexp.evaluation.ranking import Judgements
 from recoexp.evaluation.real_trials import RealSplit
 from recoexp.evaluation.trial import Trial
-from recoexp.evaluation.windows import Past
 from recoexp.seeds import generator
 
 GROUPS = 16  # the arcs of each ring, whose scores show the sampling error of the users and items
@@ -98,15 +97,15 @@ class Subsample:
     def trial(self) -> Trial:
         """A list may hold no training item, even if it was thinned away."""
         split = self._repeat.split
-        known = self._in_corner(split.unlisted)
-        return Trial(
+        unlisted = self._in_corner(split.unlisted)
+        trial = Trial(
             (split.seed, split.number),
             self.train,
             self.test,
-            lists=Judgements.held_out(known, self.test) if split.ranks else None,
+            lists=Judgements.held_out(unlisted, self.test) if split.ranks else None,
             selector=self._rest_and_selection,
-            past=Past(known) if split.holdout.windows else None,
         )
+        return trial.under(split.holdout, unlisted)
 
     def _rest_and_selection(
         self, size: int | float, rng: np.random.Generator

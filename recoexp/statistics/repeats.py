@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from recoexp.arrays import Floats
+from recoexp.data.splits import TESTED_SHARE
+from recoexp.evaluation.holdouts import Holdout
 
 Estimates = dict[str, NDArray[Any]]  # the columns mean, se, df and repeats
 
@@ -33,18 +35,22 @@ def over_repeats(values: Floats, overlap: Floats | float = 0.0) -> Estimates:
     }
 
 
-def overlap_of(fits: Any, windows: int | None = None) -> Any:
+def overlap_of(fits: Any, holdout: Holdout | None = None) -> Any:
     """The `overlap` of `over_repeats`, for a table of fits or for each of its groups.
 
-    The interval over `windows` is for the mean of as many others, which has its own variance.
+    The interval over windows is for the mean of as many others, which has its own variance. Where
+    users are held out, it is their share that counts, and only a part of their ratings is tested.
     """
-    if windows:
-        return 1 / windows
-    return fits["n_test"].mean() / fits["n_train"].mean()
+    if holdout and holdout.windows:
+        return 1 / holdout.windows
+    overlap = fits["n_test"].mean() / fits["n_train"].mean()
+    if holdout and holdout.kind == "users":
+        return overlap / TESTED_SHARE
+    return overlap
 
 
 def over_splits(
-    scores: pd.DataFrame, by: list[str], planned_splits: int, windows: int | None = None
+    scores: pd.DataFrame, by: list[str], planned_splits: int, holdout: Holdout | None = None
 ) -> pd.DataFrame:
     """The `Estimates` for each group of rows that agree in the columns `by`, in their first order.
 
@@ -54,7 +60,7 @@ def over_splits(
     groups = scores.groupby(by, sort=False)
     values = np.full((scores["repeat"].max(), groups.ngroups), np.nan)
     values[scores["repeat"] - 1, groups.ngroup()] = scores["value"]
-    estimates = over_repeats(values, np.asarray(overlap_of(groups, windows)))
+    estimates = over_repeats(values, np.asarray(overlap_of(groups, holdout)))
     if planned_splits == 1:
         estimates["se"] = scores["se"].to_numpy()
         estimates["df"] = scores["observations"].to_numpy() - 1

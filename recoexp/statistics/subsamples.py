@@ -9,6 +9,7 @@ from scipy import special
 
 from recoexp.arrays import Array, Floats
 from recoexp.evaluation.cells import AXES
+from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.statistics.intervals import ALPHA, half_width
 from recoexp.statistics.pairs import SE_IN_A_RATIO
@@ -48,7 +49,7 @@ class SubsampleScores(ScoreArray):
         fits: pd.DataFrame,
         groups: Array,
         ratings: int,
-        windows: int | None,
+        holdout: Holdout,
     ) -> Self:
         """`groups` has the deviations and the shares of each row of `fits`.
 
@@ -56,8 +57,8 @@ class SubsampleScores(ScoreArray):
         """
         tested = fits.groupby(CELL_COLUMNS, sort=False)["n_test"].mean().to_numpy()
         overlap = (tested / (ratings - tested))[:, None, None]
-        if windows:
-            overlap = overlap_of(fits, windows)
+        if holdout.windows or holdout.kind == "users":
+            overlap = overlap_of(fits[fits["density"] == fits["density"].max()], holdout)
         groups = arranged(fits, scores.methods, groups)
         deviations, shares = groups[:, :, :, :, 0], groups[:, :, :, :, 1]
         # A fit's deviations are from its own score, which hides how its corner differs from others.
@@ -68,7 +69,7 @@ class SubsampleScores(ScoreArray):
                 tables = groups[:, :, :, position]
                 tables[..., 0] = tables.sum(axis=-1)
                 tables[..., 1:] = 0
-        if windows:
+        if holdout.windows:
             variances, _ = _between_groups(scores.values, deviations)
         return cls(
             scores.cells,
@@ -79,7 +80,7 @@ class SubsampleScores(ScoreArray):
             deviations=deviations,
             shares=shares,
             variances=variances.reshape(scores.values[:1].shape),
-            are_windows=bool(windows),
+            are_windows=bool(holdout.windows),
         )
 
     @property

@@ -43,6 +43,8 @@ class MethodStudyConfig(StudyConfig):
     def selection_sizes(self) -> set[int | float]:
         """The size of each selection set that a method is scored on."""
         sizes = [self.evaluation.selection_size(entry) for entry in self.methods]
+        if self.holdout.selection_in_history:
+            sizes.append(self.holdout.selection or self.holdout.default_selection)
         return {size for size in sizes if size}
 
     def for_real_data(self, datasets: Collection[Dataset]) -> Self:
@@ -76,6 +78,10 @@ class MethodStudyConfig(StudyConfig):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from repeated("methods", "label", [entry.label for entry in self.methods])
+        key = self.holdout.key_that_needs_histories
+        for i, entry in enumerate(self.methods):
+            if key and entry.why_no_histories:
+                yield ("methods", i), f"with {key}, {entry.why_no_histories}"
 
     def method_sources(self) -> list[MethodSource]:
         return [entry.source for entry in self.methods]
@@ -123,11 +129,12 @@ class MethodStudy(Study[C]):
     def _accounts(self) -> dict[str, SplitAccount]:
         """For a study that splits the real data."""
         specs = {spec.name: spec for spec in self.config.datasets}
+        needs_order = any(entry.source.load().needs_order for entry in self.config.methods)
         accounts = {}
         for name, dataset in self.datasets.items():
             if not dataset.is_table and not any(self.config.holdout.problems(dataset)):
                 split = self.config.real_split(dataset, 1)
-                accounts[name] = SplitAccount.of(split, specs[name].binarize)
+                accounts[name] = SplitAccount.of(split, specs[name].binarize, needs_order)
         return accounts
 
     def problems_with_likes(self) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ import io
 from collections import OrderedDict
 from contextlib import redirect_stdout
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from recoexp.methods.adapters.shared import (
     method_for,
     settings_restored,
 )
-from recoexp.methods.base import LikesMethod, Predictor, ScoreUsers
+from recoexp.methods.base import LikesMethod, Predictor, ScoreHistories
 from recoexp.seeds import library_seed
 
 # Cornac's `rate` answers for every model, and clips any score to the rating scale. Nothing in
@@ -103,7 +103,9 @@ class CornacRanker(CornacMethod, LikesMethod):
     with no like gets the items in the order of their likes, and an item with no like comes last.
     """
 
-    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreUsers:
+    scores_histories: ClassVar[bool] = False
+
+    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
         fitted = _Fitted(self, likes, rng)
         items = fitted.item_indices
 
@@ -115,7 +117,7 @@ class CornacRanker(CornacMethod, LikesMethod):
                     result[row] = np.where(items >= 0, scores[items], scores.min() - 1)
             return result
 
-        return score_users
+        return lambda _: score_users
 
 
 class _Fitted:

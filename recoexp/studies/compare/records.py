@@ -96,11 +96,11 @@ def _predictions(split: RealSplit, scorer: Scorer) -> _Columns:
 
 def _per_user(scorer: Scorer, metrics: list[Metric]) -> _Columns:
     """Coverage belongs to all lists together, and an error on training ratings to no test."""
-    train, test = scorer.trial.train, scorer.trial.test
+    test = scorer.trial.test
     users = np.flatnonzero(test.by_user.counts)
     columns: _Columns = {
         "user": users,
-        "n_train": train.by_user.counts[users],
+        "n_train": scorer.trial.user_counts[users],
         "n_test": test.by_user.counts[users],
     }
     for metric in metrics:

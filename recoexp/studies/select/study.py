@@ -47,6 +47,8 @@ class SelectConfig(StudyConfig):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from self.holdout.needless_repeats()
+        if self.holdout.key_that_needs_histories:
+            yield ("holdout",), f"{self.holdout.key_that_needs_histories} is for top-N lists."
         if self.holdout.selection is not None:
             yield ("holdout", "selection"), "this is for tuning methods. Remove it."
         for i, name in enumerate(self.metrics):

@@ -1,7 +1,7 @@
 """A sweep's cells on aEst: shuffle it, take a corner, sprinkle NAs, and hold some ratings out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ class AEstTrials(Trials):
         return None
 
     def ratings_in_cells(self, dataset: Dataset) -> Ratings:
-        return dataset.ratings.without_row_covariates()
+        return replace(dataset.ratings.without_row_covariates(), times=None)
 
     def data_problems(self, dataset: Dataset, grid: Grid) -> Iterator[Problem]:
         model = self.config.completion.build(len(dataset.ratings))

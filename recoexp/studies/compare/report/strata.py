@@ -53,9 +53,7 @@ def strata_table(manifest: Manifest, fits: list[CompareFit]) -> pd.DataFrame:
             )
             rows.append(split | dict(score) | {"method": fit.method, "order": order})
     scores = pd.DataFrame(sorted(rows, key=lambda row: row["order"]))
-    table = over_splits(
-        scores, _KEY, manifest.repeats[fits[0].at.dataset], manifest.config.holdout.windows
-    )
+    table = over_splits(scores, _KEY, manifest.repeats[fits[0].at.dataset], manifest.config.holdout)
 
     # These means are over all splits, also those in which the level has no test rating.
     split_count = len({fit.at.repeat for fit in fits})

@@ -51,7 +51,7 @@ class SubsampleDesign(SweepDesign, RealDesign):
             plain = self.results.score_array(rows, metrics).with_pooled_roots()
             ratings = self.manifest.data[dataset].ratings
             scores = SubsampleScores.by_groups(
-                plain, rows, groups[rows.index], ratings, self.config.holdout.windows
+                plain, rows, groups[rows.index], ratings, self.config.holdout
             )
             whole_grid = scores.only(self.in_every_cell(rows)).as_if_tested_alike()
             whole_lines = scores.only(self._on_every_line(scores, dataset)).as_if_tested_alike()

@@ -1,0 +1,160 @@
+"""Alternating least squares for likes, in which every other cell counts as a weak dislike."""
+
+from typing import Literal, Self
+
+import numpy as np
+
+from recoexp.arrays import Array
+from recoexp.config import Count
+from recoexp.data.ratings import Grouping, Ratings
+from recoexp.methods.base import Positive, Rank
+from recoexp.methods.effects import Penalty
+from recoexp.methods.factor_rankers import FactorRanker
+from recoexp.methods.ranges import Space, between
+from recoexp.numerics.convergence import DivergedError
+from recoexp.numerics.factors import add_multiple, dot, random_factors
+from recoexp.numerics.kernels import GroupedValues, grouped_values, helper, kernel
+from recoexp.numerics.vectors import LANES, aligned_zeros, load, store, zeros
+
+_STEPS_IN_AN_ITERATION, _STEPS_TO_FOLD_IN = 2, 30
+_TOLERANCE = 1e-6  # of a row's squared residual, as a share of its first
+_LEAST_PENALTY = 1e-6
+_RESIDUAL, _SCALED, _DIRECTION, _PRODUCT, _DIAGONAL = range(5)  # the rows of a workspace
+
+
+class IALS(FactorRanker):
+    """Alternating least squares on likes. It only ranks.
+
+    Its factors minimise Σ c · (x − p_u · q_i)² + Σ λ_u |p_u|² + Σ λ_i |q_i|² over all users and
+    items (Hu, Koren and Volinsky 2008). Without a like, x is 0 and c is 1. With one, x is 1 and
+    c is 1 + alpha · f, where f is 1 for `confidence: binary`, the interaction's count for `linear`,
+    and log₂(1 + count) for `log`. Every λ is `reg`. If that is `auto`, the λ of a user or an item
+    with n likes is reg_scale · (1 + alpha) · √n, so it follows the count as in Rendle and others
+    (2022). If `alpha` is `auto` too, it is 0.1 / the density, and at most 60. Beside a stated `reg`
+    it is 8. A user who shares no like with another gets the items in the order of their likes, and
+    an item with no like comes last.
+    """
+
+    rank: Rank = 32
+    reg: Penalty = "auto"
+    reg_scale: Positive = 1.0
+    alpha: Penalty = "auto"
+    iterations: Count = 15
+    confidence: Literal["binary", "linear", "log"] = "binary"
+
+    def search_space(self) -> Space:
+        space: Space = {"alpha": between(1, 150, log=True), "rank": between(8, 512, log=True)}
+        if self.reg == "auto":
+            return {"reg_scale": between(0.3, 2, log=True)} | space
+        return space
+
+    def suited_to(self, likes: Ratings) -> Self:
+        if self.alpha != "auto":
+            return self
+        alpha = min(0.1 / likes.density, 60) if self.reg == "auto" else 8
+        return self.model_copy(update={"alpha": alpha})
+
+    def fit_factors(self, likes: Ratings, rng: np.random.Generator) -> tuple[Array, Array]:
+        of_users, of_items = self._rows(likes, likes.by_user), self._rows(likes, likes.by_item)
+        users = aligned_zeros(likes.shape[0], self.rank)
+        items = random_factors(likes.by_item.counts, self.rank, 0.1 / self.rank**0.5, rng)
+        for _ in range(self.iterations):
+            items, users = self._on_axes(items, users)
+            _improve(*of_users, items, users, _STEPS_IN_AN_ITERATION)
+            users, items = self._on_axes(users, items)
+            _improve(*of_items, users, items, _STEPS_IN_AN_ITERATION)
+        items, _ = self._on_axes(items, users[:0])
+        return self.fold_in(likes, items), items
+
+    def fold_in(self, histories: Ratings, items: Array) -> Array:
+        users = aligned_zeros(histories.shape[0], self.rank)
+        _improve(*self._rows(histories, histories.by_user), items, users, _STEPS_TO_FOLD_IN)
+        return users
+
+    def _rows(self, likes: Ratings, rows: Grouping) -> tuple[GroupedValues, Array]:
+        """The likes of each user or each item, with their c − 1, and each row's penalty."""
+        assert self.alpha != "auto"
+        strengths = np.ones(len(likes))
+        if self.confidence == "linear":
+            strengths = likes.values
+        elif self.confidence == "log":
+            strengths = np.log2(1 + likes.values)
+        if self.reg == "auto":
+            penalties = self.reg_scale * (1 + self.alpha) * np.sqrt(rows.counts)
+        else:
+            penalties = np.full(len(rows.counts), self.reg)
+        entries = grouped_values(rows, (self.alpha * strengths).astype(np.float32))
+        return entries, penalties.clip(min=_LEAST_PENALTY).astype(np.float32)
+
+    def _on_axes(self, fixed: Array, other: Array) -> tuple[Array, Array]:
+        """Both sides, turned so that the first one's columns are orthogonal. No product changes."""
+        gram = (fixed.T @ fixed)[: self.rank, : self.rank].astype(np.float64)
+        if not np.isfinite(gram).all():
+            raise DivergedError("its factors became NaN.")
+        turn = np.zeros((fixed.shape[1],) * 2, np.float32)
+        turn[: self.rank, : self.rank] = np.linalg.eigh(gram)[1]
+        turned = [np.matmul(side, turn, out=aligned_zeros(*side.shape)) for side in (fixed, other)]
+        return turned[0], turned[1]
+
+
+def _improve(rows: GroupedValues, penalties: Array, fixed: Array, x: Array, steps: int) -> None:
+    squares = np.einsum("ij,ij->j", fixed, fixed)[None]
+    workspace = aligned_zeros(_DIAGONAL + 1, fixed.shape[1])
+    _conjugate_gradients(rows, penalties, fixed, squares, steps, workspace, x)
+
+
+@kernel
+def _conjugate_gradients(
+    rows: GroupedValues,
+    penalties: Array,
+    fixed: Array,
+    squares: Array,
+    steps: int,
+    work: Array,
+    x: Array,
+) -> None:
+    """Move each row of x towards the solution of (D + Σ w q qᵀ) x = Σ (1 + w) q.
+
+    The sums run over the row's likes, whose weights w are c − 1 and whose `fixed` factors are q. As
+    the fixed side's columns are orthogonal, the part D from all cells is diagonal: their `squares`,
+    plus the penalty. That makes a step's cost linear in the rank, and D a good preconditioner.
+    """
+    starts, others, weights = rows
+    for row in range(len(x)):
+        entries = range(np.uint32(starts[row]), np.uint32(starts[row + 1]))
+        for block in range(0, x.shape[1], LANES):
+            diagonal = load(squares, 0, block) + penalties[row]
+            store(work, _DIAGONAL, block, diagonal)
+            store(work, _RESIDUAL, block, zeros(x) - diagonal * load(x, row, block))
+            store(work, _DIRECTION, block, zeros(x))
+        for e in entries:
+            j, weight = np.uint32(others[e]), weights[e]
+            error = np.float32(1) + weight - weight * dot(x, row, fixed, j)
+            add_multiple(work, _RESIDUAL, fixed, j, error)
+        size = first_size = _scale_residual(work)
+        kept = np.float32(0)  # of the last direction
+        for _ in range(steps):
+            if not size > _TOLERANCE * first_size:
+                break
+            for block in range(0, x.shape[1], LANES):
+                direction = load(work, _SCALED, block) + load(work, _DIRECTION, block) * kept
+                store(work, _DIRECTION, block, direction)
+                store(work, _PRODUCT, block, direction * load(work, _DIAGONAL, block))
+            for e in entries:
+                j = np.uint32(others[e])
+                add_multiple(work, _PRODUCT, fixed, j, weights[e] * dot(work, _DIRECTION, fixed, j))
+            curvature = dot(work, _DIRECTION, work, _PRODUCT)
+            if not curvature > 0:
+                break
+            add_multiple(x, row, work, _DIRECTION, size / curvature)
+            add_multiple(work, _RESIDUAL, work, _PRODUCT, -size / curvature)
+            last_size, size = size, _scale_residual(work)
+            kept = size / last_size
+
+
+@helper
+def _scale_residual(work: Array) -> float:
+    """Precondition the residual r, and return rᵀ D⁻¹ r."""
+    for block in range(0, work.shape[1], LANES):
+        store(work, _SCALED, block, load(work, _RESIDUAL, block) / load(work, _DIAGONAL, block))
+    return dot(work, _RESIDUAL, work, _SCALED)
