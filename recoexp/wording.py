@@ -30,10 +30,20 @@ def level(value: float) -> str:
     return f"{value:,.10g}"
 
 
+def two_digits(value: float) -> str:
+    """Or more, for a value of 100 or more."""
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
 def days(value: float) -> str:
-    """A length of time, in days, with two digits or more."""
-    text = f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
-    return "1 day" if text == "1" else f"{text} days"
+    """A length of time that is given in days. A short one is written in hours or minutes."""
+    number, unit = value, "day"
+    if 24 * value < 1:
+        number, unit = 24 * 60 * value, "minute"
+    elif value < 1:
+        number, unit = 24 * value, "hour"
+    text = two_digits(number)
+    return f"1 {unit}" if text == "1" else f"{text} {unit}s"
 
 
 def duration(seconds: float) -> str:

@@ -13,7 +13,7 @@ from recoexp.api.histories import history_rows
 from recoexp.arrays import Codes, Floats, Mask
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
-from recoexp.data.ratings import Pairs, Ratings
+from recoexp.data.ratings import Pairs, Ratings, group
 from recoexp.errors import ConfigError, DataError, FitError, TooLargeError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.lists import Lists, boosted, top_lists
@@ -47,12 +47,13 @@ class FittedModel:
         predictor: Predictor,
         trend: Trend | None,
         dataset: Dataset,
+        unfiltered: Dataset | None,
         train: Ratings,
         seed: int,
     ) -> None:
         self.params: dict[str, Any] = method.model_dump()
         self.trend: dict[str, float] | None = trend.model_dump() if trend else None
-        if trend and dataset.times_are_seconds:
+        if trend and dataset.has_dates:
             self.trend = trend.model_dump() | {"days": trend.span(train) / SECONDS_PER_DAY}
         self.notes: list[str] = list(dataset.notes)
         self._entry = entry
@@ -64,6 +65,12 @@ class FittedModel:
         self._seed = seed
         self._users = pd.Index(dataset.user_ids)
         self._items = pd.Index(dataset.item_ids)
+        self._had = train.by_user
+        if unfiltered:
+            users = self._users.get_indexer(unfiltered.user_ids)[unfiltered.ratings.users]
+            items = self._items.get_indexer(unfiltered.item_ids)[unfiltered.ratings.items]
+            pairs = np.array([users, items], np.int32)[:, (users >= 0) & (items >= 0)]
+            self._had = group(pairs[0], pairs[1].copy(), train.shape[0])
 
     def predict(self, users: Any, items: Any) -> Floats:
         """Predict each user's rating of the item in the same position.
@@ -135,7 +142,7 @@ class FittedModel:
                 for_histories(self._predictor, own),
                 train,
                 codes,
-                train.by_user if own is None else own.by_user,
+                self._had if own is None else own.by_user,
                 int(k),
                 generator(self._seed, "ties"),
                 offered=offered,

@@ -13,6 +13,7 @@ from pydantic import Field
 from recoexp.api.fitted import FittedModel
 from recoexp.api.guest import as_guest
 from recoexp.config import Document, Model
+from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.errors import ConfigError, FitError
 from recoexp.evaluation.entry import MethodEntry
@@ -22,7 +23,7 @@ from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.predicting import predict_unclipped
 from recoexp.evaluation.real_trials import WholeData, scale_is_stated
 from recoexp.evaluation.tuning import tune
-from recoexp.loading.load import load
+from recoexp.loading.load import load, load_unfiltered
 from recoexp.loading.spec import DatasetSpec
 from recoexp.methods.base import Method
 from recoexp.seeds import generator
@@ -79,13 +80,16 @@ def fit(
         evaluation = Evaluation([Metric.named(metric)], None, holdout.default_selection)
         is_stated = scale_is_stated(dataset, [config.data])
         whole = WholeData(dataset, holdout, config.seed, 1, is_stated, evaluation.ranks)
-        return fit_to_whole(entry, whole, evaluation)
+        return fit_to_whole(entry, whole, evaluation, load_unfiltered(config.data, Path()))
 
 
-def fit_to_whole(entry: MethodEntry, whole: WholeData, evaluation: Evaluation) -> FittedModel:
+def fit_to_whole(
+    entry: MethodEntry, whole: WholeData, evaluation: Evaluation, unfiltered: Dataset | None
+) -> FittedModel:
     """Tune the method as a study with this evaluation does, and fit it to all the ratings.
 
     Covariates of single ratings are left out, as the model is asked only about users and items.
+    No list holds a pair of the `unfiltered` data, such as an item that the user rated badly.
     """
     dataset = replace(whole.dataset, ratings=whole.dataset.ratings.without_row_covariates())
     whole = replace(whole, dataset=dataset)
@@ -125,7 +129,7 @@ def fit_to_whole(entry: MethodEntry, whole: WholeData, evaluation: Evaluation) -
     except (Exception, SystemExit) as error:
         raise FitError(f"{entry.label} failed: {entry.source.explain(error)}") from error
     method = entry.build(combination)
-    return FittedModel(entry, method, predictor, trend, dataset, train, whole.seed)
+    return FittedModel(entry, method, predictor, trend, dataset, unfiltered, train, whole.seed)
 
 
 def _check_arguments(

@@ -21,8 +21,10 @@ from recoexp.errors import ConfigError, ResultsError, suggest
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.real_trials import WholeData, scale_is_stated
 from recoexp.loading.id_files import read_ids
+from recoexp.loading.load import load_unfiltered
 from recoexp.loading.table import texts
 from recoexp.reporting.best_method import best_method
+from recoexp.reporting.findings import History
 from recoexp.reporting.method_text import settings
 from recoexp.reporting.score_results import ScoreResults
 from recoexp.reporting.sentences import in_words
@@ -79,13 +81,25 @@ def recommend(
 
     is_stated = scale_is_stated(dataset, config.datasets)
     whole = WholeData(dataset, config.holdout, config.seed, 1, is_stated, config.evaluation.ranks)
-    model = fit_to_whole(entries[label], whole, config.evaluation)
+    spec = next(spec for spec in config.datasets if spec.name == dataset.name)
+    unfiltered = load_unfiltered(spec, config_file.parent)
+    model = fit_to_whole(entries[label], whole, config.evaluation, unfiltered)
     lists = model.recommend(users, k, items=items)
     table = _as_table(lists)
     check_room(table, to)
     write(table, to)
     print(_what_was_used(entries[label], model, dataset))
-    print(f"Wrote {wording.counted(lists['user'].nunique(), 'list')} of up to {k:,} items to {to}.")
+    count = lists["user"].nunique()
+    print(f"Wrote {wording.counted(count, 'list')} of up to {k:,} items to {to}.")
+    empty = len(users or dataset.user_ids) - count
+    if empty:
+        log.warning("For %s, no item is left to list.", wording.counted(empty, "user"))
+    dropped = len(unfiltered.user_ids) - len(dataset.user_ids) if unfiltered else 0
+    if dropped:
+        log.warning(
+            "The data set's filters drop %s, who get a list only through --users, as new users.",
+            wording.counted(dropped, "user"),
+        )
 
 
 def _listed(path: Path, role: str, known: Texts, what_then: str) -> list[str]:
@@ -120,7 +134,8 @@ def _results_of(
         )
     results = opened.written_results().with_derived()
     stored = results.config.stored()
-    differing = [key for key in ("study", "holdout", "metrics") if stored.get(key) != resolved[key]]
+    keys = "study", "population", "holdout", "metrics"
+    differing = [key for key in keys if stored.get(key) != resolved.get(key)]
     if _by_label(stored.get("methods", [])) != _by_label(resolved["methods"]):
         differing.append("methods")
     if dataset.name not in results.manifest.data:
@@ -161,6 +176,12 @@ def _best_label(results: ScoreResults, dataset: str) -> str:
         place = results.design.grid(dataset).place(largest)
     best = best_method(results, dataset, metric, place)
     print(in_words(best, results.look.name))
+    for found in results.conclusions.findings:
+        if isinstance(found, History) and (found.dataset, found.verdict) == (dataset, "better"):
+            log.warning(
+                "%s These lists come from all of it. Cut the log, or give the method trend: auto.",
+                in_words(found, results.look.name),
+            )
     return best.method
 
 

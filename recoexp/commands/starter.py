@@ -6,7 +6,7 @@ from typing import Any
 from recoexp import wording
 from recoexp.data.dataset import Dataset
 from recoexp.evaluation.entry import MethodEntry
-from recoexp.evaluation.holdouts import Holdout
+from recoexp.evaluation.holdouts import DEFAULT_WINDOWS, Holdout
 from recoexp.evaluation.run_time import FitTimes
 from recoexp.runner.progress import wall_seconds
 from recoexp.studies.base import ExpectedSeconds
@@ -15,12 +15,20 @@ from recoexp.studies.sweep.grid import WHOLE, Grid
 from recoexp.studies.sweep.study import Sweep
 
 _CORES = 2
-_LEAST_BUDGET, _BUDGET_FOR_AN_INTERACTION = 110, 550e-6  # seconds on those cores
+_LEAST_BUDGET, _BUDGET_FOR_AN_INTERACTION = 120, 600e-6  # seconds on those cores
 _FEWEST_REPEATS, _MOST_REPEATS = 4, 10  # four cover all users with a quarter of them
 _MOST_RATINGS_FOR_TEN_REPEATS = 2_000_000
 
 # The tuned methods in the order in which they are given room, with their fewest and most trials.
-_TRIALS = {"rp3beta": (10, 20), "item_knn": (10, 20), "ease": (6, 10), "ials": (10, 20)}
+_TRIALS = {
+    "rp3beta": (14, 20),
+    "ials": (12, 20),
+    "next_item": (10, 20),
+    "slim": (8, 12),
+    "item_knn": (10, 20),
+    "ease": (6, 10),
+    "gf_cf": (8, 12),
+}
 _PARAMS = {"ials": {"rank": 32}}  # its time grows with its rank
 
 Entry = dict[str, Any]  # of `methods`
@@ -75,22 +83,20 @@ def starter_for(dataset: Dataset, entry: Entry, grid: Grid) -> Starter:
         holdout = {"kind": "time", "size": default.size, "windows": default.windows}
         by_time = replace(starter, holdout=holdout, methods=[recent, *starter.methods])
         by_time = _within_budget(by_time, dataset, entry)
-        problem = by_time.first_problem(dataset, entry)
-        if not problem:
+        if not by_time.first_problem(dataset, entry):
             return by_time
-        starter = replace(starter, remarks=[f"No trend and no windows of time, as {problem}"])
-    elif dataset.seconds is not None:
-        remark = (
-            "No trend and no windows of time, as the times are too coarse, or some are missing."
-        )
+        remark = "No trend and no windows of time, as the smallest cells have too few rows."
         starter = replace(starter, remarks=[remark])
+    elif dataset.seconds is not None:
+        _, cause = next(DEFAULT_WINDOWS.problems(dataset))
+        starter = replace(starter, remarks=[f"No trend and no windows of time: {cause}"])
 
     tuned = _within_budget(starter, dataset, entry)
     if not tuned.first_problem(dataset, entry):
         return tuned
     remark = "Nothing is tuned, as the smallest cells cannot spare a selection set."
     methods = [{"name": each["name"]} for each in tuned.methods]
-    return replace(starter, methods=methods, remarks=[*tuned.remarks, remark])
+    return replace(starter, methods=methods, remarks=[*starter.remarks, remark])
 
 
 def _within_budget(starter: Starter, dataset: Dataset, entry: Entry) -> Starter:
@@ -111,8 +117,11 @@ def _within_budget(starter: Starter, dataset: Dataset, entry: Entry) -> Starter:
         of_cells = [sum(each.seconds(size) for each in times) for size in sizes]
         return wall_seconds(ExpectedSeconds(of_cells * repeats, unknown=[]), _CORES)
 
+    fewest_trials = {name: fewest for name, (fewest, _) in _TRIALS.items()}
+    if not starter.goes_by_time:  # a random holdout does not ask what comes next
+        del fewest_trials["next_item"]
     trials: dict[str, int] = {}
-    for name, (fewest, _) in _TRIALS.items():
+    for name, fewest in fewest_trials.items():
         if not trials or seconds(trials | {name: fewest}, repeats) <= budget:
             trials[name] = fewest
     for name in trials:
@@ -126,7 +135,9 @@ def _within_budget(starter: Starter, dataset: Dataset, entry: Entry) -> Starter:
         holdout = holdout | {"repeats": repeats}
 
     total, remarks = seconds(trials, repeats), list(starter.remarks)
-    for name, (fewest, _) in _TRIALS.items():
+    if "ials" in trials:
+        remarks.append("ials is held to a low rank, to save time. Large data can need more.")
+    for name, fewest in fewest_trials.items():
         if name not in trials:
             more = wording.duration(seconds(trials | {name: fewest}, repeats) - total)
             remarks.append(f"Left out: {name}, which would add about {more} with {fewest} trials.")

@@ -15,6 +15,7 @@ from recoexp.data.splits import Split
 from recoexp.seeds import digest
 
 ONLY_AN_ORDER = "order"
+EARLIEST_TIMESTAMP = 1e8  # 1973
 
 
 class Recurrences(NamedTuple):
@@ -69,6 +70,11 @@ class Dataset:
     @property
     def times_are_seconds(self) -> bool:
         return self.time_format != ONLY_AN_ORDER
+
+    @property
+    def has_dates(self) -> bool:
+        """Whether its times surely say how long things took. Small numbers may be just an order."""
+        return self.seconds is not None and bool(np.nanmax(self.seconds) >= EARLIEST_TIMESTAMP)
 
     @property
     def seconds(self) -> Floats | None:

@@ -60,7 +60,7 @@ class SplitAccount:
             least_like=least_like,
             tied=_tied_users(split),
             hides_selection=split.ranks and len(split.unlisted) > len(train),
-            has_dates=split.dataset.seconds is not None,
+            has_dates=split.dataset.has_dates,
             windows=_windows_text(split),
             unordered=_unordered_users(split.dataset.ratings) if needs_order else 0,
         )
@@ -85,8 +85,8 @@ class SplitAccount:
             text += f" For {counted(self.tied, 'user')}, the seed broke a tie in time at the cut."
         if self.unordered:
             text += (
-                f" For {counted(self.unordered, 'user')}, times tie, so the order of their items is "
-                "in part a guess."
+                f" For {counted(self.unordered, 'user')}, times tie, so the order of their items "
+                "is in part a guess."
             )
         if self.hides_selection:
             text += " Lists leave out a user's items in the selection file."

@@ -12,10 +12,10 @@ from recoexp.arrays import Array, Floats
 from recoexp.config import Count, Model, refuse
 from recoexp.config.models import Key, Problem
 from recoexp.data import splits
-from recoexp.data.dataset import Dataset
+from recoexp.data.dataset import EARLIEST_TIMESTAMP, Dataset
 from recoexp.data.splits import Size, Split
 from recoexp.evaluation.windows import Duration, length_of, start_of_last, starts_by_count
-from recoexp.loading.times import EARLIEST_TIMESTAMP, seconds_of, span_of
+from recoexp.loading.times import seconds_of, span_of
 from recoexp.seeds import generator
 from recoexp.wording import counted
 
@@ -107,6 +107,11 @@ class Holdout(Model):
         return self.kind in ("last", "time")
 
     @property
+    def tests_the_future(self) -> bool:
+        """Whether all test ratings may be later than all training ones, as a given split's may."""
+        return self.kind in ("time", "given")
+
+    @property
     def cuts_each_user(self) -> bool:
         return self.kind in ("per_user", "last")
 
@@ -134,12 +139,11 @@ class Holdout(Model):
         return self.size
 
     @classmethod
-    def for_ranking(cls, datasets: Iterable[Dataset]) -> Self:
+    def for_ranking(cls, datasets: Iterable[Dataset]) -> "Holdout":
         """The default in a study that ranks real data: windows, if all the data sets allow them."""
-        windows = cls.model_validate({"kind": "time", "size": 0.1, "windows": 5})
-        if any(any(windows.problems(dataset)) for dataset in datasets):
+        if any(any(DEFAULT_WINDOWS.problems(dataset)) for dataset in datasets):
             return cls.model_validate({"kind": "per_user"})
-        return windows
+        return DEFAULT_WINDOWS
 
     def as_stated_for_ranking(self) -> "Holdout":
         """A stated holdout in such a study, where the default kind is another."""
@@ -274,11 +278,8 @@ class Holdout(Model):
     def _why_unsuitable(self, dataset: Dataset) -> str | None:
         if self.kind == "given" and not dataset.splits:
             return f"{dataset.name} has no given splits. Set its `splits`."
-        if (
-            self.kind == "given"
-            and self.selection_in_history
-            and len(dataset.selections) < len(dataset.splits)
-        ):
+        lacks_selection = self.kind == "given" and len(dataset.selections) < len(dataset.splits)
+        if self.selection_in_history and lacks_selection:
             return f"selection_in_history needs a selection file in each split of {dataset.name}."
         if self.needs_users and dataset.is_table:
             return f"{dataset.name} is a plain table, with no users or times. Use kind: random."
@@ -341,6 +342,9 @@ class Holdout(Model):
         if self.cuts_each_user:
             return total - splits.tested_per_user(dataset.ratings.by_user.counts, self.size).sum()
         return total - splits.count_of(self.size, total)
+
+
+DEFAULT_WINDOWS = Holdout.model_validate({"kind": "time", "size": 0.1, "windows": 5})
 
 
 def why_no_order(dataset: Dataset, *, across_users: bool = True) -> str | None:
@@ -406,12 +410,12 @@ def selection_problems(key: Key, what: str, training: int, size: float) -> Itera
 
 
 def users_problems(key: Key, what: str, counts: Array, size: float) -> Iterator[Problem]:
-    """A problem at `key` if `size` of the users of `what`, with these `counts`, cannot be held out."""
+    """A problem at `key` if `what`, whose users have these `counts`, cannot spare `size` users."""
     able = int(np.count_nonzero(splits.tested_per_user(counts, splits.TESTED_SHARE)))
     if not splits.can_split(size, able):
         text = (
-            f"{what} has {counted(able, 'user')} with three ratings or more, and holding out {size} "
-            f"of them needs at least {splits.fewest_to_split(size):,}."
+            f"{what} has {counted(able, 'user')} with three ratings or more, and holding out "
+            f"{size} of them needs at least {splits.fewest_to_split(size):,}."
         )
         yield key, text
 

@@ -98,7 +98,7 @@ def boosted(scores: Array, boosts: Floats) -> Floats:
 
 
 def _all_tie_keys(train: Ratings, own: Grouping, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The users' and the items'. That of a user follows from their `own` items, if they have any."""
+    """The users' and the items'. A user's follows from their `own` items, if they have any."""
     user_keys, item_keys = _tie_keys(own, rng), _tie_keys(train.by_item, rng)
     return np.where(own.counts > 0, row_hashes(own, item_keys), user_keys), item_keys
 

@@ -57,10 +57,40 @@ def _ease(size: FitSize, params: Params) -> tuple[float, float]:
     return 1.1e-11 * size.items**3, 1e-10 * size.histories * size.items
 
 
-def _implicit_factors(size: FitSize, params: Params) -> tuple[float, float]:
+def _slim(size: FitSize, params: Params) -> tuple[float, float]:
+    fit, scoring = _neighbourhood(size, params)
+    return fit + 2e-6 * size.train, scoring / 3
+
+
+def _next_item(size: FitSize, params: Params) -> tuple[float, float]:
+    return 0.005 + 7e-7 * size.train, 1e-6 * size.histories
+
+
+def _all_products(size: FitSize, params: Params) -> float:
+    return 1.3e-11 * params["rank"] * size.test_users * size.items
+
+
+def _ials(size: FitSize, params: Params) -> tuple[float, float]:
     rank, rows = params["rank"], min(size.users + size.items, size.train)
-    iteration = rank * (3.6e-9 * size.train + 2.4e-8 * rows * (1 + rank / 128))
-    return params["iterations"] * iteration, 7e-11 * rank * size.test_users * size.items
+    iteration = rank * (8e-10 * size.train + rows * (3e-9 + 5e-11 * rank) + 2.7e-7 * rank)
+    return params["iterations"] * iteration, _all_products(size, params)
+
+
+def _bpr(size: FitSize, params: Params) -> tuple[float, float]:
+    step = 4e-8 + 6e-10 * params["rank"]
+    return params["epochs"] * size.train * step, _all_products(size, params)
+
+
+def _pure_svd(size: FitSize, params: Params) -> tuple[float, float]:
+    width = params["rank"] + 32
+    fit = width * (3e-9 * size.train + 3.5e-10 * width * (size.users + size.items))
+    return fit, _all_products(size, params)
+
+
+def _gf_cf(size: FitSize, params: Params) -> tuple[float, float]:
+    fit, scoring = _pure_svd(size, params)
+    reached = size.train * min(1, 10 * size.overlaps / (size.users * size.items))
+    return fit, scoring + size.test_users * (1e-9 * size.users + 4e-10 * reached)
 
 
 def _for_each_rating(microseconds: float, at_rank: int | None = None) -> Cost:
@@ -78,7 +108,7 @@ def _rating_neighbours(size: FitSize, params: Params) -> tuple[float, float]:
 
 _COSTS: dict[str, Cost] = {
     **dict.fromkeys(["mean", "user_mean", "item_mean", "moments"], _for_each_rating(0.01)),
-    "popularity": lambda size, params: (0, 0),
+    **dict.fromkeys(["popularity", "random"], lambda size, params: (0, 0)),
     "bias": _for_each_rating(0.03),
     "random_effects": _for_each_rating(0.55),
     "linear": _for_each_rating(0.4),
@@ -93,7 +123,12 @@ _COSTS: dict[str, Cost] = {
     "user_knn": _neighbourhood,
     "rp3beta": _neighbourhood,
     "ease": _ease,
-    "ials": _implicit_factors,
+    "slim": _slim,
+    "gf_cf": _gf_cf,
+    "pure_svd": _pure_svd,
+    "ials": _ials,
+    "bpr": _bpr,
+    "next_item": _next_item,
 }
 
 

@@ -171,3 +171,13 @@ def _split_notes(splits: list[list[Reading]], spec: DatasetSpec) -> list[str]:
     if spec.builtin and splits:
         return [f"Comes with {counted(len(splits), 'given split')}."]
     return [" ".join([*file.notes, file.account()]) for files in splits for file in files]
+
+
+def load_unfiltered(spec: DatasetSpec, folder: Path) -> Dataset | None:
+    """With the rows that `min_rating` and the minimums leave out, if any of those is set."""
+    keys: dict[str, float] = {"min_user_ratings": 1, "min_item_ratings": 1}
+    if spec.min_rating is not None:
+        keys["min_rating"] = -np.inf
+    elif spec.min_user_ratings == spec.min_item_ratings == 1:
+        return None
+    return load(spec.model_copy(update=keys), folder)

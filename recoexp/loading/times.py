@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from recoexp.arrays import Floats, Mask, Texts
-from recoexp.data.dataset import ONLY_AN_ORDER
+from recoexp.data.dataset import EARLIEST_TIMESTAMP, ONLY_AN_ORDER
 from recoexp.loading.names import names_moment, role_of
 from recoexp.loading.numbers import number
 from recoexp.loading.spec import PER_SECOND
@@ -32,7 +32,6 @@ from recoexp.loading.table import (
 
 SECONDS_PER_YEAR = 365.2425 * 86_400
 SPREADSHEET_DAYS = "days"  # a spreadsheet saves a date without its format as days since 1900
-EARLIEST_TIMESTAMP = 1e8  # 1973
 _LATEST_TIMESTAMP = 4.2e9  # 2103
 _EARLIEST, _LATEST = -3e10, 1e11  # the years 1019 and 5138, for a stated format
 _DAYS_FROM_1900_TO_1970 = 25_569

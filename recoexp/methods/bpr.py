@@ -29,14 +29,14 @@ class BPR(FactorRanker):
 
     rank: Rank = 64
     reg: NonNegative = 0.01
-    learning_rate: Positive = 0.1
-    epochs: Count = 200
+    learning_rate: Positive = 0.2
+    epochs: Count = 300
 
     def search_space(self) -> Space:
         return {
-            "reg": between(0.001, 0.05, log=True),
-            "learning_rate": between(0.03, 0.3, log=True),
-            "rank": between(16, 256, log=True),
+            "reg": between(0.0015, 0.04, log=True),
+            "learning_rate": between(0.05, 0.4, log=True),
+            "rank": between(32, 256, log=True),
         }
 
     def fit_factors(self, likes: Ratings, rng: np.random.Generator) -> tuple[Array, Array]:

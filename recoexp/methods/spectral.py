@@ -23,7 +23,7 @@ from recoexp.numerics.vectors import padded
 
 _MOST_FOR_EXACT = 1000  # users or items
 _FURTHER_VECTORS = 32
-_ITERATIONS = 6
+_ITERATIONS = 10
 _NEGLIGIBLE = 1e-6  # of the first squared singular value
 
 
@@ -93,7 +93,8 @@ def _ones(likes: Ratings) -> sparse.csr_array:
 def _right_vectors(matrix: sparse.csr_array, rank: int, rng: np.random.Generator) -> Array:
     """The first right singular vectors as columns, or as many as have a singular value.
 
-    They lie in a basis that is exact for a small matrix, and else comes from subspace iteration.
+    They are exact for a small matrix, and else come from subspace iteration. That converges sooner
+    with a shift, which stays below half of the basis's last squared singular value.
     """
     transposed = matrix.T.tocsr()
     is_wide = matrix.shape[0] < matrix.shape[1]
@@ -102,9 +103,11 @@ def _right_vectors(matrix: sparse.csr_array, rank: int, rng: np.random.Generator
     if size <= max(_MOST_FOR_EXACT, rank + _FURTHER_VECTORS):
         squares, vectors = linalg.eigh((side @ other).toarray().astype(np.float64))
     else:
-        basis = rng.standard_normal((size, rank + _FURTHER_VECTORS), np.float32)
+        basis, _ = _orthonormal(rng.standard_normal((size, rank + _FURTHER_VECTORS), np.float32))
+        shift = 0.0
         for _ in range(_ITERATIONS):
-            basis = _orthonormal(side @ (other @ basis))
+            basis, least = _orthonormal(side @ (other @ basis) - shift * basis)
+            shift = max(shift, (shift + least) / 2)
         image = other @ basis
         squares, turn = linalg.eigh((image.T @ image).astype(np.float64))
         vectors = basis @ turn.astype(np.float32)
@@ -115,9 +118,10 @@ def _right_vectors(matrix: sparse.csr_array, rank: int, rng: np.random.Generator
     return np.ascontiguousarray(vectors, np.float32)
 
 
-def _orthonormal(columns: Array) -> Array:
-    """A basis of their span. It is found from their products, which is far quicker than QR."""
+def _orthonormal(columns: Array) -> tuple[Array, float]:
+    """A basis of their span, and their least singular value. This way is far quicker than QR."""
     double = columns.astype(np.float64)
     squares, turn = linalg.eigh(double.T @ double)
     kept = squares > _NEGLIGIBLE**2 * squares[-1]
-    return (double @ (turn[:, kept] / np.sqrt(squares[kept]))).astype(np.float32)
+    sizes = np.sqrt(squares[kept])
+    return (double @ (turn[:, kept] / sizes)).astype(np.float32), float(sizes[0])

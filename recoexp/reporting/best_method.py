@@ -65,7 +65,7 @@ def cost_of(
 def half_life_of(results: ScoreResults, best: BestMethod) -> Iterator[HalfLife]:
     """Of the best method, or if that was given no trend, of the first that was."""
     trends = {entry.label: entry.trend for entry in results.config.methods if entry.trend}
-    if not trends:
+    if not trends or not results.config.holdout.tests_the_future:
         return
     method = best.method if best.method in trends else next(iter(trends))
     cell = best.place.cell if best.place else {}

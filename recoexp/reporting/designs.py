@@ -15,6 +15,7 @@ from recoexp.reporting.fit_tables import WITH_HISTORY
 from recoexp.reporting.results import StoredFits
 from recoexp.statistics.repeats import overlap_of
 from recoexp.statistics.rows import Tables
+from recoexp.statistics.scores import ScoreArray
 
 if TYPE_CHECKING:
     from recoexp.reporting.score_results import ScoreResults
@@ -79,9 +80,13 @@ class RealDesign(Design):
             return summary
         metrics = self.config.metrics
         fits = fits.assign(**{name: fits[name + WITH_HISTORY] for name in metrics})
-        scores = self.results.score_array(fits, metrics).over_splits(self.overlap(fits))
+        scores = self.score_array(fits).over_splits(self.overlap(fits))
         rows = scores.summary()
         return summary.assign(**{new: rows[old] for old, new in WITH_HISTORY_COLUMNS.items()})
+
+    def score_array(self, fits: pd.DataFrame) -> ScoreArray:
+        """From one data set's rows of fits.csv."""
+        return self.results.score_array(fits, self.config.metrics)
 
     def overlap(self, fits: pd.DataFrame) -> float:
         return overlap_of(fits, self.config.holdout)
@@ -121,6 +126,14 @@ class RealDesign(Design):
         )
 
     def cautions(self) -> Iterator[str]:
+        config = self.config
+        goes_by_age = config.sprinkle == "recent" or any(entry.trend for entry in config.methods)
+        if goes_by_age and not config.holdout.tests_the_future:
+            yield (
+                f"With kind: {config.holdout.kind}, the test ratings come from the whole history, "
+                "so a trend or a short history loses here even where it would win in use. Judge "
+                "those by holdout: {kind: time, size: 0.1, windows: 5}."
+            )
         if self.manifest.ranks:
             for dataset in self.results.leading_metrics:
                 yield from self._ranking_cautions(dataset)
@@ -163,7 +176,7 @@ class RealDesign(Design):
                 "People mostly meet popular items, so these scores favour methods that recommend "
                 "those."
             )
-            if self.config.holdout.kind not in ("time", "given"):
+            if not self.config.holdout.tests_the_future:
                 limits.append(
                     "A fit can learn from what happened after a test rating. To keep the future "
                     "out for all users, use holdout: {kind: time, size: 0.1, windows: 5}."

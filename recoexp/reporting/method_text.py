@@ -72,8 +72,8 @@ def _test_sets(holdout: Holdout) -> str:
         return f"We ran {holdout.folds}-fold cross-validation {times}."
     if holdout.kind == "users":
         return (
-            f"We held out a random {size} of the users, {times}. A method saw four fifths of such a "
-            "user's items as a history, and was tested on the rest."
+            f"We held out a random {size} of the users, {times}. A method saw four fifths of such "
+            "a user's items as a history, and was tested on the rest."
         )
     whose = "each user's" if holdout.kind == "per_user" else "the"
     return f"We held out a random {size} of {whose} data for testing, {times}."

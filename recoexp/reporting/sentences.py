@@ -11,7 +11,7 @@ from recoexp.reporting.display import Names
 from recoexp.statistics.advice import Rule
 from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE
-from recoexp.wording import counted, listed, percent
+from recoexp.wording import counted, listed, percent, two_digits
 
 AXIS_NAMES = {"n": "users", "m": "items", "density": "density", "history": "history"}
 
@@ -47,12 +47,6 @@ def place_name(place: findings.Place) -> str:
 
 def _at(place: findings.Place | None) -> str:
     return f" at {place_name(place)}" if place else ""
-
-
-def _size(ratings_each: float) -> str:
-    if ratings_each >= 10:
-        return f"{ratings_each:,.0f}"
-    return f"{ratings_each:.2g}"
 
 
 @in_words.register
@@ -126,7 +120,7 @@ def _half_life(found: findings.HalfLife, name: Names) -> Sentence:
     splits = counted(found.splits, "split")
     if not kept:
         return Sentence(f"No trend clearly helps {method}.", f"trend: auto kept none in {splits}.")
-    share = f"the latest {100 * median_low(found.half_lives):.2g}% of the rows"
+    share = f"the latest {two_digits(100 * median_low(found.half_lives))}% of the rows"
     length = f"{wording.days(median_low(found.days))}, or {share}" if found.days else share
     if not found.was_chosen:
         return Sentence(f"{method}'s trend has a half-life of {length}.")
@@ -181,7 +175,7 @@ def _advice(found: findings.Advice, name: Names) -> Sentence:
     if found.place.is_own_size:
         where = "the data's own size"
     if not math.isnan(found.ratings_each):
-        where += f" ({_size(found.ratings_each)} {unit})"
+        where += f" ({two_digits(found.ratings_each)} {unit})"
     example = f"At {where}, {baseline} has the best mean."
     if found.method != found.baseline:
         example = f"At {where}, {name(found.method)} gains {percent(*found.gain)} over {baseline}."
@@ -219,12 +213,12 @@ def _rule(rule: Rule, baseline: str, name: Names) -> str:
     unit = " ratings each"
     if rule.suffices_up_to:
         sentences.append(
-            f"Up to {_size(rule.suffices_up_to)}{unit}, use {name(baseline)}: no method gains "
+            f"Up to {two_digits(rule.suffices_up_to)}{unit}, use {name(baseline)}: no method gains "
             f"{NEGLIGIBLE:.1%} over it."
         )
         unit = ""
     for start, method, rivals in rule.stretches:
-        steps.append(f"{_size(start)}{unit}, use {name.listed([method, *rivals], 'or')}")
+        steps.append(f"{two_digits(start)}{unit}, use {name.listed([method, *rivals], 'or')}")
         unit = ""
     if steps:
         sentences.append(f"From {', and from '.join(steps)}.")
@@ -318,8 +312,8 @@ def _trust(found: findings.Trust, name: Names) -> Sentence:
             verdict = f"The real ratings' gains are up to {100 * miss:.1f} points from aEst's."
         return Sentence(
             verdict,
-            f"At {_size(size)} ratings each, {name(method)} gains {percent(*real)} on them, and "
-            f"{on_curve:z.1%} on aEst. {decided}",
+            f"At {two_digits(size)} ratings each, {name(method)} gains {percent(*real)} on them, "
+            f"and {on_curve:z.1%} on aEst. {decided}",
         )
     parts = []
     if found.check:
@@ -352,7 +346,9 @@ def _agreement(found: findings.Agreement, name: Names) -> Sentence:
     else:
         headline = f"The data sets differ{there}: no method is best on all."
         parts.append(f"The best mean is that of {listed(each)}.")
-    starts = [f"from {_size(start)} on {name(dataset)}" for dataset, start in found.starts.items()]
+    starts = [
+        f"from {two_digits(start)} on {name(dataset)}" for dataset, start in found.starts.items()
+    ]
     if starts:
         parts.append(f"By ratings each, the baseline is beaten {listed(starts)}.")
     return Sentence(headline, " ".join(parts))

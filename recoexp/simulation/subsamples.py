@@ -94,6 +94,15 @@ class Subsample:
     def test(self) -> Ratings:
         return self._in_corner(self._repeat.split.test)
 
+    @property
+    def span(self) -> float:
+        """How long its training ratings took. With dates alone, the last one is a whole day."""
+        all_times, times = self._repeat.split.train.times, self.train.times
+        assert all_times is not None
+        assert times is not None
+        gaps = np.diff(np.unique(all_times))
+        return float(np.ptp(times) + (gaps.min() if len(gaps) else 0))
+
     def trial(self) -> Trial:
         """A list may hold no training item, even if it was thinned away."""
         split = self._repeat.split

@@ -63,22 +63,17 @@ class SubsampleScores(ScoreArray):
         deviations, shares = groups[:, :, :, :, 0], groups[:, :, :, :, 1]
         # A fit's deviations are from its own score, which hides how its corner differs from others.
         deviations += shares * (scores.values - scores.mean_values)[..., None, None]
-        variances, _ = _between_groups(scores.values, deviations)
-        for position, name in enumerate(scores.metrics):
-            if Metric.named(name).on == "lists":
-                tables = groups[:, :, :, position]
-                tables[..., 0] = tables.sum(axis=-1)
-                tables[..., 1:] = 0
-        if holdout.windows:
-            variances, _ = _between_groups(scores.values, deviations)
+        is_list = np.array([Metric.named(name).on == "lists" for name in scores.metrics])
+        by_lists = _without_items(deviations, is_list)
+        variances, _ = _between_groups(scores.values, by_lists if holdout.windows else deviations)
         return cls(
             scores.cells,
             scores.methods,
             scores.metrics,
             scores.values,
             overlap=np.broadcast_to(overlap, scores.values[:1].shape),
-            deviations=deviations,
-            shares=shares,
+            deviations=by_lists,
+            shares=_without_items(shares, is_list),
             variances=variances.reshape(scores.values[:1].shape),
             are_windows=bool(holdout.windows),
         )
@@ -142,6 +137,13 @@ class SubsampleScores(ScoreArray):
             deviations=self.deviations + np.where(is_known[..., None, None], correction, 0),
             variances=np.zeros_like(self.variances),
         )
+
+
+def _without_items(tables: Floats, is_list: Array) -> Floats:
+    """For the metrics of lists, each user group's sum stands in the first item group."""
+    summed = np.zeros_like(tables)
+    summed[..., 0] = tables.sum(axis=-1)
+    return np.where(is_list[:, None, None], summed, tables)
 
 
 def over_groups(

@@ -50,7 +50,12 @@ def test_the_command_line_loads_no_numeric_library_until_it_has_work():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path",
+    sorted((ROOT / "configs").glob("*.yaml"))
+    + sorted((ROOT / "configs" / "published").glob("*.yaml")),
+    ids=lambda p: p.name,
+)
 def test_every_shipped_config_is_valid(path):
     document = Document(path)
     config = document.parse(kind_named(document.get("study", "sweep")).Config)

@@ -133,3 +133,14 @@ def test_three_commands_lead_from_movietweetings_to_lists_that_beat_last_weeks_c
     reference = np.mean([recent_popularity(log[:at], log[at : at + 2000]) for at in starts])
     assert reference == pytest.approx(0.124, abs=0.003)
     assert score >= max(reference, 0.125), method
+
+
+def test_no_list_holds_an_item_that_the_user_rated_badly(recoexp, tmp_path):
+    log = planted_log().assign(rating=lambda log: 1 + log.index % 5)
+    log.to_csv(tmp_path / "log.csv", index=False)
+    data = [{"path": "log.csv", "min_rating": 4, "min_user_ratings": 3}]
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(STUDY | {"datasets": data}))
+    said = recoexp("recommend", "study.yaml", "--to", "lists.csv", "--method", "popularity").stderr
+    lists = pd.read_csv(tmp_path / "lists.csv")
+    assert len(lists) > 3000 and lists.merge(log).empty
+    assert f"filters drop {log['user'].nunique() - lists['user'].nunique()} users" in said

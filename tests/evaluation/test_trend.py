@@ -98,7 +98,7 @@ def test_a_shorter_history_keeps_the_newest_rows_and_older_items_stay_out_of_lis
     start = pd.Timestamp("2024-02-20").timestamp()
     past = log[log["timestamp"] < start]
     recent = past.tail(round(len(past) / 8))
-    assert fit["history_days"] == pytest.approx(np.ptp(recent["timestamp"]) / DAY)
+    assert fit["history_days"] == pytest.approx(np.ptp(recent["timestamp"]) / DAY, abs=1e-3)
     counts, lowest, highest = recent["item"].value_counts(), [], []
     for user, rows in log[log["timestamp"].between(start, start + 7 * DAY - 1)].groupby("user"):
         left = counts.drop(past["item"][past["user"] == user], errors="ignore")
@@ -123,3 +123,19 @@ def test_the_findings_say_how_many_days_of_history_are_needed(drifts, method, wo
     assert results.plot(x="density").axes[0].get_xlabel() == "Days of history"
     is_said = any("Defaults can decide" in each for each in results.findings)
     assert is_said == (method == "rp3beta")
+
+
+def test_one_split_of_dates_holds_a_shorter_history_against_the_longest_in_whole_days():
+    log = planted_log().assign(timestamp=lambda log: log["timestamp"] // DAY * DAY)
+    grid = {"n": "1x", "m": "1x", "density": ["0.01x", "0.5x", "1x"]}
+    keys = {"study": "sweep", "grid": grid, "sprinkle": "recent"}
+    results = compared(log, ["popularity"], holdout={"kind": "time", "at": "2024-02-20"}, **keys)
+    assert any("the last 1 day," in each and "on 50 days" in each for each in results.findings)
+
+
+def test_a_random_holdout_gives_no_advice_on_trends_or_histories():
+    grid = {"n": "1x", "m": "1x", "density": ["0.5x", "1x"]}
+    keys = {"study": "sweep", "grid": grid, "sprinkle": "recent", "holdout": {"repeats": 2}}
+    results = compared(planted_log(), [{"name": "popularity", "trend": "auto"}], **keys)
+    assert not any("No trend" in each or "long history" in each for each in results.findings)
+    assert any("loses here even where it would win" in each for each in results.cautions)

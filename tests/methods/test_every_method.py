@@ -28,7 +28,8 @@ def suited(name, matrix):
     """On the scale that the method needs."""
     if name == "logistic_mf":
         return ratings_of(np.where(np.isnan(matrix), np.nan, matrix >= 4), scale=Scale(0, 1, 1))
-    return ratings_of(matrix, scale=Scale(0, 5, 1))
+    ratings = ratings_of(matrix, scale=Scale(0, 5, 1))
+    return replace(ratings, times=np.random.default_rng(0).random(len(ratings)))
 
 
 @every_method
@@ -85,7 +86,7 @@ def test_unseen_users_and_items_get_what_is_known(name):
         assert np.corrcoef(predictions[0, 1:], np.nanmean(matrix[:, 1:], axis=0))[0, 1] > 0.8
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "mean"])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("mean", "random")])
 def test_it_learns_the_planted_structure(name):
     hidden = np.isnan(KNOWN)
     own, baseline = (
@@ -133,7 +134,7 @@ def another_value(parameter, field):
         return not field.default
     if field.default == "auto":
         return 20.0
-    special = {"tol": 50.0, "k": 2, "max_iter": 2, "iterations": 2, "beta": 1.0}
+    special = {"window": 2, "tol": 50.0, "k": 2, "max_iter": 2, "iterations": 2, "beta": 1.0}
     return special.get(parameter, 3 * field.default if field.default else 2.0)
 
 

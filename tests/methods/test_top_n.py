@@ -1,13 +1,19 @@
 """The methods that rank by likes, against slow and obvious versions."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
+from scipy import optimize
+from sklearn.linear_model import ElasticNet
 
 import recoexp
 from recoexp import resources
+from tests.conftest import ROOT
+from tests.execution.lab import slow
 from tests.planted import fitted, likes_of, predicted
 
 
@@ -79,7 +85,80 @@ def test_the_factors_of_ials_minimise_its_loss(confidence, strength):
     np.testing.assert_allclose(errors.T @ model.users, 2 * model.items, atol=0.02)
 
 
-RANKERS = ["item_knn", "user_knn", "rp3beta", "ease", "ials", "implicit_bpr", "implicit_lmf"]
+def test_with_no_stated_penalty_each_row_of_ials_has_its_own_and_small_data_keep_their_scores():
+    x = random_likes((120, 80), 0.1)
+    model = fitted("ials", likes_of(x), rank=4, iterations=100)
+    alpha = 0.1 / x[:, x.any(axis=0)].mean()
+    errors = (1 + alpha * x) * (x - model.users @ model.items.T)
+    penalties = (1 + alpha) * np.sqrt(x.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(errors @ model.items, penalties * model.users, atol=0.01)
+    assert 900 < x.sum() < 1200 and predicted("ials", likes_of(x)).max() > 0.3
+
+
+def test_slim_agrees_with_scikit_learns_elastic_net():
+    x, reg, reg_l1 = random_likes((90, 25), 0.25), 8, 0.7
+    net = ElasticNet((reg + reg_l1) / 90, l1_ratio=reg_l1 / (reg + reg_l1), tol=1e-9)
+    net.set_params(positive=True, fit_intercept=False)
+    weights = [net.fit(x * (np.arange(25) != j), x[:, j]).coef_ for j in range(25)]
+    found = predicted("slim", likes_of(x), reg=reg, reg_l1=reg_l1)
+    np.testing.assert_allclose(found, x @ np.transpose(weights), atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("shape", "atol"), [((70, 45), 1e-4), ((45, 70), 1e-4), ((1100, 1200), 0.01)]
+)
+def test_gf_cf_and_pure_svd_follow_their_formulas(shape, atol):
+    tastes = np.arange(shape[0])[:, None] % 6 == np.arange(shape[1]) % 6
+    x = np.maximum(random_likes(shape, 0.05), tastes * random_likes(shape, 0.5))
+    v = np.linalg.svd(x, full_matrices=False)[2][:6].T
+    np.testing.assert_allclose(predicted("pure_svd", likes_of(x), rank=6), x @ v @ v.T, atol=atol)
+    roots = np.sqrt(x.sum(axis=0))
+    n = x / np.sqrt(x.sum(axis=1, keepdims=True)) / roots
+    v = np.linalg.svd(n, full_matrices=False)[2][:6].T
+    expected = x @ (n.T @ n + 0.4 * (v / roots[:, None]) @ (v.T * roots))
+    found = predicted("gf_cf", likes_of(x), rank=6, weight=0.4)
+    np.testing.assert_allclose(found, expected, atol=atol)
+
+
+def test_the_factors_of_bpr_minimise_its_loss_over_uniform_negatives():
+    x, reg = random_likes((30, 14), 0.3), 0.05
+    u, i, j = np.nonzero(x[:, :, None] * (1 - x[:, None, :]))
+
+    def loss(factors):
+        p, q = factors.reshape(-1, 2)[:30], factors.reshape(-1, 2)[30:]
+        squares = p[u] ** 2 + q[i] ** 2 + q[j] ** 2
+        return np.mean(np.logaddexp(0, -(p[u] * (q[i] - q[j])).sum(1)) + reg / 2 * squares.sum(1))
+
+    model = fitted("bpr", likes_of(x), rank=2, reg=reg, epochs=2000, learning_rate=0.05)
+    found = np.concatenate([model.users, model.items])[:, :2].ravel().astype(float)
+    least = optimize.minimize(loss, found, method="L-BFGS-B").fun
+    assert least < 0.6 and loss(found) == pytest.approx(least, abs=0.001)
+
+
+def test_next_item_follows_its_formula():
+    x = random_likes((40, 25), 0.3)
+    likes = likes_of(x)
+    likes = replace(likes, times=np.random.default_rng(1).random(len(likes)))
+    rules, histories = np.zeros((25, 25)), np.zeros((40, 25))
+    for user in range(40):
+        own = likes.users == user
+        items = likes.items[own][np.argsort(likes.times[own])]
+        for first, second in itertools.combinations(range(len(items)), 2):
+            rules[items[first], items[second]] += (second - first <= 4) * (second - first) ** -0.7
+        for age, item in enumerate(items[::-1][:4]):
+            histories[user, item] = (1 + age) ** -1.2
+    counts = x.sum(axis=0) + 1
+    rules = (rules + 0.3 * rules.T) / np.outer(counts**0.6, counts**0.2)
+    params = {"window": 4, "decay": 0.7, "back": 0.3, "alpha": 0.6, "beta": 0.2, "recency": 1.2}
+    np.testing.assert_allclose(
+        predicted("next_item", likes, **params), histories @ rules, rtol=1e-5
+    )
+
+
+RANKERS = [
+    *("item_knn", "user_knn", "rp3beta", "ease", "slim", "pure_svd", "ials", "bpr"),
+    *("implicit_bpr", "implicit_lmf"),
+]
 # Item i has i users. The user "loner" has two items that nobody else has.
 STAIRS = pd.DataFrame(
     [(f"u{user}", item) for item in range(1, 21) for user in range(item)]
@@ -147,3 +226,15 @@ def test_the_published_scores_on_movielens_100k_are_reproduced(real_data):
     # The first two are those of Chin, Chen and Cong (2022). EASE's are from a dense NumPy version.
     expected = [[0.06473, 0.12195], [0.06457, 0.12407], [0.07452, 0.14422]]
     np.testing.assert_allclose(fits[["ndcg@10", "recall@10"]], expected, atol=0.000005)
+
+
+@slow
+def test_next_item_and_gf_cf_reach_the_published_values(real_data):
+    def scores(name, *methods):
+        text = (ROOT / "configs" / "published" / name).read_text()
+        config = yaml.safe_load(text.replace("data/", f"{real_data}/"))
+        config["methods"] = [each for each in config["methods"][1:] if each["name"] in methods]
+        return recoexp.run(config).tables["fits"][config["metrics"][0]]
+
+    assert (scores("amazon.yaml", "next_item") >= [0.0531, 0.0314]).all()
+    assert scores("gowalla.yaml", "gf_cf").item() == pytest.approx(0.1849, abs=0.002)

@@ -61,7 +61,7 @@ def _bytes_as_text(table: ExportTable) -> float:
     cells = table.rows * len(table.columns)
     size: float = cells + 2 * table.numbers + len(table.fill) * (cells - table.numbers)
     for column in table.columns:
-        if column.labels is not None:
+        if column.labels is not None and table.rows:
             size += table.rows * float(np.mean([len(label) for label in column.labels]))
     return size
 

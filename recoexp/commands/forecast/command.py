@@ -15,6 +15,7 @@ from recoexp.commands.forecast.standings import with_standings
 from recoexp.commands.forecast.steps import Steps
 from recoexp.errors import ConfigError, ResultsError
 from recoexp.evaluation.cells import Cell, multiple_in, resolved_size
+from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.conclusions import Conclusions
 from recoexp.reporting.findings import Finding
 from recoexp.runner.reading import ResultFolder
@@ -93,15 +94,24 @@ def _why_no_ranking(results: SweepResults, sizes: dict[str, Any]) -> str | None:
     if isinstance(results.design, AEstDesign):
         return " from aEst. For one with more users, sweep the data with population: real."
     for dataset in results.leading_metrics:
-        point, grid = _point(results, dataset, sizes, ()), results.design.grid(dataset)
-        if (point.m, point.density) != (grid.centre["m"], grid.centre["density"]):
-            return (
-                " for other items or another density, as those gains do not go on by any law that "
-                "can be trusted. Change only --n."
-            )
-        most = _FURTHEST_FOR_A_RANKING * grid.values["n"][-1]
-        if point.n > most:
-            return f" beyond {most:,} users, which is twice the most that were measured."
+        point = _point(results, dataset, sizes, ())
+        reason = _why_out_of_reach(results.design.grid(dataset), point)
+        if reason:
+            return reason
+    return None
+
+
+def _why_out_of_reach(grid: GridShape, point: Cell) -> str | None:
+    """Of a ranking's forecast."""
+    if (point.m, point.density) != (grid.centre["m"], grid.centre["density"]):
+        fixed = wording.point(m=grid.centre["m"], density=grid.centre["density"])
+        return (
+            " for other items or another density, as those gains do not go on by any law that can "
+            f"be trusted. Change only --n, at {fixed}."
+        )
+    most = _FURTHEST_FOR_A_RANKING * grid.values["n"][-1]
+    if point.n > most:
+        return f" beyond {most:,} users, which is twice the most that were measured."
     return None
 
 
@@ -200,17 +210,21 @@ def _row(
     cells, grid = curve.cells, curve.grid
     doublings_beyond(cells, point)
     mean, half = curve.score_at(point)
+    metric, own = Metric.named(key["metric"]), Cell.of(grid.own)
 
     change = change_half = np.nan
-    with suppress(ConfigError):  # the data's own size can be out of reach
-        doublings_beyond(cells, Cell.of(grid.own))
-        change, change_half = curve.change(Cell.of(grid.own), point)
+    if metric.on != "lists" or not _why_out_of_reach(grid, own):
+        with suppress(ConfigError):  # the data's own size can be out of reach
+            doublings_beyond(cells, own)
+            change, change_half = curve.change(own, point)
+    is_share = metric.on == "lists" and metric.formula.name != "novelty"
+    most = 1 if is_share else np.inf
     times = results.rows("timings_summary", dataset=key["dataset"], method=key["method"])
     return {
         **key,
-        "mean": mean,
+        "mean": min(mean, most),
         "low": np.maximum(mean - half, 0),
-        "high": mean + half,
+        "high": np.minimum(mean + half, most),
         "change": np.expm1(change),
         "change_low": np.expm1(change - change_half),
         "change_high": np.expm1(change + change_half),

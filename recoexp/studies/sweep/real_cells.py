@@ -106,7 +106,10 @@ def _subsample_problems(config: SweepConfig, repeat: Repeat, cell: Cell) -> Iter
     for name, ratings in (("training", subsample.train), ("test", subsample.test)):
         if len(ratings) == 0:
             text = f"{what} is too small: it has no {name} rating in repeat {split.number}."
-            yield ("grid",), f"{text} Give larger values."
+            advice = "Give larger values."
+            if config.holdout.windows:
+                advice = "Give larger values, or in place of windows, holdout: {kind: per_user}."
+            yield ("grid",), f"{text} {advice}"
             return
     for size in config.selection_sizes:
         yield from split.selection_problems(("grid",), what, subsample.train, size)
@@ -143,10 +146,7 @@ class RealWork:
         if len(trial.train) == 0 or len(trial.test) == 0:
             raise FitError("this corner has no training or no test rating. Give a larger grid.")
         evaluation = self._config.evaluation
-        span = None
-        if self._config.sprinkle == "recent":
-            assert trial.train.times is not None
-            span = float(np.ptp(trial.train.times))
+        span = subsample.span if self._config.sprinkle == "recent" else None
 
         def extend(record: FitRecord, scorer: Scorer) -> SweepRecord:
             groups = {}

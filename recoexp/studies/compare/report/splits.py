@@ -47,7 +47,7 @@ class SplitsDesign(RealDesign):
         self, rows: pd.DataFrame, counted_rows: pd.DataFrame, counted: list[CompareFit]
     ) -> ScoreArray:
         """From one data set's rows of fits.csv, and those of its fits that enter a mean."""
-        scores = self.results.score_array(rows, self.config.metrics)
+        scores = self.score_array(rows)
         if self.manifest.repeats[rows["dataset"].iloc[0]] != 1:
             return scores.over_splits(self.overlap(counted_rows))
         losses = {}

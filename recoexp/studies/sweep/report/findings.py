@@ -71,10 +71,11 @@ def _untuned(scope: Scope) -> Iterator[Untuned]:
 
 def _history(scope: Scope, method: str) -> Iterator[History]:
     """The best span if it is significantly better, or else the shortest that loses little."""
-    rows = rows_where(scope.rows("history"), method=method).dropna(subset="gain_low")
-    if len(rows) < 2:
+    rows = rows_where(scope.rows("history"), method=method)
+    shorter = rows.iloc[:-1].dropna(subset="gain_low")
+    if shorter.empty or not scope.results.config.holdout.tests_the_future:
         return
-    longest, shorter = rows.iloc[-1], rows.iloc[:-1]
+    longest = rows.iloc[-1]
     half_widths = shorter["gain_high"] - shorter["gain"]
     better = shorter[shorter["gain"] > (_MARGIN * half_widths).clip(lower=NEGLIGIBLE)]
     may_be_worse = (shorter["gain"] < -_MOST_LOSS) | (shorter["gain_low"] < -_MOST_POSSIBLE_LOSS)

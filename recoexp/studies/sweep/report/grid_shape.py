@@ -71,7 +71,7 @@ class GridShape:
     def labels(self, axis: str) -> list[str]:
         """Of its values."""
         if axis == "density" and self.days:
-            return [wording.days(days).split()[0] for days in self.days]
+            return [wording.two_digits(days) for days in self.days]
         return [wording.level(value) for value in self.values[axis]]
 
     def held_fixed(self, axis: str) -> dict[str, float]:

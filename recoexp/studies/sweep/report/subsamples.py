@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from recoexp import wording
 from recoexp.arrays import Mask
@@ -48,7 +49,7 @@ class SubsampleDesign(SweepDesign, RealDesign):
 
         parts = []
         for dataset, rows in tables["fits"].groupby("dataset", sort=False):
-            plain = self.results.score_array(rows, metrics).with_pooled_roots()
+            plain = self.score_array(rows)
             ratings = self.manifest.data[dataset].ratings
             scores = SubsampleScores.by_groups(
                 plain, rows, groups[rows.index], ratings, self.config.holdout
@@ -62,6 +63,9 @@ class SubsampleDesign(SweepDesign, RealDesign):
                 part["history"] = history_table(whole_lines, self.grid(dataset).centre, days)
             parts.append(part)
         return tables | of_all_datasets(parts)
+
+    def score_array(self, fits: pd.DataFrame) -> ScoreArray:
+        return super().score_array(fits).with_pooled_roots()
 
     def _on_every_line(self, scores: ScoreArray, dataset: str) -> Mask:
         """Which methods and metrics have a mean in every cell on the lines through the centre."""
@@ -136,7 +140,8 @@ class SubsampleDesign(SweepDesign, RealDesign):
             "users who are less active, or new items that are less popular, may bring less.",
             "Intervals are for fresh data of the cell's size, with other users and items like "
             "these. Much of that sampling error is shared by all methods and cells, so differences "
-            "are known more exactly than the bars suggest. Between lists, those hold for these items.",
+            "are known more exactly than the bars suggest. Between lists, those hold for these "
+            "items.",
             *super().limits(),
             *self.limits_of_any_sweep(),
         ]
