@@ -22,9 +22,9 @@ _MOST_RATINGS_FOR_TEN_REPEATS = 2_000_000
 # The tuned methods in the order in which they are given room, with their fewest and most trials.
 _TRIALS = {
     "rp3beta": (14, 20),
+    "slim": (8, 12),
     "ials": (12, 20),
     "next_item": (10, 20),
-    "slim": (8, 12),
     "item_knn": (10, 20),
     "ease": (6, 10),
     "gf_cf": (8, 12),

@@ -116,7 +116,7 @@ class Ratings(Pairs):
 
     def joined(self, other: "Ratings") -> "Ratings":
         """With the other's ratings, which are at other cells, and no covariates of single ones."""
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name in ("users", "items", "values", "times"):
             if getattr(self, name) is not None:
                 arrays[name] = np.concatenate([getattr(self, name), getattr(other, name)])

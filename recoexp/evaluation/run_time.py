@@ -72,7 +72,7 @@ def _all_products(size: FitSize, params: Params) -> float:
 
 def _ials(size: FitSize, params: Params) -> tuple[float, float]:
     rank, rows = params["rank"], min(size.users + size.items, size.train)
-    iteration = rank * (8e-10 * size.train + rows * (3e-9 + 5e-11 * rank) + 2.7e-7 * rank)
+    iteration = rank * (1e-9 * size.train + rows * (3e-9 + 5e-11 * rank) + 2.7e-7 * rank)
     return params["iterations"] * iteration, _all_products(size, params)
 
 

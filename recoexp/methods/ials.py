@@ -17,7 +17,7 @@ from recoexp.numerics.kernels import GroupedValues, grouped_values, helper, kern
 from recoexp.numerics.vectors import LANES, aligned_zeros, load, store, zeros
 
 _STEPS_IN_AN_ITERATION, _STEPS_TO_FOLD_IN = 2, 30
-_TOLERANCE = 1e-6  # of a row's squared residual, as a share of its first
+_TOLERANCE = 1e-10  # of a row's squared residual, as a share of its first
 _LEAST_PENALTY = 1e-6
 _RESIDUAL, _SCALED, _DIRECTION, _PRODUCT, _DIAGONAL = range(5)  # the rows of a workspace
 

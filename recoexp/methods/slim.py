@@ -75,7 +75,7 @@ def _fit_weights(
                 largest = max(largest, weight)
                 largest_change = max(largest_change, abs(weight - weights[e]))
                 weights[e] = weight
-            is_settled = largest_change <= _TOLERANCE * largest
+            is_settled = bool(largest_change <= _TOLERANCE * largest)
             if is_settled and visits_all:
                 break
             visits_all = is_settled

@@ -40,6 +40,9 @@ def test_methods_shows_the_parameters_of_another_librarys_model(recoexp):
     assert not any("random_state" in row for row in rows)
 
 
+CONFIGS = sorted([*ROOT.glob("configs/*.yaml"), *ROOT.glob("configs/published/*.yaml")])
+
+
 def test_the_docs_name_every_method():
     page = (ROOT / "docs" / "methods.md").read_text("utf-8")
     assert [name for name in NAMES if f"`{name}`" not in page] == []
@@ -50,12 +53,7 @@ def test_the_command_line_loads_no_numeric_library_until_it_has_work():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize(
-    "path",
-    sorted((ROOT / "configs").glob("*.yaml"))
-    + sorted((ROOT / "configs" / "published").glob("*.yaml")),
-    ids=lambda p: p.name,
-)
+@pytest.mark.parametrize("path", CONFIGS, ids=lambda p: p.name)
 def test_every_shipped_config_is_valid(path):
     document = Document(path)
     config = document.parse(kind_named(document.get("study", "sweep")).Config)

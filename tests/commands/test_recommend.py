@@ -52,7 +52,7 @@ def test_the_best_method_is_tuned_fitted_to_all_the_data_and_named(shop, recomme
     pd.testing.assert_frame_equal(lists, model.recommend(k=4), check_dtype=False)
     assert "walk is best" in said
     assert f"Fitted walk (rp3beta, k = {model.params['k']}, " in said
-    assert f"half_life = {model.trend['half_life']} ({model.trend['days']:.2g} day" in said
+    assert f"half_life = {model.trend['half_life']} ({24 * model.trend['days']:.0f} hours)" in said
 
 
 def test_lists_keep_to_the_listed_users_and_the_items_in_stock(shop, recommend, tmp_path):

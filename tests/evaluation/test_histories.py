@@ -155,7 +155,7 @@ def walks(*, shuffled):
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_next_item_gains_from_order_only_if_there_is_one(shuffled):
     blind = {"name": "next_item", "label": "blind", "params": {"decay": 0, "back": 1, "recency": 0}}
-    methods = [{"name": "next_item", "tune": "auto"}, blind]
+    methods = [{"name": "next_item", "tune": "auto"}, blind | {"tune": "auto"}]
     pair = run(walks(shuffled=shuffled), methods, holdout={"kind": "last"}).tables["pairs"].iloc[0]
     assert pair["ci_low"] < 0 if shuffled else pair["ci_low"] > 0.1
 
@@ -189,11 +189,11 @@ def test_next_item_refuses_data_without_an_order_and_the_account_counts_ties():
 def test_gini_is_that_of_the_lists_counts_over_the_whole_catalogue():
     keys = {"holdout": {"repeats": 1}, "metrics": ["ndcg@5", "gini@5"], "save": "recommendations"}
     tables = run(LOG, ["popularity", "random"], **keys).tables
-    for method, lists in tables["recommendations"].groupby("method"):
+    for label, lists in tables["recommendations"].groupby("method"):
         counts = (
             lists["item"].astype(int).value_counts().reindex(LOG["item"].unique(), fill_value=0)
         )
         expected = np.abs(np.subtract.outer(*[counts.to_numpy()] * 2)).mean() / 2 / counts.mean()
-        row = tables["summary"].query("method == @method and metric == 'gini@5'").iloc[0]
+        row = tables["summary"].set_index(["method", "metric"]).loc[label, "gini@5"]
         assert row["ci_low"] < row["mean"] == pytest.approx(expected)
     assert list(tables["winners"].query("metric == 'gini@5'")["method"]) == ["random"]

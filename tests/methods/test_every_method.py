@@ -134,7 +134,15 @@ def another_value(parameter, field):
         return not field.default
     if field.default == "auto":
         return 20.0
-    special = {"window": 2, "tol": 50.0, "k": 2, "max_iter": 2, "iterations": 2, "beta": 1.0}
+    special = {
+        "window": 2,
+        "rank": 3,
+        "tol": 50.0,
+        "k": 2,
+        "max_iter": 2,
+        "iterations": 2,
+        "beta": 1.0,
+    }
     return special.get(parameter, 3 * field.default if field.default else 2.0)
 
 
