@@ -45,7 +45,7 @@ class IALS(FactorRanker):
     def search_space(self) -> Space:
         space: Space = {"alpha": between(1, 150, log=True), "rank": between(8, 512, log=True)}
         if self.reg == "auto":
-            return {"reg_scale": between(0.3, 2, log=True)} | space
+            return {"reg_scale": between(0.4, 1.8)} | space
         return space
 
     def suited_to(self, likes: Ratings) -> Self:

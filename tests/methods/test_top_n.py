@@ -79,10 +79,11 @@ def test_ease_follows_its_formula_whichever_side_it_inverts(shape, reg):
 def test_the_factors_of_ials_minimise_its_loss(confidence, strength):
     counts = random_likes((50, 30), 0.3) * np.random.default_rng(1).integers(1, 9, (50, 30))
     likes = replace(likes_of(counts), values=counts[counts > 0])
-    model = fitted("ials", likes, rank=3, reg=2, alpha=1.5, iterations=200, confidence=confidence)
+    model = fitted("ials", likes, rank=3, reg=2, alpha=1.5, iterations=3000, confidence=confidence)
     errors = (1 + 1.5 * strength(counts)) * (np.sign(counts) - model.users @ model.items.T)
     assert np.abs(model.items).max() > 0.5
-    np.testing.assert_allclose(errors.T @ model.users, 2 * model.items, atol=0.02)
+    np.testing.assert_allclose(errors.T @ model.users, 2 * model.items, atol=0.002)
+    np.testing.assert_allclose(errors @ model.items, 2 * model.users, atol=0.002)
 
 
 def test_with_no_stated_penalty_each_row_of_ials_has_its_own_and_small_data_keep_their_scores():
@@ -212,17 +213,17 @@ def test_ease_refuses_a_catalogue_that_does_not_fit_before_any_work(monkeypatch,
         recoexp.run(study)
 
 
+def published(name, real_data, *methods):
+    """The fits of these methods in a config of configs/published."""
+    text = (ROOT / "configs" / "published" / name).read_text()
+    config = yaml.safe_load(text.replace("data/", f"{real_data}/"))
+    entries = [entry for entry in config["methods"] if isinstance(entry, dict)]
+    config["methods"] = [entry for entry in entries if entry["name"] in methods]
+    return recoexp.run(config).tables["fits"]
+
+
 def test_the_published_scores_on_movielens_100k_are_reproduced(real_data):
-    folder = real_data / "ml-100k-last"
-    split = {"train": "train.csv", "test": "test.csv"}
-    methods = [
-        {"name": "item_knn", "params": {"k": 227, "shrinkage": 5}},
-        {"name": "rp3beta", "params": {"k": 441, "alpha": 0, "beta": 0.48936, "normalize": True}},
-        {"name": "ease", "params": {"reg": 250}},
-    ]
-    dataset = {"splits": [{part: folder / name for part, name in split.items()}]}
-    study = {"study": "compare", "datasets": [dataset], "holdout": {"kind": "given"}}
-    fits = recoexp.run(study | {"methods": methods}).tables["fits"]
+    fits = published("ml-100k-last.yaml", real_data, "item_knn", "rp3beta", "ease")
     # The first two are those of Chin, Chen and Cong (2022). EASE's are from a dense NumPy version.
     expected = [[0.06473, 0.12195], [0.06457, 0.12407], [0.07452, 0.14422]]
     np.testing.assert_allclose(fits[["ndcg@10", "recall@10"]], expected, atol=0.000005)
@@ -230,11 +231,6 @@ def test_the_published_scores_on_movielens_100k_are_reproduced(real_data):
 
 @slow
 def test_next_item_and_gf_cf_reach_the_published_values(real_data):
-    def scores(name, *methods):
-        text = (ROOT / "configs" / "published" / name).read_text()
-        config = yaml.safe_load(text.replace("data/", f"{real_data}/"))
-        config["methods"] = [each for each in config["methods"][1:] if each["name"] in methods]
-        return recoexp.run(config).tables["fits"][config["metrics"][0]]
-
-    assert (scores("amazon.yaml", "next_item") >= [0.0531, 0.0314]).all()
-    assert scores("gowalla.yaml", "gf_cf").item() == pytest.approx(0.1849, abs=0.002)
+    assert (published("amazon.yaml", real_data, "next_item")["ndcg@10"] >= [0.0531, 0.0314]).all()
+    recall = published("gowalla.yaml", real_data, "gf_cf")["recall@20"].item()
+    assert recall == pytest.approx(0.1849, abs=0.002)
