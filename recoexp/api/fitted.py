@@ -123,7 +123,8 @@ class FittedModel:
 
         Returns:
             A DataFrame with the columns user, rank, item and score, in the order of `users`. Ranks
-            count from 1, and scores are not clipped. Ties are broken by the seed.
+            count from 1, and scores are not clipped. Ties are broken by the seed and the
+            user's items.
         """
         if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
             raise ConfigError(f"k takes a whole number from 1, not {k!r}.")
@@ -147,6 +148,7 @@ class FittedModel:
                 generator(self._seed, "ties"),
                 offered=offered,
                 trends=[self._trend],
+                ties_by_history=True,
             )
         positions = np.arange(len(ids), dtype=np.int32)
         columns = Lists(positions, lists.items[row_of_id], lists.scores[row_of_id]).columns()

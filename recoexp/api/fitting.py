@@ -80,7 +80,10 @@ def fit(
         evaluation = Evaluation([Metric.named(metric)], None, holdout.default_selection)
         is_stated = scale_is_stated(dataset, [config.data])
         whole = WholeData(dataset, holdout, config.seed, 1, is_stated, evaluation.ranks)
-        return fit_to_whole(entry, whole, evaluation, load_unfiltered(config.data, Path()))
+        unfiltered = None
+        if config.data.min_rating is not None:
+            unfiltered = load_unfiltered(config.data, Path())
+        return fit_to_whole(entry, whole, evaluation, unfiltered)
 
 
 def fit_to_whole(

@@ -32,7 +32,9 @@ def history_rows(frame: Any) -> pd.DataFrame:
 
 def _as_numbers(times: pd.Series) -> Any:
     """Only their order counts."""
-    if not pd.api.types.is_numeric_dtype(times):
+    if times.astype(str).str.isdigit().all():
+        times = times.astype(float)
+    elif not pd.api.types.is_numeric_dtype(times):
         times = pd.to_datetime(times, format="ISO8601", utc=True, errors="coerce")
     if times.isna().any():
         raise DataError(

@@ -35,8 +35,11 @@ class SplitAccount:
         users, items = train.shape
         is_test_user = np.bincount(test.users, minlength=users) > 0
         is_test_item = np.bincount(test.items, minlength=items) > 0
+        fitted_items = train.items
+        if split.holdout.key_that_needs_histories:
+            fitted_items = split.trial().train.items
         is_cold_user = np.bincount(train.users, minlength=users) == 0
-        is_cold_item = np.bincount(train.items, minlength=items) == 0
+        is_cold_item = np.bincount(fitted_items, minlength=items) == 0
         test_users = int(is_test_user.sum())
         too_few = None
         if split.holdout.cuts_each_user:

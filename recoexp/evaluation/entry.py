@@ -24,7 +24,7 @@ from recoexp.errors import nearest
 from recoexp.evaluation.holdouts import why_no_order
 from recoexp.evaluation.search import DEFAULT_TRIALS, Search
 from recoexp.evaluation.trend import Trend, check_trend
-from recoexp.methods.base import Fitter, Method
+from recoexp.methods.base import Fitter, Method, scores_histories
 from recoexp.methods.ranges import Range, Space, as_config
 from recoexp.methods.sources import MethodField, MethodSource, OwnSource, default_label
 from recoexp.seeds import digest
@@ -144,7 +144,7 @@ class MethodEntry(Model):
         """Why it cannot score a user that it was not fitted on, if it cannot."""
         if self.cold_start == "neighbours" or self.adjust_for_covariates:
             return f"{self.label} cannot score a history, as it is wrapped in a use of covariates."
-        if not self.source.load().scores_histories:
+        if not scores_histories(self.source.load()):
             return (
                 f"{self.label} cannot score a history that it was not fitted on. Methods such as "
                 "rp3beta, ease, ials and next_item can, and so can a subclass of LikesMethod."
@@ -212,6 +212,12 @@ class MethodEntry(Model):
             return "adjust_for_covariates needs covariates, and it has none to use."
         if self.cold_start == "neighbours" and not (covariates.users or covariates.items):
             return "cold_start: neighbours needs covariates of users or items, and it has none."
+        if self.source.load().needs_order:
+            reason = why_no_order(dataset, across_users=False)
+            if reason:
+                return f"the order of a user's items {reason}"
+            if ratings.times is None:
+                return "aEst's ratings have no order. Set population: real."
         if self.trend and why_no_order(dataset):
             return f"trend {why_no_order(dataset)}"
         for combination in [self.search.first, *self.search.extremes()]:

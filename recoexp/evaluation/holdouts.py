@@ -138,6 +138,10 @@ class Holdout(Model):
             return self.size / self.windows
         return self.size
 
+    @property
+    def selection_size(self) -> int | float:
+        return self.selection or self.default_selection
+
     @classmethod
     def for_ranking(cls, datasets: Iterable[Dataset]) -> "Holdout":
         """The default in a study that ranks real data: windows, if all the data sets allow them."""

@@ -15,7 +15,8 @@ P = TypeVar("P", bound=Pairs)
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """The ratings before a window, or those of the items that users who are not held out have.
+    """The ratings before a window or, where users are held out, all but the test ratings and those
+    of items that only they have.
 
     A method is fitted and asked in their own codes, so it cannot even tell how many other users and
     items there are. A last code stands for all of those, unless a side table tells them apart.

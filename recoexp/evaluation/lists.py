@@ -48,11 +48,13 @@ def top_lists(
     *,
     offered: Mask | None = None,
     trends: Sequence[Trend | None] = (None,),
+    ties_by_history: bool = False,
 ) -> list[Lists]:
     """Rank all items, or the `offered` ones, but each user's `excluded` ones, under each trend.
 
     A predictor may have a `tie_order`: a number for each item, of which the higher comes first
-    where scores are equal. `rng` breaks the ties that are left.
+    where scores are equal. `rng` breaks the ties that are left: anew for each user, as a study's
+    intervals assume, or else alike for all who have the same excluded items.
     """
     k = min(k, train.shape[1])
     what = f"{len(trends) * len(users):,} lists of {k:,} items"
@@ -62,7 +64,9 @@ def top_lists(
         offered = np.ones(train.shape[1], bool)
     items = np.full((len(trends), len(users), k), NO_ITEM, np.int32)
     scores = np.empty(items.shape)
-    keys = _all_tie_keys(train, excluded, rng)
+    keys = _tie_keys(train.by_user, rng), _tie_keys(train.by_item, rng)
+    if ties_by_history:
+        keys = row_hashes(excluded, keys[1]), keys[1]
     all_boosts = [trend.boosts(train) if trend else None for trend in trends]
     orders = [_tie_order(predictor, train.shape[1], boosts) for boosts in all_boosts]
     start = 0
@@ -95,12 +99,6 @@ def boosted(scores: Array, boosts: Floats) -> Floats:
     result = np.empty((1, len(scores)))
     fill_boosted(np.array([scores], np.float64), boosts, result)
     return result[0]
-
-
-def _all_tie_keys(train: Ratings, own: Grouping, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The users' and the items'. A user's follows from their `own` items, if they have any."""
-    user_keys, item_keys = _tie_keys(own, rng), _tie_keys(train.by_item, rng)
-    return np.where(own.counts > 0, row_hashes(own, item_keys), user_keys), item_keys
 
 
 def _tie_keys(rows: Grouping, rng: np.random.Generator) -> Array:

@@ -50,8 +50,7 @@ class Trial:
         if holdout.kind == "users":
             return self._with_users_held_out(unlisted)
         if holdout.selection_in_history:
-            size = holdout.selection or holdout.default_selection
-            rest, selection = self._cut(size, self.rng("selection"))
+            rest, selection = self._cut(holdout.selection_size, self.rng("selection"))
             return replace(self, train=rest, histories=rest.joined(selection))
         return self
 

@@ -123,6 +123,16 @@ def family_of(method: type[Method]) -> Family | None:
     return "factor" if method.has_factors else None
 
 
+def scores_histories(method: type[Method]) -> bool:
+    """What it declares. A subclass with a `fit` of its own must declare that again."""
+    for base in method.__mro__:
+        if "scores_histories" in vars(base):
+            return method.scores_histories
+        if "fit" in vars(base):
+            break
+    return False
+
+
 class Ranker(ABC):
     """A predictor that scores all items for a block of users at once, and pairs through that."""
 

@@ -1,6 +1,6 @@
 """Methods that add a user effect and an item effect to a constant."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -95,19 +95,19 @@ class Popularity(LikesMethod):
         return lambda _: lambda users: np.tile(counts, (len(users), 1))
 
 
-class Random(LikesMethod):
+class Random(Method):
     """Items in a random order, which shows what a metric gives by chance. It only ranks.
 
     Every score is 0, and the seed breaks the ties.
     """
 
     family: ClassVar[Family] = "non-factor"
-
-    def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
-        return no_scores
+    gives: ClassVar[Literal["ratings", "ranks"]] = "ranks"
+    scores_histories: ClassVar[bool] = True
 
     def fit(self, train: Ratings, rng: np.random.Generator) -> HistoryRanker:
-        return HistoryRanker(self.fit_likes(train, rng), np.zeros(train.shape[1]), train)
+        no_popularity = np.zeros(train.shape[1])
+        return HistoryRanker(no_scores, no_popularity, train.likes())
 
 
 def _means(train: Ratings, *, users: bool, items: bool) -> Effects:

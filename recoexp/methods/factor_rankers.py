@@ -71,11 +71,11 @@ class RankingFactors(Factors, Ranker):
         popularity: Array,
         fold_in: Callable[[Ratings], Array],
     ) -> Self:
-        is_alone = _is_alone(train, popularity)
+        is_alone = _is_alone(train, popularity > 1)
         return cls(**vars(factors), popularity=popularity, is_alone=is_alone, fold_in=fold_in)
 
     def for_histories(self, histories: Ratings) -> "RankingFactors":
-        users, is_alone = self.fold_in(histories), _is_alone(histories, self.popularity)
+        users, is_alone = self.fold_in(histories), _is_alone(histories, self.popularity > 0)
         return replace(self, users=users, user_effects=np.zeros(len(users)), is_alone=is_alone)
 
     def __call__(self, pairs: Pairs) -> Floats:
@@ -136,6 +136,6 @@ def _spread(factors: Array, has_row: Mask) -> Array:
     return result
 
 
-def _is_alone(ratings: Ratings, popularity: Array) -> Mask:
-    is_shared = ratings.is_like & (popularity[ratings.items] > 1)
+def _is_alone(ratings: Ratings, is_liked_by_others: Mask) -> Mask:
+    is_shared = ratings.is_like & is_liked_by_others[ratings.items]
     return np.bincount(ratings.users, is_shared, ratings.shape[0]) == 0

@@ -3,9 +3,10 @@
 from typing import Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from recoexp.arrays import Array
-from recoexp.config import Count
+from recoexp.config import Count, refuse
 from recoexp.data.ratings import Grouping, Ratings
 from recoexp.methods.base import Positive, Rank
 from recoexp.methods.effects import Penalty
@@ -16,10 +17,11 @@ from recoexp.numerics.factors import add_multiple, dot, random_factors
 from recoexp.numerics.kernels import GroupedValues, grouped_values, helper, kernel
 from recoexp.numerics.vectors import LANES, aligned_zeros, load, store, zeros
 
-_STEPS_IN_AN_ITERATION, _STEPS_TO_FOLD_IN = 2, 30
-_TOLERANCE = 1e-10  # of a row's squared residual, as a share of its first
+# The most steps for a row, and the share of its first squared residual at which they end. Counts
+# can differ a thousandfold, so they need more.
+_FOR_BINARY, _FOR_COUNTS, _TO_FOLD_IN = (12, 0.03), (40, 1e-4), (60, 1e-10)
 _LEAST_PENALTY = 1e-6
-_RESIDUAL, _SCALED, _DIRECTION, _PRODUCT, _DIAGONAL = range(5)  # the rows of a workspace
+_RESIDUAL, _SCALED, _DIRECTION, _PRODUCT, _DIAGONAL, _SCALES = range(6)  # the rows of a workspace
 
 
 class IALS(FactorRanker):
@@ -29,10 +31,10 @@ class IALS(FactorRanker):
     items (Hu, Koren and Volinsky 2008). Without a like, x is 0 and c is 1. With one, x is 1 and
     c is 1 + alpha · f, where f is 1 for `confidence: binary`, the interaction's count for `linear`,
     and log₂(1 + count) for `log`. Every λ is `reg`. If that is `auto`, the λ of a user or an item
-    with n likes is reg_scale · (1 + alpha) · √n, so it follows the count as in Rendle and others
-    (2022). If `alpha` is `auto` too, it is 0.1 / the density, and at most 60. Beside a stated `reg`
-    it is 8. A user who shares no like with another gets the items in the order of their likes, and
-    an item with no like comes last.
+    with n likes is reg_scale · √n times their mean c, so it follows the count as in Rendle and
+    others (2022). If `alpha` is `auto` too, the mean of alpha · f is 0.1 / the density, and at most
+    60. Beside a stated `reg`, it is 8. A user who shares no like with another gets the items in the
+    order of their likes, and an item with no like comes last.
     """
 
     rank: Rank = 32
@@ -41,6 +43,12 @@ class IALS(FactorRanker):
     alpha: Penalty = "auto"
     iterations: Count = 15
     confidence: Literal["binary", "linear", "log"] = "binary"
+
+    @model_validator(mode="after")
+    def _has_one_penalty(self) -> Self:
+        if self.reg != "auto" and self.reg_scale != 1:
+            refuse([(("reg_scale",), "this applies only with reg: auto. Give one of the two.")])
+        return self
 
     def search_space(self) -> Space:
         space: Space = {"alpha": between(1, 150, log=True), "rank": between(8, 512, log=True)}
@@ -51,40 +59,47 @@ class IALS(FactorRanker):
     def suited_to(self, likes: Ratings) -> Self:
         if self.alpha != "auto":
             return self
-        alpha = min(0.1 / likes.density, 60) if self.reg == "auto" else 8
-        return self.model_copy(update={"alpha": alpha})
+        alpha = 8.0
+        if self.reg == "auto":
+            alpha = min(0.1 / likes.density, 60) / self._strengths(likes).mean()
+        return self.model_copy(update={"alpha": float(alpha)})
 
     def fit_factors(self, likes: Ratings, rng: np.random.Generator) -> tuple[Array, Array]:
         of_users, of_items = self._rows(likes, likes.by_user), self._rows(likes, likes.by_item)
         users = aligned_zeros(likes.shape[0], self.rank)
         items = random_factors(likes.by_item.counts, self.rank, 0.1 / self.rank**0.5, rng)
+        limits = _FOR_BINARY if self.confidence == "binary" else _FOR_COUNTS
         for _ in range(self.iterations):
             items, users = self._on_axes(items, users)
-            _improve(*of_users, items, users, _STEPS_IN_AN_ITERATION)
+            _improve(*of_users, items, users, limits)
             users, items = self._on_axes(users, items)
-            _improve(*of_items, users, items, _STEPS_IN_AN_ITERATION)
+            _improve(*of_items, users, items, limits)
         items, _ = self._on_axes(items, users[:0])
         return self.fold_in(likes, items), items
 
     def fold_in(self, histories: Ratings, items: Array) -> Array:
         users = aligned_zeros(histories.shape[0], self.rank)
-        _improve(*self._rows(histories, histories.by_user), items, users, _STEPS_TO_FOLD_IN)
+        _improve(*self._rows(histories, histories.by_user), items, users, _TO_FOLD_IN)
         return users
 
     def _rows(self, likes: Ratings, rows: Grouping) -> tuple[GroupedValues, Array]:
         """The likes of each user or each item, with their c − 1, and each row's penalty."""
         assert self.alpha != "auto"
-        strengths = np.ones(len(likes))
-        if self.confidence == "linear":
-            strengths = likes.values
-        elif self.confidence == "log":
-            strengths = np.log2(1 + likes.values)
+        entries = grouped_values(rows, (self.alpha * self._strengths(likes)).astype(np.float32))
         if self.reg == "auto":
-            penalties = self.reg_scale * (1 + self.alpha) * np.sqrt(rows.counts)
+            row_of_entry = np.arange(len(rows.counts)).repeat(rows.counts)
+            totals = np.bincount(row_of_entry, 1 + entries[2], len(rows.counts))
+            penalties = self.reg_scale * totals / np.sqrt(rows.counts.clip(min=1))
         else:
             penalties = np.full(len(rows.counts), self.reg)
-        entries = grouped_values(rows, (self.alpha * strengths).astype(np.float32))
         return entries, penalties.clip(min=_LEAST_PENALTY).astype(np.float32)
+
+    def _strengths(self, likes: Ratings) -> Array:
+        if self.confidence == "linear":
+            return likes.values
+        if self.confidence == "log":
+            return np.log2(1 + likes.values)
+        return np.ones(len(likes))
 
     def _on_axes(self, fixed: Array, other: Array) -> tuple[Array, Array]:
         """Both sides, turned so that the first one's columns are orthogonal. No product changes."""
@@ -97,10 +112,12 @@ class IALS(FactorRanker):
         return turned[0], turned[1]
 
 
-def _improve(rows: GroupedValues, penalties: Array, fixed: Array, x: Array, steps: int) -> None:
+def _improve(
+    rows: GroupedValues, penalties: Array, fixed: Array, x: Array, limits: tuple[int, float]
+) -> None:
     squares = np.einsum("ij,ij->j", fixed, fixed)[None]
-    workspace = aligned_zeros(_DIAGONAL + 1, fixed.shape[1])
-    _conjugate_gradients(rows, penalties, fixed, squares, steps, workspace, x)
+    workspace = aligned_zeros(_SCALES + 1, fixed.shape[1])
+    _conjugate_gradients(rows, penalties, fixed, squares, limits, workspace, x)
 
 
 @kernel
@@ -109,7 +126,7 @@ def _conjugate_gradients(
     penalties: Array,
     fixed: Array,
     squares: Array,
-    steps: int,
+    limits: tuple[int, float],
     work: Array,
     x: Array,
 ) -> None:
@@ -117,24 +134,29 @@ def _conjugate_gradients(
 
     The sums run over the row's likes, whose weights w are c − 1 and whose `fixed` factors are q. As
     the fixed side's columns are orthogonal, the part D from all cells is diagonal: their `squares`,
-    plus the penalty. That makes a step's cost linear in the rank, and D a good preconditioner.
+    plus the penalty. That makes a step's cost linear in the rank.
     """
     starts, others, weights = rows
+    steps, tolerance = limits
     for row in range(len(x)):
         entries = range(np.uint32(starts[row]), np.uint32(starts[row + 1]))
         for block in range(0, x.shape[1], LANES):
             diagonal = load(squares, 0, block) + penalties[row]
             store(work, _DIAGONAL, block, diagonal)
+            store(work, _SCALES, block, diagonal)
             store(work, _RESIDUAL, block, zeros(x) - diagonal * load(x, row, block))
             store(work, _DIRECTION, block, zeros(x))
         for e in entries:
             j, weight = np.uint32(others[e]), weights[e]
             error = np.float32(1) + weight - weight * dot(x, row, fixed, j)
-            add_multiple(work, _RESIDUAL, fixed, j, error)
+            for block in range(0, x.shape[1], LANES):
+                q = load(fixed, j, block)
+                store(work, _RESIDUAL, block, load(work, _RESIDUAL, block) + q * error)
+                store(work, _SCALES, block, load(work, _SCALES, block) + q * q * weight)
         size = first_size = _scale_residual(work)
         kept = np.float32(0)  # of the last direction
         for _ in range(steps):
-            if not size > _TOLERANCE * first_size:
+            if not size > tolerance * first_size:
                 break
             for block in range(0, x.shape[1], LANES):
                 direction = load(work, _SCALED, block) + load(work, _DIRECTION, block) * kept
@@ -154,7 +176,7 @@ def _conjugate_gradients(
 
 @helper
 def _scale_residual(work: Array) -> float:
-    """Precondition the residual r, and return rᵀ D⁻¹ r."""
+    """Divide the residual by the whole matrix's diagonal, and return the product of the two."""
     for block in range(0, work.shape[1], LANES):
-        store(work, _SCALED, block, load(work, _RESIDUAL, block) / load(work, _DIAGONAL, block))
+        store(work, _SCALED, block, load(work, _RESIDUAL, block) / load(work, _SCALES, block))
     return dot(work, _RESIDUAL, work, _SCALED)

@@ -52,16 +52,6 @@ class NextItem(LikesMethod):
             "alpha": between(0.2, 0.9),
         }
 
-    def why_unsuitable(self, ratings: Ratings) -> str | None:
-        times = ratings.times
-        if times is None or np.isnan(times).any() or times.min() == times.max():
-            return (
-                "it needs the order of each user's items, so a time for every row. Name their "
-                "column, or set ordered: true if the rows are in the order of time. A sweep "
-                "also needs population: real."
-            )
-        return None
-
     def fit_likes(self, likes: Ratings, rng: np.random.Generator) -> ScoreHistories:
         items, ages = shared(_in_order, likes)
         size = likes.shape[1]

@@ -44,7 +44,7 @@ class MethodStudyConfig(StudyConfig):
         """The size of each selection set that a method is scored on."""
         sizes = [self.evaluation.selection_size(entry) for entry in self.methods]
         if self.holdout.selection_in_history:
-            sizes.append(self.holdout.selection or self.holdout.default_selection)
+            sizes.append(self.holdout.selection_size)
         return {size for size in sizes if size}
 
     def for_real_data(self, datasets: Collection[Dataset]) -> Self:

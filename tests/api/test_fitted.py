@@ -39,7 +39,7 @@ def test_long_whole_ids_stay_apart():
 def test_every_method_answers_for_unseen_ids_and_repeats(frame, name):
     frame["rating"] = (frame["rating"] > 3).astype(int)
     frame["age"] = frame["user"] % 7 * 10
-    data = {"frame": frame, "covariates": "age"}
+    data = {"frame": frame, "covariates": "age", "ordered": True}
     users, items = [1, "new", 2, "new"], [1, 1, "new", "new"]
     first, second = (recoexp.fit(name, data).predict(users, items) for _ in range(2))
     assert np.isfinite(first).all() and list(first) == list(second)

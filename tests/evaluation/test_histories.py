@@ -8,7 +8,8 @@ import pytest
 
 import recoexp
 from recoexp.errors import ConfigError, DataError
-from recoexp.methods import LikesMethod, Method
+from recoexp.methods import LikesMethod
+from recoexp.methods.registry import built_in
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
 from tests.planted import DAY, planted_clicks, planted_log
 
@@ -131,9 +132,7 @@ def test_the_selection_item_is_in_the_history_and_in_no_fit(kind):
 
 @pytest.mark.parametrize("holdout", [USERS, {"kind": "last", "selection_in_history": True}])
 def test_a_study_that_needs_histories_refuses_a_method_without_them(holdout):
-    class Plain(Method):
-        gives: ClassVar = "ranks"
-
+    class Plain(built_in("popularity")):
         def fit(self, train, rng):
             raise AssertionError
 
@@ -178,7 +177,7 @@ def test_a_sweep_takes_next_item_under_each_protocol_and_its_whole_is_the_compar
 
 
 def test_next_item_refuses_data_without_an_order_and_the_account_counts_ties():
-    with pytest.raises(ConfigError, match="it needs the order of each user's items"):
+    with pytest.raises(ConfigError, match="the order of a user's items needs each"):
         run(LOG.drop(columns="timestamp"), ["next_item"])
     log = LOG.assign(timestamp=LOG["timestamp"] // DAY * DAY)
     tied = log[log.duplicated(["user", "timestamp"])]["user"].nunique()
@@ -197,3 +196,17 @@ def test_gini_is_that_of_the_lists_counts_over_the_whole_catalogue():
         row = tables["summary"].set_index(["method", "metric"]).loc[label, "gini@5"]
         assert row["ci_low"] < row["mean"] == pytest.approx(expected)
     assert list(tables["winners"].query("metric == 'gini@5'")["method"]) == ["random"]
+
+
+def test_users_with_the_same_history_get_their_own_random_lists_in_a_study():
+    log = pd.DataFrame({"user": [*range(300)] * 2, "item": [0] * 300 + [*range(1, 301)]})
+    keys = {"holdout": {"kind": "last"}, "metrics": "coverage@10"}
+    tables = run({"frame": log, "ordered": True}, ["random"], **keys).tables
+    assert tables["summary"]["mean"].item() > 0.95
+
+
+def test_a_visitor_who_shares_an_item_with_one_user_is_folded_in():
+    log = pd.DataFrame({"user": [1, 1, 2, 2, 3, 3], "item": [1, 2, 1, 2, 8, 9]})
+    visit = pd.DataFrame({"user": ["new"], "item": [8]})
+    model = recoexp.fit("ials", log, params={"reg": 0.1})
+    assert model.recommend(histories=visit, k=1)["item"].item() == 9

@@ -96,6 +96,29 @@ def test_with_no_stated_penalty_each_row_of_ials_has_its_own_and_small_data_keep
     assert 900 < x.sum() < 1200 and predicted("ials", likes_of(x)).max() > 0.3
 
 
+def test_ials_keeps_up_with_exact_solves_on_counts_that_differ_a_thousandfold():
+    x = random_likes((150, 60), 0.15)
+    counts = x * np.rint(1 + np.random.default_rng(1).lognormal(4, 2, x.shape))
+    likes = replace(likes_of(x), values=counts[x > 0])
+
+    confidences = 1 + 8 * counts
+
+    def loss(p, q):
+        return (confidences * (x - p @ q.T) ** 2).sum() + 60 * ((p**2).sum() + (q**2).sum())
+
+    def solved(q, confidences, x):
+        rows = zip(confidences, x, strict=True)
+        return np.array(
+            [np.linalg.solve(q.T * c @ q + 60 * np.eye(32), q.T @ (c * t)) for c, t in rows]
+        )
+
+    q = np.random.default_rng(0).normal(0, 0.1 / 32**0.5, (60, 32))
+    for _ in range(15):
+        q = solved(solved(q, confidences, x), confidences.T, x.T)
+    model = fitted("ials", likes, reg=60, confidence="linear")
+    assert loss(model.users, model.items) < 1.15 * loss(solved(q, confidences, x), q)
+
+
 def test_slim_agrees_with_scikit_learns_elastic_net():
     x, reg, reg_l1 = random_likes((90, 25), 0.25), 8, 0.7
     net = ElasticNet((reg + reg_l1) / 90, l1_ratio=reg_l1 / (reg + reg_l1), tol=1e-9)
