@@ -80,7 +80,7 @@ truth: .venv/installed
 	$(BIN)/python benchmarks/laws.py
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/tuning.py
-	$(BIN)/python benchmarks/logs.py trends intervals forecasts
+	$(BIN)/python benchmarks/logs.py trends intervals periods forecasts
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

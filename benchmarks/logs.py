@@ -22,10 +22,13 @@ from growth import covered
 import recoexp
 from recoexp.commands.forecast.command import forecast
 from recoexp.commands.init import config_for
+from recoexp.evaluation.holdouts import DEFAULT_WINDOWS
 from recoexp.loading.load import load
 from recoexp.loading.spec import DatasetSpec
 from recoexp.runner.opening import open_study
 from recoexp.runner.progress import wall_seconds
+from recoexp.statistics.intervals import half_width
+from recoexp.statistics.repeats import over_repeats, overlap_of
 
 LOGS = {
     "MovieTweetings": {"path": "movietweetings/ratings.dat.gz", "min_rating": 0},
@@ -36,7 +39,7 @@ LOGS = {
     "MovieLens 1M": {"path": "ml-1m/ratings.csv.gz", "min_rating": 0},
     "Gowalla": {"path": "gowalla/train.csv.gz"},
 }
-PLANTED_LOGS = 50
+PLANTED_LOGS = 100
 WHOLE = {"n": "1x", "m": "1x", "density": "1x"}
 
 
@@ -96,10 +99,30 @@ def intervals() -> None:
             keys = studies[title] | {"methods": methods, "metrics": "ndcg@10", "holdout": holdout}
             runs = [
                 recoexp.run(keys | {"datasets": [log_of(seed)], "seed": seed})
-                for seed in range(PLANTED_LOGS)
+                for seed in range(100, 100 + PLANTED_LOGS)
             ]
             shares = covered(runs, "summary", "mean"), covered(runs, "pairs", "difference")
             row(title, text, *(f"{share:.1%}" for share in shares))
+
+
+def periods() -> None:
+    """Of 35 windows, how often five in a row hold the mean of the next five in their interval."""
+    methods = ["popularity", {"name": "rp3beta", "trend": "auto"}]
+    holdout = {"kind": "time", "size": 0.7, "windows": 35}
+    study = {"study": "compare", "methods": methods, "metrics": "ndcg@10", "holdout": holdout}
+    logs = {name: entry_of(name) for name in ("MovieTweetings", "MovieLens 100K")}
+    logs["`movielens-small`"] = {"builtin": "movielens-small", "min_rating": 0}
+    heading("Real logs: intervals that hold the next period", "Log", "Covered")
+    for name, log in logs.items():
+        fits = recoexp.run(study | {"datasets": [log]}).tables["fits"]
+        scores = fits.pivot(index="repeat", columns="method", values="ndcg@10").to_numpy()
+        is_covered = []
+        for start in range(len(scores) - 9):
+            first, following = scores[start : start + 5], scores[start + 5 : start + 10]
+            found = over_repeats(first, overlap_of(fits, DEFAULT_WINDOWS))
+            miss = np.abs(following.mean(axis=0) - found["mean"])
+            is_covered.append(miss <= half_width(found["se"], found["df"]))
+        row(name, f"{np.mean(is_covered):.0%}")
 
 
 def forecasts() -> None:
@@ -174,11 +197,11 @@ def trials() -> None:
         row(name, *(f"{gap - 1:+.1%}" for gap in gaps))
 
 
-PARTS = {part.__name__: part for part in (trends, intervals, forecasts, starters, trials)}
+PARTS = {part.__name__: part for part in (trends, intervals, periods, forecasts, starters, trials)}
 
 if __name__ == "__main__":
     if not local_copy("."):
         sys.exit("Set RECOEXP_TEST_DATA to the folder of published data. See docs/development.md.")
     logging.disable(logging.WARNING)
-    for part in sys.argv[1:] or ["trends", "intervals", "forecasts", "starters"]:
+    for part in sys.argv[1:] or ["trends", "intervals", "periods", "forecasts", "starters"]:
         PARTS[part]()

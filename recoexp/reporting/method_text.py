@@ -194,7 +194,10 @@ def intervals_of_splits(manifest: Manifest) -> str:
     if holdout.kind == "given":
         return f"Intervals are 95% t intervals {several}, or with a single split, {single}."
     if holdout.windows and holdout.windows > 1:
-        return "Intervals are 95% t prediction intervals for the mean of as many other windows."
+        return (
+            "Intervals are 95% t prediction intervals for the mean of another period, which counts "
+            "as three independent windows at most."
+        )
     if holdout.kind != "kfold" and holdout.repeats == 1:
         return f"Intervals are 95% t intervals {single}."
     return f"Intervals are 95% t intervals {several}."

@@ -10,6 +10,8 @@ from recoexp.arrays import Floats
 from recoexp.data.splits import TESTED_SHARE
 from recoexp.evaluation.holdouts import Holdout
 
+_MOST_INDEPENDENT_WINDOWS = 3
+
 Estimates = dict[str, NDArray[Any]]  # the columns mean, se, df and repeats
 
 
@@ -38,11 +40,12 @@ def over_repeats(values: Floats, overlap: Floats | float = 0.0) -> Estimates:
 def overlap_of(fits: Any, holdout: Holdout | None = None) -> Any:
     """The `overlap` of `over_repeats`, for a table of fits or for each of its groups.
 
-    The interval over windows is for the mean of as many others, which has its own variance. Where
-    users are held out, it is their share that counts, and only a part of their ratings is tested.
+    The interval over windows is for the mean of another period, which has its own variance.
+    Neighbouring windows are alike, so that period counts as a few of them at most. Where users are
+    held out, it is their share that counts, and only a part of their ratings is tested.
     """
     if holdout and holdout.windows:
-        return 1 / holdout.windows
+        return 1 / min(holdout.windows, _MOST_INDEPENDENT_WINDOWS)
     overlap = fits["n_test"].mean() / fits["n_train"].mean()
     if holdout and holdout.kind == "users":
         return overlap / TESTED_SHARE
