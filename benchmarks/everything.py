@@ -43,9 +43,10 @@ def write_ratings(folder: Path, count: int) -> None:
 def one_fit(name: str, **params: Any) -> dict[str, Any]:
     """A comparison of one method on one split."""
     needs_likes = name == "logistic_mf" or params.get("learner") == "logistic"
+    data = DATA | {"ordered": built_in(name).needs_order}
     return {
         "study": "compare",
-        "datasets": [DATA | {"binarize": 4} if needs_likes else DATA],
+        "datasets": [data | {"binarize": 4} if needs_likes else data],
         "methods": [{"name": name, "params": params}],
         "metrics": "ndcg@10" if built_in(name).gives == "ranks" else "rmse",
         "holdout": {"repeats": 1},

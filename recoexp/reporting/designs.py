@@ -5,7 +5,7 @@ It decides the variance of every estimate, and what must be said of the method a
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
@@ -70,9 +70,16 @@ class Design(ABC):
 class RealDesign(Design):
     """What the designs that simulate nothing share."""
 
-    @abstractmethod
+    ALL_ITEMS: ClassVar[str] = "all items"
+
     def candidates(self) -> str:
         """The items that a list is drawn from."""
+        holdout = self.config.holdout
+        if holdout.windows:
+            return f"{self.ALL_ITEMS} that had appeared by then, but their own earlier ones"
+        if holdout.kind == "users":
+            return f"{self.ALL_ITEMS} that the other users have, but their own history"
+        return f"{self.ALL_ITEMS} but {self.known_items}"
 
     def with_history(self, summary: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
         """One data set's summary. With windows, it also gets the scores of users seen before."""
@@ -94,8 +101,8 @@ class RealDesign(Design):
     @property
     def known_items(self) -> str:
         """A user's items that no list may hold."""
-        if self.config.holdout.key_that_needs_histories:
-            return "those of their history"
+        if self.config.holdout.selection_in_history:
+            return "their own history"
         if any(account.hides_selection for account in self.manifest.splits.values()):
             return "their training ones and any in a selection file"
         return "their training ones"

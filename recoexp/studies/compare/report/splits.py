@@ -71,11 +71,6 @@ class SplitsDesign(RealDesign):
             scores = [metric for metric in self.config.metrics if metric in columns]
             yield name, table[[*table.columns.drop(scores), *scores]]  # in the config's order
 
-    def candidates(self) -> str:
-        if self.config.holdout.windows:
-            return "all items that had appeared by then, but their own earlier ones"
-        return f"all items but {self.known_items}"
-
     def method_sentences(self) -> list[str]:
         return [
             method_text.splits(self.config.holdout),

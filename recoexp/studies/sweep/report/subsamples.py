@@ -27,6 +27,7 @@ _FEWEST_CORNERS = 4  # repeats, which have then covered everyone with a quarter 
 
 class SubsampleDesign(SweepDesign, RealDesign):
     GAINS_TABLE = "gains"  # its last steps end at the data's own size
+    ALL_ITEMS = "all of a corner's m items"
 
     def grid(self, dataset: str, metric: Metric | None = None) -> GridShape:
         history = self.results.rows("history", dataset=dataset).dropna(subset="days")
@@ -77,10 +78,9 @@ class SubsampleDesign(SweepDesign, RealDesign):
     def is_simulated(self, dataset: str) -> bool:
         return False
 
-    def candidates(self) -> str:
-        if self.config.holdout.windows:
-            return "all of a corner's items that had appeared by then, but their own earlier ones"
-        return f"all of a corner's m items but {self.known_items} and those that were thinned away"
+    @property
+    def known_items(self) -> str:
+        return f"{super().known_items} and those that were thinned away"
 
     def what_intervals_cover(self, dataset: str, metric: Metric) -> str:
         if self.config.holdout.windows:
