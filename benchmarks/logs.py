@@ -22,13 +22,12 @@ from growth import covered
 import recoexp
 from recoexp.commands.forecast.command import forecast
 from recoexp.commands.init import config_for
-from recoexp.evaluation.holdouts import DEFAULT_WINDOWS
 from recoexp.loading.load import load
 from recoexp.loading.spec import DatasetSpec
 from recoexp.runner.opening import open_study
 from recoexp.runner.progress import wall_seconds
 from recoexp.statistics.intervals import half_width
-from recoexp.statistics.repeats import over_repeats, overlap_of
+from recoexp.statistics.repeats import OVERLAP_FOR_ONE_WINDOW, over_repeats
 
 LOGS = {
     "MovieTweetings": {"path": "movietweetings/ratings.dat.gz", "min_rating": 0},
@@ -99,7 +98,7 @@ def intervals() -> None:
             keys = studies[title] | {"methods": methods, "metrics": "ndcg@10", "holdout": holdout}
             runs = [
                 recoexp.run(keys | {"datasets": [log_of(seed)], "seed": seed})
-                for seed in range(100, 100 + PLANTED_LOGS)
+                for seed in range(200, 200 + PLANTED_LOGS)
             ]
             shares = covered(runs, "summary", "mean"), covered(runs, "pairs", "difference")
             row(title, text, *(f"{share:.1%}" for share in shares))
@@ -119,7 +118,7 @@ def periods() -> None:
         is_covered = []
         for start in range(len(scores) - 9):
             first, following = scores[start : start + 5], scores[start + 5 : start + 10]
-            found = over_repeats(first, overlap_of(fits, DEFAULT_WINDOWS))
+            found = over_repeats(first, OVERLAP_FOR_ONE_WINDOW)
             miss = np.abs(following.mean(axis=0) - found["mean"])
             is_covered.append(miss <= half_width(found["se"], found["df"]))
         row(name, f"{np.mean(is_covered):.0%}")

@@ -13,7 +13,6 @@ from recoexp import wording
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.fit_tables import WITH_HISTORY
 from recoexp.reporting.results import StoredFits
-from recoexp.statistics.repeats import overlap_of
 from recoexp.statistics.rows import Tables
 from recoexp.statistics.scores import ScoreArray
 
@@ -87,16 +86,13 @@ class RealDesign(Design):
             return summary
         metrics = self.config.metrics
         fits = fits.assign(**{name: fits[name + WITH_HISTORY] for name in metrics})
-        scores = self.score_array(fits).over_splits(self.overlap(fits))
+        scores = self.score_array(fits).over_splits(fits, self.config.holdout)
         rows = scores.summary()
         return summary.assign(**{new: rows[old] for old, new in WITH_HISTORY_COLUMNS.items()})
 
     def score_array(self, fits: pd.DataFrame) -> ScoreArray:
         """From one data set's rows of fits.csv."""
         return self.results.score_array(fits, self.config.metrics)
-
-    def overlap(self, fits: pd.DataFrame) -> float:
-        return overlap_of(fits, self.config.holdout)
 
     @property
     def known_items(self) -> str:

@@ -195,8 +195,8 @@ def intervals_of_splits(manifest: Manifest) -> str:
         return f"Intervals are 95% t intervals {several}, or with a single split, {single}."
     if holdout.windows and holdout.windows > 1:
         return (
-            "Intervals are 95% t prediction intervals for the mean of another period, which counts "
-            "as three independent windows at most."
+            "Intervals are 95% t prediction intervals over the windows: of a score for one other "
+            "window, and of a difference for the mean of up to three."
         )
     if holdout.kind != "kfold" and holdout.repeats == 1:
         return f"Intervals are 95% t intervals {single}."

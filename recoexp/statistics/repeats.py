@@ -10,6 +10,9 @@ from recoexp.arrays import Floats
 from recoexp.data.splits import TESTED_SHARE
 from recoexp.evaluation.holdouts import Holdout
 
+# Neighbouring windows are alike. A score changes most with the period, so its interval is for one
+# other window. That of a difference is for another period, which counts as a few windows at most.
+OVERLAP_FOR_ONE_WINDOW = 1.0
 _MOST_INDEPENDENT_WINDOWS = 3
 
 Estimates = dict[str, NDArray[Any]]  # the columns mean, se, df and repeats
@@ -40,9 +43,8 @@ def over_repeats(values: Floats, overlap: Floats | float = 0.0) -> Estimates:
 def overlap_of(fits: Any, holdout: Holdout | None = None) -> Any:
     """The `overlap` of `over_repeats`, for a table of fits or for each of its groups.
 
-    The interval over windows is for the mean of another period, which has its own variance.
-    Neighbouring windows are alike, so that period counts as a few of them at most. Where users are
-    held out, it is their share that counts, and only a part of their ratings is tested.
+    Of windows, it is that for a difference. Where users are held out, it is their share that
+    counts, and only a part of their ratings is tested.
     """
     if holdout and holdout.windows:
         return 1 / min(holdout.windows, _MOST_INDEPENDENT_WINDOWS)
@@ -63,7 +65,9 @@ def over_splits(
     groups = scores.groupby(by, sort=False)
     values = np.full((scores["repeat"].max(), groups.ngroups), np.nan)
     values[scores["repeat"] - 1, groups.ngroup()] = scores["value"]
-    estimates = over_repeats(values, np.asarray(overlap_of(groups, holdout)))
+    overlap = np.asarray(overlap_of(groups, holdout))
+    are_windows = holdout and holdout.windows
+    estimates = over_repeats(values, OVERLAP_FOR_ONE_WINDOW if are_windows else overlap)
     if planned_splits == 1:
         estimates["se"] = scores["se"].to_numpy()
         estimates["df"] = scores["observations"].to_numpy() - 1

@@ -9,10 +9,18 @@ import numpy as np
 import pandas as pd
 
 from recoexp.arrays import Array, Floats
+from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.rating_scores import Score
 from recoexp.statistics import intervals
-from recoexp.statistics.repeats import Estimates, over_repeats, pooled_roots
+from recoexp.statistics.pairs import SE_IN_A_RATIO
+from recoexp.statistics.repeats import (
+    OVERLAP_FOR_ONE_WINDOW,
+    Estimates,
+    over_repeats,
+    overlap_of,
+    pooled_roots,
+)
 from recoexp.statistics.rows import CELL_COLUMNS
 
 SUMMARY_COLUMNS = [
@@ -107,8 +115,10 @@ class ScoreArray:
         """Without the other scores. The mask is broadcast against `values`."""
         return replace(self, values=np.where(is_kept, self.values, np.nan))
 
-    def over_splits(self, overlap: float) -> "SplitScores":
-        return SplitScores(self.cells, self.methods, self.metrics, self.values, overlap)
+    def over_splits(self, fits: pd.DataFrame, holdout: Holdout) -> "SplitScores":
+        """`fits` has the sizes of the splits."""
+        kind = WindowScores if holdout.windows else SplitScores
+        return kind(self.cells, self.methods, self.metrics, self.values, overlap_of(fits, holdout))
 
     def with_pooled_roots(self) -> Self:
         """So that a mean RMSE is the root of the repeats' mean square."""
@@ -162,6 +172,17 @@ class SplitScores(ScoreArray):
 
     def estimate_difference(self, first: int, second: int) -> Estimates:
         return over_repeats(difference(self.values, first, second), self.overlap)
+
+
+@dataclass(frozen=True)
+class WindowScores(SplitScores):
+    """Of consecutive windows. `overlap` is that of a difference."""
+
+    def estimate_means(self) -> Estimates:
+        return over_repeats(self.values, OVERLAP_FOR_ONE_WINDOW)
+
+    def summary(self) -> pd.DataFrame:
+        return super().summary().assign(**{SE_IN_A_RATIO: super().estimate_means()["se"]})
 
 
 @dataclass(frozen=True)

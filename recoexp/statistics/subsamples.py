@@ -13,7 +13,7 @@ from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.statistics.intervals import ALPHA, half_width
 from recoexp.statistics.pairs import SE_IN_A_RATIO
-from recoexp.statistics.repeats import Estimates, over_repeats, overlap_of
+from recoexp.statistics.repeats import OVERLAP_FOR_ONE_WINDOW, Estimates, over_repeats, overlap_of
 from recoexp.statistics.rows import CELL_COLUMNS
 from recoexp.statistics.scores import ScoreArray, Step, arranged, difference
 
@@ -86,7 +86,8 @@ class SubsampleScores(ScoreArray):
         return _EFFECT_ON_A_DIFFERENCE, _EFFECT_ON_A_STEP
 
     def estimate_means(self) -> Estimates:
-        return over_groups(self.values, self.overlap[0], self.deviations, self.variances)
+        overlap = OVERLAP_FOR_ONE_WINDOW if self.are_windows else self.overlap[0]
+        return over_groups(self.values, overlap, self.deviations, self.variances)
 
     def summary(self) -> pd.DataFrame:
         """With the standard error that a mean has in a ratio: for lists, on these very items."""

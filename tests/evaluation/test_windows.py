@@ -66,13 +66,13 @@ def test_a_stated_holdout_and_a_log_without_fine_times_are_split_per_user(change
     assert run(change(planted_log()), **keys).manifest["config"]["holdout"]["kind"] == "per_user"
 
 
-def test_windows_of_a_length_hold_those_days_and_the_interval_is_for_as_many_others():
+def test_windows_of_a_length_hold_those_days_and_the_interval_is_for_another_one():
     log = planted_log()
     tables = run(log, holdout=DAYS).tables
     windows = (log["timestamp"] - START) // (2 * DAY)
     assert list(tables["fits"]["n_test"]) == [(windows == each).sum() for each in range(3)]
     scores, mean = tables["fits"]["ndcg@10"], tables["summary"].iloc[0]
-    half = stats.t.ppf(0.975, 2) * scores.std() * np.sqrt(2 / 3)
+    half = stats.t.ppf(0.975, 2) * scores.std() * np.sqrt(1 / 3 + 1)
     assert (mean["mean"], mean["ci_high"]) == pytest.approx((scores.mean(), scores.mean() + half))
 
 

@@ -49,7 +49,7 @@ class SplitsDesign(RealDesign):
         """From one data set's rows of fits.csv, and those of its fits that enter a mean."""
         scores = self.score_array(rows)
         if self.manifest.repeats[rows["dataset"].iloc[0]] != 1:
-            return scores.over_splits(self.overlap(counted_rows))
+            return scores.over_splits(counted_rows, self.config.holdout)
         losses = {}
         for fit in counted:
             for metric, values in (fit.record.losses or {}).items():
