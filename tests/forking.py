@@ -177,9 +177,9 @@ def _read_to_the_end(pipes, timeout):
 def fork_workers(server):
     """Have the workers that recoexp starts from this process be forks too."""
 
-    def start(command, *, stdin, stdout, stderr, env, process_group):
+    def start(command, *, stdin, stdout, stderr, env, pass_fds, process_group):
         assert stdin == stdout == subprocess.PIPE
-        if "recoexp.execution.worker" in command and stderr == 2:
+        if "recoexp.execution.worker" in command and stderr == 2 and not pass_fds:
             their_input, our_input = os.pipe()
             our_output, their_output = os.pipe()
             streams = [their_input, their_output, stderr]
@@ -190,8 +190,7 @@ def fork_workers(server):
                 return Fork(server, pid, os.fdopen(our_input, "wb"), os.fdopen(our_output, "rb"))
             os.close(our_input)
             os.close(our_output)
-        return subprocess.Popen(
-            command, stdin=stdin, stdout=stdout, stderr=stderr, env=env, process_group=process_group
-        )
+        pipes = {"stdin": stdin, "stdout": stdout, "stderr": stderr, "pass_fds": pass_fds}
+        return subprocess.Popen(command, env=env, process_group=process_group, **pipes)
 
     processes.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": start})

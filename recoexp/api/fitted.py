@@ -11,6 +11,7 @@ import pandas as pd
 
 from recoexp.api.histories import history_rows
 from recoexp.arrays import Codes, Floats, Mask
+from recoexp.cores import threads_if
 from recoexp.data.covariates import Covariates
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Pairs, Ratings, group
@@ -199,7 +200,11 @@ class FittedModel:
     @contextmanager
     def _asking_the_method(self) -> Iterator[None]:
         try:
-            with one_thread(take_turns=not self._entry.is_own), np.errstate(all="ignore"):
+            with (
+                one_thread(take_turns=not self._entry.is_own),
+                threads_if(self._entry.may_use_threads),
+                np.errstate(all="ignore"),
+            ):
                 yield
         except TooLargeError:
             raise

@@ -13,6 +13,7 @@ from pydantic import Field
 from recoexp.api.fitted import FittedModel
 from recoexp.api.guest import as_guest
 from recoexp.config import Document, Model
+from recoexp.cores import threads_if
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
 from recoexp.errors import ConfigError, FitError
@@ -117,7 +118,11 @@ def fit_to_whole(
     combination, trend = entry.search.first, entry.stated_trend
     try:
         entry.fitter(combination)  # imports the method's libraries, so that the limit covers them
-        with one_thread(take_turns=not entry.is_own), np.errstate(all="ignore"):
+        with (
+            one_thread(take_turns=not entry.is_own),
+            threads_if(entry.may_use_threads),
+            np.errstate(all="ignore"),
+        ):
             if selection:
                 tuning = tune(entry, selection, evaluation.metrics)
                 combination, trend = tuning.chosen, tuning.trend

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from joblib import cpu_count
 
 from recoexp import wording
 from recoexp.api.fitted import FittedModel
@@ -16,6 +17,7 @@ from recoexp.commands.data_argument import chosen_name
 from recoexp.commands.export.checks import check_new_file, check_room
 from recoexp.commands.export.formats import write
 from recoexp.commands.export.tables import ExportColumn, ExportTable, table_of_arrays
+from recoexp.cores import allow_cores
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, ResultsError, suggest
 from recoexp.evaluation.entry import MethodEntry
@@ -83,8 +85,12 @@ def recommend(
     whole = WholeData(dataset, config.holdout, config.seed, 1, is_stated, config.evaluation.ranks)
     spec = next(spec for spec in config.datasets if spec.name == dataset.name)
     unfiltered = load_unfiltered(spec, config_file.parent)
-    model = fit_to_whole(entries[label], whole, config.evaluation, unfiltered)
-    lists = model.recommend(users, k, items=items)
+    allow_cores(cpu_count())
+    try:
+        model = fit_to_whole(entries[label], whole, config.evaluation, unfiltered)
+        lists = model.recommend(users, k, items=items)
+    finally:
+        allow_cores(1)
     table = _as_table(lists)
     check_room(table, to)
     write(table, to)

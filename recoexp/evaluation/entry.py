@@ -26,7 +26,13 @@ from recoexp.evaluation.search import DEFAULT_TRIALS, Search
 from recoexp.evaluation.trend import Trend, check_trend
 from recoexp.methods.base import Fitter, Method, scores_histories
 from recoexp.methods.ranges import Range, Space, as_config
-from recoexp.methods.sources import MethodField, MethodSource, OwnSource, default_label
+from recoexp.methods.sources import (
+    BuiltInSource,
+    MethodField,
+    MethodSource,
+    OwnSource,
+    default_label,
+)
 from recoexp.seeds import digest
 
 MOST_COMBINATIONS = 10_000
@@ -65,6 +71,7 @@ class MethodEntry(Model):
     params: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
     tune: Annotated[Literal["auto"] | Space, PlainValidator(_check_tune), PlainSerializer(str)] = {}  # noqa: RUF012
     trials: Annotated[int, Field(ge=2, le=MOST_COMBINATIONS)] | None = None
+    while_tuning: dict[str, Any] | None = None
     trend: Annotated[
         Literal["auto"] | Trend | None, PlainValidator(check_trend), PlainSerializer(str)
     ] = None
@@ -96,8 +103,9 @@ class MethodEntry(Model):
     def _problems(self) -> Iterator[Problem]:
         if self.adjust_for_covariates and self.only_ranks:
             yield ("adjust_for_covariates",), f"{self.name} only ranks, so it has no residuals."
-        if self.trials and "tune" not in self.model_fields_set:
-            yield ("trials",), "this needs tune, such as tune: auto."
+        for name in ("trials", "while_tuning"):
+            if getattr(self, name) and "tune" not in self.model_fields_set:
+                yield (name,), "this needs tune, such as tune: auto."
         if self.tune == "auto":
             problems = [
                 (("params", *key), text) for key, text in self.source.problems_with(self.params)
@@ -113,15 +121,23 @@ class MethodEntry(Model):
         search = self.search
         for name in search.space.keys() & self.params.keys():
             yield ("tune", name), "this parameter is also set under params. Keep one of the two."
+        quick = self.while_tuning or {}
+        for name in search.space.keys() & quick.keys():
+            yield ("while_tuning", name), "this parameter is tuned. Remove it here."
         for name in search.ranges_without_a_value():
             yield ("tune", name), "this parameter takes whole numbers, and its range holds none."
         if search.extreme_count > MOST_COMBINATIONS:
             yield ("tune",), f"over the limit of {MOST_COMBINATIONS:,} combinations."
             return
         for combination in search.extremes():
-            for key, text in self.source.problems_with(self.params | combination):
+            problems = self.source.problems_with(self.params | combination)
+            if quick and not problems:
+                problems = self.source.problems_with(self.params | combination | quick)
+            for key, text in problems:
                 if key and key[0] in search.space:
                     yield ("tune", *key), text
+                elif key and key[0] in quick:
+                    yield ("while_tuning", *key), text
                 else:
                     yield ("params", *key), text
 
@@ -177,6 +193,19 @@ class MethodEntry(Model):
         has_range = any(isinstance(values, Range) for values in self.tune.values())
         trials = self.trials or (DEFAULT_TRIALS if has_range else None)
         return Search(self.source, self.params, self.tune, trials)
+
+    @cached_property
+    def quick_params(self) -> dict[str, Any]:
+        """Those that hold while it is tuned. A method's own apply only to drawn combinations."""
+        if self.while_tuning is not None or not self.search.trials:
+            return self.while_tuning or {}
+        declared = self.build(self.search.first).while_tuning()
+        return {name: value for name, value in declared.items() if name not in self.search.space}
+
+    @property
+    def may_use_threads(self) -> bool:
+        """Other code may keep state, such as a global seed."""
+        return isinstance(self.source, BuiltInSource)
 
     def build(self, combination: dict[str, Any]) -> Method:
         return self.source.build(self.params | combination)
@@ -235,10 +264,12 @@ class MethodEntry(Model):
         """This entry as a config would have it, with every default written out."""
         search = self.search
         params = self.source.resolved_params(self.params | search.first, omit=search.space)
-        entry = self.model_dump(mode="json", exclude={"tune", "trials", "trend"})
+        entry = self.model_dump(mode="json", exclude={"tune", "trials", "while_tuning", "trend"})
         entry |= {"params": params, "tune": as_config(search.space)}
         if search.trials:
             entry["trials"] = search.trials
+        if self.quick_params or self.while_tuning is not None:
+            entry["while_tuning"] = self.quick_params
         if self.trend:
             entry["trend"] = self.stated_trend.model_dump() if self.stated_trend else "auto"
         return entry

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recoexp.cores import threads_if
 from recoexp.errors import FitError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.holdouts import DEFAULT_SELECTION
@@ -61,6 +62,7 @@ class Evaluation:
             with (
                 np.errstate(all="ignore"),
                 all_compilation_excluded(),
+                threads_if(entry.may_use_threads),
                 collect_unconverged() as reasons,
             ):
                 record, scorer = self._fit_and_score(entry, trial)
@@ -69,7 +71,7 @@ class Evaluation:
         except (Exception, SystemExit) as error:
             raise FitError(entry.source.explain(error)) from error
         if reasons:
-            return record.model_copy(update={"unconverged": reasons[0]})
+            return record.model_copy(update={"unconverged": min(reasons)})
         return record
 
     def _fit_and_score(self, entry: MethodEntry, trial: Trial) -> tuple[FitRecord, Scorer]:

@@ -11,7 +11,7 @@ from recoexp.evaluation.predicting import score_in_blocks
 from recoexp.evaluation.trend import Trend
 from recoexp.methods.base import Predictor
 from recoexp.numerics.largest import fill_boosted, fill_top_items
-from recoexp.numerics.overlaps import row_hashes
+from recoexp.numerics.overlaps import sums_by_row
 from recoexp.resources import require_memory
 
 NO_ITEM = -1
@@ -66,20 +66,20 @@ def top_lists(
     scores = np.empty(items.shape)
     keys = _tie_keys(train.by_user, rng), _tie_keys(train.by_item, rng)
     if ties_by_history:
-        keys = row_hashes(excluded, keys[1]), keys[1]
+        keys = sums_by_row(excluded, keys[1]), keys[1]
     all_boosts = [trend.boosts(train) if trend else None for trend in trends]
     orders = [_tie_order(predictor, train.shape[1], boosts) for boosts in all_boosts]
-    start = 0
-    for block, plain_scores in score_in_blocks(predictor, train, users):
-        rows = slice(start, start + len(block))
+
+    def rank(rows: slice, plain_scores: Array) -> None:
         for i, boosts in enumerate(all_boosts):
             block_scores = plain_scores
             if boosts is not None:
                 block_scores = np.empty_like(plain_scores)
                 fill_boosted(plain_scores, boosts.astype(plain_scores.dtype), block_scores)
             tops = items[i, rows], scores[i, rows]
-            fill_top_items(block_scores, block, excluded[:2], offered, keys, orders[i], *tops)
-        start = rows.stop
+            fill_top_items(block_scores, users[rows], excluded[:2], offered, keys, orders[i], *tops)
+
+    score_in_blocks(predictor, train, users, rank)
     return [Lists(users, *tops) for tops in zip(items, scores, strict=True)]
 
 

@@ -1,11 +1,12 @@
 """The one place where a predictor's answers are checked and clipped."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from recoexp.arrays import Array, Codes, Floats
+from recoexp.cores import in_parallel
 from recoexp.data.ratings import Pairs, Ratings
 from recoexp.data.scale import Scale
 from recoexp.errors import FitError
@@ -43,17 +44,18 @@ def for_histories(predictor: Predictor, histories: Ratings | None) -> Predictor:
 
 
 def score_in_blocks(
-    predictor: Predictor, train: Pairs, users: Codes
-) -> Iterator[tuple[Codes, Array]]:
-    """Yield blocks of these users, each with its unclipped scores for all items."""
+    predictor: Predictor, train: Pairs, users: Codes, use: Callable[[slice, Array], None]
+) -> None:
+    """Give `use` each block of these users, as a slice, with its unclipped scores for all items."""
     item_count = train.shape[1]
     score_users = _fast_way(predictor)
-    if score_users is None:
-        for block in user_blocks(users, item_count, _PAIRS_AT_ONCE):
+
+    def score(rows: slice) -> None:
+        block = users[rows]
+        if score_users is None:
             scores = predict_unclipped(predictor, _with_every_item(train, block))
-            yield block, scores.reshape(len(block), item_count)
-        return
-    for block in user_blocks(users, item_count, SCORES_IN_A_BLOCK):
+            use(rows, scores.reshape(len(block), item_count))
+            return
         scores = np.asarray(score_users(block), order="C")
         if scores.shape != (len(block), item_count):
             raise FitError(
@@ -62,7 +64,13 @@ def score_in_blocks(
             )
         if scores.dtype != np.float32:
             scores = np.asarray(scores, np.float64)
-        yield block, _checked(scores)
+        use(rows, _checked(scores))
+
+    most_scores = SCORES_IN_A_BLOCK if score_users else _PAIRS_AT_ONCE
+    blocks = user_blocks(len(users), item_count, most_scores)
+    if blocks:
+        score(blocks[0])  # alone, as a predictor may do much of its work when it is first asked
+    in_parallel(score, blocks[1:])
 
 
 def _fast_way(predictor: Predictor) -> Callable[[Codes], Array] | None:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ Combination = dict[str, Any]
 
 DEFAULT_TRIALS = 20
 _DRAWS_PER_TRIAL = 8  # as some draws repeat others
+_GOLDEN_SHARE = 0.382
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class Search:
             if len(found) >= self.trials:
                 break
         return list(found.values())[: self.trials]
+
+    @property
+    def peak_parameter(self) -> str | None:
+        """The only parameter, if it is drawn from a range and the score has one peak along it."""
+        name = self.source.load().one_peak_in
+        if name and list(self.space) == [name] and isinstance(self.space[name], Range):
+            return name
+        return None
 
     def extremes(self) -> list[Combination]:
         """Every combination of the lists' values and the ranges' ends, which stand for all."""
@@ -132,3 +142,25 @@ class Search:
             if name in self._whole and isinstance(values, Range)
             if math.ceil(values.low) > values.high
         ]
+
+
+def close_in_on_peak(values: list[float], loss_at: Callable[[int], float]) -> None:
+    """Ask for the loss at only those positions that it takes to find the least, from the first.
+
+    This is golden-section search (Kiefer 1953) among the given values. Of 20, it tries about 7.
+    """
+    order = np.argsort(values).tolist()
+    low, best, high = -1, order.index(0), len(order)  # the least lies between the two ends
+    least = loss_at(0)
+    while high - low > 2:
+        if best - low > high - best:
+            place = best - round(_GOLDEN_SHARE * (best - low))
+        else:
+            place = best + round(_GOLDEN_SHARE * (high - best))
+        loss = loss_at(order[place])
+        if loss < least:
+            least, best, place = loss, place, best
+        if place < best:
+            low = place
+        else:
+            high = place

@@ -1,11 +1,16 @@
 """Choosing parameters on a selection set, which is taken from the training ratings."""
 
+from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from recoexp.arrays import Floats
+from recoexp.cores import MOST_RATINGS_TO_COPY, in_parallel
+from recoexp.errors import TooLargeError
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.predicting import for_histories
@@ -13,7 +18,7 @@ from recoexp.evaluation.ranking import Hits
 from recoexp.evaluation.rating_scores import UNDEFINED, Score
 from recoexp.evaluation.records import TuningScore
 from recoexp.evaluation.scoring import Scorer, lists_on
-from recoexp.evaluation.search import Combination, Search
+from recoexp.evaluation.search import Combination, Search, close_in_on_peak
 from recoexp.evaluation.trend import TRENDS_TO_TRY, Trend, has_drifted
 from recoexp.evaluation.trial import Trial
 from recoexp.methods.base import Predictor, sharing
@@ -89,8 +94,7 @@ def _best(scores: list[Score], metric: Metric, clear: float | None) -> int:
 
     With `clear`, the first is kept unless another is better by that many standard errors.
     """
-    losses = metric.sign * np.array([score.value for score in scores])
-    losses = np.where(np.isnan(losses), np.inf, losses)
+    losses = _losses(scores, metric)
     if clear is None or np.isinf(losses[0]):
         return int(np.argmin(losses))
     count = len(scores[0].influence)
@@ -105,6 +109,11 @@ def _best(scores: list[Score], metric: Metric, clear: float | None) -> int:
     return min(clearly_better, key=lambda position: losses[position])
 
 
+def _losses(scores: list[Score], metric: Metric) -> Floats:
+    losses = metric.sign * np.array([score.value for score in scores])
+    return np.where(np.isnan(losses), np.inf, losses)
+
+
 def edge_text(parameter: str, side: str) -> str:
     return f"{parameter}: {side}"
 
@@ -117,7 +126,7 @@ def tuning_metric(entry: MethodEntry, metrics: list[Metric]) -> Metric:
 
 
 def tune(entry: MethodEntry, trial: Trial, metrics: list[Metric]) -> Tuning:
-    """Score each of the entry's combinations on a trial from `Trial.for_selection`.
+    """Score the entry's combinations on a trial from `Trial.for_selection`.
 
     `trend: auto` is chosen with the first fit, and all combinations are then scored under it.
     """
@@ -125,25 +134,45 @@ def tune(entry: MethodEntry, trial: Trial, metrics: list[Metric]) -> Tuning:
     combinations = entry.search.combinations(trial.rng("trials"))
     trend = entry.stated_trend
     other_trends: tuple[TuningScore, ...] = ()
-    scores = []
-    errors = []
-    with sharing():
-        for combination in combinations:
+    scores: dict[int, Score] = {}  # by position
+    errors: dict[int, Exception] = {}
+
+    def loss_at(position: int) -> float:
+        if position not in scores:
             try:
-                predictor = entry.fitter(combination)(trial.given, trial.rng("method", entry.label))
-                predictor = for_histories(predictor, trial.given_histories)
-                if entry.trend == "auto" and not other_trends:
-                    trend, other_trends = _choose_trend(predictor, combination, trial, metrics)
-                only_ranks = entry.only_ranks
-                scorer = Scorer(predictor, trial, [metric], only_ranks=only_ranks, trend=trend)
-                scores.append(scorer.score(metric))
+                scores[position] = score_of(combinations[position])
             except (DivergedError, FloatingPointError) as error:
                 # One that diverges just loses. Any other error is a fault, and fails the fit.
-                scores.append(UNDEFINED)
-                errors.append(error)
-    if len(errors) == len(combinations):
+                scores[position], errors[position] = UNDEFINED, error
+        return _losses([scores[position]], metric)[0]
+
+    def score_of(combination: Combination) -> Score:
+        nonlocal trend, other_trends
+        fit = entry.fitter(combination | entry.quick_params)
+        predictor = fit(trial.given, trial.rng("method", entry.label))
+        predictor = for_histories(predictor, trial.given_histories)
+        if entry.trend == "auto" and not other_trends:
+            trend, other_trends = _choose_trend(predictor, combination, trial, metrics)
+        scorer = Scorer(predictor, trial, [metric], only_ranks=entry.only_ranks, trend=trend)
+        return scorer.score(metric)
+
+    with sharing():
+        if entry.search.peak_parameter:
+            close_in_on_peak([each[entry.search.peak_parameter] for each in combinations], loss_at)
+        else:
+            left = deque(range(len(combinations)))
+            while left and entry.trend == "auto" and not other_trends:
+                loss_at(left.popleft())
+            if len(trial.train) <= MOST_RATINGS_TO_COPY:
+                with suppress(MemoryError, TooLargeError):  # they may fit one at a time
+                    in_parallel(loss_at, list(left))
+            for position in left:
+                loss_at(position)
+    if len(errors) == len(scores):
         raise errors[0]
-    return Tuning(entry.search, metric, combinations, scores, trend, other_trends)
+    tried = [combinations[position] for position in sorted(scores)]
+    found = [scores[position] for position in sorted(scores)]
+    return Tuning(entry.search, metric, tried, found, trend, other_trends)
 
 
 def trend_metric(metrics: list[Metric]) -> Metric:

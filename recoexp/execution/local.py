@@ -9,7 +9,7 @@ from recoexp.execution.messages import Fatal, Notice
 from recoexp.execution.packing import PackedWork
 from recoexp.execution.pool import Pool
 from recoexp.execution.signals import uninterrupted
-from recoexp.execution.tasks import Record, Sink, Task, Work, run_task
+from recoexp.execution.tasks import Record, Sink, Task, Work, divided, run_task
 from recoexp.threads import one_thread
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,8 @@ def run_in_this_process(work: Work, tasks: list[Task], sink: Sink) -> None:
 
 def run_in_workers(work: Work, tasks: list[Task], sink: Sink, *, jobs: int) -> None:
     """Give every fit's record to `sink`. No worker or thread outlives this call."""
-    pool = Pool(PackedWork.of(work))
+    tasks = divided(tasks, jobs)
+    pool = Pool(PackedWork.of(work), jobs)
     waiting_tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
     for task in tasks:
         waiting_tasks.put(task)

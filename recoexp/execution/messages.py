@@ -17,6 +17,13 @@ class WorkerStatus(Enum):
 
 
 @dataclass(frozen=True)
+class Cores:
+    """How many a worker may use from now on."""
+
+    count: int
+
+
+@dataclass(frozen=True)
 class Notice:
     """Something to tell the user, after which the run goes on."""
 

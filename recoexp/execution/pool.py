@@ -8,10 +8,11 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 from recoexp.errors import RecoexpError
-from recoexp.execution.messages import Fatal, Notice, WorkerStatus
-from recoexp.execution.packing import PackedWork
+from recoexp.execution.messages import Cores, Fatal, Notice, WorkerStatus
+from recoexp.execution.packing import PackedWork, SharedWork
 from recoexp.execution.processes import ChildDiedError, ChildProcess
 from recoexp.execution.tasks import Failure, Fit, Record, Task
 
@@ -23,21 +24,32 @@ OnEvent = Callable[[Record | Notice], None]
 
 
 class Pool:
-    """Runs tasks in workers. Call `run` from as many threads as there should be workers."""
+    """Runs tasks in workers. Call `run` from as many threads as there should be workers.
 
-    def __init__(self, packed_work: PackedWork) -> None:
-        self._packed_work = packed_work
+    When fewer tasks are running than there are `cores`, their workers share the rest.
+    """
+
+    def __init__(self, packed_work: PackedWork, cores: int) -> None:
+        self._work, self._file = SharedWork.of(packed_work)
+        self._cores = cores
         self._deaths: Counter[str] = Counter()  # by the key of the fit that was running
-        self._lock = threading.Lock()  # guards the three attributes below
+        self._lock = threading.Lock()  # guards the four attributes below
         self._workers: set[ChildProcess] = set()
         self._idle_workers: list[ChildProcess] = []
+        self._running = 0  # tasks
         self._is_killed = False
 
     def run(self, task: Task, on_event: OnEvent) -> None:
         """Give `on_event` one record for each of the task's fits, and any notices."""
-        while task.fits:
-            ended = self._run_in_one_worker(task, on_event)
-            task = task.without(ended)
+        with self._lock:
+            self._running += 1
+        try:
+            while task.fits:
+                ended = self._run_in_one_worker(task, on_event)
+                task = task.without(ended)
+        finally:
+            with self._lock:
+                self._running -= 1
 
     def dismiss(self) -> None:
         """Let the workers exit by themselves, so that they remove their temporary files."""
@@ -55,6 +67,14 @@ class Pool:
             workers = list(self._workers)
         for worker in workers:
             worker.kill()
+        if self._file:
+            self._file.close()
+
+    def _cores_for(self, fit: Fit) -> int:
+        """A worker that died may have lacked the memory for several steps at once."""
+        if self._deaths[fit.key]:
+            return 1
+        return max(1, self._cores // self._running)
 
     def _run_in_one_worker(self, task: Task, on_event: OnEvent) -> set[str]:
         """Run the task until it ends or its worker does. Returns the keys of the ended fits."""
@@ -63,7 +83,8 @@ class Pool:
         ended: set[str] = set()
         for fit in task.fits:
             try:
-                on_event(_wait_for_record(worker, fit, task.timeout, on_event))
+                cores = partial(self._cores_for, fit)
+                on_event(_wait_for_record(worker, fit, task.timeout, cores, on_event))
                 ended.add(fit.key)
             except _FitTimeoutError as timeout:
                 self._discard(worker)
@@ -89,9 +110,11 @@ class Pool:
         for _ in range(MOST_DEATHS):
             with self._lock:
                 self._refuse_if_killed()
-                worker = ChildProcess("recoexp.execution.worker", show_output=True)
+                name = self._work.file_name
+                files = [name] if isinstance(name, int) else []
+                worker = ChildProcess("recoexp.execution.worker", show_output=True, files=files)
                 self._workers.add(worker)
-            worker.send(self._packed_work)
+            worker.send(self._work)
             try:
                 answer = worker.receive(timeout=None)
             except ChildDiedError as death:
@@ -119,14 +142,22 @@ class _FitTimeoutError(Exception):
 
 
 def _wait_for_record(
-    worker: ChildProcess, fit: Fit, timeout: float | None, on_event: OnEvent
+    worker: ChildProcess,
+    fit: Fit,
+    timeout: float | None,
+    cores: Callable[[], int],
+    on_event: OnEvent,
 ) -> Record:
     """Wait for the fit to end. Building its split and compiling do not count as its time."""
     seconds = 0.0
+    granted = 0
     has_started = False
     is_compiling = False
     has_given_notice = False
     while True:
+        if granted != cores():  # only then, as a worker in native code may not empty its pipe
+            granted = cores()
+            worker.send(Cores(granted))
         waiting_since = time.monotonic()
         message = worker.receive(timeout=_SECONDS_BETWEEN_CHECKS)
         if isinstance(message, Record):

@@ -10,12 +10,14 @@ import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
 import psutil
 
+from recoexp.cores import allow_cores
+from recoexp.execution.messages import Cores
 from recoexp.threads import ONE_THREAD
 
 _SECONDS_TO_EXIT = 3
@@ -29,7 +31,8 @@ class ChildDiedError(Exception):
 class ChildProcess:
     """The parent's handle on a process that runs one of our modules."""
 
-    def __init__(self, module: str, *, show_output: bool) -> None:
+    def __init__(self, module: str, *, show_output: bool, files: Sequence[int] = ()) -> None:
+        """`files` are descriptors that it inherits."""
         import_path = os.pathsep.join(entry for entry in sys.path if isinstance(entry, str))
         stderr = subprocess.DEVNULL
         if show_output and sys.__stderr__ is not None:
@@ -40,6 +43,7 @@ class ChildProcess:
             stdout=subprocess.PIPE,
             stderr=stderr,
             env=os.environ | ONE_THREAD | {"PYTHONPATH": import_path},
+            pass_fds=files,
             process_group=0,  # Ctrl-C is for the parent to handle
         )
         self._inbox: queue.SimpleQueue[object] = queue.SimpleQueue()
@@ -147,7 +151,10 @@ class ParentProcess:
         try:
             message = pickle.load(self._input)
             while message is not None:
-                self._inbox.put(message)
+                if isinstance(message, Cores):  # it cannot wait for a fit to end
+                    allow_cores(message.count)
+                else:
+                    self._inbox.put(message)
                 message = pickle.load(self._input)
         except (EOFError, OSError, pickle.UnpicklingError):
             self._on_death()

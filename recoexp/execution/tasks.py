@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
+from recoexp.cores import MOST_RATINGS_TO_COPY
 from recoexp.errors import one_line
 
 
@@ -31,6 +32,7 @@ class Task:
     cost: float  # a guess at the work, in a unit that all tasks of a study share
     turn: int = 0  # tasks of an earlier turn are run first
     timeout: float | None = None  # the seconds that each fit may take
+    ratings: float = 0  # in its split
 
     def without(self, keys: Container[str]) -> "Task":
         left = tuple(fit for fit in self.fits if fit.key not in keys)
@@ -111,11 +113,27 @@ def _hash_of_coordinates(fit: Fit) -> bytes:
     return hashlib.sha256(ascii(fit.where).encode()).digest()
 
 
+def divided(tasks: list[Task], workers: int) -> list[Task]:
+    """If they are too few for the workers, a task for each fit. A large split is not divided."""
+    if len(tasks) >= workers:
+        return tasks
+    parts = []
+    for task in tasks:
+        if task.ratings > MOST_RATINGS_TO_COPY:
+            parts.append(task)
+        else:
+            parts += [
+                replace(task, fits=(fit,), cost=task.cost / len(task.fits)) for fit in task.fits
+            ]
+    return parts
+
+
 def shard(tasks: list[Task], number: int, count: int) -> list[Task]:
     """Split the tasks into `count` parts of about equal cost, and return part `number`, from 1.
 
     Each task in turn, costliest first, joins the part that has the lowest cost so far.
     """
+    tasks = divided(tasks, count)
     loads = [(0.0, part) for part in range(1, min(count, len(tasks)) + 1)]
     chosen = []
     for task in sorted(tasks, key=lambda task: -task.cost):

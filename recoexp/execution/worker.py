@@ -1,4 +1,4 @@
-"""The program of a worker: a process that computes one task at a time, on one thread.
+"""The program of a worker: a process that computes one task at a time.
 
 It is sent the packed work, and then tasks. It answers with a record as each fit ends.
 """

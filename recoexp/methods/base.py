@@ -57,6 +57,9 @@ class Method(Model):
     scores_histories: ClassVar[bool] = False
     # Whether it reads the order of each user's items from their times.
     needs_order: ClassVar[bool] = False
+    # A parameter along which its score rises to one peak. If tuning draws only that, it can skip
+    # most of the values.
+    one_peak_in: ClassVar[str | None] = None
     # A sweep's findings compare the two families; see `family_of`. This has no default, so that a
     # method can still have a parameter of this name.
     family: ClassVar[Family]
@@ -84,6 +87,10 @@ class Method(Model):
 
     def search_space(self) -> Space:
         """What `tune: auto` searches: for each parameter that matters, a list or a range."""
+        return {}
+
+    def while_tuning(self) -> dict[str, Any]:
+        """Parameters for quicker fits that still tell drawn combinations apart."""
         return {}
 
     @classmethod
@@ -144,7 +151,8 @@ class Ranker(ABC):
         asked = group(pairs.users, pairs.items, pairs.shape[0])
         result = np.empty(len(pairs))
         users = np.flatnonzero(asked.counts).astype(np.int32)
-        for block in user_blocks(users, pairs.shape[1], SCORES_IN_A_BLOCK):
+        for places in user_blocks(len(users), pairs.shape[1], SCORES_IN_A_BLOCK):
+            block = users[places]
             entries = slice(asked.starts[block[0]], asked.starts[block[-1] + 1])
             positions = asked.order[entries]
             rows = np.searchsorted(block, pairs.users[positions])
@@ -152,12 +160,12 @@ class Ranker(ABC):
         return result
 
 
-def user_blocks(users: Codes, items: int, most_scores: int) -> list[Codes]:
-    """Cut the users into blocks with about this many scores in each."""
+def user_blocks(users: int, items: int, most_scores: int) -> list[slice]:
+    """Cut so many users into blocks with about this many scores in each."""
     size = max(1, most_scores // items)
     if size < _FEWEST_USERS:
         size = min(_FEWEST_USERS, max(1, _MOST_SCORES // items))
-    return [users[start : start + size] for start in range(0, len(users), size)]
+    return [slice(start, start + size) for start in range(0, users, size)]
 
 
 def standardised(values: Floats) -> tuple[Floats, float, float]:
@@ -194,9 +202,10 @@ def shared(function: Callable[..., T], *arguments: Any) -> T:
     latest = _latest.get()
     if latest is None:
         return function(*arguments)
-    if function not in latest or latest[function][0] != arguments:
-        latest[function] = arguments, function(*arguments)
-    return latest[function][1]
+    known = latest.get(function)  # another thread may replace it
+    if known is None or known[0] != arguments:
+        known = latest[function] = arguments, function(*arguments)
+    return known[1]
 
 
 class LikesMethod(Method):

@@ -1,8 +1,7 @@
 """Bayesian personalised ranking, by stochastic gradient descent."""
 
-import math
-
 import numpy as np
+from scipy import special
 
 from recoexp.arrays import Array
 from recoexp.config import Count
@@ -10,11 +9,21 @@ from recoexp.data.ratings import Ratings
 from recoexp.methods.base import NonNegative, Positive, Rank
 from recoexp.methods.factor_rankers import FactorRanker
 from recoexp.methods.ranges import Space, between
-from recoexp.numerics.factors import dot, random_factors
+from recoexp.numerics.factors import random_factors
 from recoexp.numerics.kernels import Grouped, helper, kernel
-from recoexp.numerics.vectors import LANES, aligned_zeros, load, prefetch, store
+from recoexp.numerics.largest import mixed
+from recoexp.numerics.vectors import LANES, aligned_zeros, load, prefetch, store, total, zeros
 
 _AHEAD = 8  # steps by which factors are fetched into the cache early
+_STEPS_AT_ONCE = 2**16  # their draws stay in the cache
+# σ(−x) is looked up, from x = −16 to 16 in steps of 1/256.
+_FARTHEST, _PLACES_IN_ONE = 16, 256
+_CHANCES_WRONG = special.expit(
+    _FARTHEST - (np.arange(2 * _FARTHEST * _PLACES_IN_ONE) + 0.5) / _PLACES_IN_ONE
+).astype(np.float32)
+
+# The likes as sorted rows, and a hashed bit for each, which spares most searches in those rows.
+_Lookup = tuple[Array, Array, Array]
 
 
 class BPR(FactorRanker):
@@ -42,66 +51,105 @@ class BPR(FactorRanker):
     def fit_factors(self, likes: Ratings, rng: np.random.Generator) -> tuple[Array, Array]:
         users = random_factors(likes.by_user.counts, self.rank, 0.01, rng)
         items = random_factors(likes.by_item.counts, self.rank, 0.01, rng)
-        rows, count = _sorted_rows(likes), len(likes)
+        known, count = _lookup(likes), len(likes)
+        pairs = np.column_stack([likes.users, likes.items])
         for epoch in range(self.epochs):
-            drawn = rng.integers(count, size=count, dtype=np.int32)
-            negatives = rng.integers(len(items), size=count, dtype=np.int32)
-            triples = likes.users[drawn], likes.items[drawn], negatives
             step = np.float32(self.learning_rate * (1 - epoch / self.epochs))
-            _descend(triples, rows, users, items, step, step, np.float32(self.reg))
+            for done in range(0, count, _STEPS_AT_ONCE):
+                size = min(_STEPS_AT_ONCE, count - done)
+                drawn = pairs.take(rng.integers(count, size=size, dtype=np.int32), axis=0)
+                negatives = rng.integers(len(items), size=size, dtype=np.int32)
+                kept = _keep_unliked(drawn, negatives, known)
+                _descend(drawn[:kept], negatives, users, items, (step, step, np.float32(self.reg)))
         return users, items
 
     def fold_in(self, histories: Ratings, items: Array) -> Array:
         """The same steps with the items fixed. Each user's negatives depend on no other user."""
         users = aligned_zeros(histories.shape[0], self.rank)
-        starts, liked = rows = _sorted_rows(histories)
+        starts, liked, _ = known = _lookup(histories)
         counts = np.diff(starts)
         owners = np.arange(len(counts), dtype=np.int32).repeat(counts)
         places = np.arange(len(liked)) - starts[owners]
         for epoch in range(self.epochs):
             draws = np.random.default_rng(epoch).integers(len(items), size=counts.max())
-            triples = owners, liked, draws.astype(np.int32)[places]
+            pairs, negatives = np.column_stack([owners, liked]), draws.astype(np.int32)[places]
+            kept = _keep_unliked(pairs, negatives, known)
             step = np.float32(self.learning_rate * (1 - epoch / self.epochs))
-            _descend(triples, rows, users, items, step, np.float32(0), np.float32(self.reg))
+            rates = step, np.float32(0), np.float32(self.reg)
+            _descend(pairs[:kept], negatives, users, items, rates)
         return users
 
 
-def _sorted_rows(likes: Ratings) -> Grouped:
+def _lookup(likes: Ratings) -> _Lookup:
     matrix = likes.matrix()
     matrix.sort_indices()
-    return matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32)
+    marks = np.zeros(2 << len(likes).bit_length(), np.uint8)
+    _mark(likes.users, likes.items, marks)
+    return matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), marks
+
+
+@kernel
+def _mark(users: Array, items: Array, marks: Array) -> None:
+    for k in range(len(users)):
+        place, bit = _mark_of(users[k], items[k], marks)
+        marks[place] |= bit
+
+
+@helper
+def _mark_of(user: int, item: int, marks: Array) -> tuple[np.uint64, np.uint64]:
+    key = mixed(np.uint64(user) << np.uint64(32) | np.uint64(item))
+    return key & np.uint64(len(marks) - 1), np.uint64(1) << (key >> np.uint64(61))
+
+
+@kernel
+def _keep_unliked(pairs: Array, others: Array, known: _Lookup) -> int:
+    """Move to the front, and count, the steps whose other item is no like of the user."""
+    starts, items, marks = known
+    kept = 0
+    for k in range(len(pairs)):
+        user, item, other = pairs[k, 0], pairs[k, 1], others[k]
+        place, bit = _mark_of(user, other, marks)
+        if not (marks[place] & bit and _has((starts, items), user, other)):
+            pairs[kept, 0], pairs[kept, 1], others[kept] = user, item, other
+            kept += 1
+    return kept
 
 
 @kernel
 def _descend(
-    triples: tuple[Array, Array, Array],
-    rows: Grouped,
-    p: Array,
-    q: Array,
-    user_step: float,
-    item_step: float,
-    reg: float,
+    pairs: Array, others: Array, p: Array, q: Array, rates: tuple[float, float, float]
 ) -> None:
-    """One step for each user u, like i and other item j. One whose j is a like too is skipped."""
-    users, liked, others = triples
-    user_decay, item_decay = 1 / (1 + user_step * reg), 1 / (1 + item_step * reg)
-    for k in range(len(users)):
-        ahead = min(k + _AHEAD, len(users) - 1)
-        for block in range(0, p.shape[1], LANES):
-            prefetch(p, users[ahead], block)
-            prefetch(q, liked[ahead], block)
+    """One step for each pair of a user u and a like i, with another item j."""
+    user_step, item_step, reg = rates
+    one = np.float32(1)
+    user_decay, item_decay = one / (one + user_step * reg), one / (one + item_step * reg)
+    for k in range(len(pairs)):
+        ahead = np.uint32(min(k + _AHEAD, len(pairs) - 1))
+        u, i, j = np.uint32(pairs[k, 0]), np.uint32(pairs[k, 1]), np.uint32(others[k])
+        sums, block = zeros(p), 0
+        while block < p.shape[1]:
+            prefetch(p, pairs[ahead, 0], block)
+            prefetch(q, pairs[ahead, 1], block)
             prefetch(q, others[ahead], block)
-        u, i, j = np.uint32(users[k]), np.uint32(liked[k]), np.uint32(others[k])
-        if _has(rows, u, others[k]):
-            continue
-        wrong = 1 / (1 + math.exp(dot(p, u, q, i) - dot(p, u, q, j)))
-        for block in range(0, p.shape[1], LANES):
+            sums += load(p, u, block) * (load(q, i, block) - load(q, j, block))
+            block += LANES
+        wrong, block = _chance_wrong(total(sums)), 0
+        while block < p.shape[1]:
             pu, qi, qj = load(p, u, block), load(q, i, block), load(q, j, block)
             store(p, u, block, (pu + (qi - qj) * (user_step * wrong)) * user_decay)
             if item_step > 0:
                 pull = pu * (item_step * wrong)
                 store(q, i, block, (qi + pull) * item_decay)
                 store(q, j, block, (qj - pull) * item_decay)
+            block += LANES
+
+
+@helper
+def _chance_wrong(lead: float) -> float:
+    place = (lead + np.float32(_FARTHEST)) * np.float32(_PLACES_IN_ONE)
+    if not place > 0:  # or NaN
+        place = np.float32(0)
+    return _CHANCES_WRONG[np.uint32(min(place, np.float32(len(_CHANCES_WRONG) - 1)))]
 
 
 @helper

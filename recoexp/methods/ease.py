@@ -5,7 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.linalg import lapack
 
 from recoexp.arrays import Array, Codes
 from recoexp.data.ratings import Ratings
@@ -13,6 +12,7 @@ from recoexp.errors import TooLargeError
 from recoexp.methods.base import Family, LikesMethod, Positive, ScoreHistories, ScoreUsers, shared
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import DivergedError
+from recoexp.numerics.inverse import negative_inverse
 from recoexp.numerics.overlaps import all_overlaps, same_rows, sums_of_rows
 from recoexp.resources import require_memory
 
@@ -31,6 +31,7 @@ class EASE(LikesMethod):
     """
 
     family: ClassVar[Family] = "non-factor"
+    one_peak_in: ClassVar[str | None] = "reg"
 
     reg: Positive = 250
 
@@ -50,7 +51,8 @@ class EASE(LikesMethod):
         _require_room(likes.shape, in_double=in_double)
         if _has_few_users(likes.shape):
             return _through_users(likes, self.reg)
-        weights = _inverse(likes, "items", self.reg, np.float64 if in_double else np.float32)
+        dtype = np.float64 if in_double else np.float32
+        weights = _negative_inverse(likes, "items", self.reg, dtype)
         weights /= -weights.diagonal()
         np.fill_diagonal(weights, 0)
         weights = np.asarray(weights, np.float32)
@@ -85,25 +87,18 @@ def _overlaps(likes: Ratings, side: str) -> Array:
     return all_overlaps(likes.by_user, likes.by_item)
 
 
-def _inverse(likes: Ratings, side: str, reg: float, dtype: DTypeLike) -> Array:
-    """The inverse of the overlaps of the "users" or the "items", plus reg · I."""
+def _negative_inverse(likes: Ratings, side: str, reg: float, dtype: DTypeLike) -> Array:
+    """Minus the inverse of the overlaps of the "users" or the "items", plus reg · I."""
     users, items = likes.shape
     if (items if side == "items" else users) <= _MOST_SHARED:
         matrix = shared(_overlaps, likes, side).astype(dtype)
     else:
         matrix = _overlaps(likes, side).astype(dtype, copy=False)
     np.fill_diagonal(matrix, matrix.diagonal() + reg)
-    factorise, invert = lapack.get_lapack_funcs(("potrf", "potri"), dtype=matrix.dtype)
-    # LAPACK sees the transpose, so it fills what is our lower triangle.
-    factor, failure = factorise(matrix.T, overwrite_a=True, clean=False)
-    if failure:
-        raise DivergedError("its matrix cannot be inverted. Raise reg.")
-    matrix = invert(factor, overwrite_c=True)[0].T
-    for start in range(0, len(matrix), _ROWS_AT_ONCE):
-        end = start + _ROWS_AT_ONCE
-        square = matrix[start:end, start:end]
-        square[:] = np.tril(square) + np.tril(square, -1).T
-        matrix[start:end, end:] = matrix[end:, start:end].T
+    try:
+        negative_inverse(matrix)
+    except np.linalg.LinAlgError:
+        raise DivergedError("its matrix cannot be inverted. Raise reg.") from None
     return matrix
 
 
@@ -114,7 +109,8 @@ def _through_users(likes: Ratings, reg: float) -> ScoreHistories:
     1 − x_jᵀ M x_j for item j's column of X. Those subtractions can cancel most digits, so all is in
     double precision. If h is a row of X, then h P is that row of M X, which is quicker.
     """
-    of_users = _inverse(likes, "users", reg, np.float64)
+    of_users = _negative_inverse(likes, "users", reg, np.float64)
+    of_users *= -1
     by_user = likes.matrix(np.ones(len(likes)))
     by_item = by_user.T.tocsr()
     diagonal = np.empty(likes.shape[1])

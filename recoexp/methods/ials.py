@@ -1,6 +1,6 @@
 """Alternating least squares for likes, in which every other cell counts as a weak dislike."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -14,14 +14,18 @@ from recoexp.methods.factor_rankers import FactorRanker
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.convergence import DivergedError
 from recoexp.numerics.factors import add_multiple, dot, random_factors
-from recoexp.numerics.kernels import GroupedValues, grouped_values, helper, kernel
-from recoexp.numerics.vectors import LANES, aligned_zeros, load, store, zeros
+from recoexp.numerics.kernels import GroupedValues, grouped_values, helper, in_parts, kernel
+from recoexp.numerics.vectors import LANES, aligned_zeros, lane, load, store, totals, zeros
 
 # The most steps for a row, and the share of its first squared residual at which they end. Counts
 # can differ a thousandfold, so they need more.
 _FOR_BINARY, _FOR_COUNTS, _TO_FOLD_IN = (12, 0.03), (40, 1e-4), (60, 1e-10)
+_ITERATIONS_WHILE_TUNING = 4
 _LEAST_PENALTY = 1e-6
 _RESIDUAL, _SCALED, _DIRECTION, _PRODUCT, _DIAGONAL, _SCALES = range(6)  # the rows of a workspace
+
+# Its row of the fixed side, its weight, and 1. Past the end of a row, the last two are 0.
+_Like = tuple[Any, float, Any]
 
 
 class IALS(FactorRanker):
@@ -55,6 +59,11 @@ class IALS(FactorRanker):
         if self.reg == "auto":
             return {"reg_scale": between(0.4, 1.8)} | space
         return space
+
+    def while_tuning(self) -> dict[str, Any]:
+        if self.iterations <= _ITERATIONS_WHILE_TUNING:
+            return {}
+        return {"iterations": max(_ITERATIONS_WHILE_TUNING, self.iterations // 4)}
 
     def suited_to(self, likes: Ratings) -> Self:
         if self.alpha != "auto":
@@ -115,9 +124,17 @@ class IALS(FactorRanker):
 def _improve(
     rows: GroupedValues, penalties: Array, fixed: Array, x: Array, limits: tuple[int, float]
 ) -> None:
+    starts, others, weights = rows
     squares = np.einsum("ij,ij->j", fixed, fixed)[None]
-    workspace = aligned_zeros(_SCALES + 1, fixed.shape[1])
-    _conjugate_gradients(rows, penalties, fixed, squares, limits, workspace, x)
+
+    def improve_rows(first: int, end: int) -> None:
+        part = starts[first : end + 1], others, weights
+        workspace = aligned_zeros(_SCALES + 1, fixed.shape[1])
+        _conjugate_gradients(
+            part, penalties[first:end], fixed, squares, limits, workspace, x[first:end]
+        )
+
+    in_parts(improve_rows, starts)
 
 
 @kernel
@@ -139,20 +156,15 @@ def _conjugate_gradients(
     starts, others, weights = rows
     steps, tolerance = limits
     for row in range(len(x)):
-        entries = range(np.uint32(starts[row]), np.uint32(starts[row + 1]))
+        first, end = np.int64(starts[row]), np.int64(starts[row + 1])
         for block in range(0, x.shape[1], LANES):
             diagonal = load(squares, 0, block) + penalties[row]
             store(work, _DIAGONAL, block, diagonal)
             store(work, _SCALES, block, diagonal)
             store(work, _RESIDUAL, block, zeros(x) - diagonal * load(x, row, block))
             store(work, _DIRECTION, block, zeros(x))
-        for e in entries:
-            j, weight = np.uint32(others[e]), weights[e]
-            error = np.float32(1) + weight - weight * dot(x, row, fixed, j)
-            for block in range(0, x.shape[1], LANES):
-                q = load(fixed, j, block)
-                store(work, _RESIDUAL, block, load(work, _RESIDUAL, block) + q * error)
-                store(work, _SCALES, block, load(work, _SCALES, block) + q * q * weight)
+        for e in range(first, end, 4):
+            _add_to_residual(x, row, fixed, _four(others, weights, e, end), work)
         size = first_size = _scale_residual(work)
         kept = np.float32(0)  # of the last direction
         for _ in range(steps):
@@ -162,9 +174,8 @@ def _conjugate_gradients(
                 direction = load(work, _SCALED, block) + load(work, _DIRECTION, block) * kept
                 store(work, _DIRECTION, block, direction)
                 store(work, _PRODUCT, block, direction * load(work, _DIAGONAL, block))
-            for e in entries:
-                j = np.uint32(others[e])
-                add_multiple(work, _PRODUCT, fixed, j, weights[e] * dot(work, _DIRECTION, fixed, j))
+            for e in range(first, end, 4):
+                _add_to_product(fixed, _four(others, weights, e, end), work)
             curvature = dot(work, _DIRECTION, work, _PRODUCT)
             if not curvature > 0:
                 break
@@ -172,6 +183,71 @@ def _conjugate_gradients(
             add_multiple(work, _RESIDUAL, work, _PRODUCT, -size / curvature)
             last_size, size = size, _scale_residual(work)
             kept = size / last_size
+
+
+@helper
+def _four(others: Array, weights: Array, e: int, end: int) -> tuple[_Like, _Like, _Like, _Like]:
+    """Likes are taken four at a time, so that the workspace is read a quarter as often."""
+    return (
+        _like(others, weights, e, end),
+        _like(others, weights, e + 1, end),
+        _like(others, weights, e + 2, end),
+        _like(others, weights, e + 3, end),
+    )
+
+
+@helper
+def _like(others: Array, weights: Array, e: int, end: int) -> _Like:
+    place, target = np.uint64(min(e, end - 1)), np.float32(e < end)
+    return np.uint32(others[place]), weights[place] * target, target
+
+
+@helper
+def _four_dots(left: Array, row: int, fixed: Array, likes: tuple[_Like, ...]) -> tuple[float, ...]:
+    (a, _, _), (b, _, _), (c, _, _), (d, _, _) = likes
+    sum_a = sum_b = sum_c = sum_d = zeros(left)
+    block = 0
+    while block < left.shape[1]:
+        own = load(left, row, block)
+        sum_a += own * load(fixed, a, block)
+        sum_b += own * load(fixed, b, block)
+        sum_c += own * load(fixed, c, block)
+        sum_d += own * load(fixed, d, block)
+        block += LANES
+    sums = totals(sum_a, sum_b, sum_c, sum_d)
+    return lane(sums, 0), lane(sums, 1), lane(sums, 2), lane(sums, 3)
+
+
+@helper
+def _add_to_residual(
+    x: Array, row: int, fixed: Array, likes: tuple[_Like, ...], work: Array
+) -> None:
+    """Add (1 + w − w · x · q) q to the residual, and w q² to the scales."""
+    (a, wa, ta), (b, wb, tb), (c, wc, tc), (d, wd, td) = likes
+    xa, xb, xc, xd = _four_dots(x, row, fixed, likes)
+    ea, eb, ec, ed = ta + wa - wa * xa, tb + wb - wb * xb, tc + wc - wc * xc, td + wd - wd * xd
+    block = 0
+    while block < x.shape[1]:
+        qa, qb = load(fixed, a, block), load(fixed, b, block)
+        qc, qd = load(fixed, c, block), load(fixed, d, block)
+        errors = (qa * ea + qb * eb) + (qc * ec + qd * ed)
+        store(work, _RESIDUAL, block, load(work, _RESIDUAL, block) + errors)
+        squares = (qa * qa * wa + qb * qb * wb) + (qc * qc * wc + qd * qd * wd)
+        store(work, _SCALES, block, load(work, _SCALES, block) + squares)
+        block += LANES
+
+
+@helper
+def _add_to_product(fixed: Array, likes: tuple[_Like, ...], work: Array) -> None:
+    """Add w · (direction · q) q to the product."""
+    (a, wa, _), (b, wb, _), (c, wc, _), (d, wd, _) = likes
+    xa, xb, xc, xd = _four_dots(work, _DIRECTION, fixed, likes)
+    block = 0
+    while block < work.shape[1]:
+        first = load(fixed, a, block) * (wa * xa) + load(fixed, b, block) * (wb * xb)
+        second = load(fixed, c, block) * (wc * xc) + load(fixed, d, block) * (wd * xd)
+        store(work, _PRODUCT, block, load(work, _PRODUCT, block) + (first + second))
+        block += LANES
 
 
 @helper

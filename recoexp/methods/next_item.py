@@ -18,7 +18,7 @@ from recoexp.methods.base import (
 )
 from recoexp.methods.neighbourhoods import Power
 from recoexp.methods.ranges import Space, between
-from recoexp.numerics.overlaps import product_scores, row_hashes
+from recoexp.numerics.overlaps import product_scores, sums_by_row
 
 Decay = Annotated[float, Field(ge=0, le=8)]
 
@@ -86,6 +86,6 @@ def _in_order(likes: Ratings) -> tuple[Codes, Array]:
     assert likes.times is not None
     rows = likes.by_user
     keys = np.random.default_rng(0).bit_generator.random_raw(likes.shape[1])
-    ties = keys[likes.items] * (row_hashes(rows, keys) | np.uint64(1))[likes.users]
+    ties = keys[likes.items] * (sums_by_row(rows, keys) | np.uint64(1))[likes.users]
     order = np.lexsort((ties, likes.times, likes.users))
     return likes.items[order], rows.starts[1:].repeat(rows.counts) - 1 - np.arange(len(likes))

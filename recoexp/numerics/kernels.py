@@ -11,8 +11,9 @@ import types
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, wraps
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -20,6 +21,7 @@ import platformdirs
 from numba.core import event
 
 from recoexp.arrays import Array
+from recoexp.cores import in_parallel
 from recoexp.data.ratings import Grouping
 from recoexp.files import checksum
 from recoexp.fingerprint import kernel_digest
@@ -28,6 +30,10 @@ from recoexp.seeds import digest
 Grouped = tuple[Array, Array]  # a Grouping's `starts` and `others`
 # The same, and each entry's value.
 GroupedValues = tuple[Array, Array, Array]
+
+T = TypeVar("T")
+
+_FEWEST_IN_A_PART, _MOST_PARTS = 2**15, 1024  # a part's entries take longer than starting a thread
 
 # Windows adds to a process's CPU time 64 times a second, though Python reports steps of 1e-7 s.
 _WINDOWS_TICK = 1 / 64
@@ -60,7 +66,7 @@ class _RefinedClock:
 
 
 _clock = cpu_clock()
-_cache_setting_lock = threading.Lock()
+_compiling = threading.Lock()
 
 
 class _CompilationTimer(event.Listener):
@@ -120,11 +126,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         signature = tuple(map(_type_key, arguments))
         if signature not in compiled:
-            _compilation.on_start()
-            try:
-                compiled[signature] = _compile(function, arguments)
-            finally:
-                _compilation.on_end()
+            with _compiling:
+                _compilation.on_start()
+                try:
+                    if signature not in compiled:  # by the thread that this one waited for
+                        compiled[signature] = _compile(function, arguments)
+                finally:
+                    _compilation.on_end()
         return compiled[signature](*arguments)
 
     return call
@@ -175,13 +183,12 @@ def _marker_of(folder: Path, pattern: str) -> Path:
 def _caching_in(folder: str) -> Iterator[None]:
     """numba reads this setting once, when a function is decorated, so it can then be put back."""
     settings: Any = numba.config
-    with _cache_setting_lock:
-        previous = settings.CACHE_DIR
-        settings.CACHE_DIR = folder
-        try:
-            yield
-        finally:
-            settings.CACHE_DIR = previous
+    previous = settings.CACHE_DIR
+    settings.CACHE_DIR = folder
+    try:
+        yield
+    finally:
+        settings.CACHE_DIR = previous
 
 
 def has_compiled_before() -> bool:
@@ -205,6 +212,17 @@ def _cache_folder() -> str:
         folder = Path(tempfile.mkdtemp(prefix="recoexp-kernels-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return str(folder)
+
+
+def in_parts(step: Callable[[int, int], T], starts: Array) -> list[T]:
+    """The step's result for each run of rows, given its first row and the one after its last.
+
+    The runs have about equally many entries, and share the cores that are spare.
+    """
+    size = max(_FEWEST_IN_A_PART, int(starts[-1]) // _MOST_PARTS)
+    inner = np.searchsorted(starts, np.arange(size, starts[-1] - size // 2, size))
+    edges = np.unique([0, *inner, len(starts) - 1]).tolist()
+    return in_parallel(lambda ends: step(*ends), list(pairwise(edges)))
 
 
 def grouped_values(rows: Grouping, values: Array) -> GroupedValues:

@@ -116,7 +116,7 @@ def fill_boosted(scores: Array, boosts: Array, result: Array) -> None:
 
 @helper
 def _tie(place: np.uint64, key: np.uint64) -> np.uint64:
-    return place << _HALF | _mixed(key) >> _HALF
+    return place << _HALF | mixed(key) >> _HALF
 
 
 @helper
@@ -135,7 +135,7 @@ def _any_reaches(scores: Array, first: int, least: float) -> bool:
 
 
 @helper
-def _mixed(key: np.uint64) -> np.uint64:
+def mixed(key: np.uint64) -> np.uint64:
     """The last step of the generator SplitMix64, which spreads a key's bits evenly."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from recoexp.arrays import Array
 from recoexp.data.ratings import Grouping
-from recoexp.numerics.kernels import Grouped, GroupedValues, helper, kernel
+from recoexp.numerics.kernels import Grouped, GroupedValues, helper, in_parts, kernel
 from recoexp.numerics.largest import cut_for_largest
 from recoexp.numerics.vectors import LANES, load, store, zeros
 from recoexp.resources import require_memory
@@ -45,40 +45,48 @@ def nearest_rows(
     if selves is None:
         selves = np.arange(size)
     # A row has no more neighbours than its links have rows.
-    link_totals = np.append(0, np.cumsum(links.counts[rows.others], dtype=np.int64))
-    most = int(np.diff(link_totals[rows.starts]).clip(max=min(k, size)).sum())
+    room = sums_by_row(rows, links.counts.astype(np.uint64)).clip(max=min(k, size))
+    most = int(room.sum())
     require_memory(_BYTES_PER_WEIGHT * most, f"Keeping {most:,} similarities", "Lower k.")
-
-    result = _room_for(len(selves), most)
     link_weights, left, right = (np.asarray(part, np.float32) for part in similarity[:3])
-    sums, weights = np.zeros((2, size), np.float32)
-    _nearest_rows(
-        (rows.starts, rows.others),
-        (links.starts, links.others),
-        (link_weights, left, right, np.float32(similarity.shrinkage)),
-        selves.astype(np.int32),
-        k,
-        int(np.count_nonzero(np.bincount(links.others))) // 16,
-        (sums, np.empty(size, np.int32), weights, weights.view(np.int32)),
-        result,
-    )
-    return _as_matrix(result, size)
+    own_rows = selves.astype(np.int32)
+    has_link = np.zeros(size, bool)
+    has_link[links.others] = True
+    few_steps = int(has_link.sum()) // 16
+
+    def nearest(first: int, end: int) -> sparse.csr_array:
+        result = _room_for(end - first, int(room[first:end].sum()))
+        sums, weights = np.zeros((2, size), np.float32)
+        _nearest_rows(
+            (rows.starts[first : end + 1], rows.others),
+            (links.starts, links.others),
+            (link_weights, left[first:end], right, np.float32(similarity.shrinkage)),
+            own_rows[first:end],
+            k,
+            few_steps,
+            (sums, np.empty(size, np.int32), weights, weights.view(np.int32)),
+            result,
+        )
+        return _as_matrix(result, size)
+
+    return sparse.vstack(in_parts(nearest, rows.starts), format="csr")
 
 
 def same_rows(rows: Grouping, others: Grouping) -> Array:
     """For each row, the first of the `others` that has the same links, or −1."""
     size = 1 + max(rows.others.max(initial=0), others.others.max(initial=0))
     keys = np.random.default_rng(0).bit_generator.random_raw(size)
-    known, firsts = np.unique(row_hashes(others, keys), return_index=True)
-    hashes = row_hashes(rows, keys)
+    known, firsts = np.unique(sums_by_row(others, keys), return_index=True)
+    hashes = sums_by_row(rows, keys)
     places = np.searchsorted(known, hashes).clip(max=len(known) - 1)
     return np.where(known[places] == hashes, firsts[places], -1)
 
 
-def row_hashes(rows: Grouping, keys: Array) -> Array:
-    """The sum of the random 64-bit keys of each row's links, which wraps round."""
-    totals = np.append(np.uint64(0), np.cumsum(keys[rows.others]))
-    return np.diff(totals[rows.starts])
+def sums_by_row(rows: Grouping, of_links: Array) -> Array:
+    """The sum of a number for each of a row's links. That of random 64-bit keys is a hash."""
+    result = np.zeros(len(rows.counts), of_links.dtype)
+    _add_by_row((rows.starts, rows.others), of_links, result)
+    return result
 
 
 def largest_in_rows(matrix: sparse.csr_array, k: int) -> sparse.csr_array:
@@ -93,7 +101,12 @@ def all_overlaps(rows: Grouping, links: Grouping) -> Array:
     size = len(rows.counts)
     result = np.zeros((size, size), np.float32)
     ones = np.ones(len(links.counts), np.float32)
-    _all_overlaps((rows.starts, rows.others), (links.starts, links.others), ones, result)
+
+    def fill(first: int, end: int) -> None:
+        part = rows.starts[first : end + 1], rows.others
+        _all_overlaps(part, (links.starts, links.others), ones, result[first:end])
+
+    in_parts(fill, rows.starts)
     return result
 
 
@@ -173,6 +186,14 @@ def _nearest_rows(
                     sums[j] = 0
                     count += 1
         _keep_largest(columns, weights, bits, count, k, row, result)
+
+
+@kernel
+def _add_by_row(rows: Grouped, of_links: Array, result: Array) -> None:
+    starts, links = rows
+    for row in range(len(result)):
+        for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+            result[row] += of_links[np.uint32(links[entry])]
 
 
 @kernel

@@ -67,10 +67,10 @@ def _is_matrix(array: Any) -> bool:
     return isinstance(array, types.Array) and array.ndim == 2 and array.layout == "C"
 
 
-def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
-    """A vector of the given lanes of `vector`."""
+def _pick(builder: Any, vector: Any, lanes: Any, second: Any = None) -> Any:
+    """A vector of the given lanes of `vector`, after whose own come those of a `second`."""
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
-    return builder.shuffle_vector(vector, vector, mask)
+    return builder.shuffle_vector(vector, second or vector, mask)
 
 
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
@@ -158,6 +158,36 @@ def total(_: Any, vector: Any) -> Any:
         return builder.extract_element(value, ir.IntType(32)(0))
 
     return vector.dtype(vector), build
+
+
+@intrinsic
+def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """A vector of the four vectors' `total`s, in a third of the instructions."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        def halved(left: Any, right: Any, run: int, count: int) -> Any:
+            """For each run of lanes in the two, its first half plus its second."""
+            low = [lane for lane in range(count) if lane % run < run // 2]
+            high = [lane + run // 2 for lane in low]
+            return builder.fadd(_pick(builder, left, low, right), _pick(builder, left, high, right))
+
+        first = halved(values[0], values[1], LANES, 2 * LANES)
+        second = halved(values[2], values[3], LANES, 2 * LANES)
+        sums = halved(first, second, LANES // 2, 2 * LANES)
+        sums = halved(sums, sums, 4, LANES)
+        return halved(sums, sums, 2, LANES // 2)
+
+    return _Vector(a.dtype, 4)(a, b, c, d), build
+
+
+@intrinsic
+def lane(_: Any, vector: Any, place: Any) -> Any:
+    """The number in one lane."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return vector.dtype(vector, place), build
 
 
 @intrinsic

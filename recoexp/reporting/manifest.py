@@ -41,6 +41,7 @@ class StoredMethod(_Stored):
     params: dict[str, Any] = {}
     tune: dict[str, Any] = {}  # for each parameter, a list or a range
     trials: int | None = None
+    while_tuning: dict[str, Any] | None = None
     trend: Literal["auto"] | dict[str, float] | None = None
     adjust_for_covariates: bool = False
     cold_start: str = "default"

@@ -135,6 +135,8 @@ def methods(results: StudyResults) -> str:
         details += [f"{key} tuned {searched(values)}" for key, values in entry.tune.items()]
         if entry.trials:
             details.append(f"in up to {entry.trials} combinations")
+        if entry.while_tuning:
+            details.append(f"with {wording.listed(settings(entry.while_tuning))} while tuning")
         if entry.name != entry.label:
             details.insert(0, entry.name)
         if entry.trend == "auto":

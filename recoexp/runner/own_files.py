@@ -12,7 +12,6 @@ import importlib.util
 import inspect
 import json
 import os
-import pickle
 import stat
 import sys
 import threading
@@ -25,6 +24,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from recoexp.errors import ResultsError
+from recoexp.execution.packing import Pickled
 from recoexp.execution.tasks import Failure, Record, Success, Task, Work
 from recoexp.files import publish_once
 from recoexp.methods.sources import OwnSource
@@ -180,7 +180,7 @@ class WatchedWork:
     Those of earlier fits count too, as a module or a cache may still hold what was in them.
     """
 
-    def __init__(self, pickled_work: bytes, sources: list[OwnSource]) -> None:
+    def __init__(self, pickled_work: Pickled, sources: list[OwnSource]) -> None:
         self._pickled_work = pickled_work  # unpickling it can run the user's code
         self._sources = sources
 
@@ -191,8 +191,7 @@ class WatchedWork:
         sys.addaudithook(self._watcher.notice)
         for name in _SILENT_READERS:  # in our own worker, and before the user's code imports them
             setattr(pd, name, self._watcher.watching(getattr(pd, name)))
-        self._work: Work = pickle.loads(self._pickled_work)
-        self._pickled_work = b""  # it holds a copy of the data
+        self._work: Work = self._pickled_work.load()
         self._work.import_methods()
 
     def start(self, where: Where) -> Compute:
@@ -212,7 +211,7 @@ class Preparation:
         pass
 
     def start(self, where: Where) -> Compute:
-        return lambda fit: {"work": pickle.dumps(self.study.prepare(self.store, self.tasks, 1))}
+        return lambda fit: {"work": Pickled.of(self.study.prepare(self.store, self.tasks, 1))}
 
 
 class _Watcher:

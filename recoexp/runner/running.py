@@ -1,7 +1,6 @@
 """From a config to its results: plan the fits, compute those that are missing, and publish."""
 
 import logging
-import pickle
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from recoexp.config import ConfigSource
 from recoexp.errors import RecoexpError
 from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.local import run_in_this_process, run_in_workers
+from recoexp.execution.packing import Pickled
 from recoexp.execution.plan import Plan
 from recoexp.execution.tasks import Failure, Fit, Record, Success, Task, Work, shard, unfinished
 from recoexp.files import STORE
@@ -137,17 +137,17 @@ class Run:
         with one_thread():
             work = self.study.prepare(self.folder / STORE, self.to_do, cores)
         if sources:
-            return WatchedWork(pickle.dumps(work), sources)
+            return WatchedWork(Pickled.of(work), sources)
         return work
 
-    def _prepare_in_worker(self, completion: OwnSource, sources: list[OwnSource]) -> bytes:
+    def _prepare_in_worker(self, completion: OwnSource, sources: list[OwnSource]) -> Pickled:
         """Returns the pickled work, which this process never opens."""
         log.info("Fitting aEst with %s.", completion)
         task = Task((Fit("preparation", {"completion": completion.name}),), cost=1)
         records: list[Record] = []
         # aEst is not kept in the store, where it could outlast the list of the files that it read.
         with tempfile.TemporaryDirectory(prefix="recoexp-") as scratch:
-            preparation = pickle.dumps(Preparation(self.study, Path(scratch), self.to_do))
+            preparation = Pickled.of(Preparation(self.study, Path(scratch), self.to_do))
             run_in_workers(WatchedWork(preparation, sources), [task], records.append, jobs=1)
         record = self.own_files.accept(records[0], [completion], self.plan.id)
         if isinstance(record, Failure):

@@ -252,6 +252,6 @@ class MethodStudy(Study[C]):
             fits = [make_fit(where | {"method": label}) for label, make_fit in fit_makers.items()]
             # Every cell's first repeat runs before any second one. If a cell's repeats ran
             # together, a slow spell of the machine would look like that cell's true run time.
-            return Task(tuple(fits), cost * fit_count, turn=where["repeat"])
+            return Task(tuple(fits), cost * fit_count, turn=where["repeat"], ratings=cost)
 
         return make_task

@@ -112,7 +112,9 @@ def test_it_says_whether_it_has_factors(name):
 @every_method
 def test_scoring_a_block_of_users_agrees_with_predicting_their_pairs(name):
     train, users = suited(name, KNOWN), np.array([70, 3, 4], np.int32)
-    ((_, scores),) = score_in_blocks(fitted(name, train), train, users)
+    blocks = []
+    score_in_blocks(fitted(name, train), train, users, lambda _, scores: blocks.append(scores))
+    [scores] = blocks
     np.testing.assert_allclose(scores, predicted(name, train)[users], rtol=1e-12, atol=1e-12)
 
 

@@ -74,7 +74,7 @@ def _pool_of_run(node: Worker, run_id: str) -> Pool:
     with _pools_lock:
         if run_id not in _pools_by_run:
             pickled = sync(node.loop, node.scheduler.get_metadata, keys=[run_id])
-            _pools_by_run[run_id] = Pool(pickle.loads(pickled))
+            _pools_by_run[run_id] = Pool(pickle.loads(pickled), node.state.nthreads)
         return _pools_by_run[run_id]
 
 
