@@ -95,19 +95,37 @@ def large_runs(folder: Path) -> None:
     run(folder, "User-based `knn` on all 24,983 Jester users", config)
 
 
-def write_ten_million_clicks(path: Path) -> None:
-    """100,000 × 20,000, with times. A few users are very active, and a few items very popular."""
+def write_clicks(path: Path, count: int, shape: tuple[int, int]) -> None:
+    """A log in the order of time, with some repeats.
+
+    A few users are very active, and a few items very popular. Half of a user's clicks go to one of
+    50 genres.
+    """
     rng = np.random.default_rng(0)
-    shape = (100_000, 20_000)
-    weights = (rng.lognormal(0, 1, shape[0]), rng.lognormal(0, 1.5, shape[1]))
-    users, items = np.divmod(sprinkle(shape, 10**7, rng, weights), shape[1])
-    times = rng.integers(1_600_000_000, 1_700_000_000, len(users))
-    pd.DataFrame({"user": users, "item": items, "timestamp": times}).to_csv(path, index=False)
+    activity, appeal = rng.lognormal(0, 1, shape[0]), rng.lognormal(0, 1.5, shape[1])
+    activity, appeal = activity / activity.sum(), appeal / appeal.sum()
+    in_genre, size = shape[1] // 50, min(count, 10**6)
+    for first in range(0, count, size):  # this process must stay small
+        users = rng.permutation(np.arange(shape[0]).repeat(rng.multinomial(size, activity)))
+        clicked = rng.permutation(np.arange(shape[1]).repeat(rng.multinomial(size, appeal)))
+        own = users % 50 * in_genre + (in_genre * rng.random(size) ** 2).astype(int)
+        clicked = np.where(rng.random(size) < 0.5, own, clicked)
+        times = 1_600_000_000 + (first + np.arange(size)) * 10**8 // count
+        rows = pd.DataFrame({"user": users, "item": clicked, "timestamp": times})
+        rows.to_csv(path, index=False, mode="a" if first else "w", header=not first)
+
+
+def hundred_million(folder: Path) -> None:
+    heading("One split, on two cores", "Run", "Seconds", "Largest process, GB", "All together, GB")
+    write_clicks(folder / "clicks.csv", 105_000_000, (10**6, 10**5))  # some repeat a pair
+    config = {"study": "compare", "methods": ["popularity", "rp3beta", "ials"]}
+    config |= {"datasets": [{"path": "clicks.csv"}], "holdout": {"repeats": 1}}
+    run(folder, "100 million interactions", config)
 
 
 def top_n_runs(folder: Path) -> None:
     heading("Top-N, on two workers", "Run", "Seconds", "Largest process, GB", "All together, GB")
-    write_ten_million_clicks(folder / "clicks.csv")
+    write_clicks(folder / "clicks.csv", 10**7, (10**5, 20_000))
     config = {"study": "compare", "methods": ["popularity", "item_knn", "rp3beta", "ials"]}
     large = {"datasets": [{"path": "clicks.csv"}], "holdout": {"repeats": 1}}
     run(folder, "10 million interactions, one split", config | large)
@@ -159,7 +177,7 @@ def many_fits_and_rows(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (many_fits_and_rows, large_runs, top_n_runs, growth):
+    for part in (many_fits_and_rows, large_runs, top_n_runs, hundred_million, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

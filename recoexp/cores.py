@@ -30,6 +30,15 @@ def allow_cores(count: int) -> None:
 
 
 @contextmanager
+def cores_allowed(count: int) -> Iterator[None]:
+    allow_cores(count)
+    try:
+        yield
+    finally:
+        allow_cores(1)
+
+
+@contextmanager
 def threads_if(is_safe: bool) -> Iterator[None]:
     """Outside this context `in_parallel` is a plain loop, which the user's own code may need."""
     token = _may_use_threads.set(is_safe)

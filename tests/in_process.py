@@ -8,4 +8,4 @@ from recoexp.runner import running
 @pytest.fixture(autouse=True)
 def own_methods_run_in_this_process(monkeypatch):
     monkeypatch.setattr(running, "_own", lambda sources: [])
-    monkeypatch.setattr(running, "suits_this_process", lambda sources, tasks: True)
+    monkeypatch.setattr(running, "suits_this_process", lambda *_: True)

@@ -17,7 +17,7 @@ from recoexp.commands.data_argument import chosen_name
 from recoexp.commands.export.checks import check_new_file, check_room
 from recoexp.commands.export.formats import write
 from recoexp.commands.export.tables import ExportColumn, ExportTable, table_of_arrays
-from recoexp.cores import allow_cores
+from recoexp.cores import cores_allowed
 from recoexp.data.dataset import Dataset
 from recoexp.errors import ConfigError, ResultsError, suggest
 from recoexp.evaluation.entry import MethodEntry
@@ -85,12 +85,9 @@ def recommend(
     whole = WholeData(dataset, config.holdout, config.seed, 1, is_stated, config.evaluation.ranks)
     spec = next(spec for spec in config.datasets if spec.name == dataset.name)
     unfiltered = load_unfiltered(spec, config_file.parent)
-    allow_cores(cpu_count())
-    try:
+    with cores_allowed(cpu_count()):
         model = fit_to_whole(entries[label], whole, config.evaluation, unfiltered)
         lists = model.recommend(users, k, items=items)
-    finally:
-        allow_cores(1)
     table = _as_table(lists)
     check_room(table, to)
     write(table, to)

@@ -204,8 +204,9 @@ class MethodEntry(Model):
 
     @property
     def may_use_threads(self) -> bool:
-        """Other code may keep state, such as a global seed."""
-        return isinstance(self.source, BuiltInSource)
+        """Other code may keep state, such as a global seed. scikit-learn starts threads itself."""
+        uses_scikit_learn = self.source.name == "regression" or self.cold_start == "neighbours"
+        return isinstance(self.source, BuiltInSource) and not uses_scikit_learn
 
     def build(self, combination: dict[str, Any]) -> Method:
         return self.source.build(self.params | combination)

@@ -4,6 +4,7 @@ import logging
 import queue
 import threading
 
+from recoexp.cores import cores_allowed
 from recoexp.errors import one_line
 from recoexp.execution.messages import Fatal, Notice
 from recoexp.execution.packing import PackedWork
@@ -20,10 +21,10 @@ SECONDS_BETWEEN_WAKINGS = 0.5
 _Events = queue.SimpleQueue[Record | Notice | Fatal]
 
 
-def run_in_this_process(work: Work, tasks: list[Task], sink: Sink) -> None:
+def run_in_this_process(work: Work, tasks: list[Task], sink: Sink, *, cores: int) -> None:
     """Give every fit's record to `sink`. This starts at once, but cannot stop a long fit."""
     work.import_methods()  # first, so that the limit on threads covers their libraries
-    with one_thread():
+    with one_thread(), cores_allowed(cores):
         for task in tasks:
             for record in run_task(work, task):
                 sink(record)

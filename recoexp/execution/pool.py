@@ -15,10 +15,12 @@ from recoexp.execution.messages import Cores, Fatal, Notice, WorkerStatus
 from recoexp.execution.packing import PackedWork, SharedWork
 from recoexp.execution.processes import ChildDiedError, ChildProcess
 from recoexp.execution.tasks import Failure, Fit, Record, Task
+from recoexp.resources import free_memory
 
 MOST_DEATHS = 3
 SECONDS_UNTIL_NOTICE = 60
 _SECONDS_BETWEEN_CHECKS = 0.1
+_BYTES_FOR_A_RATING = 80  # in a split and a fit to it, beside the shared data
 
 OnEvent = Callable[[Record | Notice], None]
 
@@ -26,14 +28,16 @@ OnEvent = Callable[[Record | Notice], None]
 class Pool:
     """Runs tasks in workers. Call `run` from as many threads as there should be workers.
 
-    When fewer tasks are running than there are `cores`, their workers share the rest.
+    When fewer tasks are running than there are `cores`, their workers share the rest. Only so
+    many run at once as have the memory for their splits.
     """
 
     def __init__(self, packed_work: PackedWork, cores: int) -> None:
         self._work, self._file = SharedWork.of(packed_work)
         self._cores = cores
         self._deaths: Counter[str] = Counter()  # by the key of the fit that was running
-        self._lock = threading.Lock()  # guards the four attributes below
+        self._free_bytes = free_memory()
+        self._lock = threading.Condition()  # guards the four attributes below
         self._workers: set[ChildProcess] = set()
         self._idle_workers: list[ChildProcess] = []
         self._running = 0  # tasks
@@ -41,7 +45,9 @@ class Pool:
 
     def run(self, task: Task, on_event: OnEvent) -> None:
         """Give `on_event` one record for each of the task's fits, and any notices."""
+        most_running = max(1, self._free_bytes // (1 + _BYTES_FOR_A_RATING * task.ratings))
         with self._lock:
+            self._lock.wait_for(lambda: self._running < most_running)
             self._running += 1
         try:
             while task.fits:
@@ -50,6 +56,7 @@ class Pool:
         finally:
             with self._lock:
                 self._running -= 1
+                self._lock.notify_all()
 
     def dismiss(self) -> None:
         """Let the workers exit by themselves, so that they remove their temporary files."""

@@ -155,7 +155,9 @@ def _recurrences(reading: Reading) -> Recurrences | None:
     if reading.recurrences is None:
         return None
     rows = reading.recurrences.astype(float)
-    rows["position"] = reading.ratings.index.get_indexer(rows.index).astype(np.int64)
+    positions = np.flatnonzero(np.isin(reading.ratings.index, rows.index))
+    found = reading.ratings.index[positions].get_indexer(rows.index)
+    rows["position"] = np.append(positions, -1)[found]
     rows = rows[rows["position"] >= 0].sort_values("position", kind="stable")
     return Recurrences(*(rows[name].to_numpy(copy=True) for name in ("position", "time", "rating")))
 

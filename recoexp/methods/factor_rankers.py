@@ -117,12 +117,16 @@ def _compact_likes(train: Ratings) -> tuple[Ratings, Mask, Array]:
     """The likes among the users and items that have any, those users, and each item's count."""
     likes = _counted_likes(train)
     has_user, popularity = likes.by_user.counts > 0, likes.by_item.counts
-    return _among(likes, has_user, popularity > 0), has_user, popularity
+    if not (has_user.all() and popularity.all()):
+        likes = _among(likes, has_user, popularity > 0)
+    return likes, has_user, popularity
 
 
 def _among(likes: Ratings, has_user: Mask, has_item: Mask) -> Ratings:
     """As a matrix of these users and items. No other user has a like."""
-    likes = replace(likes, covariates=Covariates()).take(has_item[likes.items])
+    likes = replace(likes, covariates=Covariates(), times=None)
+    if not has_item[likes.items].all():
+        likes = likes.take(has_item[likes.items])
     users = (np.cumsum(has_user, dtype=np.int32) - 1)[likes.users]
     items = (np.cumsum(has_item, dtype=np.int32) - 1)[likes.items]
     shape = int(has_user.sum()), int(has_item.sum())
@@ -138,4 +142,6 @@ def _spread(factors: Array, has_row: Mask) -> Array:
 
 def _is_alone(ratings: Ratings, is_liked_by_others: Mask) -> Mask:
     is_shared = ratings.is_like & is_liked_by_others[ratings.items]
-    return np.bincount(ratings.users, is_shared, ratings.shape[0]) == 0
+    is_alone = np.ones(ratings.shape[0], bool)
+    is_alone[ratings.users[is_shared]] = False
+    return is_alone

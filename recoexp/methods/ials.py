@@ -94,10 +94,12 @@ class IALS(FactorRanker):
     def _rows(self, likes: Ratings, rows: Grouping) -> tuple[GroupedValues, Array]:
         """The likes of each user or each item, with their c − 1, and each row's penalty."""
         assert self.alpha != "auto"
-        entries = grouped_values(rows, (self.alpha * self._strengths(likes)).astype(np.float32))
+        entries = grouped_values(
+            rows, np.multiply(self.alpha, self._strengths(likes), dtype=np.float32)
+        )
         if self.reg == "auto":
-            row_of_entry = np.arange(len(rows.counts)).repeat(rows.counts)
-            totals = np.bincount(row_of_entry, 1 + entries[2], len(rows.counts))
+            totals, has_like = rows.counts.astype(np.float32), rows.counts > 0
+            totals[has_like] += np.add.reduceat(entries[2], rows.starts[:-1][has_like])
             penalties = self.reg_scale * totals / np.sqrt(rows.counts.clip(min=1))
         else:
             penalties = np.full(len(rows.counts), self.reg)
@@ -108,7 +110,7 @@ class IALS(FactorRanker):
             return likes.values
         if self.confidence == "log":
             return np.log2(1 + likes.values)
-        return np.ones(len(likes))
+        return np.ones(len(likes), np.float32)
 
     def _on_axes(self, fixed: Array, other: Array) -> tuple[Array, Array]:
         """Both sides, turned so that the first one's columns are orthogonal. No product changes."""

@@ -68,7 +68,7 @@ class UserKNN(LikesMethod):
             similarity = Similarity(ones, np.sqrt(_counts(rows)), norms, self.shrinkage)
             selves = same_rows(rows, likes.by_user)
             neighbours = nearest_rows(rows, likes.by_item, similarity, self.k, selves)
-            return product_scores(neighbours, likes.matrix())
+            return product_scores(neighbours, ones_at(likes))
 
         return score_histories
 
@@ -103,7 +103,9 @@ class RP3Beta(LikesMethod):
         weights = nearest_rows(likes.by_item, likes.by_user, similarity, self.k)
         if self.normalize:
             weights.data /= np.repeat(weights.sum(axis=1), np.diff(weights.indptr))
-        return by_weights(largest_in_rows(weights.T.tocsr(), self.k).T.tocsr())
+        weights = weights.T.tocsr()  # in steps, so that no more than two copies exist at once
+        weights = largest_in_rows(weights, self.k)
+        return by_weights(weights.T.tocsr())
 
 
 def by_cosine(rows: Grouping, links: Grouping, k: int, shrinkage: float) -> sparse.csr_array:
@@ -119,4 +121,10 @@ def _counts(rows: Grouping) -> Floats:
 
 def by_weights(weights: sparse.csr_array) -> ScoreHistories:
     """An item's score is the sum of its weights from a history's items."""
-    return lambda histories: product_scores(histories.matrix(), weights)
+    return lambda histories: product_scores(ones_at(histories), weights)
+
+
+def ones_at(likes: Ratings) -> sparse.csr_array:
+    """The 0/1 matrix, which shares its indices with the likes and must not be changed."""
+    starts, items, _ = likes.by_user
+    return sparse.csr_array((np.ones(len(likes), np.float32), items, starts), likes.shape)

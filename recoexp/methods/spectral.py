@@ -16,6 +16,7 @@ from recoexp.methods.base import (
     ScoreUsers,
 )
 from recoexp.methods.factor_rankers import FactorRanker
+from recoexp.methods.neighbourhoods import ones_at
 from recoexp.methods.ranges import Space, between
 from recoexp.numerics.factors import AllDots, require_room
 from recoexp.numerics.overlaps import add_product, entries_of, product_scores
@@ -39,11 +40,11 @@ class PureSVD(FactorRanker):
         return {"rank": between(2, 256, log=True)}
 
     def fit_factors(self, likes: Ratings, rng: np.random.Generator) -> tuple[Array, Array]:
-        items = padded(_right_vectors(_ones(likes), self.rank, rng))
+        items = padded(_right_vectors(ones_at(likes), self.rank, rng))
         return self.fold_in(likes, items), items
 
     def fold_in(self, histories: Ratings, items: Array) -> Array:
-        return padded(_ones(histories) @ items)
+        return padded(ones_at(histories) @ items)
 
 
 class GFCF(LikesMethod):
@@ -73,7 +74,7 @@ class GFCF(LikesMethod):
         vectors /= item_roots[:, None]
 
         def score_histories(histories: Ratings) -> ScoreUsers:
-            ones = _ones(histories)
+            ones = ones_at(histories)
             to_users = product_scores(ones, by_item)
 
             def score_users(users: Codes) -> Array:
@@ -84,10 +85,6 @@ class GFCF(LikesMethod):
             return score_users
 
         return score_histories
-
-
-def _ones(likes: Ratings) -> sparse.csr_array:
-    return likes.matrix(np.ones(len(likes), np.float32))
 
 
 def _right_vectors(matrix: sparse.csr_array, rank: int, rng: np.random.Generator) -> Array:

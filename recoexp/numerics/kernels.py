@@ -227,4 +227,4 @@ def in_parts(step: Callable[[int, int], T], starts: Array) -> list[T]:
 
 def grouped_values(rows: Grouping, values: Array) -> GroupedValues:
     """`values` come in the order of the ratings, and are put in the order of `rows`."""
-    return rows.starts, rows.others, values.take(rows.order)
+    return rows.starts, rows.others, values[rows.order]

@@ -143,6 +143,8 @@ def _room_for(rows: int, entries: int) -> GroupedValues:
 def _as_matrix(entries: GroupedValues, width: int) -> sparse.csr_array:
     starts, columns, values = entries
     count = starts[-1]
+    if count < 2**31:  # or SciPy would widen the columns too
+        starts = starts.astype(np.int32)
     return sparse.csr_array((values[:count], columns[:count], starts), (len(starts) - 1, width))
 
 

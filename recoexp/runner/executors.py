@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from joblib import cpu_count
 
+from recoexp.cores import MOST_RATINGS_TO_COPY
 from recoexp.errors import ConfigError
 from recoexp.execution.cluster.file import read_cluster
 from recoexp.execution.local import run_in_workers
@@ -52,12 +53,19 @@ def preview_cluster(jobs: int | None, cluster_file: Path) -> str:
     return _import_session().preview(cluster)
 
 
-def suits_this_process(sources: list[MethodSource], tasks: list[Task]) -> bool:
-    """Whether these tasks run only built-in methods, and would end before workers had started."""
+def suits_this_process(executor: Executor, sources: list[MethodSource], tasks: list[Task]) -> bool:
+    """Whether these tasks run only built-in methods, and workers would gain nothing.
+
+    They would end before workers had started, or are one large split, whose fits go one by one.
+    """
     if not all(isinstance(source, BuiltInSource) for source in sources):
         return False  # other code may crash, or hold what it read in an earlier study
-    if any(task.timeout for task in tasks):
+    if executor.is_cluster or any(task.timeout for task in tasks):
         return False  # only a worker can be stopped
+    if len(tasks) == 1 and tasks[0].ratings > MOST_RATINGS_TO_COPY:
+        return True
+    if not executor.is_default:
+        return False
     cost = sum(task.cost for task in tasks)
     if sources and all(source.name in _QUICK_METHODS for source in sources):
         return cost <= _MOST_QUICK_COST

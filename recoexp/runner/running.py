@@ -120,8 +120,8 @@ class Run:
                 if isinstance(record, Failure):
                     errors.append(record.error)
 
-            if executor.is_default and suits_this_process(config.method_sources(), self.to_do):
-                run_in_this_process(work, self.to_do, keep)
+            if suits_this_process(executor, config.method_sources(), self.to_do):
+                run_in_this_process(work, self.to_do, keep, cores=executor.cores)
             else:
                 executor.run(work, self.to_do, keep)
         if errors:

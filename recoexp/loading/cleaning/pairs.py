@@ -156,19 +156,26 @@ def add_up_interactions(reading: Reading, min_rating: float | None) -> Reading:
     if not is_duplicate.any():
         return reading.keeping(rows, "repeated")
 
+    # Only the pairs with several rows are worked on, as a large log leaves no room for more.
+    repeated = _in_repeated_pairs(is_duplicate)
+    several, is_later = rows.take(repeated), is_duplicate[repeated]
     # They are summed in order of size, so that the order of the rows cannot change the last digit.
-    counts = rows["rating"].to_numpy(float)
-    order = _order_within_pairs(counts, is_duplicate)
-    starts = np.flatnonzero(~is_duplicate)
-    totals = np.add.reduceat(counts[order], starts)
+    counts = several["rating"].to_numpy(float)
+    order = _order_within_pairs(counts, is_later)
+    totals = np.add.reduceat(counts[order], np.flatnonzero(~is_later))
     if "time" in rows:
-        order = order[_order_within_pairs(rows["time"].to_numpy()[order], is_duplicate)]
-    pairs = rows.take(order[starts]).assign(rating=totals)
-    if "time" in rows:
-        repeated = _in_repeated_pairs(is_duplicate)
-        recurrences = rows[["time", "rating"]].take(order[repeated])
-        recurrences.index = pairs.index[_pair_numbers(is_duplicate)[repeated]]
+        order = order[_order_within_pairs(several["time"].to_numpy()[order], is_later)]
+        recurrences = several[["time", "rating"]].take(order)
+        recurrences.index = several.index[order[~is_later]][_pair_numbers(is_later)]
         reading = replace(reading, recurrences=recurrences)
+    is_kept = np.ones(len(rows), bool)
+    is_kept[repeated[order[is_later]]] = False
+    is_total = np.zeros(len(rows), bool)
+    is_total[repeated] = True
+    rows = rows[is_kept]
+    counts = rows["rating"].to_numpy(float, copy=True)
+    counts[is_total[is_kept]] = totals
+    pairs = rows.assign(rating=pd.Series(counts, rows.index, copy=False))
     return reading.keeping(pairs, "repeated (added up)")
 
 
