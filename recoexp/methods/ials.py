@@ -94,9 +94,8 @@ class IALS(FactorRanker):
     def _rows(self, likes: Ratings, rows: Grouping) -> tuple[GroupedValues, Array]:
         """The likes of each user or each item, with their c − 1, and each row's penalty."""
         assert self.alpha != "auto"
-        entries = grouped_values(
-            rows, np.multiply(self.alpha, self._strengths(likes), dtype=np.float32)
-        )
+        weights = np.multiply(self.alpha, self._strengths(likes), dtype=np.float32)
+        entries = grouped_values(rows, weights)
         if self.reg == "auto":
             totals, has_like = rows.counts.astype(np.float32), rows.counts > 0
             totals[has_like] += np.add.reduceat(entries[2], rows.starts[:-1][has_like])

@@ -9,9 +9,10 @@ from recoexp.arrays import Array
 from recoexp.data.ratings import Grouping
 from recoexp.numerics.factors import Factors, dot
 from recoexp.numerics.kernels import helper, kernel
-from recoexp.numerics.vectors import LANES, aligned_zeros, load, padded, root, store, zeros
+from recoexp.numerics.vectors import LANES, aligned_zeros, load, padded, right_half, root, store, zeros
 from recoexp.resources import require_memory
 
+_HALF = LANES // 2
 _LARGE = 500  # factors, from which the workspace matters
 
 
@@ -102,8 +103,11 @@ def _solve_rows(
                 j = np.uint32(others[k])
                 sums += load(design, j, block) * ((targets[k] - offsets[j]) * weights[j])
             store(a, b, block, sums)
-            for line in range(0, min(size, block + LANES), 8):
-                _eight_gram_lines(others, first, last, design, line, block, a)
+            for line in range(0, min(size, block + _HALF), 4):
+                if line >= block and line + _HALF < size:
+                    _gram_lines(others, first, last, design, line, block, True, a)
+                else:
+                    _gram_lines(others, first, last, design, line, block, False, a)
         lane = np.uint32(row % LANES)
         penalty, mean = min(row, len(penalties) - 1), min(row, len(centre) - 1)
         for d in range(np.uint32(size)):
@@ -124,25 +128,42 @@ def _solve_rows(
 
 
 @helper
-def _eight_gram_lines(
-    others: Array, first: int, last: int, design: Array, line: int, block: int, a: Array
+def _gram_lines(
+    others: Array,
+    first: int,
+    last: int,
+    design: Array,
+    line: int,
+    block: int,
+    with_corner: bool,
+    a: Array,
 ) -> None:
-    """Compute eight lines of one block of Σ z zᵀ, which are few enough to stay in registers."""
-    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros(a)
-    d = np.uint64(line)
+    """Compute four lines of one block of Σ z zᵀ, which fit in the 16 registers of AVX2.
+
+    A block on the diagonal needs only the right half of its lower lines. `with_corner` adds four
+    of those, from half a block further down.
+    """
+    s0 = s1 = s2 = s3 = zeros(a)
+    c0 = c1 = c2 = c3 = right_half(zeros(a))
+    d, e = np.uint64(line), np.uint64(line + _HALF)
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
     for k in range(first, last):
         j = np.uint32(others[k])
         z = load(design, j, block)
         s0 += z * design[j, d]
-        s1 += z * design[j, d + np.uint64(1)]
-        s2 += z * design[j, d + np.uint64(2)]
-        s3 += z * design[j, d + np.uint64(3)]
-        s4 += z * design[j, d + np.uint64(4)]
-        s5 += z * design[j, d + np.uint64(5)]
-        s6 += z * design[j, d + np.uint64(6)]
-        s7 += z * design[j, d + np.uint64(7)]
-    for offset, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+        s1 += z * design[j, d + one]
+        s2 += z * design[j, d + two]
+        s3 += z * design[j, d + three]
+        if with_corner:
+            c0 += right_half(z) * design[j, e]
+            c1 += right_half(z) * design[j, e + one]
+            c2 += right_half(z) * design[j, e + two]
+            c3 += right_half(z) * design[j, e + three]
+    for offset, sums in enumerate((s0, s1, s2, s3)):
         store(a, line + offset, block, sums)
+    if with_corner:
+        for offset, corner in enumerate((c0, c1, c2, c3)):
+            store(a, line + _HALF + offset, block + _HALF, corner)
 
 
 @helper

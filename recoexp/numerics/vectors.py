@@ -181,6 +181,16 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @intrinsic
+def right_half(_: Any, vector: Any) -> Any:
+    """A vector of the second half of the lanes."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return _pick(builder, values[0], range(vector.size // 2, vector.size))
+
+    return _Vector(vector.dtype, vector.size // 2)(vector), build
+
+
+@intrinsic
 def lane(_: Any, vector: Any, place: Any) -> Any:
     """The number in one lane."""
 
