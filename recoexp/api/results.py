@@ -1,6 +1,7 @@
 """A study's results, as Python programs and notebooks see them."""
 
 import logging
+from collections.abc import MutableMapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from recoexp.api.guest import as_guest
+from recoexp.api.tables import TablesOnDemand
 from recoexp.config import Document
 from recoexp.errors import ConfigError, ResultsError
 from recoexp.reporting import slices
@@ -30,7 +32,8 @@ class Results:
     The attributes are copies. Editing them changes nothing that it prints, draws or sets.
 
     Attributes:
-        tables: Each CSV of a result folder as a DataFrame, by its name without ".csv".
+        tables: Each CSV of a result folder as a DataFrame, by its name without ".csv". One
+            that `save` names is read from the folder when it is first used.
         findings: What the study found, in sentences.
         cautions: What limits those findings, such as failed fits or a poor fidelity of aEst.
         notes: How the data sets were read, and which rows were dropped. `load` has none.
@@ -39,7 +42,7 @@ class Results:
     """
 
     def __init__(self, results: StudyResults, folder: Path | None, notes: list[str]) -> None:
-        self.tables: dict[str, pd.DataFrame] = deepcopy(results.tables)
+        self.tables: MutableMapping[str, pd.DataFrame] = TablesOnDemand.of(results, folder)
         self.findings: list[str] = results.conclusions.sentences
         self.cautions: list[str] = _cautions(results)
         self.notes: list[str] = list(notes)
@@ -47,6 +50,7 @@ class Results:
         self.folder: Path | None = folder
         self._results = results
         self._notes = notes
+        self._table_names = list(self.tables)
 
     def plot(self, **keys: Any) -> Figure:
         """Draw a figure, as an entry of the config's `figures.extra` does.
@@ -107,7 +111,7 @@ class Results:
 
     def __repr__(self) -> str:
         results = self._results
-        lines = [f"Results with the tables {', '.join(results.tables)}."]
+        lines = [f"Results with the tables {', '.join(self._table_names)}."]
         lines += [f"- {finding}" for finding in results.conclusions.sentences]
         lines += results.conclusions.distinct_captions
         lines += [f"! {caution}" for caution in _cautions(results)]

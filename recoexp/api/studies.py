@@ -64,11 +64,11 @@ def run(
             folder = default_folder(source)
         planned = Run.open(source, folder or Path(scratch))
         results = planned.compute_and_publish(executor, write=folder is not None)
-    if results.manifest.fits.done == 0:
-        raise FitError(f"Every fit failed. The first: {results.tables['failures']['error'][0]}")
-    if results.shortfall:
-        log.warning("%s", results.shortfall)
-    return Results(results, folder, notes_on_data(planned.study))
+        if results.manifest.fits.done == 0:
+            raise FitError(f"Every fit failed. The first: {results.tables['failures']['error'][0]}")
+        if results.shortfall:
+            log.warning("%s", results.shortfall)
+        return Results(results, folder, notes_on_data(planned.study))
 
 
 def load(folder: AnyPath) -> Results:

@@ -7,16 +7,19 @@ import sys
 import time
 import uuid
 import zlib
+from functools import partial
 from io import FileIO
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from recoexp.errors import ResultsError
 from recoexp.execution.tasks import Failure, Record, Success
 from recoexp.files.atomic import writing
 
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_SYNCS = 2.0
+_SAVED = "saved"  # the field of a result that can be too large to hold for all fits at once
 
 # A line holds the CRC-32 of a record's JSON, and then that JSON.
 _LINE = b'{"crc":"%08x","record":%s}\n'
@@ -62,17 +65,24 @@ def journal_states(store: Path) -> dict[str, tuple[int, int]]:
 
 
 def read_records(store: Path, keys: set[str]) -> dict[str, Record]:
-    """Return the stored record of each of these fits: its first success, or its last failure."""
+    """Return the stored record of each of these fits: its first success, or its last failure.
+
+    A result's field `saved` stays on disk. In its place is a function that reads it.
+    """
     records: dict[str, Record] = {}
     torn = []
     for path in sorted(store.glob("journal-*.jsonl")):
         with path.open("rb") as file:
+            start = 0
             for number, line in enumerate(file, 1):
                 record = _from_line(line)
                 if record is None:
                     torn.append(f"{path}:{number}")
                 elif record.key in keys and not isinstance(records.get(record.key), Success):
+                    if isinstance(record, Success) and _SAVED in record.result:
+                        record.result[_SAVED] = partial(_read_saved, path, start, record.key)
                     records[record.key] = record
+                start += len(line)
     if torn and len(records) < len(keys):
         log.warning(
             "Skipped %d torn record(s), first at %s. `recoexp run` computes such fits again.",
@@ -80,6 +90,15 @@ def read_records(store: Path, keys: set[str]) -> dict[str, Record]:
             torn[0],
         )
     return records
+
+
+def _read_saved(path: Path, start: int, key: str) -> Any:
+    with path.open("rb") as file:
+        file.seek(start)
+        record = _from_line(file.readline())
+    if not isinstance(record, Success) or record.key != key:
+        raise ResultsError(f"{path}: this file changed while it was read. Try again.")
+    return record.result[_SAVED]
 
 
 def _to_line(record: Record) -> bytes:

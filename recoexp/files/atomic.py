@@ -3,8 +3,9 @@
 import hashlib
 import os
 import platform
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +15,8 @@ import psutil
 from recoexp.errors import ResultsError
 
 TAG_PATTERN = "[0-9a-f]" * 32  # as a glob
+
+Content = bytes | Path  # of a file: its bytes, or another file that has them
 
 
 def new_tag() -> str:
@@ -43,18 +46,35 @@ def _machine() -> str:
 TEMPORARY_FILES = f".{TAG_PATTERN}.tmp"  # as a glob
 
 
-def replace(path: Path, content: bytes) -> None:
+def replace(path: Path, content: Content) -> None:
     """Write `path` in one step, in place of any file of that name."""
-    with _temporary_beside(path) as temporary:
+    with writing(path), _temporary_in(path.parent) as temporary:
         with _synced(temporary) as file:
-            file.write(content)
+            _write(file, content)
         temporary.replace(path)
 
 
-def publish_once(path: Path, content: bytes) -> None:
+def publish_once(path: Path, content: Content) -> None:
     """Write `path` unless it exists. Of several writers, the first wins."""
     with suppress(NameTakenError), new_file(path) as file:
+        _write(file, content)
+
+
+def _write(file: BinaryIO, content: Content) -> None:
+    if isinstance(content, Path):
+        with content.open("rb") as source:
+            shutil.copyfileobj(source, file)
+    else:
         file.write(content)
+
+
+@contextmanager
+def spooled(pieces: Iterable[bytes], folder: Path) -> Iterator[Path]:
+    """A temporary file in `folder` with these pieces, as `Content` that is too large to hold."""
+    with _temporary_in(folder) as temporary:
+        with writing(folder), temporary.open("xb") as file:
+            file.writelines(pieces)
+        yield temporary
 
 
 class NameTakenError(ResultsError):
@@ -64,7 +84,7 @@ class NameTakenError(ResultsError):
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
     """A file to write to, which gets its name only once it is whole. It never overwrites one."""
-    with _temporary_beside(path) as temporary:
+    with writing(path), _temporary_in(path.parent) as temporary:
         with _synced(temporary) as file:
             yield file
         try:
@@ -88,16 +108,15 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _temporary_beside(path: Path) -> Iterator[Path]:
-    temporary = path.with_name(f".{new_tag()}.tmp")
-    with writing(path):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            _remove_leftovers(path.parent)
-            yield temporary
-        finally:
-            with suppress(OSError):
-                temporary.unlink()
+def _temporary_in(folder: Path) -> Iterator[Path]:
+    temporary = folder / f".{new_tag()}.tmp"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _remove_leftovers(folder)
+        yield temporary
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def _remove_leftovers(folder: Path) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from recoexp.errors import ResultsError
-from recoexp.files.atomic import replace, writing
+from recoexp.files.atomic import Content, replace, writing
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,10 @@ STORE = ".recoexp"
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]*")
 
 
-def checksum(content: bytes) -> str:
+def checksum(content: Content) -> str:
+    if isinstance(content, Path):
+        with content.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     return hashlib.sha256(content).hexdigest()
 
 
@@ -71,7 +74,7 @@ class OutputFolder:
         """The outputs of ours that are here now, edited or not."""
         return {name for name, _ in self._written() if (self.path / name).is_file()}
 
-    def publish(self, files: Mapping[str, bytes]) -> None:
+    def publish(self, files: Mapping[str, Content]) -> None:
         """Write each file atomically, in the order given."""
         self.check(files)
         sums = {name: checksum(content) for name, content in files.items()}
@@ -107,7 +110,7 @@ class OutputFolder:
 
     def _checksum_of(self, name: str) -> str | None:
         try:
-            return checksum((self.path / name).read_bytes())
+            return checksum(self.path / name)
         except FileNotFoundError:
             return None
 

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -12,7 +12,7 @@ from recoexp.arrays import Array
 from recoexp.files import as_text_cell, from_text_cell
 
 _DIGITS = 10  # significant ones
-_ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 50_000
 
 # Users' text can look like a number or like a missing value, so these are never parsed.
 TEXT_COLUMNS = (
@@ -49,14 +49,28 @@ def as_stored(table: pd.DataFrame) -> pd.DataFrame:
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """Numbers get ten significant digits, and a value that does not exist is left empty."""
-    file = io.BytesIO()
-    for start in range(0, max(len(table), 1), _ROWS_AT_ONCE):
-        part = table.iloc[start : start + _ROWS_AT_ONCE]
+    starts = range(0, max(len(table), 1), ROWS_AT_ONCE)
+    return b"".join(csv_pieces(table.iloc[start : start + ROWS_AT_ONCE] for start in starts))
+
+
+def csv_pieces(parts: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    """`to_csv` of a table that comes in one part or more, each of up to ROWS_AT_ONCE rows.
+
+    `csv_rows` quotes a whole piece alike, so the pieces end at the same rows whatever the parts.
+    """
+    waiting = pd.DataFrame()
+    is_first = True
+    for part in parts:
         cells = pd.DataFrame(
             {name: _as_cells(column) for name, column in part.items()}, dtype=object
         )
-        file.write(csv_rows(cells, header=start == 0))
-    return file.getvalue()
+        waiting = pd.concat([waiting, cells]) if len(waiting) else cells
+        if len(waiting) >= ROWS_AT_ONCE:
+            yield csv_rows(waiting.iloc[:ROWS_AT_ONCE], header=is_first)
+            waiting = waiting.iloc[ROWS_AT_ONCE:]
+            is_first = False
+    if is_first or len(waiting):
+        yield csv_rows(waiting, header=is_first)
 
 
 def csv_rows(cells: pd.DataFrame, *, header: bool = True) -> bytes:

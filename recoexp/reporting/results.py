@@ -1,7 +1,7 @@
 """A study's results: its manifest and its tables, and all that can be made from those alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -26,6 +26,8 @@ from recoexp.statistics.rows import Tables, rows_where
 
 # Fits as they are stored. Each row has a fit's coordinates, and its record or its error.
 StoredFits = list[dict[str, Any]]
+# For each table that `save` names, a function that makes its CSV from the records, piece by piece.
+SavedTables = dict[str, Callable[[], Iterator[bytes]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +40,11 @@ class StudyResults(ABC):
     manifest: Manifest
     tables: Tables = field(default_factory=dict)
     why_stale: str | None = None  # if these are not both the folder's results and its latest run's
+    saved: SavedTables = field(default_factory=dict)  # only if these results come from records
 
     TITLE: ClassVar[str]
     FIGURES: ClassVar[tuple[str, ...]]  # the kinds of figure that it may draw for each data set
+    SAVED: ClassVar[tuple[str, ...]] = ()  # tables that are never in `tables`, as they can be huge
 
     @property
     def config(self) -> StoredConfig:

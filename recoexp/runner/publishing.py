@@ -6,13 +6,23 @@ Results that the folder's records could not give again are first copied to a fol
 import json
 import logging
 import posixpath
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from recoexp.errors import ResultsError
 from recoexp.execution.plan import Plan
-from recoexp.files import STORE, OutputFolder, checksum, publish_once, refuse_links
+from recoexp.files import (
+    STORE,
+    Content,
+    OutputFolder,
+    checksum,
+    publish_once,
+    refuse_links,
+    spooled,
+)
 from recoexp.reporting.frames import to_csv
 from recoexp.reporting.manifest import FORMAT, Manifest
 from recoexp.reporting.results import StudyResults
@@ -67,15 +77,22 @@ def publish(path: Path, plan: Plan, manifest: Manifest, cores: int) -> StudyResu
             f"earlier tables and figures are left as they are. {advice}"
         )
         return replace(results, why_stale=reason)
-    files = _files_of(results, path, cores)
+    files: dict[str, Content] = dict(_files_of(results, path, cores))
+    with ExitStack() as temporary_files:
+        for name, pieces in results.saved.items():
+            files[f"{name}.csv"] = temporary_files.enter_context(spooled(pieces(), path / STORE))
+        _refuse_if_taken_over(path, plan)
+        _write(folder, results, files)
+    return results
+
+
+def _refuse_if_taken_over(path: Path, plan: Plan) -> None:
     latest = plan.successor(path / STORE)
     if latest:
         raise ResultsError(
             f"{path}: a run of {manifest_of(latest, path).config_file} has taken this folder over, "
             "so no tables were written. The fits are kept: run this again when that run has ended."
         )
-    _write(folder, results, files)
-    return results
 
 
 def republish(path: Path, cores: int, config_file: Path | None = None) -> StudyResults:
@@ -101,7 +118,7 @@ def republish(path: Path, cores: int, config_file: Path | None = None) -> StudyR
         results = replace(results, manifest=with_display_of(config_file, results.manifest))
     with claim(path, NO_PLAN):
         # With no stored fits, the tables are the only copy. Some may be added, and none is changed.
-        untouched = {f"{name}.csv" for name in written.tables}
+        untouched = {f"{name}.csv" for name in [*written.tables, *folder.saved_files()]}
         files = _files_of(results, path, cores)
         if not config_file:  # a figure whose table was not kept cannot be drawn again
             untouched |= _result_names(folder, results.manifest) - files.keys()
@@ -125,7 +142,10 @@ def _files_of(results: StudyResults, path: Path, cores: int) -> Files:
 
 
 def _write(
-    folder: ResultFolder, results: StudyResults, files: Files, untouched: set[str] | None = None
+    folder: ResultFolder,
+    results: StudyResults,
+    files: Mapping[str, Content],
+    untouched: set[str] | None = None,
 ) -> None:
     """The manifest and the mark of stale results change last, so a kill midway still shows."""
     untouched = untouched or set()
@@ -133,13 +153,13 @@ def _write(
     outputs = _outputs(folder)
     outputs.check(files)
     before = _result_names(folder, results.manifest) - untouched
-    if any((folder.path / name).read_bytes() != files.get(name) for name in before):
+    checksums = {name: checksum(content) for name, content in files.items()}
+    if any(checksum(folder.path / name) != checksums.get(name) for name in before):
         _keep_unless_recorded(folder, results.manifest)
     outputs.publish(files)
     outputs.remove(before - files.keys())
 
-    checksums = {name: value for name, value in results.manifest.files.items() if name in untouched}
-    checksums |= {name: checksum(content) for name, content in files.items()}
+    checksums |= {name: old for name, old in results.manifest.files.items() if name in untouched}
     manifest = results.manifest.stored() | {"files": dict(sorted(checksums.items()))}
     text = json.dumps(manifest, indent=2, ensure_ascii=False)
     # A file's name need not be UTF-8. Its other bytes become escapes, which JSON reads back.
@@ -155,7 +175,7 @@ def _keep_unless_recorded(folder: ResultFolder, new: Manifest) -> None:
         return
     if folder.manifest:
         names.append(MANIFEST_FILE)
-    contents = {name: (folder.path / name).read_bytes() for name in names}
+    contents = {name: folder.path / name for name in names}
     # Named by the results, so that a second try after a kill completes the same copy.
     identity = [MANIFEST_FILE] if folder.manifest else names
     copy = folder.path / f"earlier-{digest([checksum(contents[name]) for name in identity])[:8]}"
@@ -190,7 +210,7 @@ def _outputs(folder: ResultFolder) -> OutputFolder:
     if not folder.manifest:
         return OutputFolder(folder.path)
     unlisted = {
-        MANIFEST_FILE: checksum((folder.path / MANIFEST_FILE).read_bytes()),
+        MANIFEST_FILE: checksum(folder.path / MANIFEST_FILE),
         STALE_FILE: checksum(STALE_NOTICE.encode()),
     }
     return OutputFolder(folder.path, folder.manifest.files | unlisted)
@@ -205,5 +225,6 @@ def _result_names(folder: ResultFolder, new: Manifest) -> set[str]:
 
 def _fixed_names(manifest: Manifest) -> list[str]:
     """The results whose names are known before any work."""
-    tables = results_of(manifest).table_columns()
+    results = results_of(manifest)
+    tables = [*results.table_columns(), *results.SAVED]
     return [*(f"{name}.csv" for name in tables), PARTIAL_FILE, "report.html"]

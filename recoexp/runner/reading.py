@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
 from pydantic import ValidationError
 
 from recoexp.config.document import key_text
@@ -63,8 +64,14 @@ class ResultFolder:
                 return STALE_NOTICE
         return None
 
+    def saved_files(self) -> dict[str, Path]:
+        """The CSV file of each table that `save` wrote here, by the table's name."""
+        names = results_of(self.manifest).SAVED if self.manifest else ()
+        paths = {name: self.path / f"{name}.csv" for name in names}
+        return {name: path for name, path in paths.items() if path.exists()}
+
     def written_results(self) -> StudyResults:
-        """Those that its CSV files hold."""
+        """Those that its CSV files hold, but for the `saved_files`."""
         if not self.manifest and Plan.load(self.path / STORE):
             raise ResultsError(f"{self.path}: it has no tables yet. `recoexp report` writes them.")
         if not self.manifest:
@@ -81,7 +88,7 @@ class ResultFolder:
                 tables[name] = from_csv(content)
                 if self.manifest.files.get(path.name) not in (None, checksum(content)):
                     edited.append(path)
-        if not tables:
+        if not tables and not self.saved_files():
             raise ResultsError(f"{self.path}: it has a manifest, but none of its tables.")
         with _blaming(self.path):
             tables = migration.migrated_tables(self.manifest, tables)
@@ -93,6 +100,12 @@ class ResultFolder:
             with _blaming(*edited):
                 results.with_derived().conclude()
         return results
+
+
+def read_saved(path: Path) -> pd.DataFrame:
+    """One of a folder's `saved_files`, whole."""
+    with _blaming(path):
+        return from_csv(path.read_bytes())
 
 
 def manifest_of(plan: Plan, folder: Path) -> Manifest:

@@ -1,21 +1,28 @@
 """Whether a result folder reproduces a reference. Only tables, figures and manifests are read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
+import pandas as pd
+
 from recoexp.commands.verify.figures import figure_differences
 from recoexp.commands.verify.manifests import manifest_changes
 from recoexp.commands.verify.parts import without_absent_parts
-from recoexp.commands.verify.tables import read_table, table_differences
+from recoexp.commands.verify.saved import fit_by_fit, spans_of
+from recoexp.commands.verify.tables import table_differences
 from recoexp.commands.verify.tolerance import Tolerance
-from recoexp.errors import ResultsError
+from recoexp.errors import ResultsError, one_line
+from recoexp.files import checksum
+from recoexp.reporting.frames import from_csv
 from recoexp.runner.reading import MANIFEST_FILE, PARTIAL_FILE, ResultFolder
 from recoexp.statistics.rows import Tables
+from recoexp.studies.compare.report import CompareResults
 from recoexp.wording import printable
 
 _PATTERNS = ("*.csv", "figures/*.png", "figures/*.pdf", "tables/*.tex", "tables/*.md")
+_SAVED = [f"{name}.csv" for name in CompareResults.SAVED]
 
 
 @dataclass(frozen=True)
@@ -87,9 +94,12 @@ def _file_differences(folder: Path, reference: Path, names: list[str], share: fl
     lines = []
     if missing:
         lines.append(f"{', '.join(missing)}: missing.")
-    found, expected, unreadable = _read_tables(folder, reference, tables)
+    changed = [name for name in tables if checksum(folder / name) != checksum(reference / name)]
+    to_read = [name for name in tables if name in changed or name not in _SAVED]
+    found, expected, unreadable = _read_tables(folder, reference, to_read)
     lines += unreadable
-    same_numbers = not lines and _have_same_bytes(folder, reference, tables)
+    # With no table, nothing shows that the figures were drawn from the same numbers.
+    same_numbers = bool(tables) and not lines and not changed
 
     tolerance = Tolerance.of(share, expected.values())
     absent_parts, found, expected = without_absent_parts(found, expected)
@@ -97,7 +107,10 @@ def _file_differences(folder: Path, reference: Path, names: list[str], share: fl
     # If whole methods or cells are absent, nearly all else differs too, so it is said briefly.
     briefly = bool(absent_parts)
     for name in expected:
-        for change in table_differences(found[name], expected[name], tolerance, briefly=briefly):
+        parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]] = [(found[name], expected[name])]
+        if name in _SAVED:
+            parts = fit_by_fit(folder / name, found[name], reference / name, expected[name])
+        for change in table_differences(parts, tolerance, briefly=briefly):
             lines.append(f"{name}: {change}")
 
     for name in present:
@@ -135,14 +148,17 @@ def _read_tables(
     unreadable = []
     for name in names:
         try:
-            found[name], expected[name] = read_table(folder / name), read_table(reference / name)
+            found[name], expected[name] = _read_table(folder / name), _read_table(reference / name)
         except ValueError as error:
             unreadable.append(f"{name}: {error}")
     return found, expected, unreadable
 
 
-def _have_same_bytes(folder: Path, reference: Path, tables: list[str]) -> bool:
-    """With no table, nothing shows that the figures were drawn from the same numbers."""
-    if not tables:
-        return False
-    return all((folder / name).read_bytes() == (reference / name).read_bytes() for name in tables)
+def _read_table(path: Path) -> pd.DataFrame:
+    """Of a saved table, only its spans. Raises ValueError with the reason why it is no table."""
+    try:
+        if path.name in _SAVED:
+            return spans_of(path)
+        return from_csv(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} cannot be read as a table ({one_line(error)}).") from None

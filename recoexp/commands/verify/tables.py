@@ -1,14 +1,15 @@
 """How one table differs from another, row by row."""
 
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from recoexp.commands.verify.tolerance import Tolerance
-from recoexp.errors import one_line
-from recoexp.reporting.frames import TEXT_COLUMNS, from_csv
+from recoexp.reporting.frames import TEXT_COLUMNS
 from recoexp.statistics.rows import CELL_COLUMNS
 
 _MOST_SHOWN = 10
@@ -18,21 +19,57 @@ _COORDINATES = {*CELL_COLUMNS, "repeat", "from", "to", *TEXT_COLUMNS}
 _COORDINATES -= {"standing", "next_method", "error", "edge", "use", "reason"}
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Read a CSV, or raise ValueError with the reason why it is no table."""
-    try:
-        return from_csv(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} cannot be read as a table ({one_line(error)}).") from None
+@dataclass
+class _Rows:
+    """The rows that differ in one way: how many there are, and a line for each of the first."""
+
+    count: int = 0
+    first_lines: list[str] = field(default_factory=list)
+
+    def add(self, count: int, lines: Iterable[str]) -> None:
+        self.count += count
+        self.first_lines += islice(lines, _MOST_SHOWN - len(self.first_lines))
+
+    def lines(self) -> list[str]:
+        if self.count <= _MOST_SHOWN:
+            return self.first_lines
+        return [*self.first_lines, f"... and {self.count - _MOST_SHOWN:,} more such rows."]
 
 
 def table_differences(
-    found: pd.DataFrame, expected: pd.DataFrame, tolerance: Tolerance, *, briefly: bool
+    parts: Iterable[tuple[pd.DataFrame, pd.DataFrame]], tolerance: Tolerance, *, briefly: bool
 ) -> list[str]:
-    """Return a line for each of the first rows that differ, or, `briefly`, one line for all."""
-    if set(found) != set(expected):
-        columns = ", ".join(sorted(set(found) ^ set(expected)))
-        return [f"only one of the two has the column(s) {columns}."]
+    """Return a line for each of the first rows that differ, or, `briefly`, one line for all.
+
+    Each of the `parts` has some of the rows that were found, and those that are expected of them.
+    """
+    missing, extra, changed = _Rows(), _Rows(), _Rows()
+    changed_columns: list[str] = []
+    for found, expected in parts:
+        if set(found) != set(expected):
+            columns = ", ".join(sorted(set(found) ^ set(expected)))
+            return [f"only one of the two has the column(s) {columns}."]
+        shared, only_expected, only_found = _matched(found, expected)
+        missing.add(len(only_expected), _unmatched_rows(only_expected, "is missing"))
+        extra.add(len(only_found), _unmatched_rows(only_found, "is not in the reference"))
+
+        found = found.loc[shared.pop("index_y"), expected.columns].reset_index(drop=True)
+        expected = expected.loc[shared.pop("index_x")].reset_index(drop=True)
+        differs = np.column_stack([~_agree(found[name], expected, tolerance) for name in expected])
+        changed.add(int(differs.any(axis=1).sum()), _changed_rows(shared, found, expected, differs))
+        changed_columns += list(expected.columns[differs.any(axis=0)])
+    if briefly:
+        return _in_one_line(changed_columns, changed.count, missing.count, extra.count)
+    return [*missing.lines(), *extra.lines(), *changed.lines()]
+
+
+def _matched(
+    found: pd.DataFrame, expected: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The `_numbered` rows that both have, that only `expected` has, and that only `found` has.
+
+    The first also have their index in `expected` and in `found`, as index_x and index_y.
+    """
     coordinates = [name for name in expected if name in _COORDINATES]
     found_rows, expected_rows = _numbered(found, coordinates), _numbered(expected, coordinates)
     key = [*coordinates, _NUMBER]
@@ -42,19 +79,7 @@ def table_differences(
             for rows in (found_rows, expected_rows):
                 rows[name] = rows[name].map(_shown).astype(object)
     shared = expected_rows.reset_index().merge(found_rows.reset_index(), on=key)
-    missing = expected_rows.drop(shared["index_x"])
-    extra = found_rows.drop(shared["index_y"])
-
-    found = found.loc[shared["index_y"], expected.columns].reset_index(drop=True)
-    expected = expected.loc[shared["index_x"]].reset_index(drop=True)
-    differs = np.column_stack([~_agree(found[name], expected, tolerance) for name in expected])
-    if briefly:
-        return _in_one_line(expected.columns, differs, len(missing), len(extra))
-    return [
-        *_unmatched_rows(missing, "is missing"),
-        *_unmatched_rows(extra, "is not in the reference"),
-        *_changed_rows(shared[key], found, expected, differs),
-    ]
+    return shared, expected_rows.drop(shared["index_x"]), found_rows.drop(shared["index_y"])
 
 
 def _numbered(table: pd.DataFrame, coordinates: list[str]) -> pd.DataFrame:
@@ -93,13 +118,10 @@ def _agree(
     return (equal | close).to_numpy()
 
 
-def _in_one_line(
-    columns: pd.Index, differs: NDArray[np.bool_], missing: int, extra: int
-) -> list[str]:
+def _in_one_line(columns: list[str], changed: int, missing: int, extra: int) -> list[str]:
     counts = []
-    if differs.any():
-        changed_columns = ", ".join(columns[differs.any(axis=0)])
-        counts.append(f"{differs.any(axis=1).sum():,} differ in {changed_columns}")
+    if changed:
+        counts.append(f"{changed:,} differ in {', '.join(dict.fromkeys(columns))}")
     if missing:
         counts.append(f"{missing:,} are missing")
     if extra:
@@ -109,29 +131,20 @@ def _in_one_line(
     return [f"of the other rows, {'; '.join(counts)}."]
 
 
-def _unmatched_rows(rows: pd.DataFrame, what: str) -> list[str]:
-    lines = [f"{_name(rows, i)}: this row {what}." for i in range(min(len(rows), _MOST_SHOWN))]
-    return lines + _count_of_the_rest(len(rows))
+def _unmatched_rows(rows: pd.DataFrame, what: str) -> Iterator[str]:
+    for i in range(len(rows)):
+        yield f"{_name(rows, i)}: this row {what}."
 
 
 def _changed_rows(
     names: pd.DataFrame, found: pd.DataFrame, expected: pd.DataFrame, differs: NDArray[np.bool_]
-) -> list[str]:
-    rows = np.flatnonzero(differs.any(axis=1))
-    lines = []
-    for i in rows[:_MOST_SHOWN]:
+) -> Iterator[str]:
+    for i in map(int, np.flatnonzero(differs.any(axis=1))):
         changes = [
             f"{expected.columns[j]} is {_shown(found.iat[i, j])}, not {_shown(expected.iat[i, j])}"
             for j in np.flatnonzero(differs[i])
         ]
-        lines.append(f"{_name(names, i)}: {'; '.join(changes)}.")
-    return lines + _count_of_the_rest(len(rows))
-
-
-def _count_of_the_rest(rows: int) -> list[str]:
-    if rows <= _MOST_SHOWN:
-        return []
-    return [f"... and {rows - _MOST_SHOWN:,} more such rows."]
+        yield f"{_name(names, i)}: {'; '.join(changes)}."
 
 
 def _shown(value: object) -> str:

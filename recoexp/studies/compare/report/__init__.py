@@ -1,7 +1,9 @@
 """The results of `study: compare`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import pandas as pd
 
@@ -21,6 +23,7 @@ from recoexp.statistics.intervals import Estimate
 from recoexp.statistics.pairs import NEGLIGIBLE, best_first, relative_pairs, winners_table
 from recoexp.statistics.rows import Tables, rows_where
 from recoexp.studies.compare.report import leaderboard, strata
+from recoexp.studies.compare.report.saved import saved_tables
 from recoexp.studies.compare.report.splits import SplitsDesign
 
 _LEADERBOARD_COLUMNS = [
@@ -41,6 +44,7 @@ _PAGE_TABLES = {
 class CompareResults(ScoreResults):
     TITLE = "Methods compared on real data"
     FIGURES = ("leaderboard",)
+    SAVED = ("predictions", "recommendations", "per_user")
 
     @cached_property
     def design(self) -> SplitsDesign:
@@ -50,8 +54,11 @@ class CompareResults(ScoreResults):
         return super().table_columns() | {
             "strata": strata.COLUMNS,
             "leaderboard": _LEADERBOARD_COLUMNS,
-            **dict.fromkeys(["predictions", "recommendations", "per_user"], ()),
         }
+
+    def with_fits(self, done: StoredFits, failed: StoredFits) -> Self:
+        saved = saved_tables(done, self.config.metrics)
+        return replace(super().with_fits(done, failed), saved=saved)
 
     def tabulate(self, done: StoredFits) -> Tables:
         return self.design.tabulate(done)

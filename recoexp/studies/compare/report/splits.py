@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
 
-import numpy as np
 import pandas as pd
 
 from recoexp.evaluation.records import CellCoordinates, FinishedFit
@@ -24,7 +23,7 @@ class SplitsDesign(RealDesign):
     def tabulate(self, done: StoredFits) -> Tables:
         fits = []
         for row in done:
-            record = CompareRecord.model_validate(row)
+            record = CompareRecord.model_validate(row | {"saved": None})
             fits.append(FinishedFit(CellCoordinates.read(row), row["method"], record))
         tables = fit_tables(fits, self.manifest)
         tables |= convergence_table((fit.method, fit.record.unconverged) for fit in fits)
@@ -38,9 +37,6 @@ class SplitsDesign(RealDesign):
             parts["pairs"].append(scores.pairs())
             if any(fit.record.strata for fit in counted):
                 parts["strata"].append(strata_table(self.manifest, counted))
-        for fit in fits:
-            for name, table in self._saved_tables(fit):
-                parts[name].append(table)
         return tables | {name: stacked(rows) for name, rows in parts.items()}
 
     def _scores(
@@ -57,19 +53,6 @@ class SplitsDesign(RealDesign):
         return SingleSplitScores(
             scores.cells, scores.methods, scores.metrics, scores.values, losses
         )
-
-    def _saved_tables(self, fit: CompareFit) -> Iterator[tuple[str, pd.DataFrame]]:
-        """The fit's rows of the tables that `save` names, with the data's own IDs."""
-        saved = fit.record.saved
-        if saved is None:
-            return
-        coordinates = {"dataset": fit.at.dataset, "repeat": fit.at.repeat, "method": fit.method}
-        for name, columns in saved.tables.items():
-            table = pd.DataFrame(coordinates | columns)
-            for role in saved.ids.keys() & columns.keys():
-                table[role] = np.array(saved.ids[role], object)[columns[role]]
-            scores = [metric for metric in self.config.metrics if metric in columns]
-            yield name, table[[*table.columns.drop(scores), *scores]]  # in the config's order
 
     def method_sentences(self) -> list[str]:
         return [
