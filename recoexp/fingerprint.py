@@ -22,6 +22,7 @@ _CHANGES_NO_FIT = (
     "commands",
     "config",
     "errors.py",
+    "evaluation/quadratic.py",
     "evaluation/run_time.py",
     "execution",
     "files",

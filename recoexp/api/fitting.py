@@ -22,6 +22,7 @@ from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.evaluation.predicting import predict_unclipped
+from recoexp.evaluation.quadratic import quadratic_warnings
 from recoexp.evaluation.real_trials import WholeData, scale_is_stated
 from recoexp.evaluation.tuning import tune
 from recoexp.loading.load import load, load_unfiltered
@@ -108,6 +109,8 @@ def fit_to_whole(
             entry.label,
             dataset.name,
         )
+    for warning in quadratic_warnings(dataset, [entry]):
+        log.warning("%s", warning)
     selection = None
     size = evaluation.selection_size(entry)
     if entry.is_tuned and size:

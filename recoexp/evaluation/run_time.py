@@ -11,6 +11,7 @@ import numpy as np
 
 from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
+from recoexp.evaluation.quadratic import pair_cost
 from recoexp.evaluation.trend import TRENDS_TO_TRY
 from recoexp.methods.sources import BuiltInSource
 
@@ -28,9 +29,18 @@ class FitSize:
     test: float
     test_users: float
     overlaps: float  # the sum of the squares of the users' counts in the training set
+    # The `heavy_pairs` of the training set, which take longer than other pairs.
+    heavy_user_pairs: float = 0
+    heavy_item_pairs: float = 0
 
     def thinned(self, share: float) -> "FitSize":
-        return replace(self, train=share * self.train, overlaps=share**2 * self.overlaps)
+        return replace(
+            self,
+            train=share * self.train,
+            overlaps=share**2 * self.overlaps,
+            heavy_user_pairs=share**2 * self.heavy_user_pairs,
+            heavy_item_pairs=share**2 * self.heavy_item_pairs,
+        )
 
     def tested_on(self, test: float) -> "FitSize":
         return replace(self, test=test, test_users=min(self.test_users, test))
@@ -162,9 +172,14 @@ class FitTimes:
 
     def _mean_seconds(self, size: FitSize) -> float:
         fit, scoring = np.mean([self._cost(size, params) for params in self._params], axis=0)
+        fit += np.mean([self._heavy_seconds(size, params) for params in self._params])
         if self._evaluation.ranks:
             return _FOR_ANY_FIT + fit + scoring + _ranking(size)
         return _FOR_ANY_FIT + fit
+
+    def _heavy_seconds(self, size: FitSize, params: Params) -> float:
+        role, seconds = pair_cost(self._entry.source.name, params)
+        return seconds * (size.heavy_user_pairs if role == "user" else size.heavy_item_pairs)
 
 
 def _ranking(size: FitSize) -> float:

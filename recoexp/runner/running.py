@@ -67,7 +67,10 @@ class Run:
             tasks = shard(tasks, part.number, part.total)
         records = read_records(folder / STORE, {fit.key for task in tasks for fit in task.fits})
         done = {key for key, record in records.items() if isinstance(record, Success)}
-        return cls(study, folder, manifest, plan, tasks, unfinished(tasks, done), own_files)
+        to_do = unfinished(tasks, done)
+        for warning in study.warnings_on_time(to_do):
+            log.warning("%s", warning)
+        return cls(study, folder, manifest, plan, tasks, to_do, own_files)
 
     def tally(self, cores: int | None) -> str:
         """`cores` are those that will compute the fits, or None for a cluster."""

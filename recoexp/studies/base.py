@@ -100,6 +100,10 @@ class Study(ABC, Generic[C]):
         """Further keys of the manifest, which the report needs and the config does not give."""
         return {}
 
+    def warnings_on_time(self, tasks: list[Task]) -> Iterator[str]:
+        """What in the data makes these tasks far slower than the data's size suggests."""
+        yield from ()
+
     def expected_seconds(self, tasks: list[Task]) -> ExpectedSeconds | None:
         """Roughly how long these tasks will take, if this kind of study can tell."""
         return None

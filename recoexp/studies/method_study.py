@@ -18,6 +18,7 @@ from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric, MetricName
+from recoexp.evaluation.quadratic import heavy_pairs, quadratic_warnings
 from recoexp.evaluation.real_trials import RealSplit, intervals_by_user, scale_is_stated
 from recoexp.evaluation.run_time import FitSize, FitTimes
 from recoexp.execution.tasks import Fit, Task
@@ -183,6 +184,14 @@ class MethodStudy(Study[C]):
             **intervals_by_user(self.datasets),
         }
 
+    def warnings_on_time(self, tasks: list[Task]) -> Iterator[str]:
+        fitted = {
+            (fit.where["dataset"], fit.where["method"]) for task in tasks for fit in task.fits
+        }
+        for name, dataset in self.datasets.items():
+            entries = [entry for entry in self.config.methods if (name, entry.label) in fitted]
+            yield from quadratic_warnings(dataset, entries)
+
     def expected_seconds(self, tasks: list[Task]) -> ExpectedSeconds:
         entries = [entry for entry in self.config.methods if FitTimes.knows(entry)]
         times = {entry.label: FitTimes(entry, self.config.evaluation) for entry in entries}
@@ -213,6 +222,8 @@ class MethodStudy(Study[C]):
             test=whole.test,
             test_users=users * whole.test_users,
             overlaps=users * items**2 * whole.overlaps,
+            heavy_user_pairs=users * items**2 * whole.heavy_user_pairs,
+            heavy_item_pairs=users**2 * items * whole.heavy_item_pairs,
         )
         return corner.tested_on(users * items * whole.test).thinned(cell.density / own.density)
 
@@ -222,10 +233,17 @@ class MethodStudy(Study[C]):
         for name, dataset in self.datasets.items():
             train, test = self.config.real_split(dataset, 1).positions
             users = dataset.ratings.users
-            overlaps = float(np.square(np.bincount(users[train]), dtype=float).sum())
+            counts = np.bincount(users[train])
+            overlaps = float(np.square(counts, dtype=float).sum())
             test_users = int(np.count_nonzero(np.bincount(users[test])))
             sizes[name] = FitSize(
-                *dataset.ratings.shape, len(train), len(test), test_users, overlaps
+                *dataset.ratings.shape,
+                len(train),
+                len(test),
+                test_users,
+                overlaps,
+                heavy_user_pairs=heavy_pairs(counts),
+                heavy_item_pairs=heavy_pairs(np.bincount(dataset.ratings.items[train])),
             )
         return sizes
 

@@ -119,6 +119,10 @@ class Sweep(MethodStudy[SweepConfig]):
             **self.trials.facts(),
         }
 
+    def warnings_on_time(self, tasks: list[Task]) -> Iterator[str]:
+        if self.config.population == "real":
+            yield from super().warnings_on_time(tasks)
+
     def expected_seconds(self, tasks: list[Task]) -> ExpectedSeconds:
         expected = super().expected_seconds(tasks)
         if self.config.population == "real":
