@@ -1,5 +1,6 @@
 """How much memory this process may use."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -43,8 +44,17 @@ def require_memory(size: float, what: str, advice: str) -> None:
 
 
 def free_memory() -> int:
-    """Bytes that the machine has free, or fewer under a batch job's or a container's limit."""
-    return min([psutil.virtual_memory().available, *_free_in_cgroups()])
+    """Bytes that the machine has free, or fewer under a job's, container's or shell's limit."""
+    return min([psutil.virtual_memory().available, *_free_in_cgroups(), *_free_address_space()])
+
+
+def _free_address_space() -> Iterator[int]:
+    """The bytes that `ulimit -v` still allows this process, if it is set. Linux enforces it."""
+    if sys.platform == "linux":
+        process = psutil.Process()
+        limit, _ = process.rlimit(psutil.RLIMIT_AS)
+        if limit != psutil.RLIM_INFINITY:
+            yield max(0, limit - process.memory_info().vms)
 
 
 def _free_in_cgroups() -> Iterator[int]:

@@ -1,10 +1,16 @@
+import re
+import subprocess
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
 from recoexp import resources
 from recoexp.errors import TooLargeError
+from tests.conftest import COMMAND, linux_only, run_recoexp
+from tests.planted import write_config
 
 GB = 10**9
 MACHINE = 64 * GB
@@ -74,3 +80,18 @@ def test_without_a_limit_or_without_cgroups_the_machines_memory_counts(cgroup, t
     assert resources.free_memory() == MACHINE
     (tmp_path / "membership").unlink()
     assert resources.free_memory() == MACHINE
+
+
+@linux_only
+def test_a_limit_on_the_address_space_refuses_what_the_machine_has_room_for(tmp_path):
+    """EASE needs 1.6 GB for 20,000 items. That is under the limit, but not under what is left."""
+    pd.DataFrame({"user": np.arange(60_000) % 10_001, "item": np.arange(60_000) // 3}).to_csv(
+        tmp_path / "ratings.csv", index=False
+    )
+    write_config(tmp_path, study="compare", methods="ease")
+    limited = ["sh", "-c", 'ulimit -v 1800000 && exec "$@"', "sh", *COMMAND]
+    arguments = ["run", "study.yaml", "--dry-run"]
+    done = subprocess.run([*limited, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2, done.stderr
+    assert re.search(r"needs about 1\.6 GB of memory, and [01]\.\d GB is free", done.stderr)
+    run_recoexp(*arguments, cwd=tmp_path)
