@@ -40,22 +40,27 @@ def over_repeats(values: Floats, overlap: Floats | float = 0.0) -> Estimates:
     }
 
 
-def overlap_of(fits: Any, holdout: Holdout | None = None) -> Any:
+def overlap_of(fits: Any, holdout: Holdout) -> Any:
     """The `overlap` of `over_repeats`, for a table of fits or for each of its groups.
 
     Of windows, it is that for a difference. Where users are held out, it is their share that
     counts, and only a part of their ratings is tested.
     """
-    if holdout and holdout.windows:
+    if holdout.windows:
         return 1 / min(holdout.windows, _MOST_INDEPENDENT_WINDOWS)
     overlap = fits["n_test"].mean() / fits["n_train"].mean()
-    if holdout and holdout.kind == "users":
+    if holdout.kind == "users":
         return overlap / TESTED_SHARE
     return overlap
 
 
 def over_splits(
-    scores: pd.DataFrame, by: list[str], planned_splits: int, holdout: Holdout | None = None
+    scores: pd.DataFrame,
+    by: list[str],
+    planned_splits: int,
+    holdout: Holdout,
+    *,
+    are_differences: bool = False,
 ) -> pd.DataFrame:
     """The `Estimates` for each group of rows that agree in the columns `by`, in their first order.
 
@@ -66,8 +71,9 @@ def over_splits(
     values = np.full((scores["repeat"].max(), groups.ngroups), np.nan)
     values[scores["repeat"] - 1, groups.ngroup()] = scores["value"]
     overlap = np.asarray(overlap_of(groups, holdout))
-    are_windows = holdout and holdout.windows
-    estimates = over_repeats(values, OVERLAP_FOR_ONE_WINDOW if are_windows else overlap)
+    if holdout.windows and not are_differences:
+        overlap = np.asarray(OVERLAP_FOR_ONE_WINDOW)
+    estimates = over_repeats(values, overlap)
     if planned_splits == 1:
         estimates["se"] = scores["se"].to_numpy()
         estimates["df"] = scores["observations"].to_numpy() - 1

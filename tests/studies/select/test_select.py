@@ -288,3 +288,19 @@ def test_predictions_are_clipped_to_the_training_range_unless_stated(tmp_path, s
     config = {"study": "select", "datasets": [dataset], "holdout": {"kind": "given"}}
     fits = run(config).tables["fits"]
     assert fits["mae"].iloc[-1] == pytest.approx(error, abs=1e-9)
+
+
+def test_over_windows_the_intervals_are_those_that_the_method_text_describes():
+    rng = np.random.default_rng(0)
+    users, items = np.divmod(np.arange(1200), 30)
+    frame = pd.DataFrame({"user": users, "item": items, "x": rng.normal(size=1200)})
+    frame["rating"] = frame["x"] + rng.normal(size=1200)
+    frame["timestamp"] = 1_700_000_000 + rng.permutation(1200)
+    dataset = {"frame": frame, "covariates": ["x"]}
+    holdout = {"kind": "time", "size": 0.2, "windows": 5}
+    tables = run({"study": "select", "datasets": [dataset], "holdout": holdout}).tables
+    errors = tables["fits"].pivot(index="repeat", columns="size", values="mae")
+    row = tables["selection"].query("metric == 'mae'").iloc[0]
+    assert row["se"] == pytest.approx(errors[1].std() * np.sqrt(1 / 5 + 1))
+    se_of_change = (errors[1] - errors[0]).std() * np.sqrt(1 / 5 + 1 / 3)
+    assert row["change_high"] - row["change"] == pytest.approx(stats.t.ppf(0.975, 4) * se_of_change)

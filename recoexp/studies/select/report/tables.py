@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from recoexp.evaluation.holdouts import Holdout
 from recoexp.evaluation.metrics import Metric
 from recoexp.reporting.results import StoredFits, StudyResults
 from recoexp.statistics.intervals import with_interval, with_joint_interval
@@ -44,7 +45,7 @@ class SplitFit(SplitRecord):
 def select_tables(results: StudyResults, done: StoredFits) -> Tables:
     all_rows_fits = [cast(AllRowsFit, fit) for fit in done if fit["repeat"] == ALL_ROWS]
     split_fits = [cast(SplitFit, fit) for fit in done if fit["repeat"] != ALL_ROWS]
-    metrics = results.config.metrics
+    metrics, holdout = results.config.metrics, results.config.holdout
 
     tables = {}
     features = _features_table(all_rows_fits)
@@ -62,7 +63,8 @@ def select_tables(results: StudyResults, done: StoredFits) -> Tables:
             feature_sets = _feature_sets(rows_where(features, dataset=dataset))
             splits = results.manifest.repeats[dataset]
             for name in metrics:
-                curves.append(_selection_rows(rows_where(rows, metric=name), feature_sets, splits))
+                of_metric = rows_where(rows, metric=name)
+                curves.append(_selection_rows(of_metric, feature_sets, splits, holdout))
     if curves:
         tables["selection"] = pd.concat(curves)
     return tables
@@ -104,14 +106,16 @@ def _feature_sets(features: pd.DataFrame) -> pd.Series:
     return pd.Series([", ".join(names[:size]) for size in range(1, len(names) + 1)], dtype=object)
 
 
-def _selection_rows(scores: pd.DataFrame, feature_sets: pd.Series, splits: int) -> pd.DataFrame:
+def _selection_rows(
+    scores: pd.DataFrame, feature_sets: pd.Series, splits: int, holdout: Holdout
+) -> pd.DataFrame:
     """Return a row for each size, from one data set's scores on one metric."""
     key = ["dataset", "size", "metric"]
-    rows = over_splits(scores.assign(se=scores["value_se"]), key, splits)
+    rows = over_splits(scores.assign(se=scores["value_se"]), key, splits, holdout)
     rows = with_joint_interval(rows.assign(features=feature_sets), ["dataset"])
 
     changes = scores.assign(value=scores["change"], se=scores["change_se"])
-    change = with_interval(over_splits(changes, key, splits))
+    change = with_interval(over_splits(changes, key, splits, holdout, are_differences=True))
     rows["change"] = change["mean"]
     rows["change_low"] = change["ci_low"]
     rows["change_high"] = change["ci_high"]
