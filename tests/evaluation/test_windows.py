@@ -153,3 +153,17 @@ def test_the_score_of_users_with_a_history_stands_beside_that_of_all():
 def test_windows_that_cannot_be_cut_are_refused_with_the_cause(keys, message):
     with pytest.raises(ConfigError, match=message):
         run(planted_log(), holdout={"kind": "time"} | keys)
+
+
+@pytest.mark.parametrize(
+    ("windows", "said"), [(3, "is for one other window"), (1, "and not for the period")]
+)
+def test_a_sweep_over_windows_says_whether_its_intervals_are_for_another_window(
+    tmp_path, windows, said
+):
+    grid = {"n": ["0.5x", "1x"], "m": "1x", "density": "1x"}
+    study = {"datasets": [planted_log()], "methods": ["popularity"], "grid": grid}
+    recoexp.run(study | {"holdout": DAYS | {"windows": windows}}, out=tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert said in page and "other users and items" not in page
+    assert "clustered by user for lists" in page

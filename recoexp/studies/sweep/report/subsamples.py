@@ -83,6 +83,8 @@ class SubsampleDesign(SweepDesign, RealDesign):
         return f"{super().known_items} and those that were thinned away"
 
     def what_intervals_cover(self, dataset: str, metric: Metric) -> str:
+        if self.config.holdout.windows == 1:
+            return "that include the sampling error of the users, and not that of the period"
         if self.config.holdout.windows:
             return "that include the sampling error of the period and of the users"
         return "that include the sampling error of which users and items the data have"
@@ -112,10 +114,23 @@ class SubsampleDesign(SweepDesign, RealDesign):
             method_text.methods(self.results),
             method_text.metrics(self.results),
             self.lists_sentence(),
-            "Intervals are 95% intervals, which add in quadrature a t interval over the repeats "
-            "and one whose variance is clustered by user and by item.",
+            self._intervals_sentence(),
             method_text.paired_tests(self.manifest),
         ]
+
+    def _intervals_sentence(self) -> str:
+        windows = self.config.holdout.windows
+        spread, clusters = "a t interval over the repeats", "by user and by item"
+        if windows:
+            spread = "a t prediction interval over the windows"
+        if windows and self.manifest.ranks:
+            clusters = "by user for lists, and by user and by item for any other score"
+        if windows == 1:
+            return f"Intervals are 95% t intervals, whose variance is clustered {clusters}."
+        return (
+            f"Intervals are 95% intervals, which add in quadrature {spread} and one whose variance "
+            f"is clustered {clusters}."
+        )
 
     def cautions(self) -> Iterator[str]:
         yield from super().cautions()
@@ -138,10 +153,28 @@ class SubsampleDesign(SweepDesign, RealDesign):
             f"Every cell is a part of the real data, and nothing is simulated. {dropped}, so a "
             "gain from those is that of more data of the same kind. New "
             "users who are less active, or new items that are less popular, may bring less.",
-            "Intervals are for fresh data of the cell's size, with other users and items like "
-            "these. Much of that sampling error is shared by all methods and cells, so differences "
-            "are known more exactly than the bars suggest. Between lists, those hold for these "
-            "items.",
+            self._limits_of_intervals(),
             *super().limits(),
             *self.limits_of_any_sweep(),
         ]
+
+    def _limits_of_intervals(self) -> str:
+        shared = (
+            "Much of that sampling error is shared by all methods and cells, so differences are "
+            "known more exactly than the bars suggest."
+        )
+        windows = self.config.holdout.windows
+        if not windows:
+            return (
+                "Intervals are for fresh data of the cell's size, with other users and items like "
+                f"these. {shared} Between lists, those hold for these items."
+            )
+        if windows == 1:
+            return (
+                "With one window, intervals allow for which users there are, and not for the "
+                f"period. {shared}"
+            )
+        return (
+            "A score's interval is for one other window of time, with users like these. It allows "
+            f"for what changes within the tested period, and not for slower change. {shared}"
+        )
