@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from recoexp.arrays import Array
+from recoexp.arrays import Array, Mask
 from recoexp.config.models import Key, Problem
 from recoexp.data.dataset import Dataset
 from recoexp.data.ratings import Ratings
@@ -96,9 +96,12 @@ class RealSplit:
         return trial.under(self.holdout, self.unlisted)
 
     def selection_problems(
-        self, key: Key, what: str, train: Ratings, size: int | float
+        self, key: Key, what: str, train: Ratings, size: int | float, users: Mask | None = None
     ) -> Iterator[Problem]:
-        """Why `train`, the training ratings of `what`, cannot spare such a selection set."""
+        """Why `train`, the training ratings of `what`, cannot spare such a selection set.
+
+        If `train` is that of a corner, `users` says which of the data's users it has.
+        """
         if self.given_selection is not None:
             return
         if self.holdout.windows:
@@ -110,7 +113,11 @@ class RealSplit:
                 )
                 yield key, text
         elif self.holdout.kind == "users":
-            yield from users_problems(key, f"{what}'s training set", train.by_user.counts, size)
+            is_held = self.test.by_user.counts > 0
+            if users is not None:
+                is_held = is_held[users]
+            others = f"{what}, without its held-out users,"
+            yield from users_problems(key, others, train.by_user.counts[~is_held], size)
         elif self.holdout.cuts_each_user or (self.holdout.kind == "given" and self.ranks):
             yield from per_user_problems(key, f"{what}'s training set", train.by_user.counts, size)
         else:

@@ -210,3 +210,16 @@ def test_a_visitor_who_shares_an_item_with_one_user_is_folded_in():
     visit = pd.DataFrame({"user": ["new"], "item": [8]})
     model = recoexp.fit("ials", log, params={"reg": 0.1})
     assert model.recommend(histories=visit, k=1)["item"].item() == 9
+
+
+@pytest.mark.parametrize("study", ["compare", "sweep"])
+def test_held_out_users_are_not_counted_for_a_selection_set(study):
+    """Of 120 users, 100 are held out. A sweep's corner has 60 of the 120."""
+    keys = {
+        "study": study,
+        "holdout": {"kind": "users", "size": 100, "repeats": 1, "selection": 30},
+    }
+    if study == "sweep":
+        keys["grid"] = {"n": 60, "m": "1x", "density": "1x"}
+    with pytest.raises(ConfigError, match=r"has (20|1?\d) users with three ratings or more"):
+        run(planted_clicks(), [{"name": "item_knn", "tune": {"k": [5, 10]}}], **keys)

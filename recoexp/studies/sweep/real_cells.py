@@ -111,8 +111,9 @@ def _subsample_problems(config: SweepConfig, repeat: Repeat, cell: Cell) -> Iter
                 advice = "Give larger values, or in place of windows, holdout: {kind: per_user}."
             yield ("grid",), f"{text} {advice}"
             return
+    users = repeat.users.first(cell.n)
     for size in config.selection_sizes:
-        yield from split.selection_problems(("grid",), what, subsample.train, size)
+        yield from split.selection_problems(("grid",), what, subsample.train, size, users)
 
 
 def _repeat(config: SweepConfig, dataset: Dataset, number: int) -> Repeat:
