@@ -68,10 +68,12 @@ bench: .venv/installed .venv-peers/installed
 		micromamba create --quiet --yes --prefix ./.venv-peers-r --override-channels \
 			--channel conda-forge r-recosystem r-softimpute
 	$(BIN)/python benchmarks/fits.py
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2 $(BIN)/python benchmarks/fits.py als bayes_mf
 	$(BIN)/python benchmarks/top_n.py
 	$(BIN)/python benchmarks/study.py
 	$(BIN)/python benchmarks/size.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/saving.py
 	$(BIN)/python benchmarks/everything.py
 	$(BIN)/python benchmarks/logs.py starters
 

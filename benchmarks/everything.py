@@ -1,6 +1,6 @@
 """Every method, learner, study and command, from the command line and from Python, at three sizes.
 
-The ratings are generated, with a covariate of the users and one of the items.
+The ratings are generated, with times, a covariate of the users and one of the items.
 """
 
 import json
@@ -19,6 +19,7 @@ from typing import Any, get_args
 from measuring import RECOEXP, heading, row
 
 # isort: split
+import numpy as np
 import pandas as pd
 from size import generated
 
@@ -30,6 +31,11 @@ SIZES = (10**4, 10**5, 10**6)
 LIMIT = 30  # seconds, after which a command is stopped
 DATA = {"path": "ratings.csv", "covariates": ["age", "genre"]}
 BASIC = ["bias", "knn", "als"]
+HOLDOUTS = {
+    "`kind: last`": {"kind": "last"},
+    "`kind: users`": {"kind": "users", "repeats": 1},
+    "five windows": {"kind": "time", "size": 0.1, "windows": 5},
+}
 
 
 def write_ratings(folder: Path, count: int) -> None:
@@ -37,16 +43,16 @@ def write_ratings(folder: Path, count: int) -> None:
     frame = pd.DataFrame({"user": ratings.users, "item": ratings.items, "rating": ratings.values})
     frame["age"] = 18 + frame["user"] * 7919 % 50
     frame["genre"] = "genre " + (frame["item"] % 12).astype(str)
+    frame["timestamp"] = 1_600_000_000 + np.random.default_rng(0).integers(10**8, size=len(frame))
     frame.to_csv(folder / "ratings.csv", index=False)
 
 
 def one_fit(name: str, **params: Any) -> dict[str, Any]:
     """A comparison of one method on one split."""
     needs_likes = name == "logistic_mf" or params.get("learner") == "logistic"
-    data = DATA | {"ordered": built_in(name).needs_order}
     return {
         "study": "compare",
-        "datasets": [data | {"binarize": 4} if needs_likes else data],
+        "datasets": [DATA | {"binarize": 4} if needs_likes else DATA],
         "methods": [{"name": name, "params": params}],
         "metrics": "ndcg@10" if built_in(name).gives == "ranks" else "rmse",
         "holdout": {"repeats": 1},
@@ -59,11 +65,20 @@ def studies() -> dict[str, dict[str, Any]]:
     found["`linear`, lasso"] = one_fit("linear", penalty="lasso")
     for learner in get_args(Learner):
         found[f"`regression`, {learner}"] = one_fit("regression", learner=learner)
+    for title, holdout in HOLDOUTS.items():
+        found[f"`rp3beta`, {title}"] = one_fit("rp3beta") | {"holdout": holdout}
+    trend = {"name": "rp3beta", "trend": "auto"}
+    found["`rp3beta`, windows and `trend: auto`"] = one_fit("rp3beta") | {
+        "holdout": HOLDOUTS["five windows"],
+        "methods": [trend],
+    }
+    for name in ("als", "ease", "ials"):
+        tuned = {"name": name, "tune": "auto"}
+        found[f"`{name}`, `tune: auto`"] = one_fit(name) | {"methods": [tuned]}
     grid = {"n": ["0.25x", "0.5x", "1x"], "m": "1x", "density": ["0.5x", "1x"]}
     sweep = {"datasets": [DATA], "methods": ["bias", "als"], "grid": grid}
     return found | {
         "Comparison of three methods": {"study": "compare", "datasets": [DATA], "methods": BASIC},
-        "`als`, `tune: auto`": one_fit("als") | {"methods": [{"name": "als", "tune": "auto"}]},
         "`select`": {"study": "select", "datasets": [DATA]},
         "`segment`": {"study": "segment", "datasets": [DATA]},
         "Sweep on aEst": sweep,
@@ -75,6 +90,7 @@ COMMANDS = [
     ["report", "out"],
     ["verify", "out", "copy"],
     ["forecast", "out", "--n", "2x"],
+    ["recommend", "lists.yaml", "--method", "rp3beta", "--to", "lists.csv"],
     ["describe", "ratings.csv"],
     ["export", "ratings.csv", "--to", "exported.csv"],
     ["init", "new.yaml", "--data", "ratings.csv"],
@@ -110,6 +126,12 @@ def study_seconds(folder: Path, config: dict[str, Any]) -> tuple[float, float] |
     return from_command, time.perf_counter() - started
 
 
+def lists_seconds(folder: Path) -> float:
+    started = time.perf_counter()
+    recoexp.fit("rp3beta", folder / "ratings.csv").recommend()
+    return time.perf_counter() - started
+
+
 def main(root: Path) -> None:
     folders = [root / str(size) for size in SIZES]
     for folder, size in zip(folders, SIZES, strict=True):
@@ -129,9 +151,11 @@ def main(root: Path) -> None:
     for folder in folders:  # `out` now has the real sweep
         shutil.copytree(folder / "out", folder / "copy")
         shutil.rmtree(folder / "out" / ".recoexp" / "cache")
+        (folder / "lists.yaml").write_text(json.dumps(one_fit("rp3beta")))
     for arguments in COMMANDS:
         times = [command_seconds(folder, *arguments) for folder in folders]
         row(f"`recoexp {arguments[0]}`", *(f"{t:.1f}" if t else f"over {LIMIT}" for t in times))
+    row("`recoexp.fit`, and all lists", *(f"{lists_seconds(folder):.2f}" for folder in folders))
     os.chdir(root.parent)
 
 

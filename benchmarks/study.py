@@ -123,6 +123,10 @@ def against_surprise(folder: Path) -> None:
     one_draw = measure(
         *RECOEXP, "run", folder / "one.yaml", "--jobs", 1, "--out", folder / "one", env=cache
     )
+    (folder / "ten.yaml").write_text(yaml.safe_dump(config | {"holdout": {"repeats": 70}}))
+    ten_times = measure(
+        *RECOEXP, "run", folder / "ten.yaml", "--jobs", 1, "--out", folder / "ten", env=cache
+    )
     peer = measure(PEERS_PYTHON, PEERS / "sweep.py", folder / "aest.npy", folder / "same.json")
     errors, errors_of_one = (
         pd.read_csv(folder / name / "fits.csv").groupby("method")["mae"].mean()
@@ -137,6 +141,8 @@ def against_surprise(folder: Path) -> None:
     ):
         shown = ", ".join(f"{maes[name]:.3f}" for name in config["methods"])
         row(title, f"{run.seconds:.1f}", f"{peer.seconds / run.seconds:.1f}×", shown)
+    ratio = 10 * peer.seconds / ten_times.seconds  # Surprise's repeats all take the same time
+    row("Five draws, and 70 repeats", f"{ten_times.seconds:.1f}", f"{ratio:.1f}×", "")
 
 
 if __name__ == "__main__":

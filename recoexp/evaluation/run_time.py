@@ -13,6 +13,7 @@ from recoexp.evaluation.entry import MethodEntry
 from recoexp.evaluation.fitting import Evaluation
 from recoexp.evaluation.quadratic import pair_cost
 from recoexp.evaluation.trend import TRENDS_TO_TRY
+from recoexp.methods.slim import has_room_for_overlaps
 from recoexp.methods.sources import BuiltInSource
 
 _MOST_COMBINATIONS = 20  # whose costs are worked out, and stand for the others'
@@ -69,6 +70,8 @@ def _ease(size: FitSize, params: Params) -> tuple[float, float]:
 
 def _slim(size: FitSize, params: Params) -> tuple[float, float]:
     fit, scoring = _neighbourhood(size, params)
+    if has_room_for_overlaps(size.items, size.train):
+        return fit + 6e-5 * size.items + 3e-10 * size.overlaps, scoring / 3
     return fit + 2e-6 * size.train, scoring / 3
 
 
@@ -82,12 +85,12 @@ def _all_products(size: FitSize, params: Params) -> float:
 
 def _ials(size: FitSize, params: Params) -> tuple[float, float]:
     rank, rows = params["rank"], min(size.users + size.items, size.train)
-    iteration = rank * (1e-9 * size.train + rows * (3e-9 + 5e-11 * rank) + 2.7e-7 * rank)
+    iteration = rank * (5.5e-10 * size.train + rows * (3e-9 + 5e-11 * rank) + 2.7e-7 * rank)
     return params["iterations"] * iteration, _all_products(size, params)
 
 
 def _bpr(size: FitSize, params: Params) -> tuple[float, float]:
-    step = 4e-8 + 6e-10 * params["rank"]
+    step = 2.5e-8 + 3e-10 * params["rank"]
     return params["epochs"] * size.train * step, _all_products(size, params)
 
 
@@ -152,27 +155,30 @@ class FitTimes:
         self._cost = _COSTS[entry.source.name]
         combinations = entry.search.combinations(np.random.default_rng(0))
         self._count = len(combinations)
+        if entry.search.peak_parameter:
+            self._count = min(self._count, round(1 + 2 * np.log(self._count)))
         step = -(-len(combinations) // _MOST_COMBINATIONS)
         self._params = [dict(entry.build(each)) for each in combinations[::step]]
+        self._quick_params = [params | entry.quick_params for params in self._params]
 
     @staticmethod
     def knows(entry: MethodEntry) -> bool:
         return isinstance(entry.source, BuiltInSource) and entry.source.name in _COSTS
 
     def seconds(self, size: FitSize) -> float:
-        seconds = self._mean_seconds(size)
+        seconds = self._mean_seconds(size, self._params)
         selection = self._evaluation.selection_size(self._entry)
         if selection:
             share = selection if selection < 1 else min(selection / size.train, 1)
             size = size.tested_on(share * size.train).thinned(1 - share)
-            seconds += self._count * self._mean_seconds(size)
+            seconds += self._count * self._mean_seconds(size, self._quick_params)
             if self._entry.trend == "auto":
                 seconds += len(TRENDS_TO_TRY) * _ranking(size)
         return seconds
 
-    def _mean_seconds(self, size: FitSize) -> float:
-        fit, scoring = np.mean([self._cost(size, params) for params in self._params], axis=0)
-        fit += np.mean([self._heavy_seconds(size, params) for params in self._params])
+    def _mean_seconds(self, size: FitSize, all_params: list[Params]) -> float:
+        fit, scoring = np.mean([self._cost(size, params) for params in all_params], axis=0)
+        fit += np.mean([self._heavy_seconds(size, params) for params in all_params])
         if self._evaluation.ranks:
             return _FOR_ANY_FIT + fit + scoring + _ranking(size)
         return _FOR_ANY_FIT + fit

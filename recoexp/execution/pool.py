@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 from recoexp.errors import RecoexpError
-from recoexp.execution.messages import Cores, Fatal, Notice, WorkerStatus
+from recoexp.execution.messages import Fatal, Notice, WorkerStatus
 from recoexp.execution.packing import PackedWork, SharedWork
 from recoexp.execution.processes import ChildDiedError, ChildProcess
 from recoexp.execution.tasks import Failure, Fit, Record, Task
@@ -157,14 +157,11 @@ def _wait_for_record(
 ) -> Record:
     """Wait for the fit to end. Building its split and compiling do not count as its time."""
     seconds = 0.0
-    granted = 0
     has_started = False
     is_compiling = False
     has_given_notice = False
     while True:
-        if granted != cores():  # only then, as a worker in native code may not empty its pipe
-            granted = cores()
-            worker.send(Cores(granted))
+        worker.allow_cores(cores())
         waiting_since = time.monotonic()
         message = worker.receive(timeout=_SECONDS_BETWEEN_CHECKS)
         if isinstance(message, Record):

@@ -46,6 +46,7 @@ class ChildProcess:
             pass_fds=files,
             process_group=0,  # Ctrl-C is for the parent to handle
         )
+        self._cores = 1
         self._inbox: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read_messages, daemon=True)
         self._reader.start()
@@ -56,6 +57,12 @@ class ChildProcess:
         with suppress(OSError, ValueError):  # the pipe is broken, or `kill` has closed it
             self._process.stdin.write(pickled)
             self._process.stdin.flush()
+
+    def allow_cores(self, count: int) -> None:
+        """Only a change is sent, as a child that is in native code may not empty its pipe."""
+        if count != self._cores:
+            self._cores = count
+            self.send(Cores(count))
 
     def receive(self, timeout: float | None) -> object:
         """Return the next message, or None if none comes within `timeout` seconds."""

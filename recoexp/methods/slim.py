@@ -58,12 +58,16 @@ class SLIM(LikesMethod):
         return by_weights(weights.T.tocsr())
 
 
+def has_room_for_overlaps(items: float, likes: float) -> bool:
+    """Whether their matrix is neither large nor mostly 0."""
+    return items**2 <= min(_MOST_OVERLAPS, _MOST_OVERLAPS_FOR_A_LIKE * likes)
+
+
 def _candidates_and_overlaps(likes: Ratings, k: int) -> tuple[sparse.csr_array, Array]:
-    """There are no overlaps where the items' matrix would be large, or mostly 0."""
     candidates = by_cosine(likes.by_item, likes.by_user, k, shrinkage=0)
-    if likes.shape[1] ** 2 > min(_MOST_OVERLAPS, _MOST_OVERLAPS_FOR_A_LIKE * len(likes)):
-        return candidates, np.zeros((0, 0), np.float32)
-    return candidates, all_overlaps(likes.by_item, likes.by_user)
+    if has_room_for_overlaps(likes.shape[1], len(likes)):
+        return candidates, all_overlaps(likes.by_item, likes.by_user)
+    return candidates, np.zeros((0, 0), np.float32)
 
 
 @kernel

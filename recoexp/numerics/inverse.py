@@ -4,12 +4,12 @@ LAPACK's own would hold Python's lock, and with several threads its rounding fol
 """
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from recoexp.arrays import Array
 from recoexp.cores import in_parallel
 
-_BLOCK = 224  # rows
+_BLOCK = 192  # rows
 
 
 def negative_inverse(matrix: Array) -> None:
@@ -33,19 +33,23 @@ def negative_inverse(matrix: Array) -> None:
 def _sweep(matrix: Array, pivots: slice, others: list[slice]) -> None:
     """With D the pivots' block and C the rest of their columns, the rest of A loses C D⁻¹ Cᵀ.
 
-    C becomes C D⁻¹, and D becomes −D⁻¹. Only the lower triangle is read and kept up to date.
+    C becomes C D⁻¹, and D becomes −D⁻¹. Only the lower triangle is read and kept up to date. With
+    D = L Lᵀ, what is lost is H Hᵀ for H = C L⁻ᵀ. Using D⁻¹ itself would lose twice the digits.
     """
-    factor = linalg.cho_factor(matrix[pivots, pivots].astype(np.float64), lower=True)
-    inverse = linalg.cho_solve(factor, np.eye(len(factor[0]))).astype(matrix.dtype)
-    before, after = matrix[pivots, : pivots.start].copy(), matrix[pivots.stop :, pivots].T.copy()
+    factor = np.linalg.cholesky(matrix[pivots, pivots].astype(np.float64))
+    root = lapack.dtrtri(factor, lower=True)[0].astype(matrix.dtype)  # L⁻¹
+    halves = np.empty((len(matrix), len(root)), matrix.dtype)
+
+    def divide(rows: slice) -> None:
+        cross = matrix[rows, pivots] if rows.start > pivots.start else matrix[pivots, rows].T
+        np.matmul(cross, root.T, out=halves[rows])
+        np.matmul(halves[rows], root, out=cross)
 
     def update(rows: slice) -> None:
-        is_after = rows.start > pivots.start
-        cross = matrix[rows, pivots] if is_after else matrix[pivots, rows].T
-        cross[:] = shares = cross @ inverse
-        matrix[rows, : min(pivots.start, rows.stop)] -= shares @ before[:, : rows.stop]
-        if is_after:
-            matrix[rows, pivots.stop : rows.stop] -= shares @ after[:, : rows.stop - pivots.stop]
+        before, after = slice(min(pivots.start, rows.start)), slice(pivots.stop, rows.start)
+        for columns in (before, after, rows):
+            matrix[rows, columns] -= halves[rows] @ halves[columns].T
 
+    in_parallel(divide, others)
     in_parallel(update, others)
-    matrix[pivots, pivots] = -inverse
+    matrix[pivots, pivots] = -root.T @ root

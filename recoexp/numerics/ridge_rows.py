@@ -9,7 +9,16 @@ from recoexp.arrays import Array
 from recoexp.data.ratings import Grouping
 from recoexp.numerics.factors import Factors, dot
 from recoexp.numerics.kernels import helper, kernel
-from recoexp.numerics.vectors import LANES, aligned_zeros, load, padded, right_half, root, store, zeros
+from recoexp.numerics.vectors import (
+    LANES,
+    aligned_zeros,
+    load,
+    padded,
+    right_half,
+    root,
+    store,
+    zeros,
+)
 from recoexp.resources import require_memory
 
 _HALF = LANES // 2

@@ -29,12 +29,13 @@ class AEst:
     unconverged: str = ""  # why the completion's solver stopped early, if it did
 
     def values(self, users: Codes, items: Codes) -> Floats:
-        """The real rating where there is one, and the filling elsewhere."""
+        """The real rating where there is one, or else the filling. Ask in the order of users."""
         if self.filling is None:
             result = np.empty(len(users))
         else:
             result = self.filling(users, items)
-        _keep_real(self._starts, self.real.items, self.real.values, users, items, result)
+        places = np.zeros(self.real.shape[1], np.int64)
+        _keep_real(self._starts, self.real.items, self.real.values, users, items, places, result)
         return result
 
     @cached_property
@@ -52,19 +53,23 @@ class AEst:
 
 @kernel
 def _keep_real(
-    starts: Array, rated: Codes, ratings: Floats, users: Codes, items: Codes, result: Floats
+    starts: Array,
+    rated: Codes,
+    ratings: Floats,
+    users: Codes,
+    items: Codes,
+    places: Array,
+    result: Floats,
 ) -> None:
     """Overwrite `result` wherever the cell has a real rating.
 
-    Each cell is looked up among its user's rated items by a binary search. The search multiplies
-    by the comparison, because the CPU could not predict a branch on it.
+    For each run of one user's cells, `places` gets the position of each of that user's ratings.
     """
     for k in range(len(users)):
-        place, end = starts[users[k]], starts[users[k] + 1]
-        span = end - place
-        while span > 1:
-            half = span >> 1
-            place += half * (rated[np.uint32(place + half)] <= items[k])
-            span -= half
-        if place < end and rated[place] == items[k]:
+        first, end = starts[users[k]], starts[users[k] + 1]
+        if k == 0 or users[k] != users[k - 1]:
+            for entry in range(first, end):
+                places[np.uint32(rated[entry])] = entry
+        place = places[np.uint32(items[k])]
+        if (first <= place) & (place < end) and rated[place] == items[k]:
             result[k] = ratings[place]

@@ -8,6 +8,8 @@ from scipy import special
 
 from recoexp.arrays import Codes, Floats
 from recoexp.numerics.factors import Factors
+from recoexp.numerics.kernels import kernel
+from recoexp.numerics.largest import mixed
 from recoexp.simulation.groups import Groups
 
 _BLOCK = 1 << 16  # cells at a time, which keeps the temporary arrays small
@@ -34,7 +36,7 @@ class Draw:
         for start in range(0, len(users), _BLOCK):
             part = slice(start, start + _BLOCK)
             latent = self.latent(users[part], items[part])
-            values[part] = self.levels.take(np.searchsorted(self.cuts, latent))
+            _fill_levels(latent, self.cuts, self.levels, values[part])
         return values
 
     def latent(self, users: Codes, items: Codes) -> Floats:
@@ -52,9 +54,26 @@ class Draw:
 
 def keyed_normal(key: int, users: Codes, items: Codes) -> Floats:
     """Standard normal values, from SplitMix64's output function at the cell's place."""
-    place = (users.astype(np.uint64) << np.uint64(32)) | items.astype(np.uint64)
-    bits = np.uint64(key) + place * np.uint64(0x9E3779B97F4A7C15)
-    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(multiplier)
-    bits ^= bits >> np.uint64(31)
-    return special.ndtri(((bits >> np.uint64(12)) + 0.5) / 2**52)
+    shares = np.empty(len(users))
+    _fill_shares(np.uint64(key), users, items, shares)
+    return special.ndtri(shares, out=shares)
+
+
+@kernel
+def _fill_shares(key: np.uint64, users: Codes, items: Codes, result: Floats) -> None:
+    for k in range(len(users)):
+        place = np.uint64(users[k]) << np.uint64(32) | np.uint64(items[k])
+        bits = mixed(key + place * np.uint64(0x9E3779B97F4A7C15))
+        result[k] = (np.int64(bits >> np.uint64(12)) + 0.5) / 2**52
+
+
+@kernel
+def _fill_levels(latent: Floats, cuts: Floats, levels: Floats, result: Floats) -> None:
+    """By bisection. It multiplies by each comparison, as the CPU could not predict a branch."""
+    for k in range(len(latent)):
+        place, span = 0, len(levels)
+        while span > 1:
+            half = span >> 1
+            place += half * (cuts[np.uint32(place + half - 1)] < latent[k])
+            span -= half
+        result[k] = levels[np.uint32(place)]

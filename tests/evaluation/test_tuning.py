@@ -10,13 +10,14 @@ from pydantic import Field
 
 import recoexp
 from recoexp.evaluation.entry import MethodEntry
+from recoexp.evaluation.search import close_in_on_peak
 from recoexp.methods import Method, base, between
 from recoexp.methods.learners import SPACES
 from recoexp.methods.ranges import Range
 from recoexp.methods.registry import NAMES, built_in
 from recoexp.reporting.method_text import paragraph
 from tests.in_process import own_methods_run_in_this_process  # noqa: F401
-from tests.planted import planted_matrix, ratings_of, thinned
+from tests.planted import planted_log, planted_matrix, ratings_of, thinned
 from tests.reporting.planted import centre_of
 
 USERS, ITEMS = np.divmod(np.arange(2400), 40)
@@ -204,3 +205,76 @@ def test_trials_that_share_work_give_what_separate_fits_do(name):
 def test_fit_tunes_too_and_says_so_at_an_edge(caplog):
     model = recoexp.fit({"name": Constant, "tune": {"value": {"from": 0, "to": 2}}}, AROUND_THREE)
     assert 1.8 < model.params["value"] <= 2 and "value: high" in caplog.text
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 20, 100])
+def test_closing_in_finds_any_peak_from_any_start(count):
+    rng, asked = np.random.default_rng(count), []
+    for peak in range(count):
+        values, losses = rng.permutation(count).tolist(), {}
+
+        def loss_at(position, values=values, losses=losses, peak=peak):
+            assert position not in losses
+            return losses.setdefault(position, abs(values[position] - peak - 0.2))
+
+        close_in_on_peak(values, loss_at)
+        assert values[min(losses, key=losses.get)] == peak and next(iter(losses)) == 0
+        asked.append(len(losses))
+    assert np.mean(asked) <= 2 + 2 * np.log(count)
+
+
+def test_ease_skips_most_drawn_values_and_still_finds_the_best_of_them():
+    log = planted_log(drifts=False, n=2000, m=150, rows=30_000)
+    rows = compared({"name": "ease", "tune": "auto"}, data=log, repeats=1, metrics="ndcg@10")
+    rows = rows.tables["tuning"]
+    grid = {"name": "ease", "tune": {"reg": np.geomspace(3, 30_000, 20).tolist()}}
+    every = compared(grid, data=log, repeats=1, metrics="ndcg@10").tables["tuning"]
+    assert 3 <= len(rows) <= 9 and len(every) == 20 and params_of(rows)["reg"][0] == 250
+    assert rows["score"].max() > every["score"].max() - 0.003 > every["score"].min()
+
+
+class Stepping(Constant):
+    def while_tuning(self):
+        return {"steps": 2}
+
+    def fit(self, train, rng):
+        return lambda pairs: np.full(len(pairs), self.value + (self.steps == 2))
+
+
+@pytest.mark.parametrize(
+    ("keys", "chosen"),
+    [
+        ({"trials": 9}, 2),
+        ({"trials": 9, "while_tuning": {}}, 3),
+        ({}, 3),
+        ({"while_tuning": {"steps": 2}}, 2),
+    ],
+)
+def test_quicker_parameters_hold_while_tuning_and_not_in_the_last_fit(keys, chosen):
+    results = compared({"name": Stepping, "tune": {"value": [2, 3, 4]}} | keys, repeats=1)
+    rows = results.tables["tuning"]
+    assert params_of(rows[rows["chosen"]])["value"].item() == chosen
+    assert results.tables["fits"]["rmse"].item() == pytest.approx(np.hypot(1, 3 - chosen), abs=0.15)
+
+
+def test_the_iterations_of_ials_while_tuning_are_in_the_manifest_and_the_method_paragraph():
+    entry = {"name": "ials", "tune": "auto", "trials": 2, "params": {"rank": 4}}
+    results = compared(entry, data=planted_log(), repeats=1, metrics="ndcg@10")
+    [stored] = results.manifest["config"]["methods"]
+    assert stored["while_tuning"] == {"iterations": 4} and stored["params"]["iterations"] == 15
+    assert "with iterations = 4 while tuning" in paragraph(results._results)
+    tuned = MethodEntry.model_validate({"name": "ials", "tune": {"iterations": between(2, 9)}})
+    assert tuned.quick_params == {}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"while_tuning": {"epochs": 2}}, "while_tuning: this needs tune"),
+        ({"tune": "auto", "while_tuning": {"epoch": 2}}, 'while_tuning.*Did you mean "epochs"'),
+        ({"tune": "auto", "while_tuning": {"rank": 2}}, "while_tuning.rank: this .* is tuned"),
+    ],
+)
+def test_wrong_parameters_while_tuning_are_refused(keys, message):
+    with pytest.raises(recoexp.ConfigError, match=message):
+        compared({"name": "mf"} | keys)

@@ -12,6 +12,7 @@ from sklearn.linear_model import ElasticNet
 
 import recoexp
 from recoexp import resources
+from recoexp.methods import slim
 from tests.conftest import ROOT
 from tests.execution.lab import slow
 from tests.planted import fitted, likes_of, predicted
@@ -119,7 +120,9 @@ def test_ials_keeps_up_with_exact_solves_on_counts_that_differ_a_thousandfold():
     assert loss(model.users, model.items) < 1.15 * loss(solved(q, confidences, x), q)
 
 
-def test_slim_agrees_with_scikit_learns_elastic_net():
+@pytest.mark.parametrize("most_overlaps", [0, 10**6])
+def test_slim_agrees_with_scikit_learns_elastic_net(monkeypatch, most_overlaps):
+    monkeypatch.setattr(slim, "_MOST_OVERLAPS", most_overlaps)
     x, reg, reg_l1 = random_likes((90, 25), 0.25), 8, 0.7
     net = ElasticNet((reg + reg_l1) / 90, l1_ratio=reg_l1 / (reg + reg_l1), tol=1e-9)
     net.set_params(positive=True, fit_intercept=False)

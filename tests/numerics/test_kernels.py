@@ -7,6 +7,7 @@ from sklearn.linear_model import Lasso
 
 from recoexp.methods import logistic, random_effects, sgd
 from recoexp.numerics.factors import dots
+from recoexp.numerics.inverse import negative_inverse
 from recoexp.numerics.lasso import lasso
 from recoexp.numerics.ridge_effects import ridge_effects
 from recoexp.numerics.ridge_rows import solve_side
@@ -235,3 +236,16 @@ def test_the_lasso_equals_scikit_learns_where_a_covariate_can_stand_in_for_indic
     exact = Lasso(alpha=reg / (2 * len(y)), tol=1e-12, max_iter=10**6).fit(x, y).coef_
     ours = lasso(sparse.csr_array(x), y, reg)
     np.testing.assert_allclose((x - x.mean(axis=0)) @ (ours - exact), 0, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [1, 192, 193, 700])
+def test_the_inverse_by_blocks_is_as_exact_as_single_precision_allows(size):
+    rng = np.random.default_rng(0)
+    x = (rng.random((900, size // 2 + 1)) < 0.3)[:, rng.integers(size // 2 + 1, size=size)]
+    matrix = x.T.astype(float) @ x  # many columns repeat, so only the penalty makes it regular
+    matrix += np.eye(size) * matrix.sum(axis=1).max() / 1e5
+    found, exact = matrix.astype(np.float32), np.linalg.inv(matrix)
+    negative_inverse(found)
+    np.testing.assert_allclose(-found, exact, atol=1e-3 * exact.max())
+    with pytest.raises(np.linalg.LinAlgError):
+        negative_inverse(-matrix)

@@ -66,19 +66,20 @@ class DelimitedText:
         padded = max(width, *(len(row.cells) for row in self.head)) + 1
         line_count = _count_lines(self._content)
         require_room(24 * line_count * padded, self.name)
-        blocks = self._parse(first_line, width, padded, numeric)
-        for spare in range(width, padded):
-            for block in blocks:
+        texts = {i: _GrowingText(line_count) for i in range(width) if i != numeric}
+        numbers = []
+        for block in self._parse(first_line, width, padded, numeric):
+            for spare in range(width, padded):
                 if any(cleaned(block[spare].astype("category").array.categories)):
                     self._refuse_body(first_line, width)
+            for i, text in texts.items():
+                text.add(block[i])
+            if len(texts) < width:
+                numbers.append(block[numeric])
 
         columns = {}
         for i in range(width):
-            parts = [block[i] for block in blocks]
-            if i == numeric:
-                columns[i] = _joined_numbers(parts)
-            else:
-                columns[i] = _joined_text(parts)
+            columns[i] = texts.pop(i).joined() if i in texts else _joined_numbers(numbers)
         row_count = len(columns[0])
         lines = pd.RangeIndex(first_line, first_line + row_count)
         if lines[-1] != line_count:
@@ -96,7 +97,7 @@ class DelimitedText:
 
     def _parse(
         self, first_line: int, width: int, padded: int, numeric: int | None
-    ) -> list[pd.DataFrame]:
+    ) -> Iterator[pd.DataFrame]:
         blanks = {}
         if numeric is not None:
             blanks[numeric] = [""]
@@ -118,7 +119,7 @@ class DelimitedText:
                 low_memory=False,
                 chunksize=_BLOCK_ROWS,
             ) as blocks:
-                return list(blocks)
+                yield from blocks
         except pd.errors.ParserError:
             self._refuse_body(first_line, width)
 
@@ -192,16 +193,27 @@ class DelimitedText:
             line = first_line + reader.line_num
 
 
-def _joined_text(blocks: list[pd.Series]) -> pd.Categorical:
-    parts = [pd.Categorical(block.array) for block in blocks]
-    raw = [part.categories.to_numpy(object) for part in parts]
-    # A column's kind is judged by its first labels, so those must be from the top of the file.
-    top = raw[0][pd.unique(parts[0].codes)]
-    raw_codes, distinct = pd.factorize(np.concatenate([top, *raw]))
-    labels = categorical(cleaned(distinct), raw_codes)
-    starts = np.cumsum([len(top), *map(len, raw)])
-    codes = [labels.codes[start:][part.codes] for start, part in zip(starts, parts, strict=False)]
-    return pd.Categorical.from_codes(np.concatenate(codes), dtype=labels.dtype)
+class _GrowingText:
+    """A column of text, read a block at a time. Each block's own labels would fill the memory."""
+
+    def __init__(self, most_rows: int) -> None:
+        self._codes = np.empty(most_rows, np.int32)
+        self._count = 0
+        self._labels = np.empty(0, object)
+
+    def add(self, block: pd.Series) -> None:
+        part = pd.Categorical(block.array)
+        labels = part.categories.to_numpy(object)
+        if self._count == 0:
+            # A column's kind is judged by its first labels, so those must be from the file's top.
+            self._labels = labels[pd.unique(part.codes)]
+        known = len(self._labels)
+        codes, self._labels = pd.factorize(np.concatenate([self._labels, labels]))
+        self._codes[self._count : self._count + len(part)] = codes[known:][part.codes]
+        self._count += len(part)
+
+    def joined(self) -> pd.Categorical:
+        return categorical(cleaned(self._labels), self._codes[: self._count])
 
 
 def _joined_numbers(blocks: list[pd.Series]) -> Floats | pd.Categorical:
