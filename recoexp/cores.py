@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -53,56 +53,63 @@ def in_parallel(step: Callable[[T], R], items: Sequence[T]) -> list[R]:
     results: list[R] = []
     for position, item in enumerate(items):
         if position + 1 < len(items) and _may_use_threads.get() and _take_core():
-            return results + _with_helpers(step, items[position:])
+            return results + _Team(step, items[position:]).run()
         results.append(step(item))
     return results
 
 
-def _with_helpers(step: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """The first helper's core is already taken."""
-    waiting = deque(range(len(items)))
-    results: dict[int, R] = {}
-    errors: dict[int, Exception] = {}
-    helpers: list[threading.Thread] = []
+class _Team(Generic[T, R]):
+    """The calling thread and its helpers, which each take the next step that waits."""
 
-    def take_steps() -> None:
+    def __init__(self, step: Callable[[T], R], items: Sequence[T]) -> None:
+        self._step = step
+        self._waiting = deque(enumerate(items))
+        self._results: dict[int, R] = {}
+        self._errors: dict[int, Exception] = {}
+        self._helpers: list[threading.Thread] = []
+
+    def run(self) -> list[R]:
+        """The first helper's core is already taken."""
+        self._start_helper()
+        try:
+            self._take_steps()
+        finally:
+            self._waiting.clear()  # after Ctrl-C too
+        _count_helpers(-1)  # while this thread waits, the last steps can use its core
+        try:
+            for helper in self._helpers:
+                helper.join()
+        finally:
+            _count_helpers(+1)
+        if self._errors:
+            raise self._errors[min(self._errors)]
+        return [self._results[position] for position in range(len(self._results))]
+
+    def _take_steps(self) -> None:
         while True:
             try:
-                position = waiting.popleft()
+                position, item = self._waiting.popleft()
             except IndexError:
                 return
-            if waiting and _take_core():
-                start_helper()
+            if self._waiting and _take_core():
+                self._start_helper()
             try:
-                results[position] = step(items[position])
+                self._results[position] = self._step(item)
             except Exception as error:
-                errors[position] = error
-                waiting.clear()
+                self._errors[position] = error
+                self._waiting.clear()
 
-    def help_out() -> None:
-        take_steps()
-        _count_helpers(-1)
-
-    def start_helper() -> None:
-        helper = threading.Thread(target=copy_context().run, args=(help_out,), daemon=True)
+    def _start_helper(self) -> None:
+        helper = threading.Thread(target=copy_context().run, args=(self._help,), daemon=True)
         try:
             helper.start()
-            helpers.append(helper)
+            self._helpers.append(helper)
         except RuntimeError:  # the system has no more threads for us
             _count_helpers(-1)
 
-    start_helper()
-    try:
-        take_steps()
-    finally:
-        waiting.clear()
-    _count_helpers(-1)  # while this thread waits, the last steps can use its core
-    for helper in helpers:
-        helper.join()
-    _count_helpers(+1)
-    if errors:
-        raise errors[min(errors)]
-    return [results[position] for position in range(len(items))]
+    def _help(self) -> None:
+        self._take_steps()
+        _count_helpers(-1)
 
 
 def _take_core() -> bool:

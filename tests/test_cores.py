@@ -54,8 +54,8 @@ def test_one_split_gives_the_same_tables_on_any_number_of_cores(monkeypatch):
     monkeypatch.setattr(executors, "MOST_RATINGS_TO_COPY", 0)  # so that it runs in this process
     monkeypatch.setattr(kernels, "_FEWEST_IN_A_PART", 500)
     started = []
-    helped = cores._with_helpers
-    monkeypatch.setattr(cores, "_with_helpers", lambda *a: started.append(1) or helped(*a))
+    helped = cores._Team
+    monkeypatch.setattr(cores, "_Team", lambda *a: started.append(1) or helped(*a))
     names = "item_knn", "user_knn", "rp3beta", "ease", "slim", "ials", "next_item", "bias"
     study = {
         "study": "compare",

@@ -1,5 +1,6 @@
 """The command line. Commands import their work late, so that `--help` is quick."""
 
+import atexit
 import gc
 import logging
 import os
@@ -73,6 +74,7 @@ def main() -> None:
     os.environ.update(ONE_THREAD)
     # Imports and records make millions of lasting objects, which each collection would walk again.
     gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)  # and so would the last one
     for number in STOPPING:
         # Under nohup, a hang-up is ignored, and must stay so.
         if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:

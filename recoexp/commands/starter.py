@@ -22,14 +22,14 @@ _MOST_RATINGS_FOR_TEN_REPEATS = 2_000_000
 # The tuned methods in the order in which they are given room, with their fewest and most trials.
 _TRIALS = {
     "rp3beta": (14, 20),
-    "slim": (8, 12),
+    "slim": (8, 20),
     "ials": (12, 20),
     "next_item": (10, 20),
     "item_knn": (10, 20),
-    "ease": (6, 10),
+    "ease": (12, 20),
     "gf_cf": (8, 12),
 }
-_PARAMS = {"ials": {"rank": 32}}  # its time grows with its rank
+_PARAMS = {"ials": {"rank": 64}}  # its time grows with its rank
 
 Entry = dict[str, Any]  # of `methods`
 

@@ -3,6 +3,7 @@
 It is sent the packed work, and then tasks. It answers with a record as each fit ends.
 """
 
+import gc
 import os
 import signal
 
@@ -45,6 +46,7 @@ def main() -> None:
     except Exception as error:
         parent.send(Fatal(f"A worker refuses the study: {one_line(error)}"))
         return
+    gc.freeze()  # so that no collection walks through what is imported
     parent.send(WorkerStatus.READY)
     _report_compilation(parent)
     for task in iter(parent.receive, None):

@@ -186,7 +186,7 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
 
 @contextmanager
 def sharing() -> Iterator[None]:
-    """Let the candidates of one tuning share work, as they are all fitted to the same ratings.
+    """Let fits to the same ratings share work, as the combinations of one tuning do.
 
     Outside this context nothing is shared, so that each method is timed for its own work.
     """

@@ -15,6 +15,7 @@ from recoexp.arrays import Floats
 from recoexp.data.ratings import Ratings
 from recoexp.evaluation.predicting import predict_ratings
 from recoexp.methods.als import ALS
+from recoexp.methods.base import sharing
 from recoexp.methods.baselines import Bias
 from recoexp.methods.knn import KNN
 from recoexp.seeds import generator
@@ -110,9 +111,10 @@ class Calibration:
         losses = np.zeros((len(MATCHED_METHODS), len(values)))
         for fold, (split, train, test) in enumerate(self._folds):
             train = train.with_values(values[split.train])
-            for row, method in enumerate(MATCHED_METHODS.values()):
-                predictor = method.fit(train, generator(self._seed, "calibration", fold))
-                predicted = predict_ratings(predictor, test, train.scale)
-                losses[row, split.test] = np.abs(predicted - values[split.test])
+            with sharing():
+                for row, method in enumerate(MATCHED_METHODS.values()):
+                    predictor = method.fit(train, generator(self._seed, "calibration", fold))
+                    predicted = predict_ratings(predictor, test, train.scale)
+                    losses[row, split.test] = np.abs(predicted - values[split.test])
         losses[1:] -= losses[0]
         return losses

@@ -10,11 +10,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import optimize, special
 
 from recoexp.arrays import Floats
 from recoexp.evaluation.cells import AXES
 from recoexp.evaluation.metrics import Metric
+from recoexp.statistics.intervals import discoveries
 from recoexp.statistics.pairs import NEGLIGIBLE, relative_to
 from recoexp.statistics.rows import CELL_COLUMNS, rows_where
 
@@ -52,8 +53,8 @@ def gains_over(
         low, high = 0 - high, 0 - low
     key = [*CELL_COLUMNS, "method"]
     with np.errstate(invalid="ignore", divide="ignore"):
-        p = stats.t.cdf(metric.sign * shares["difference"] / shares["se"], shares["df"])
-    is_found = stats.false_discovery_control(np.nan_to_num(p, nan=1)) < _FALSE_LEADS
+        p = special.stdtr(shares["df"], metric.sign * shares["difference"] / shares["se"])
+    is_found = discoveries(np.nan_to_num(p, nan=1), _FALSE_LEADS)
     shares = shares[key].assign(
         gain=0 - metric.sign * shares["share"],
         gain_low=low,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from recoexp.arrays import Floats
+from recoexp.arrays import Floats, Mask
 from recoexp.statistics.repeats import over_repeats
 
 ALPHA = 0.05
@@ -114,3 +114,10 @@ def holm(p: pd.Series) -> pd.Series:
     ordered = p.dropna().sort_values(kind="stable")
     adjusted = (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
     return adjusted.reindex(p.index)
+
+
+def discoveries(p: Floats, rate: float) -> Mask:
+    """Benjamini and Hochberg's rule. SciPy's is in a module that is slow to import."""
+    ordered = np.sort(p)
+    passing = ordered[ordered < rate * np.arange(1, len(p) + 1) / len(p)]
+    return p <= passing.max(initial=-1)

@@ -5,6 +5,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from recoexp.reporting.frames import from_csv, to_csv
+from recoexp.statistics.intervals import discoveries
 from recoexp.statistics.pairs import winners_table
 from recoexp.statistics.scores import ScoreArray
 from tests.reporting.planted import planted_fits, reported
@@ -107,3 +108,9 @@ def test_counts_that_differ_alike_in_every_repeat_by_chance_name_no_winner(repea
     fits["accuracy"] = (np.random.default_rng(0).binomial(7, 0.5, len(fits)) / 7).round(10)
     pairs = ScoreArray.of(fits, ["a", "b"], ["accuracy"]).pairs()
     assert pairs.query("p_adjusted < 0.05")["dataset"].nunique() <= 73
+
+
+@pytest.mark.parametrize("power", [1, 3, 10])
+def test_discoveries_are_those_of_benjamini_and_hochberg(power):
+    p = np.random.default_rng(power).random(60).round(2) ** power
+    assert np.array_equal(discoveries(p, 0.05), stats.false_discovery_control(p) < 0.05)
