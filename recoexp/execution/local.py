@@ -10,7 +10,7 @@ from recoexp.execution.messages import Fatal, Notice
 from recoexp.execution.packing import PackedWork
 from recoexp.execution.pool import Pool
 from recoexp.execution.signals import uninterrupted
-from recoexp.execution.tasks import Record, Sink, Task, Work, divided, run_task
+from recoexp.execution.tasks import Record, Sink, Task, Work, run_task
 from recoexp.threads import one_thread
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,6 @@ def run_in_this_process(work: Work, tasks: list[Task], sink: Sink, *, cores: int
 
 def run_in_workers(work: Work, tasks: list[Task], sink: Sink, *, jobs: int) -> None:
     """Give every fit's record to `sink`. No worker or thread outlives this call."""
-    tasks = divided(tasks, jobs)
     pool = Pool(PackedWork.of(work), jobs)
     waiting_tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
     for task in tasks:

@@ -1,6 +1,7 @@
 """From a config to its results: plan the fits, compute those that are missing, and publish."""
 
 import logging
+import math
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,7 +14,17 @@ from recoexp.execution.journal import Journal, read_records
 from recoexp.execution.local import run_in_this_process, run_in_workers
 from recoexp.execution.packing import Pickled
 from recoexp.execution.plan import Plan
-from recoexp.execution.tasks import Failure, Fit, Record, Success, Task, Work, shard, unfinished
+from recoexp.execution.tasks import (
+    Failure,
+    Fit,
+    Record,
+    Success,
+    Task,
+    Work,
+    divided,
+    shard,
+    unfinished,
+)
 from recoexp.files import STORE
 from recoexp.methods.sources import MethodSource, OwnSource
 from recoexp.reporting.manifest import Manifest
@@ -29,6 +40,8 @@ from recoexp.studies.base import Study
 from recoexp.threads import one_thread
 
 log = logging.getLogger(__name__)
+
+_USUAL_CLUSTER = 32  # workers. Their number is known only as the nodes join
 
 
 class Shard(NamedTuple):
@@ -126,10 +139,19 @@ class Run:
             if suits_this_process(executor, config.method_sources(), self.to_do):
                 run_in_this_process(work, self.to_do, keep, cores=executor.cores)
             else:
-                executor.run(work, self.to_do, keep)
+                executor.run(work, self._tasks_for(executor), keep)
         if errors:
             log.error("%s fit(s) failed. The first: %s", f"{len(errors):,}", errors[0])
         return not errors and not waiting
+
+    def _tasks_for(self, executor: Executor) -> list[Task]:
+        """If splits are divided among the workers, the fits that may take longest come first."""
+        tasks = divided(self.to_do, _USUAL_CLUSTER if executor.is_cluster else executor.cores)
+        expected = self.study.expected_seconds(tasks) if len(tasks) > len(self.to_do) else None
+        if expected is None:
+            return tasks
+        seconds = [known or math.inf for known in expected.of_tasks]
+        return [tasks[i] for i in sorted(range(len(tasks)), key=lambda i: -seconds[i])]
 
     def _prepare(self, cores: int) -> Work:
         """The work for the fits that are left. It is watched if it runs the user's code."""

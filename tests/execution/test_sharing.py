@@ -16,8 +16,11 @@ from recoexp.errors import RecoexpError
 from recoexp.execution import pool
 from recoexp.execution.local import run_in_workers
 from recoexp.execution.packing import Pickled
-from recoexp.execution.tasks import Fit, Task, shard
+from recoexp.execution.tasks import Fit, Task, divided, shard
+from recoexp.runner.executors import Executor
+from recoexp.runner.running import Run
 from tests.conftest import linux_only
+from tests.planted import planted_log
 
 
 @dataclass
@@ -65,7 +68,7 @@ def task_of(*calls, ratings=0):
 
 def results(work, *tasks, jobs=2):
     records = []
-    run_in_workers(work, list(tasks), records.append, jobs=jobs)
+    run_in_workers(work, divided(list(tasks), jobs), records.append, jobs=jobs)
     return [record.result for record in records]
 
 
@@ -102,3 +105,13 @@ def test_a_temporary_folder_that_cannot_be_written_is_named_as_the_cause(tmp_pat
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     with pytest.raises(RecoexpError, match=r"file of 0\.01 GB.*Set TMPDIR"):
         results(Work(tmp_path, Pickled.of(np.ones(10**6))), task_of("use_array"))
+
+
+def test_a_comparison_on_one_split_is_divided_and_begins_with_its_slowest_method(tmp_path):
+    study = {"study": "compare", "datasets": [planted_log()], "holdout": {"kind": "last"}}
+    methods = ["popularity", "bpr", "rp3beta", {"name": "ials", "params": {"iterations": 1}}]
+    given = []
+    executor = Executor(lambda work, tasks, sink: given.extend(tasks), cores=2)
+    Run.open(study | {"methods": methods}, tmp_path).compute_shard(executor)
+    labels = [fit.where["method"] for task in given for fit in task.fits]
+    assert len(given) == 4 and (labels[0], labels[-1]) == ("bpr", "popularity")

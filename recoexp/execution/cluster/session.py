@@ -21,11 +21,10 @@ from recoexp.execution.messages import Fatal, Finished, Notice
 from recoexp.execution.packing import PackedWork
 from recoexp.execution.processes import ChildDiedError, ChildProcess
 from recoexp.execution.signals import uninterrupted
-from recoexp.execution.tasks import Record, Sink, Task, Work, divided
+from recoexp.execution.tasks import Record, Sink, Task, Work
 
 log = logging.getLogger(__name__)
 
-_USUAL_WORKERS = 32  # their number is known only as the nodes join
 _SECONDS_UNTIL_NOTICE = 10
 _SECONDS_TO_CLEAN_UP = 300  # a busy batch system can take minutes to cancel jobs
 
@@ -71,7 +70,6 @@ def preview(cluster: Cluster) -> str:
 
 def run_on_cluster(work: Work, tasks: list[Task], sink: Sink, *, cluster: Cluster) -> None:
     """Give each fit's record to `sink`. A fit that is left undone, for lost nodes, has none."""
-    tasks = divided(tasks, _USUAL_WORKERS)
     request = RunRequest(cluster, PackedWork.of(work), tasks, dict(os.environ))
     # Dask prints a traceback for each lost connection. We say instead what it means for the run.
     coordinator = ChildProcess("recoexp.execution.cluster.coordinator", show_output=False)
