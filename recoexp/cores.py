@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Generic, TypeVar
 
+from recoexp.resources import address_limit
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -24,9 +26,13 @@ _may_use_threads = ContextVar("may_use_threads", default=False)
 
 
 def allow_cores(count: int) -> None:
-    """Let this process use so many from now on. That can change in the middle of a fit."""
+    """Let this process use so many from now on. That can change in the middle of a fit.
+
+    Under `ulimit -v` it gets one. Each thread reserves much address space, and BLAS and LLVM
+    hang or abort when there is none.
+    """
     global _allowed
-    _allowed = count
+    _allowed = count if address_limit() is None else 1
 
 
 @contextmanager
@@ -72,7 +78,8 @@ class _Team(Generic[T, R]):
         """The first helper's core is already taken."""
         self._start_helper()
         try:
-            self._take_steps()
+            while self._waiting:
+                self._take_step()
         finally:
             self._waiting.clear()  # after Ctrl-C too
         _count_helpers(-1)  # while this thread waits, the last steps can use its core
@@ -85,19 +92,18 @@ class _Team(Generic[T, R]):
             raise self._errors[min(self._errors)]
         return [self._results[position] for position in range(len(self._results))]
 
-    def _take_steps(self) -> None:
-        while True:
-            try:
-                position, item = self._waiting.popleft()
-            except IndexError:
-                return
-            if self._waiting and _take_core():
-                self._start_helper()
-            try:
-                self._results[position] = self._step(item)
-            except Exception as error:
-                self._errors[position] = error
-                self._waiting.clear()
+    def _take_step(self) -> None:
+        try:
+            position, item = self._waiting.popleft()
+        except IndexError:  # another thread took the last
+            return
+        if self._waiting and _take_core():
+            self._start_helper()
+        try:
+            self._results[position] = self._step(item)
+        except Exception as error:
+            self._errors[position] = error
+            self._waiting.clear()
 
     def _start_helper(self) -> None:
         helper = threading.Thread(target=copy_context().run, args=(self._help,), daemon=True)
@@ -108,7 +114,8 @@ class _Team(Generic[T, R]):
             _count_helpers(-1)
 
     def _help(self) -> None:
-        self._take_steps()
+        while self._waiting and _helping < _allowed:  # the core may be wanted back
+            self._take_step()
         _count_helpers(-1)
 
 

@@ -44,17 +44,25 @@ def require_memory(size: float, what: str, advice: str) -> None:
 
 
 def free_memory() -> int:
-    """Bytes that the machine has free, or fewer under a job's, container's or shell's limit."""
-    return min([psutil.virtual_memory().available, *_free_in_cgroups(), *_free_address_space()])
+    """Bytes that this process can still take."""
+    free, limit = free_in_machine(), address_limit()
+    if limit is None:
+        return free
+    return min(free, max(0, limit - psutil.Process().memory_info().vms))
 
 
-def _free_address_space() -> Iterator[int]:
-    """The bytes that `ulimit -v` still allows this process, if it is set. Linux enforces it."""
+def free_in_machine() -> int:
+    """Bytes that are free for all our processes, or fewer under a job's or container's limit."""
+    return min([psutil.virtual_memory().available, *_free_in_cgroups()])
+
+
+def address_limit() -> int | None:
+    """The bytes that `ulimit -v` allows each process, if it is set. Linux enforces it."""
     if sys.platform == "linux":
-        process = psutil.Process()
-        limit, _ = process.rlimit(psutil.RLIMIT_AS)
+        limit: int = psutil.Process().rlimit(psutil.RLIMIT_AS)[0]
         if limit != psutil.RLIM_INFINITY:
-            yield max(0, limit - process.memory_info().vms)
+            return limit
+    return None
 
 
 def _free_in_cgroups() -> Iterator[int]:

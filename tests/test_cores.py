@@ -1,4 +1,5 @@
 import threading
+import time
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import recoexp
 from recoexp import cores
 from recoexp.cores import cores_allowed, in_parallel, threads_if
 from recoexp.errors import TooLargeError
+from recoexp.methods.base import shared, sharing
 from recoexp.methods.neighbourhoods import ItemKNN
 from recoexp.numerics import kernels
 from recoexp.runner import executors
@@ -34,6 +36,44 @@ def test_without_cores_or_with_other_code_the_calling_thread_does_all(count, is_
     with cores_allowed(count), threads_if(is_safe):
         threads = in_parallel(lambda _: threading.get_ident(), range(50))
     assert set(threads) == {threading.get_ident()}
+
+
+def test_under_a_limit_on_address_space_the_calling_thread_does_all(monkeypatch):
+    monkeypatch.setattr(cores, "address_limit", lambda: 10**12)
+    monkeypatch.delattr(cores, "_Team")
+    with cores_allowed(4), threads_if(True):
+        assert in_parallel(abs, [-1, -2, -3]) == [1, 2, 3]
+
+
+def test_helpers_leave_when_their_cores_are_taken_back():
+    together = threading.Barrier(3, action=lambda: cores.allow_cores(1), timeout=PATIENCE)
+
+    def step(number):
+        if number < 3:
+            together.wait()
+        time.sleep(0.001)  # which lets the other threads run
+        return threading.get_ident()
+
+    with cores_allowed(3), threads_if(True):
+        threads = in_parallel(step, range(30))
+    assert len(set(threads[:3])) == 3 and set(threads[3:]) == {threading.get_ident()}
+
+
+def test_threads_that_ask_for_shared_work_at_once_compute_it_once():
+    together, calls = threading.Barrier(3, timeout=PATIENCE), []
+
+    def work(number):
+        calls.append(number)
+        time.sleep(0.05)
+        return -number
+
+    def step(_):
+        together.wait()
+        return shared(work, 7)
+
+    with sharing(), cores_allowed(3), threads_if(True):
+        assert in_parallel(step, range(3)) == [-7, -7, -7]
+    assert calls == [7]
 
 
 def test_the_first_steps_error_is_raised_even_if_a_later_one_failed_sooner():

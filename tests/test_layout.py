@@ -16,7 +16,7 @@ ORDER = [
         "config",
         "files",
     ),
-    *("resources", "fingerprint", "seeds", "threads", "cores", "wording", "arrays", "errors"),
+    *("cores", "resources", "fingerprint", "seeds", "threads", "wording", "arrays", "errors"),
 ]
 
 

@@ -95,17 +95,16 @@ class MethodEntry(Model):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        problems = list(dict.fromkeys(self._problems()))  # combinations repeat each other's
+        problems = list(self._problems()) or list(self._problems_while_tuning())
         if problems:
-            refuse(problems)
+            refuse(list(dict.fromkeys(problems)))  # combinations repeat each other's
         return self
 
     def _problems(self) -> Iterator[Problem]:
         if self.adjust_for_covariates and self.only_ranks:
             yield ("adjust_for_covariates",), f"{self.name} only ranks, so it has no residuals."
-        for name in ("trials", "while_tuning"):
-            if getattr(self, name) and "tune" not in self.model_fields_set:
-                yield (name,), "this needs tune, such as tune: auto."
+        if self.trials and "tune" not in self.model_fields_set:
+            yield ("trials",), "this needs tune, such as tune: auto."
         if self.tune == "auto":
             problems = [
                 (("params", *key), text) for key, text in self.source.problems_with(self.params)
@@ -121,25 +120,29 @@ class MethodEntry(Model):
         search = self.search
         for name in search.space.keys() & self.params.keys():
             yield ("tune", name), "this parameter is also set under params. Keep one of the two."
-        quick = self.while_tuning or {}
-        for name in search.space.keys() & quick.keys():
-            yield ("while_tuning", name), "this parameter is tuned. Remove it here."
         for name in search.ranges_without_a_value():
             yield ("tune", name), "this parameter takes whole numbers, and its range holds none."
         if search.extreme_count > MOST_COMBINATIONS:
             yield ("tune",), f"over the limit of {MOST_COMBINATIONS:,} combinations."
             return
         for combination in search.extremes():
-            problems = self.source.problems_with(self.params | combination)
-            if quick and not problems:
-                problems = self.source.problems_with(self.params | combination | quick)
-            for key, text in problems:
+            for key, text in self.source.problems_with(self.params | combination):
                 if key and key[0] in search.space:
                     yield ("tune", *key), text
-                elif key and key[0] in quick:
-                    yield ("while_tuning", *key), text
                 else:
                     yield ("params", *key), text
+
+    def _problems_while_tuning(self) -> Iterator[Problem]:
+        quick = self.quick_params
+        if not quick:
+            return
+        if not self.tune:
+            yield ("while_tuning",), "this needs tune, such as tune: auto."
+        for name in self.search.space.keys() & quick.keys():
+            yield ("while_tuning", name), "this parameter is tuned. Remove it here."
+        for combination in self.search.extremes():
+            for key, text in self.source.problems_with(self.params | combination | quick):
+                yield ("while_tuning", *key), text
 
     @property
     def source(self) -> MethodSource:
@@ -197,9 +200,12 @@ class MethodEntry(Model):
     @cached_property
     def quick_params(self) -> dict[str, Any]:
         """Those that hold while it is tuned. A method's own apply only to drawn combinations."""
-        if self.while_tuning is not None or not self.search.trials:
+        if self.while_tuning is not None or not (self.tune and self.search.trials):
             return self.while_tuning or {}
-        declared = self.build(self.search.first).while_tuning()
+        try:
+            declared = dict(self.build(self.search.first).while_tuning())
+        except Exception as error:  # from the user's own code
+            raise ValueError(f"its while_tuning failed: {self.source.explain(error)}") from None
         return {name: value for name, value in declared.items() if name not in self.search.space}
 
     @property

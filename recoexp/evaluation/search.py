@@ -158,6 +158,10 @@ def close_in_on_peak(values: list[float], loss_at: Callable[[int], float]) -> No
         else:
             place = best + round(_GOLDEN_SHARE * (high - best))
         loss = loss_at(order[place])
+        if loss == least:  # it is flat here, so the least can be on either side
+            for other in set(range(low + 1, high)) - {best, place}:
+                loss_at(order[other])
+            return
         if loss < least:
             least, best, place = loss, place, best
         if place < best:

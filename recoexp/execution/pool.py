@@ -15,7 +15,7 @@ from recoexp.execution.messages import Fatal, Notice, WorkerStatus
 from recoexp.execution.packing import PackedWork, SharedWork
 from recoexp.execution.processes import ChildDiedError, ChildProcess
 from recoexp.execution.tasks import Failure, Fit, Record, Task
-from recoexp.resources import free_memory
+from recoexp.resources import free_in_machine
 
 MOST_DEATHS = 3
 SECONDS_UNTIL_NOTICE = 60
@@ -36,7 +36,7 @@ class Pool:
         self._work, self._file = SharedWork.of(packed_work)
         self._cores = cores
         self._deaths: Counter[str] = Counter()  # by the key of the fit that was running
-        self._free_bytes = free_memory()
+        self._free_bytes = free_in_machine()
         self._lock = threading.Condition()  # guards the four attributes below
         self._workers: set[ChildProcess] = set()
         self._idle_workers: list[ChildProcess] = []

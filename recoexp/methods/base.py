@@ -1,5 +1,6 @@
 """What a method is: its parameters, and a `fit` that returns a predictor."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,8 +35,8 @@ _FEWEST_USERS, _MOST_SCORES = 32, 2**21
 
 T = TypeVar("T")
 
-# By function: its latest arguments, and its result for them.
-_latest: ContextVar[dict[Any, tuple[Any, Any]] | None] = ContextVar("latest", default=None)
+# By function: its latest arguments, its result for them, and a lock while that is computed.
+_latest: ContextVar[dict[Any, dict[str, Any]] | None] = ContextVar("latest", default=None)
 
 
 class Method(Model):
@@ -202,10 +203,12 @@ def shared(function: Callable[..., T], *arguments: Any) -> T:
     latest = _latest.get()
     if latest is None:
         return function(*arguments)
-    known = latest.get(function)  # another thread may replace it
-    if known is None or known[0] != arguments:
-        known = latest[function] = arguments, function(*arguments)
-    return known[1]
+    known = latest.setdefault(function, {"lock": threading.Lock()})
+    with known["lock"]:  # other threads wait for the result, and make no copy of their own
+        if known.get("arguments") != arguments:
+            known.update(result=function(*arguments), arguments=arguments)
+        result: T = known["result"]
+    return result
 
 
 class LikesMethod(Method):

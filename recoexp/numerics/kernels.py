@@ -66,6 +66,8 @@ class _RefinedClock:
 
 
 _clock = cpu_clock()
+# Other threads go on fitting while one compiles. On Windows, a thread's time is too coarse.
+_compiler_clock = _clock if sys.platform == "win32" else time.thread_time
 _compiling = threading.Lock()
 
 
@@ -79,13 +81,13 @@ class _CompilationTimer(event.Listener):
 
     def on_start(self, _: object = None) -> None:
         if self._depth == 0:
-            self._started = _clock()
+            self._started = _compiler_clock()
         self._depth += 1
 
     def on_end(self, _: object = None) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self.seconds += _clock() - self._started
+            self.seconds += _compiler_clock() - self._started
 
 
 _compilation = _CompilationTimer()

@@ -223,6 +223,19 @@ def test_closing_in_finds_any_peak_from_any_start(count):
     assert np.mean(asked) <= 2 + 2 * np.log(count)
 
 
+@pytest.mark.parametrize("level", [1.0, np.inf])
+@pytest.mark.parametrize("peak", [0, 19])
+def test_closing_in_finds_a_peak_beyond_a_flat_stretch(peak, level):
+    values, asked = [10, *range(10), *range(11, 20)], []
+
+    def loss_at(position):
+        asked.append(values[position])
+        return 0.0 if values[position] == peak else level
+
+    close_in_on_peak(values, loss_at)
+    assert peak in asked
+
+
 def test_ease_skips_most_drawn_values_and_still_finds_the_best_of_them():
     log = planted_log(drifts=False, n=2000, m=150, rows=30_000)
     rows = compared({"name": "ease", "tune": "auto"}, data=log, repeats=1, metrics="ndcg@10")
@@ -271,6 +284,8 @@ def test_the_iterations_of_ials_while_tuning_are_in_the_manifest_and_the_method_
     ("keys", "message"),
     [
         ({"while_tuning": {"epochs": 2}}, "while_tuning: this needs tune"),
+        ({"tune": {}, "while_tuning": {"epochs": 2}}, "while_tuning: this needs tune"),
+        ({"name": "ials", "tune": "auto", "while_tuning": {"reg": 3}}, "while_tuning.reg_scale"),
         ({"tune": "auto", "while_tuning": {"epoch": 2}}, 'while_tuning.*Did you mean "epochs"'),
         ({"tune": "auto", "while_tuning": {"rank": 2}}, "while_tuning.rank: this .* is tuned"),
     ],
@@ -278,3 +293,16 @@ def test_the_iterations_of_ials_while_tuning_are_in_the_manifest_and_the_method_
 def test_wrong_parameters_while_tuning_are_refused(keys, message):
     with pytest.raises(recoexp.ConfigError, match=message):
         compared({"name": "mf"} | keys)
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [(None, "its while_tuning failed"), ({"stesp": 2}, 'while_tuning.*Did you mean "steps"')],
+)
+def test_a_methods_own_wrong_parameters_while_tuning_are_refused(declared, message):
+    class Wrong(Constant):
+        def while_tuning(self):
+            return declared
+
+    with pytest.raises(recoexp.ConfigError, match=message):
+        compared({"name": Wrong, "tune": {"value": [2, 3]}, "trials": 2})

@@ -126,7 +126,7 @@ def test_the_loss_of_the_scheduler_ends_the_run_with_a_message(lab):
     cluster, options = start_cluster(lab)
     lab.allow(1)
     run = lab.start(*options)
-    lab.wait_for_records(3, run)
+    lab.wait_for_records(1, run)
     cluster.kill()
     assert "What was finished is kept" in lab.finish(run, 2)
 

@@ -86,7 +86,7 @@ def test_the_fits_of_a_large_split_go_to_one_worker_that_has_all_cores(tmp_path)
 
 
 def test_tasks_whose_splits_do_not_fit_in_memory_together_take_turns(tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "free_memory", lambda: 12 * 10**9)
+    monkeypatch.setattr(pool, "free_in_machine", lambda: 12 * 10**9)
     tasks = [task_of("name_process", ratings=10**8 + i) for i in range(3)]
     assert len({result["process"] for result in results(Work(tmp_path), *tasks)}) == 1
 

@@ -143,7 +143,7 @@ def test_a_job_that_is_ended_midway_is_replaced_and_the_bytes_are_those_of_a_loc
     lab.allow(3)
     run = lab.start("--shard", "1/1", *on_slurm(lab))
     lab.worker_of_call(4, run)
-    lab.wait_for_records(9, run)
+    lab.wait_for_records(3, run)
     slurm("scancel", *slurm.jobs())  # the signals that its wall time would bring
     wait_for(lambda: "this node is lost" in run.output(), run.output, run)
     lab.allow(None)

@@ -49,6 +49,7 @@ def test_a_fits_time_leaves_out_the_compilation_of_a_plug_in(monkeypatch):
     entry = MethodEntry(name=Compiles)
     ratings = ratings_of(planted_matrix())
     monkeypatch.setattr(kernels, "_clock", lambda: now[0])
+    monkeypatch.setattr(kernels, "_compiler_clock", lambda: now[0])
     with numba.core.event.install_listener("numba:compile", HourOfCompiling()):
         record = Evaluation([Metric.named("mae")]).run(entry, Trial((1,), ratings, ratings))
     assert now[0] >= 3600

@@ -231,6 +231,7 @@ NOW = [0.0]
 @pytest.mark.parametrize(("study", "pairs"), [("compare", 60 * 40), ("sweep", 30 * 20)])
 def test_ranking_counts_in_predict_seconds(tmp_path, monkeypatch, study, pairs):
     monkeypatch.setattr("recoexp.numerics.kernels._clock", lambda: NOW[0])
+    monkeypatch.setattr("recoexp.numerics.kernels._compiler_clock", lambda: NOW[0])
     write_ratings(tmp_path / "r.csv", thinned(planted_matrix(), 0.5))
     config = {"study": study, "datasets": [{"path": tmp_path / "r.csv"}], "holdout": ONCE}
     if study == "sweep":
