@@ -20,7 +20,7 @@ from recoexp.threads import openmp_variables_restored
 if TYPE_CHECKING:
     from recoexp.api import FittedModel, Results, fit, load, run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ConfigError",
