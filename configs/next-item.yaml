@@ -1,5 +1,5 @@
 # Which film will each user rate next? These are the baselines that a sequential model must beat.
-# See docs/baselines.md.
+# See docs/config.md.
 
 study: compare
 

@@ -1,6 +1,6 @@
 # The classic form of the experiment: aEst holds point predictions, and corners are not shuffled.
 # Filled cells then have no noise, so errors come out far below those on real ratings, as
-# fidelity.csv shows. See docs/experiment.md before you publish its numbers.
+# fidelity.csv shows. See docs/statistics.md before you publish its numbers.
 
 datasets: [insteval, movielens-small]
 completion: {method: als, noise: none}

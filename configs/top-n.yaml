@@ -1,4 +1,4 @@
-# Top-10 lists on real data: which films will each user pick and like? See docs/top-n.md.
+# Top-10 lists on real data: which films will each user pick and like? See docs/paper.md.
 
 study: compare
 

@@ -1,5 +1,5 @@
 # The next item on Amazon's Beauty and Sports, as Zhou and others (2020) prepared them. See
-# docs/baselines.md. Put their two files in data/sequences beside this file.
+# docs/methods.md. Put their two files in data/sequences beside this file.
 
 study: compare
 datasets:

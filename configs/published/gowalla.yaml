@@ -1,4 +1,4 @@
-# LightGCN's split of Gowalla, with the parameters of the published values. See docs/baselines.md.
+# LightGCN's split of Gowalla, with the parameters of the published values. See docs/methods.md.
 # Put its two files, as columns of user and item, in data/gowalla beside this file.
 
 study: compare

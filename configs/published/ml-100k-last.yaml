@@ -1,5 +1,5 @@
 # The split of MovieLens 100K by Chin, Chen and Cong (2022), with their parameters. See
-# docs/baselines.md. Put its files in data/ml-100k-last beside this file.
+# docs/methods.md. Put its files in data/ml-100k-last beside this file.
 
 study: compare
 datasets:

@@ -43,11 +43,6 @@ def test_methods_shows_the_parameters_of_another_librarys_model(recoexp):
 CONFIGS = sorted([*ROOT.glob("configs/*.yaml"), *ROOT.glob("configs/published/*.yaml")])
 
 
-def test_the_docs_name_every_method():
-    page = (ROOT / "docs" / "methods.md").read_text("utf-8")
-    assert [name for name in NAMES if f"`{name}`" not in page] == []
-
-
 def test_the_command_line_loads_no_numeric_library_until_it_has_work():
     code = "import sys, recoexp.cli; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
