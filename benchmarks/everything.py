@@ -128,7 +128,7 @@ def study_seconds(folder: Path, config: dict[str, Any]) -> tuple[float, float] |
 
 def lists_seconds(folder: Path) -> float:
     started = time.perf_counter()
-    recoexp.fit("rp3beta", folder / "ratings.csv").recommend()
+    recoexp.fit("rp3beta", {"path": folder / "ratings.csv"}).recommend()
     return time.perf_counter() - started
 
 

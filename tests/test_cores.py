@@ -128,3 +128,19 @@ def test_combinations_that_lack_the_memory_side_by_side_are_fitted_one_by_one(mo
     with cores_allowed(2):
         model = recoexp.fit(entry, log)
     assert np.array_equal(model.recommend()["item"], expected.recommend()["item"])
+
+
+@pytest.mark.parametrize(
+    ("methods", "starts_workers"),
+    [(["knn"], False), (["knn", "slope_one"], True), (["regression"], True)],
+)
+def test_a_single_fit_waits_for_no_worker(monkeypatch, methods, starts_workers):
+    started, in_workers = [], executors.run_in_workers
+    monkeypatch.setattr(executors, "_MOST_OTHER_COST", 0)
+    monkeypatch.setattr(
+        executors, "run_in_workers", lambda *a, **k: started.append(1) or in_workers(*a, **k)
+    )
+    ratings = planted_log().assign(rating=lambda log: 1 + log.index % 5)
+    study = {"study": "compare", "datasets": [ratings], "holdout": {"repeats": 1}}
+    assert len(recoexp.run(study | {"methods": methods}).tables["fits"]) == len(methods)
+    assert bool(started) == starts_workers

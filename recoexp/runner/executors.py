@@ -56,7 +56,7 @@ def preview_cluster(jobs: int | None, cluster_file: Path) -> str:
 def suits_this_process(executor: Executor, sources: list[MethodSource], tasks: list[Task]) -> bool:
     """Whether these tasks run only built-in methods, and workers would gain nothing.
 
-    They would end before workers had started, or are one large split, whose fits go one by one.
+    They would end before workers had started, or are one fit, or one large split.
     """
     if not all(isinstance(source, BuiltInSource) for source in sources):
         return False  # other code may crash, or hold what it read in an earlier study
@@ -66,8 +66,11 @@ def suits_this_process(executor: Executor, sources: list[MethodSource], tasks: l
         return True
     if not executor.is_default:
         return False
+    names = {source.name for source in sources}
+    if sum(len(task.fits) for task in tasks) == 1 and "regression" not in names:
+        return True  # but scikit-learn's solvers can be deaf to Ctrl-C for a long time
     cost = sum(task.cost for task in tasks)
-    if sources and all(source.name in _QUICK_METHODS for source in sources):
+    if names and names <= _QUICK_METHODS:
         return cost <= _MOST_QUICK_COST
     return cost <= _MOST_OTHER_COST
 
