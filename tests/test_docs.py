@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -98,6 +99,8 @@ def output_of(command, folder):
     if program == "recoexp":
         done = run_recoexp(*arguments, cwd=folder)
     else:
+        if program == "python":
+            command = shlex.join([sys.executable, *arguments])
         done = subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr

@@ -197,7 +197,7 @@ def _what_was_used(entry: MethodEntry, model: FittedModel, dataset: Dataset) -> 
         text += f" ({', '.join(details)})"
     text += f" to all {len(dataset.ratings):,} {dataset.feedback}."
     if model.trend:
-        text += f" Its trend has half_life = {model.trend['half_life']:g}"
+        text += f" On this log, its trend has half_life = {model.trend['half_life']:g}"
         if "days" in model.trend:
             text += f" ({wording.days(model.trend['days'])})"
         text += f" and power = {model.trend['power']:g}."

@@ -116,6 +116,7 @@ class Advice(Finding):
     ratings_each: float
     method: str  # the rule's, or else the one with the best mean
     gain: Estimate
+    tied: tuple[str, ...] = ()  # the others that may be best there, but for the baseline
 
 
 class Doubling(NamedTuple):
@@ -148,13 +149,12 @@ class Trends(Finding):
 
 
 class RealCheck(NamedTuple):
-    """A method's gain over the baseline on the real ratings, beside that on aEst."""
+    """The gain over the baseline on the real ratings that aEst misses most, beside aEst's."""
 
     method: str
     ratings_each: float
     real: Estimate
     on_curve: float  # NaN if aEst has no curve there
-    largest_miss: float  # between the two, among the methods that lead anywhere or on real ratings
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def _preparations(spec: StoredDataset) -> list[str]:
         steps.append(f"keeping the values of {spec.min_rating:g} or more")
     for side, fewest in (("users", spec.min_user_ratings), ("items", spec.min_item_ratings)):
         if fewest > 1:
-            steps.append(f"dropping {side} with fewer than {fewest:,}")
+            steps.append(f"dropping {side} with fewer than {fewest:,} rows")
     if spec.binarize is not None:
         steps.append(f"turning {spec.binarize:g} or more into 1 and the rest into 0")
     return steps
@@ -153,10 +153,7 @@ def methods(results: StudyResults) -> str:
     if any(entry.params.get("reg_user") == "auto" for entry in entries):
         text += " Unless stated, penalties on user and item effects were estimated in each fit."
     if any(entry.tune for entry in entries):
-        text += (
-            " Parameters were tuned within each split, on a selection set apart from the test set, "
-            "and the best were fitted again."
-        )
+        text += _selection(results.config.holdout)
     if any(entry.trials for entry in entries):
         text += (
             " Combinations were drawn from Sobol's sequence, after a first with the defaults, "
@@ -170,6 +167,16 @@ def methods(results: StudyResults) -> str:
     if any(entry.trend == "auto" for entry in entries):
         text += " A tuned one was chosen on a selection set, and kept only if it clearly helped."
     return text
+
+
+def _selection(holdout: Holdout) -> str:
+    where = "apart from the test set"
+    if holdout.selection_size < 1 and not holdout.tests_the_future:
+        where = f"of {amount(holdout.selection_size)} of the training data"
+    return (
+        f" Parameters were tuned within each split, on a selection set {where}, by the first "
+        "metric that applies, and the best were fitted again."
+    )
 
 
 def metrics(results: StudyResults) -> str:
@@ -210,5 +217,6 @@ def paired_tests(manifest: Manifest) -> str:
         return ""
     return (
         "Methods were compared by their paired differences, and one is called best if it beats "
-        "every other by one-sided t tests with Bonferroni's correction."
+        "every other by one-sided t tests with Bonferroni's correction. Adjusted p-values are "
+        "two-sided, with Holm's correction over all pairs of a data set and metric."
     )

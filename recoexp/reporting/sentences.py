@@ -131,7 +131,7 @@ def _half_life(found: findings.HalfLife, name: Names) -> Sentence:
         headline = f"A trend helps {method} only at times."
         return Sentence(headline, f"{detail}. The usual half-life is {length}.")
     return Sentence(
-        f"What is popular changes: {method}'s trend has a half-life of {length}.",
+        f"What is popular changes: {method}'s trend has a median half-life of {length}.",
         f"{detail}. Refit well within that time.",
     )
 
@@ -179,8 +179,12 @@ def _advice(found: findings.Advice, name: Names) -> Sentence:
     example = f"At {where}, {baseline} has the best mean."
     if found.method != found.baseline:
         example = f"At {where}, {name(found.method)} gains {percent(*found.gain)} over {baseline}."
+        if math.isnan(found.gain.low):
+            example += " That has no interval, so it may be chance."
     named = {each for _, method, rivals in found.rule.stretches for each in (method, *rivals)}
-    if named and found.leads.keys() - named:
+    if found.method != found.baseline and set(found.tied) - named:
+        example += f" There it cannot be told apart from {name.listed(found.tied, 'or')}."
+    elif named and found.leads.keys() - named:
         example += " Where the map names another method, the two cannot be told apart."
     cells = sum(found.leads.values()) + found.suffices + found.undecided
     if list(found.leads.values()) == [cells]:
@@ -304,7 +308,8 @@ def _trust(found: findings.Trust, name: Names) -> Sentence:
             f"these data. {decided}",
         )
     if found.check and not math.isnan(found.check.on_curve):
-        method, size, real, on_curve, miss = found.check
+        method, size, real, on_curve = found.check
+        miss = abs(on_curve - real.value)
         verdict = (
             f"The real ratings agree with aEst, to within {100 * max(miss, 0.001):.1f} points."
         )

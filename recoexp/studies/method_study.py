@@ -27,6 +27,7 @@ from recoexp.studies.base import ExpectedSeconds, Study, StudyConfig, Where, rep
 
 Metrics = Annotated[Items[MetricName], AfterValidator(distinct)]
 
+_FEWEST_LIKES_IN_COUNTS = 0.1  # with a smaller share, values that look like counts need `feedback`
 _MOST_UNSETTLED = 0.01  # the share of ratings that may be a like in only some of the splits
 
 
@@ -121,10 +122,22 @@ class MethodStudy(Study[C]):
             reason = entry.why_unsuitable(dataset, ratings, shape)
             if reason:
                 yield ("methods", i), f"{entry.label} cannot run on {dataset.name}: {reason}"
+        if dataset.looks_like_counts and self.config.evaluation.ranks:
+            yield from self._counts_as_likes(dataset)
         for i, metric in enumerate(self.config.evaluation.metrics):
             reason = metric.why_unsuitable(ratings)
             if reason:
                 yield ("metrics", i), f"{metric.name} does not apply to {dataset.name}: {reason}"
+
+    def _counts_as_likes(self, dataset: Dataset) -> Iterator[Problem]:
+        is_like = dataset.ratings.values >= dataset.ratings.scale.like
+        if is_like.mean() < _FEWEST_LIKES_IN_COUNTS:
+            text = (
+                f"the values of {dataset.name} look like counts, and as ratings only "
+                f"{is_like.sum():,} of {len(is_like):,} would be likes. For plays, clicks or "
+                "purchases, set feedback: interactions. If they are ratings, set feedback: ratings."
+            )
+            yield self.config_key(dataset), text
 
     @cached_property
     def _accounts(self) -> dict[str, SplitAccount]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -50,8 +51,8 @@ CASES = [
     ),
     (
         findings.HalfLife("d", "als", 4, (0.01, 0.02, 0.04), (1, 2.5, 12), True),
-        "als's trend has a half-life of 2.5 days, or the latest 2% of the rows. trend: auto kept "
-        "one in 3 of 4 splits, from 1 day to 12 days.",
+        "als's trend has a median half-life of 2.5 days, or the latest 2% of the rows. trend: auto "
+        "kept one in 3 of 4 splits, from 1 day to 12 days.",
     ),
     (findings.HalfLife("d", "als", 5, (0.3,), (9,), True), "A trend helps als only at times."),
     (findings.Untuned("d", ("ease", "ials")), "as ease and ials were not tuned."),
@@ -114,11 +115,13 @@ CASES = [
     (findings.Trends("d", "als", "knn", {"n": Estimate(0, -0.1, 0.1)}, ()), "is not settled"),
     (trust(is_unchecked=True), "in 7 of 9 cells. A typical gain is known to ±0.4 points. No real"),
     (
-        trust(check=RealCheck("als", 50, GAIN, 0.023, 0.003)),
+        trust(check=RealCheck("als", 50, GAIN, GAIN.value + 0.003)),
         "agree with aEst, to within 0.3 points",
     ),
-    (trust(check=RealCheck("als", 50, GAIN, 0.05, 0.03)), "are up to 3.0 points from aEst's."),
-    (trust(check=RealCheck("als", 50, GAIN, math.nan, math.nan)), "no curve at their size"),
+    (trust(check=RealCheck("als", 50, GAIN, GAIN.value + 0.03)), "up to 3.0 points from aEst's."),
+    (replace(advice(leads={"als": 3}), tied=("knn",)), "cannot be told apart from knn."),
+    (replace(advice(undecided=3), gain=Estimate(0.3, math.nan, math.nan)), "it may be chance."),
+    (trust(check=RealCheck("als", 50, GAIN, math.nan)), "no curve at their size"),
     (trust(dispute=Dispute("als", "knn", 50, 0.009)), "On the real ones knn is 0.9% better"),
     (findings.Agreement("", {"a": "als", "b": "als"}, ("als",), {}), "The data sets agree: als"),
     (

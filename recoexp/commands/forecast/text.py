@@ -20,7 +20,8 @@ def as_conclusions(forecasts: pd.DataFrame) -> Conclusions:
         point = wording.point(**Cell.of(rows.iloc[0])._asdict())
         changes = []
         for row in rows.itertuples():
-            change = wording.percent(row.change, row.change_low, row.change_high, signed=True)
+            ends = row.change_low, row.change_high  # of a range, which is no exact 95% interval
+            change = wording.percent(row.change, *ends, signed=True, named=False)
             changes.append(change if pd.notna(row.change) else "")
         seconds = [wording.number(each, 2) for each in rows["seconds"]]
         shown = rows[["method", "metric", "mean", "low", "high"]].assign(

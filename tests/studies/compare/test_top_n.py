@@ -172,6 +172,22 @@ def test_a_test_set_without_a_like_is_refused():
         given(CLICKS[9:].assign(rating=5), CLICKS[:9].assign(rating=1), ["ease"], metrics="map@3")
 
 
+def test_play_counts_are_not_ranked_as_ratings_unless_the_config_says_so():
+    plays = CLICKS.assign(weight=np.random.default_rng(0).lognormal(4, 2, len(CLICKS)).round() + 1)
+    with pytest.raises(recoexp.ConfigError, match=r"look like counts.*feedback: interactions"):
+        compare(plays, ["ease"], metrics="ndcg@3")
+    stated = compare({"frame": plays, "feedback": "interactions"}, ["ease"], metrics="ndcg@3")
+    assert stated.tables["summary"]["mean"].item() > 0
+
+
+@pytest.mark.parametrize(("repeats", "is_cautioned"), [(1, True), (2, False)])
+def test_tuning_on_a_single_split_is_cautioned(repeats, is_cautioned):
+    methods = ["popularity", {"name": "ease", "tune": "auto", "trials": 3}]
+    holdout = {"kind": "per_user", "repeats": repeats}
+    results = compare(CLICKS, methods, metrics="ndcg@3", holdout=holdout)
+    assert any("Tuning ease again" in each for each in results.cautions) == is_cautioned
+
+
 def test_the_interval_of_a_lead_allows_for_the_luck_of_both_means():
     tables = compare(CLICKS, ["popularity", "ease"], metrics="hit@3", save="per_user").tables
     scores = tables["per_user"].pivot(index="user", columns="method", values="hit@3")

@@ -116,14 +116,25 @@ def test_the_advice_does_not_choose_between_methods_that_the_real_ratings_order_
     assert findings_of(results, Trust)[0].dispute[:2] == ("als", "knn")
 
 
+def test_the_real_check_quotes_the_method_that_aest_misses_most():
+    fidelity = planted_fidelity([1, 0.96, 0.995], 80, bias=0, als=0, knn=0)
+    results, _ = advised(METHODS, tables={"fidelity": fidelity})
+    check = findings_of(results, Trust)[0].check
+    assert check.method == "knn" and check.real.value == pytest.approx(0.005, abs=3e-4)
+
+
+def test_the_advice_has_the_methods_that_cannot_be_told_from_its_own():
+    methods = {"als": gaining(20, 0.02), "mf": gaining(20, 0.02), "knn": gaining(20, 0.005)}
+    _, advice = advised(methods)
+    assert {advice.method, *advice.tied} == {"als", "mf"}
+
+
 def test_real_gains_are_held_against_the_curve_and_marked_on_it():
     fidelity = planted_fidelity([1, 0.965, 0.98], 80, bias=0, als=0, knn=0)
     results, advice = advised(METHODS, tables={"fidelity": fidelity})
     [trust] = findings_of(results, Trust)
     assert advice.leads == {"als": 9} and trust.dispute is None
-    assert (trust.check.on_curve, trust.check.largest_miss) == pytest.approx(
-        (0.04, 0.005), abs=3e-4
-    )
+    assert (trust.check.on_curve, trust.check.real.value) == pytest.approx((0.04, 0.035), abs=3e-4)
     curve = results.planned_figures()[0]
     points = [tuple(line.get_xydata().round(3).ravel()) for line in drawn(curve)[0].axes[0].lines]
     assert (80, 0.035) in points and (80, 0.02) in points

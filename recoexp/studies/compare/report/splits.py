@@ -6,6 +6,7 @@ from itertools import compress
 
 import pandas as pd
 
+from recoexp import wording
 from recoexp.evaluation.records import CellCoordinates, FinishedFit
 from recoexp.reporting import method_text
 from recoexp.reporting.designs import RealDesign
@@ -66,6 +67,14 @@ class SplitsDesign(RealDesign):
 
     def cautions(self) -> Iterator[str]:
         yield from super().cautions()
+        drawn = [entry.label for entry in self.config.methods if entry.trials]
+        for dataset in self.results.leading_metrics:
+            if drawn and self.manifest.repeats[dataset] == 1:
+                yield (
+                    f"On {dataset}, there is one split, so the tests hold for the parameters that "
+                    f"were chosen on it. Tuning {wording.listed(drawn)} again can change the order "
+                    "of close methods. Check with more splits, or another seed."
+                )
         if "rmse" not in self.config.metrics:
             return
         for dataset in self.results.leading_metrics:
@@ -81,6 +90,7 @@ class SplitsDesign(RealDesign):
         if self.config.holdout.kind == "per_user" and self.config.holdout.repeats > 1:
             limits.append(
                 "Every split tests the same users, so the intervals hold for these users. With "
-                "repeats: 1, they also allow for which users are in the data."
+                "repeats: 1, they allow for which users are in the data, but no longer for how "
+                "training and tuning vary."
             )
         return limits

@@ -157,11 +157,15 @@ class SweepResults(ScoreResults):
 
     def _note_on_numbers(self, scope: Scope) -> str:
         cover = self.design.what_intervals_cover(scope.dataset, scope.metric)
-        doubling = "the last" if self.design.GAINS_TABLE == "gains" else "the mean"
         return (
             f"Means, ± half of 95% intervals {cover}. The gain is over "
-            f"{self.look.name(scope.baseline)}, and 2× is the gain of {doubling} doubling."
+            f"{self.look.name(scope.baseline)}. {self._note_on_doublings()}"
         )
+
+    def _note_on_doublings(self) -> str:
+        if self.design.GAINS_TABLE == "gains":
+            return "2× is what the last doubling gained."
+        return "2× is what a doubling gains, on average over the grid."
 
     def _overview(
         self, numbers: dict[str, tuple[str, pd.DataFrame]], places: set[str]
@@ -174,6 +178,8 @@ class SweepResults(ScoreResults):
             remark = ". ± is half the 95% interval."
         if len(numbers) == 1:
             [(title, table)] = numbers.values()
+            if table.columns.str.startswith("2×").any():
+                remark += f" {self._note_on_doublings()}"
             return self.shown(title + remark, table)
         parts = []
         for dataset, (_, table) in numbers.items():

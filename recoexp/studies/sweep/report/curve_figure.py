@@ -27,6 +27,7 @@ _WHEN_EVEN = ", about density × √(users × items)"  # the ratings each of eve
 _REAL: dict[str, Any] = {"markersize": 8, "markeredgecolor": "black", "markeredgewidth": 1}
 _SUFFICES: dict[str, Any] = {"facecolor": "0.92", "edgecolor": "none", "zorder": 0}
 _DEEPEST_LOSS = 0.3  # that the scale holds, as a share of the largest gain
+_HIGHEST_BAR = 1.5  # likewise
 _AS_POINTS = {"gain": "mean", "gain_low": "ci_low", "gain_high": "ci_high"}
 
 
@@ -202,4 +203,5 @@ def _values_to_hold(panel: _Panel) -> np.ndarray:
     if not panel.shows_all:
         bottom = panel.points["mean"][panel.points["may_be_best"]].min()
         means = means.clip(lower=np.fmin(-_DEEPEST_LOSS * top, bottom))
-    return np.append(means, [0, 1.05 * top])
+    highest = np.fmin(panel.points["ci_high"].max(), _HIGHEST_BAR * top)
+    return np.append(means, [0, max(1.05 * top, highest)])

@@ -49,7 +49,7 @@ class SweepDesign(Design):
         return (
             "A cell is one mix of users (n), items (m) and density. Its ratings each are how many "
             "training ratings a typical user and item have: about density × √(users × items), or "
-            "more if they are unevenly spread. `recoexp describe` gives yours."
+            "more if they are unevenly spread. `recoexp describe` gives yours, before a holdout."
         )
 
     def in_every_cell(self, fits: pd.DataFrame) -> Mask:

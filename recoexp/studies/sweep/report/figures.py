@@ -125,10 +125,15 @@ class Figures:
         baseline = look.name(scope.baseline)
         caption = (
             f"{title}. A coloured tile has a method that significantly gains {NEGLIGIBLE:.1%} over "
-            f"{baseline}, with its gain. In a grey one, no method does, even at the far end of its "
-            "interval. An undecided one has a gain if the baseline is beaten there, but the real "
-            "ratings dispute which method is best."
+            f"{baseline}, with its gain. It has the best mean, but another may be as good. In a "
+            "grey tile, no method gains that much, even at the far end of its interval. Under a "
+            "question mark, the gain may be more or less."
         )
+        if rows_where(scope.advice, reason="undecided")["beats"].any():
+            caption += (
+                " Where that comes with a gain, the baseline is beaten, but the real ratings "
+                "dispute which method is best."
+            )
         caption += scope.design.remark_on(scope.dataset, scope.metric)
         for number, panels in enumerate(map_parts(look, scope.grid), 1):
             draw = partial(

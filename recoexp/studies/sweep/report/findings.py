@@ -37,6 +37,7 @@ _MARGIN = 1.3
 # What a shorter history may lose, by its mean and by its interval, and still be about as good.
 _MOST_LOSS, _MOST_POSSIBLE_LOSS = 0.02, 0.1
 _LEAST_GROWTH = 0.1  # of a run time, for a doubling
+_MOST_OFF_CENTRE = 0.25  # for an interval to be written with ±, as a share of its half-width
 
 
 def all_findings(scope: Scope, best: BestMethod) -> list[Finding]:
@@ -105,6 +106,7 @@ def _advice(scope: Scope, best: BestMethod) -> Advice:
         if stretch.start <= size and stretch.method in set(in_example["method"]):
             method = stretch.method
     example = rows_where(scope.gains, method=method, **best.place.cell).iloc[0]
+    may_be_best = (best.method, *best.tied) if method in (best.method, *best.tied) else ()
     return Advice(
         scope.dataset,
         scope.metric,
@@ -118,6 +120,7 @@ def _advice(scope: Scope, best: BestMethod) -> Advice:
         ratings_each=size,
         method=method,
         gain=Estimate(*example[GAIN_COLUMNS]),
+        tied=tuple(each for each in may_be_best if each not in (method, scope.baseline)),
     )
 
 
@@ -193,20 +196,21 @@ def trust_of(scope: Scope) -> Trust:
 
 
 def _real_check(scope: Scope) -> RealCheck | None:
-    """Of the method that gains most on the real ratings."""
+    """Among the methods that are advised anywhere, or gain on the real ratings."""
     real = scope.real_gains[scope.real_gains["method"].isin(scope.curves)]
     if real.empty:
         return None
     on_curves = [scope.curves[row.method].at(row.ratings_each) for row in real.itertuples()]
     real = real.assign(on_curve=on_curves)
-    best = real.loc[real["real_gain"].idxmax()]
-    matters = real["method"].isin([best["method"], *scope.advice["use"]]) | (real["real_gain"] > 0)
+    real["miss"] = (real["on_curve"] - real["real_gain"]).abs()
+    best = real["method"][real["real_gain"].idxmax()]
+    matters = real["method"].isin([best, *scope.advice["use"]]) | (real["real_gain"] > 0)
+    worst = real[matters].sort_values(["miss", "real_gain"], ascending=False).iloc[0]
     return RealCheck(
-        best["method"],
-        best["ratings_each"],
-        Estimate(*best[["real_gain", "real_gain_low", "real_gain_high"]]),
-        best["on_curve"],
-        largest_miss=(real["on_curve"] - real["real_gain"])[matters].abs().max(),
+        worst["method"],
+        worst["ratings_each"],
+        Estimate(*worst[["real_gain", "real_gain_low", "real_gain_high"]]),
+        worst["on_curve"],
     )
 
 
@@ -233,7 +237,10 @@ def _plus_minus(gain: Estimate) -> str:
         return ""
     if np.isnan(gain.low):
         return f"{gain.value:z.1%}"
-    return f"{gain.value:z.1%} ± {100 * (gain.high - gain.low) / 2:.1f}"
+    half = (gain.high - gain.low) / 2
+    if abs(gain.low + half - gain.value) > _MOST_OFF_CENTRE * half:
+        return wording.percent(*gain, named=False)
+    return f"{gain.value:z.1%} ± {100 * half:.1f}"
 
 
 def _per_doubling(step: pd.Series) -> Estimate:

@@ -207,7 +207,7 @@ def _handles(look: Look, panels: list[Panel], *, shows_own_size: bool) -> list[L
     if not points["supported"].all():
         handles.append(Line2D([], [], label="not supported", marker="o", color="0.3", **_HOLLOW))
     if shows_own_size:
-        handles.append(Line2D([], [], label="the data's size", **_OWN_SIZE))
+        handles.append(Line2D([], [], label="the data's own value", **_OWN_SIZE))
     return handles
 
 
