@@ -39,9 +39,10 @@ def _preparations(spec: StoredDataset) -> list[str]:
     steps = []
     if spec.min_rating is not None:
         steps.append(f"keeping the values of {spec.min_rating:g} or more")
-    for side, fewest in (("users", spec.min_user_ratings), ("items", spec.min_item_ratings)):
-        if fewest > 1:
-            steps.append(f"dropping {side} with fewer than {fewest:,} rows")
+    if spec.min_user_ratings > 1:
+        steps.append(f"dropping users with fewer than {spec.min_user_ratings:,} items")
+    if spec.min_item_ratings > 1:
+        steps.append(f"dropping items with fewer than {spec.min_item_ratings:,} users")
     if spec.binarize is not None:
         steps.append(f"turning {spec.binarize:g} or more into 1 and the rest into 0")
     return steps

@@ -131,7 +131,7 @@ def _half_life(found: findings.HalfLife, name: Names) -> Sentence:
         headline = f"A trend helps {method} only at times."
         return Sentence(headline, f"{detail}. The usual half-life is {length}.")
     return Sentence(
-        f"What is popular changes: {method}'s trend has a median half-life of {length}.",
+        f"What is popular changes: {method}'s trend has a typical half-life of {length}.",
         f"{detail}. Refit well within that time.",
     )
 

@@ -51,8 +51,8 @@ CASES = [
     ),
     (
         findings.HalfLife("d", "als", 4, (0.01, 0.02, 0.04), (1, 2.5, 12), True),
-        "als's trend has a median half-life of 2.5 days, or the latest 2% of the rows. trend: auto "
-        "kept one in 3 of 4 splits, from 1 day to 12 days.",
+        "als's trend has a typical half-life of 2.5 days, or the latest 2% of the rows. "
+        "trend: auto kept one in 3 of 4 splits, from 1 day to 12 days.",
     ),
     (findings.HalfLife("d", "als", 5, (0.3,), (9,), True), "A trend helps als only at times."),
     (findings.Untuned("d", ("ease", "ials")), "as ease and ials were not tuned."),

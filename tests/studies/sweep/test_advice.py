@@ -123,6 +123,14 @@ def test_the_real_check_quotes_the_method_that_aest_misses_most():
     assert check.method == "knn" and check.real.value == pytest.approx(0.005, abs=3e-4)
 
 
+def test_other_methods_do_not_vouch_for_a_real_leader_that_has_no_curve():
+    methods = METHODS | {"als": lambda n, m, density: bias(n, m, density) * (1 - 0.03 * (m == 100))}
+    fidelity = planted_fidelity([1, 0.91, 0.98], 80, bias=0, als=0, knn=0)
+    results, _ = advised(methods, tables={"fidelity": fidelity})
+    check = findings_of(results, Trust)[0].check
+    assert check.method == "als" and np.isnan(check.on_curve)
+
+
 def test_the_advice_has_the_methods_that_cannot_be_told_from_its_own():
     methods = {"als": gaining(20, 0.02), "mf": gaining(20, 0.02), "knn": gaining(20, 0.005)}
     _, advice = advised(methods)

@@ -164,7 +164,7 @@ class SweepResults(ScoreResults):
 
     def _note_on_doublings(self) -> str:
         if self.design.GAINS_TABLE == "gains":
-            return "2× is what the last doubling gained."
+            return "2× is what the last step gained, for each doubling."
         return "2× is what a doubling gains, on average over the grid."
 
     def _overview(

@@ -203,9 +203,11 @@ def _real_check(scope: Scope) -> RealCheck | None:
     on_curves = [scope.curves[row.method].at(row.ratings_each) for row in real.itertuples()]
     real = real.assign(on_curve=on_curves)
     real["miss"] = (real["on_curve"] - real["real_gain"]).abs()
-    best = real["method"][real["real_gain"].idxmax()]
-    matters = real["method"].isin([best, *scope.advice["use"]]) | (real["real_gain"] > 0)
-    worst = real[matters].sort_values(["miss", "real_gain"], ascending=False).iloc[0]
+    best = real.loc[real["real_gain"].idxmax()]
+    matters = real["method"].isin([best["method"], *scope.advice["use"]]) | (real["real_gain"] > 0)
+    worst = best  # if aEst has no curve for it, no agreement on other methods counts
+    if pd.notna(best["miss"]):
+        worst = real.loc[real["miss"][matters].idxmax()]
     return RealCheck(
         worst["method"],
         worst["ratings_each"],
