@@ -20,8 +20,8 @@ def history_rows(frame: Any) -> pd.DataFrame:
     if set(roles) not in ({*_ROLES}, {*_ROLES[:2]}) or len(set(roles)) < len(roles):
         raise DataError(
             "histories takes the columns user, item and perhaps time, and this frame has "
-            f"{listed(map(str, frame.columns))}. Rename those, and drop the others. Every row "
-            "counts as a like."
+            f"{listed(map(str, frame.columns))}. Rename its columns to match, and drop the "
+            "others. Every row counts as a like, so first drop any row that is not one."
         )
     columns = {role: frame.iloc[:, place].array for place, role in enumerate(roles)}
     times = np.arange(len(frame), dtype=float)
