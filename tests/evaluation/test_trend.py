@@ -66,7 +66,7 @@ def test_auto_gains_where_tastes_drift_and_keeps_no_trend_where_they_do_not(drif
     if drifts:
         assert means["trended"] > 1.3 * means["rp3beta"]
         assert fits["half_life_days"].median() < 7
-        assert any("has a typical half-life of" in finding for finding in results.findings)
+        assert any("trend has a typical half-life of" in finding for finding in results.findings)
     else:
         assert means["trended"] == means["rp3beta"]
         assert fits["half_life"].isna().all()
